@@ -1,0 +1,18 @@
+/* Adds the k partial outputs of a split product, in a fixed order, and applies the epilogue. Rows
+ * of the partial outputs are padded to whole runs. */
+
+KERNEL
+{
+    const struct call call = THIS_CALL;
+    if (get_global_id(0) >= (size_t)arguments.tiling.tiles)
+        return;
+    const struct tile tile = tile_at(&arguments.tiling, get_global_id(0));
+    int column = tile.n * RUN;
+    __global const input *partial =
+        call.a + tile.batch * arguments.a.batch_stride + tile.m * arguments.a.ld + column;
+    run sums = 0;
+#pragma unroll 4
+    for (int slice = 0; slice < arguments.k; slice++)
+        sums += LOAD(INPUT, RUN, partial + slice * arguments.a.plane_stride);
+    write_run(&call, sums, tile.batch, tile.m, column, reads_c(&call));
+}

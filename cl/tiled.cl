@@ -1,0 +1,31 @@
+/* One tile for each work-group. multiply() comes from tiled_local.cl or tiled_global.cl. */
+
+INLINE void write_item(const struct call *call, const struct tile *tile,
+                       accumulator sums[ITEM_M][ITEM_N], bool with_c)
+{
+#pragma unroll
+    for (int i = 0; i < ITEM_M; i++)
+#pragma unroll
+        for (int j = 0; j < ITEM_N; j += RUN)
+            write_run(call, VLOAD(RUN, &sums[i][j]), tile->out_batch,
+                      tile->m * TILE_M + own_line(SIDE_A, i),
+                      tile->n * TILE_N + own_line(SIDE_B, j), with_c);
+}
+
+KERNEL
+{
+    __local run staging[LOCAL_RUNS];
+    const struct call call = THIS_CALL;
+    const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
+    accumulator sums[ITEM_M][ITEM_N];
+#pragma unroll
+    for (int i = 0; i < ITEM_M; i++)
+#pragma unroll
+        for (int j = 0; j < ITEM_N; j++)
+            sums[i][j] = 0;
+    multiply(sums, &call, &tile, (__local accumulator *)staging);
+    if (reads_c(&call))
+        write_item(&call, &tile, sums, true);
+    else
+        write_item(&call, &tile, sums, false);
+}

@@ -1,0 +1,31 @@
+/* Chooses the kernel for a problem: from the databases, else by the cost estimate. */
+#ifndef CLG_LOOKUP_H
+#define CLG_LOOKUP_H
+
+#include "choice/database.h"
+
+struct databases {
+    struct database user, shipped, architecture;
+};
+
+enum { CLG_MAX_REJECTIONS = 32 };
+
+struct query {
+    const struct device *device;
+    const char *problem;
+    struct contraction contraction;
+    struct choice filter;
+    /* What failed to build or is not trusted. These may be filters too. */
+    struct choice rejected[CLG_MAX_REJECTIONS];
+    int rejected_count;
+};
+
+/* Returns the name of the layer that answered, or NULL, with the last refusal as the message. */
+const char *clg_lookup(struct choice *choice, const struct databases *databases,
+                       const struct query *query);
+
+/* Gives `choice` the query's filter and the best values for its swept parameters, and returns its
+ * estimated microseconds; INFINITY if no values fit. */
+double clg_fit(struct choice *choice, const struct query *query);
+
+#endif

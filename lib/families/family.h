@@ -1,0 +1,92 @@
+/* A family is one kernel template and the table that describes it. Generic code walks the table to
+ * write build options, search, print, parse and generate tests. */
+#ifndef CLG_FAMILY_H
+#define CLG_FAMILY_H
+
+#include "arguments.h"
+#include "device.h"
+#include "problem/contraction.h"
+#include "support/numbers.h"
+
+/* plan/schedule.c serves the first parameters for any family that lists them. */
+enum { SPLIT_K, PACK_A, PACK_B, FOLD, FIRST_OWN_PARAMETER };
+enum { CLG_MAX_PARAMETERS = 16, CLG_MAX_SOURCES = 8, CLG_MAX_DEFINES = 32 };
+
+enum parameter_role {
+    COMPILED, /* reaches the kernel as -DNAME=value, in capitals */
+    RUN_TIME, /* changes only the launch */
+    SWEPT     /* the same, and so tied to the shape that the cost estimate tries every value */
+};
+
+struct parameter {
+    const char *name; /* NULL if the family lacks it */
+    enum parameter_role role;
+    const int *values; /* ascending */
+    int count;
+};
+
+#define VALUES(...) (const int[]){__VA_ARGS__}, sizeof((const int[]){__VA_ARGS__}) / sizeof(int)
+#define SPLIT_K_PARAMETER [SPLIT_K] = {"split_k", SWEPT, VALUES(1, 2, 3, 4, 6, 8, 12, 16, 32, 64)}
+#define PACK_PARAMETERS                                                                            \
+    [PACK_A] = {"pack_a", SWEPT, VALUES(0, 1)}, [PACK_B] = {"pack_b", SWEPT, VALUES(0, 1)},        \
+    [FOLD] = {"fold", SWEPT, VALUES(0, 1)}
+
+/* Values of a family's own parameters, in the table's order, that work well together. */
+struct preset {
+    int values[CLG_MAX_PARAMETERS - FIRST_OWN_PARAMETER];
+};
+
+/* One kernel launch. */
+struct launch {
+    const char *const *sources; /* files of cl/, after kernel.cl; NULL ends the list */
+    struct {
+        const char *name;
+        int64_t value;
+    } defines[CLG_MAX_DEFINES];
+    int define_count;
+    bool sm_90a; /* the source hides instructions for plan/sm_90a.c to uncover */
+    struct arguments arguments;
+    int64_t groups, group_size;
+    int64_t scratch_bytes;
+    bool keeps_scratch;  /* it starts as zeros, and only this family ever writes it */
+    double microseconds; /* estimated, without the cost of launching */
+};
+
+struct family {
+    const char *name;
+    int revision; /* raise it when stored parameters lose their meaning */
+    struct parameter parameters[CLG_MAX_PARAMETERS];
+    const struct preset *presets;
+    int preset_count;
+    /* A bf16 matmul that must come out right on a driver before the family is used; or NULL. */
+    const char *probe;
+    /* Fills in `launch`, or returns why it cannot. A pure function; `values` are allowed ones. */
+    const char *(*configure)(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values);
+};
+
+/* NULL ends the list. */
+extern const struct family *const clg_families[];
+
+void clg_define(struct launch *launch, const char *name, int64_t value);
+
+/* Sets the epilogue's run, and whether the output allows aligned vectors of that width. */
+void clg_define_run(struct launch *launch, const struct contraction *contraction, int width);
+
+struct divisor clg_divisor(int64_t value);
+
+/* Fills in the tiling, with one work-group for each tile, or returns why it cannot. */
+const char *clg_tile(struct launch *launch, const struct contraction *contraction, int64_t tiles_m,
+                     int64_t tiles_n, int64_t steps, int64_t band);
+
+/* After clg_tile(): one work-item for each tile instead. */
+void clg_tile_per_item(struct launch *launch, int64_t group_size);
+
+/* The estimated time to move so many bytes through main memory. */
+double clg_memory_microseconds(const struct device *device, double bytes);
+
+/* The estimated time of a kernel whose busiest compute unit computes for so many cycles. */
+double clg_kernel_microseconds(const struct device *device, const struct contraction *contraction,
+                               double cycles);
+
+#endif

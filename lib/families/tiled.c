@@ -1,0 +1,126 @@
+/* Register tiles for any GPU, with or without local memory. */
+#include "families/family.h"
+
+#include <math.h>
+
+enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, TILE_K, ITEM_M, ITEM_N, BUFFERS, LANES, BAND };
+
+static const struct preset presets[] = {
+    /* tile_m, tile_n, tile_k, item_m, item_n, buffers, lanes, band */
+    {{128, 128, 8, 8, 16, 2, 4, 8}}, {{128, 128, 8, 16, 8, 2, 8, 8}},
+    {{128, 256, 8, 8, 16, 2, 4, 8}}, {{256, 128, 8, 16, 8, 2, 8, 8}},
+    {{128, 128, 8, 8, 8, 2, 8, 8}},  {{128, 128, 16, 8, 8, 2, 8, 8}},
+    {{256, 64, 8, 16, 8, 2, 8, 8}},  {{128, 64, 8, 8, 8, 2, 8, 8}},
+    {{128, 64, 16, 8, 8, 2, 8, 8}},  {{64, 128, 16, 8, 8, 2, 8, 8}},
+    {{64, 64, 16, 8, 4, 2, 8, 8}},   {{64, 64, 16, 4, 4, 2, 8, 8}},
+    {{128, 32, 16, 8, 4, 2, 8, 8}},  {{32, 64, 16, 4, 4, 2, 8, 8}},
+    {{32, 32, 16, 4, 4, 2, 8, 8}},   {{32, 32, 32, 2, 2, 2, 8, 8}},
+    {{16, 64, 32, 2, 4, 2, 8, 8}},   {{16, 16, 16, 2, 2, 1, 8, 8}},
+    {{32, 32, 4, 4, 4, 0, 8, 8}},    {{16, 16, 4, 4, 4, 0, 4, 8}},
+};
+
+/* What follows from the parameters. */
+struct shape {
+    int run, a_width, b_width;
+    int items, registers; /* of a work-group; of a work-item, roughly */
+    int loaded;           /* the elements that a work-item loads in a step */
+    int local_bytes;
+};
+
+static int load_width(const struct contraction *contraction, const struct operand *operand, int run)
+{
+    int widest = operand->k_major ? (int)min64(4, 16 / type_bytes(contraction->type)) : run;
+    return clg_whole_vectors(contraction, operand, widest) ? widest : 1;
+}
+
+static struct shape shape_of(const struct contraction *contraction, const int *values)
+{
+    int bytes = type_bytes(accumulator_type(contraction->type));
+    int lines = values[TILE_M] + values[TILE_N], own_lines = values[ITEM_M] + values[ITEM_N];
+    struct shape shape;
+    shape.run = (int)min64(16 / bytes, min64(values[ITEM_M], values[ITEM_N]));
+    shape.a_width = load_width(contraction, &contraction->a, shape.run);
+    shape.b_width = load_width(contraction, &contraction->b, shape.run);
+    shape.items = values[TILE_M] / values[ITEM_M] * (values[TILE_N] / values[ITEM_N]);
+    shape.loaded = values[BUFFERS] ? (int)ceil_div((int64_t)lines * values[TILE_K], shape.items)
+                                   : own_lines * values[TILE_K];
+    shape.registers =
+        (values[ITEM_M] * values[ITEM_N] + 2 * own_lines + shape.loaded) * bytes / 4 + 24;
+    shape.local_bytes = values[BUFFERS] * values[TILE_K] * (lines + 2 * shape.run) * bytes;
+    return shape;
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values,
+                       const struct shape *shape)
+{
+    /* Instructions that a work-item issues. A load from global memory brings several with it. */
+    double sums = values[ITEM_M] * values[ITEM_N], own_lines = values[ITEM_M] + values[ITEM_N];
+    double fma_cost = contraction->type == CLGEMM_F64 ? 2 : 1;
+    double loads = shape->loaded * (0.5 / shape->a_width + 0.5 / shape->b_width);
+    double per_k = fmax(sums * fma_cost + own_lines * 2 / shape->run, own_lines * 3.5);
+    double per_step = values[TILE_K] * per_k + loads * (contraction->window.rank ? 14 : 10) +
+                      shape->loaded + (values[BUFFERS] == 1 ? 40 : 20);
+    double steps = launch->arguments.tiling.slice_steps, work = steps * per_step + 150 + 4 * sums;
+
+    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    if (device->is_cpu)
+        return clg_kernel_microseconds(device, contraction, groups * shape->items * work);
+    /* Only NVIDIA's work-items are known to hold so many registers without spilling. */
+    if (!device->compute_capability && shape->registers > 128)
+        work *= 2;
+    double items = (double)round_up(shape->items, 32);
+    double resident = fmin(groups, fmax(1, floor(65536 / (items * shape->registers))));
+    double busy = fmin(1, 0.62 + resident * items / 700);
+    double throughput = groups * items * work / 128 / busy;
+    double latency = ceil(groups / resident) * (steps * fmax(per_step, 600) + 1500);
+    return clg_kernel_microseconds(device, contraction, fmax(throughput, latency));
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[][CLG_MAX_SOURCES] = {
+        {"operand.cl", "epilogue.cl", "tiled_item.cl", "tiled_global.cl", "tiled.cl"},
+        {"operand.cl", "epilogue.cl", "tiled_item.cl", "tiled_local.cl", "tiled.cl"},
+    };
+    if (values[TILE_N] % (values[ITEM_N] * values[LANES]) || values[TILE_M] % values[ITEM_M])
+        return "the work-items do not fill the tile";
+    struct shape shape = shape_of(contraction, values);
+    if (shape.local_bytes > device->local_bytes)
+        return "the device has too little local memory";
+    if (shape.registers > 255 || shape.registers * shape.items > 65536 || shape.loaded > 64)
+        return "the tile needs too many registers";
+    const char *refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[TILE_M]),
+                                   ceil_div(contraction->n, values[TILE_N]),
+                                   ceil_div(contraction->k, values[TILE_K]), values[BAND]);
+    if (refusal)
+        return refusal;
+    launch->sources = sources[values[BUFFERS] > 0];
+    launch->group_size = shape.items;
+    clg_define_run(launch, contraction, shape.run);
+    clg_define(launch, "A_WIDTH", shape.a_width);
+    clg_define(launch, "B_WIDTH", shape.b_width);
+    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    return NULL;
+}
+
+const struct family clg_tiled_family = {
+    .name = "tiled",
+    .revision = 1,
+    .parameters =
+        {
+            SPLIT_K_PARAMETER,
+            [TILE_M] = {"tile_m", COMPILED, VALUES(16, 32, 64, 128, 256)},
+            [TILE_N] = {"tile_n", COMPILED, VALUES(16, 32, 64, 128, 256)},
+            [TILE_K] = {"tile_k", COMPILED, VALUES(4, 8, 16, 32)},
+            [ITEM_M] = {"item_m", COMPILED, VALUES(2, 4, 8, 16)},
+            [ITEM_N] = {"item_n", COMPILED, VALUES(2, 4, 8, 16)},
+            [BUFFERS] = {"buffers", COMPILED, VALUES(0, 1, 2)},
+            [LANES] = {"lanes", COMPILED, VALUES(2, 4, 8, 16)},
+            [BAND] = {"band", RUN_TIME, VALUES(1, 4, 8, 16)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .configure = configure,
+};

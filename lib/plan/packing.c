@@ -1,0 +1,178 @@
+/* Repacks operands into the workspace for kernels that move only aligned 16-byte vectors.
+ *
+ * Folding serves convolutions with few channels. Once the input's rows are stored with their
+ * padding, the pixels under one row of the filter are adjacent, so they count as one wide tap.
+ * The taps of neighbouring outputs overlap in memory: nothing is stored twice. */
+#include "plan/schedule.h"
+
+enum { VECTOR_BYTES = 16, CACHE_LINE_BYTES = 128, SPLIT_TERMS = 3, MAX_FOLDED_CHANNELS = 32 };
+
+/* `rows` times `width` lines of `length` elements become `rows` times `padded_width` lines of
+ * `pitch`, with `before` lines of zeros ahead of each row. */
+struct copy {
+    int64_t rows, width, padded_width, before, length, pitch;
+    int64_t source_ld;
+    bool transposes;
+};
+
+struct packer {
+    struct schedule *schedule;
+    const struct device *device;
+    struct contraction *product;
+    clgemm_type source_type;
+    int64_t vector; /* elements of the packed type in 16 bytes */
+};
+
+static const char *add_copy(const struct packer *packer, struct operand *operand,
+                            const struct copy *copy)
+{
+    static const char *const sources[] = {"pack.cl", NULL};
+    const struct contraction *product = packer->product;
+    struct contraction moved = {
+        .batch = operand->batch_stride ? product->batch : 1,
+        .m = saturating_mul(copy->rows, copy->padded_width),
+        .n = copy->pitch,
+        .k = copy->length,
+        .type = packer->source_type,
+        .out_type = product->type,
+        .a = *operand,
+        .planes = product->planes,
+        .slices = 1,
+    };
+    moved.a.ld = copy->source_ld;
+    moved.a.k_major = !copy->transposes;
+    moved.b = moved.a;
+    operand->ld = copy->pitch;
+    operand->plane_stride = saturating_mul(moved.m, copy->pitch);
+    int64_t matrix = saturating_mul(operand->plane_stride, product->planes);
+    int64_t bytes = saturating_mul(matrix, moved.batch * type_bytes(product->type));
+    operand->batch_stride = moved.batch > 1 ? matrix : 0;
+    clg_place_in_workspace(packer->schedule, operand, bytes);
+    moved.out = *operand;
+
+    struct launch *launch = &clg_add_step(packer->schedule, STEP_PACK, &moved)->launch;
+    int64_t width = min64(copy->pitch, packer->vector);
+    /* In a band of eight lines, a transposing warp both reads and writes whole sectors. */
+    const char *refusal =
+        clg_tile(launch, &moved, moved.m, copy->pitch / width, 0, copy->transposes ? 8 : 1);
+    launch->sources = sources;
+    clg_tile_per_item(launch, helper_group_size(packer->device));
+    clg_define(launch, "WIDTH", width);
+    launch->arguments.pack = (struct pack_arguments){
+        .padded_width = clg_divisor(min64(copy->padded_width, INT32_MAX)),
+        .width = (cl_int)copy->width,
+        .before = (cl_int)copy->before,
+    };
+    launch->microseconds = clg_memory_microseconds(packer->device, 2.0 * (double)bytes);
+    return refusal;
+}
+
+static const char *pack_matrix(const struct packer *packer, struct operand *operand, int64_t lines)
+{
+    int bytes = type_bytes(packer->product->type);
+    /* Tensor cores can transpose only 16-bit elements as they load them. */
+    bool transposes = !operand->k_major && bytes > 2;
+    operand->k_major |= transposes;
+    int64_t length = operand->k_major ? packer->product->k : lines;
+    int64_t unit = length * bytes > CACHE_LINE_BYTES ? CACHE_LINE_BYTES / bytes : packer->vector;
+    struct copy copy = {
+        .rows = operand->k_major ? lines : packer->product->k,
+        .width = 1,
+        .padded_width = 1,
+        .length = length,
+        .pitch = round_up(length, unit),
+        .source_ld = operand->ld,
+        .transposes = transposes,
+    };
+    return add_copy(packer, operand, &copy);
+}
+
+/* `pitch` is the channels of a packed pixel. */
+static const char *pack_input(const struct packer *packer, int64_t pitch, bool fold)
+{
+    struct window *window = &packer->product->window;
+    struct operand *input = &packer->product->a;
+    int64_t reach = (window->output[0] - 1) * window->stride[0] + window->filter[0];
+    struct copy copy = {
+        .rows = window->images * window->input[2] * window->input[1],
+        .width = window->input[0],
+        .padded_width = fold ? round_up(reach, packer->vector) : window->input[0],
+        .before = fold ? window->padding[0] : 0,
+        .length = window->channels,
+        .pitch = pitch,
+        .source_ld = input->ld,
+    };
+    const char *refusal = add_copy(packer, input, &copy);
+    window->input_pitch[0] = input->ld = fold ? pitch * window->stride[0] : pitch;
+    window->input_pitch[1] = pitch * copy.padded_width;
+    window->input_pitch[2] = saturating_mul(window->input_pitch[1], window->input[1]);
+    window->image_pitch = saturating_mul(window->input_pitch[2], window->input[2]);
+    return refusal;
+}
+
+static const char *pack_filter(const struct packer *packer, int64_t pitch, bool fold)
+{
+    struct contraction *product = packer->product;
+    struct window *window = &product->window;
+    int64_t width = fold ? window->filter[0] : 1, taps = tap_count(window) / width;
+    window->tap_pitch = round_up(width * pitch, packer->vector);
+    struct copy copy = {
+        .rows = product->n * taps,
+        .width = width,
+        .padded_width = window->tap_pitch / pitch,
+        .length = window->channels,
+        .pitch = pitch,
+        .source_ld = window->channels,
+    };
+    const char *refusal = add_copy(packer, &product->b, &copy);
+    product->k = product->b.ld = taps * window->tap_pitch;
+    return product->k > CLGEMM_MAX_EXTENT ? "the padded filter is too large" : refusal;
+}
+
+static const char *pack_convolution(const struct packer *packer, const int *values)
+{
+    struct window *window = &packer->product->window;
+    bool fold = values[FOLD];
+    int64_t pitch = round_up(window->channels, packer->vector);
+    /* Only the distance from one output's first pixel to the next one's must be whole vectors. */
+    while (fold && pitch <= packer->vector && pitch / 2 >= window->channels &&
+           pitch / 2 * window->stride[0] % packer->vector == 0)
+        pitch /= 2;
+    const char *refusal = values[PACK_A] ? pack_input(packer, pitch, fold) : NULL;
+    if (!refusal && values[PACK_B])
+        refusal = pack_filter(packer, pitch, fold);
+    if (fold) {
+        window->channels = window->filter[0] * pitch;
+        window->input[0] = window->output[0];
+        window->filter[0] = window->stride[0] = 1;
+        window->padding[0] = 0;
+    }
+    return refusal;
+}
+
+const char *clg_add_packing(struct schedule *schedule, const struct device *device,
+                            struct contraction *contraction, const int *values)
+{
+    const struct window *window = &contraction->window;
+    bool both = values[PACK_A] && values[PACK_B];
+    if (values[FOLD] && !(both && window->rank && window->filter[0] > 1 &&
+                          window->dilation[0] == 1 && window->channels <= MAX_FOLDED_CHANNELS))
+        return "fold needs pack_a, pack_b and an undilated convolution with few channels";
+    if (!values[PACK_A] && !values[PACK_B])
+        return NULL;
+    if (!contraction->k)
+        return "there is nothing to repack";
+    struct packer packer = {schedule, device, contraction, contraction->type, 0};
+    if (both && contraction->math == CLGEMM_MATH_SPLIT) {
+        contraction->type = CLGEMM_BF16;
+        contraction->planes = SPLIT_TERMS;
+    }
+    packer.vector = VECTOR_BYTES / type_bytes(contraction->type);
+    if (window->rank)
+        return pack_convolution(&packer, values);
+    const char *refusal =
+        values[PACK_A] ? pack_matrix(&packer, &contraction->a, contraction->m) : NULL;
+    if (!refusal && values[PACK_B])
+        refusal = pack_matrix(&packer, &contraction->b, contraction->n);
+    return refusal;
+}

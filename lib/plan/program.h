@@ -1,0 +1,19 @@
+/* A context's compiled programs. Each variant is built once, and different ones in parallel. */
+#ifndef CLG_PROGRAM_H
+#define CLG_PROGRAM_H
+
+#include "plan/variant.h"
+
+/* Makes a kernel of the variant, for the caller to release. A program that had to be compiled goes
+ * into the binary cache if `persist` is set. */
+clgemm_status clg_kernel_create(cl_kernel *kernel, clgemm_context *context,
+                                const struct variant *variant, bool persist);
+
+struct program;
+void clg_programs_free(struct program *list);
+
+/* Turns the PTX of a program that was built for sm_90 into PTX for sm_90a, with the instructions
+ * that cl/sm_90a.cl hid. The caller frees `*ptx`. */
+clgemm_status clg_uncover_sm_90a(char **ptx, const char *built);
+
+#endif

@@ -1,0 +1,119 @@
+#include "plan/schedule.h"
+
+enum { WORKSPACE_ALIGNMENT = 256, MAX_PARTIAL_BYTES = 256 << 20 };
+
+struct step *clg_add_step(struct schedule *schedule, enum step_role role,
+                          const struct contraction *contraction)
+{
+    struct step *step = &schedule->steps[schedule->count++];
+    *step = (struct step){.role = role, .contraction = *contraction};
+    return step;
+}
+
+static int64_t take_workspace(struct schedule *schedule, int64_t bytes)
+{
+    int64_t offset = schedule->workspace_bytes;
+    schedule->workspace_bytes += round_up(min64(bytes, INT64_MAX / 8), WORKSPACE_ALIGNMENT);
+    return offset;
+}
+
+void clg_place_in_workspace(struct schedule *schedule, struct operand *operand, int64_t bytes)
+{
+    operand->buffer = CLGEMM_BUFFER_WORKSPACE;
+    operand->workspace_offset = take_workspace(schedule, bytes);
+    operand->aligned = true;
+}
+
+static int partial_run(const struct contraction *contraction)
+{
+    return 16 / type_bytes(accumulator_type(contraction->type));
+}
+
+/* Each slice of k writes plain sums to a matrix of its own. */
+static const char *split_k(struct schedule *schedule, struct contraction *product, int slices)
+{
+    product->slices = slices;
+    product->out_type = accumulator_type(product->type);
+    product->bias = CLGEMM_NO_BIAS;
+    product->out.ld = round_up(product->n, partial_run(product));
+    product->out.batch_stride = product->m * product->out.ld;
+    int64_t bytes = saturating_mul(product->out.batch_stride,
+                                   product->batch * slices * type_bytes(product->out_type));
+    clg_place_in_workspace(schedule, &product->out, bytes);
+    return bytes > MAX_PARTIAL_BYTES ? "the output is too large for split_k" : NULL;
+}
+
+static const char *add_reduction(struct schedule *schedule, const struct device *device,
+                                 const struct contraction *whole, const struct contraction *product)
+{
+    static const char *const sources[] = {"epilogue.cl", "reduce.cl", NULL};
+    struct step *step = clg_add_step(schedule, STEP_REDUCE, whole);
+    struct contraction *sum = &step->contraction;
+    sum->type = product->out_type;
+    sum->k = product->slices;
+    sum->window = (struct window){0};
+    sum->a = product->out;
+    sum->a.plane_stride = product->out.batch_stride;
+    sum->a.batch_stride *= product->slices;
+    sum->b = sum->a;
+    int run = partial_run(sum);
+    const char *refusal = clg_tile(&step->launch, sum, sum->m, ceil_div(sum->n, run), 0, 1);
+    step->launch.sources = sources;
+    clg_tile_per_item(&step->launch, helper_group_size(device));
+    clg_define_run(&step->launch, sum, run);
+    step->launch.microseconds = clg_memory_microseconds(
+        device, (double)sum->batch * (double)sum->a.batch_stride * type_bytes(sum->type));
+    return refusal;
+}
+
+static const char *add_product(struct schedule *schedule, const struct device *device,
+                               const struct contraction *product, const struct choice *choice)
+{
+    struct step *step = clg_add_step(schedule, STEP_MULTIPLY, product);
+    struct launch *launch = &step->launch;
+    const char *refusal =
+        choice->family->configure(launch, device, &step->contraction, choice->values);
+    if (refusal)
+        return refusal;
+    if (launch->group_size > device->max_group_size)
+        return "the work-group is too large for the device";
+    if (launch->groups * launch->group_size > UINT32_MAX)
+        return "it needs more than 2^32 work-items";
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
+        const struct parameter *parameter = &choice->family->parameters[i];
+        if (parameter->name && parameter->role == COMPILED)
+            clg_define(launch, parameter->name, choice->values[i]);
+    }
+    if (launch->keeps_scratch)
+        schedule->kept_bytes = launch->scratch_bytes;
+    else if (launch->scratch_bytes)
+        launch->arguments.scratch_offset = take_workspace(schedule, launch->scratch_bytes);
+    return NULL;
+}
+
+const char *clg_schedule(struct schedule *schedule, const struct device *device,
+                         const struct contraction *contraction, const struct choice *choice)
+{
+    schedule->count = 0;
+    schedule->workspace_bytes = schedule->kept_bytes = 0;
+    if (contraction->type == CLGEMM_F64 && !device->has_f64)
+        return "the device has no f64";
+    struct contraction product = *contraction;
+    bool split = choice->values[SPLIT_K] > 1;
+    const char *refusal = split ? split_k(schedule, &product, choice->values[SPLIT_K]) : NULL;
+    if (!refusal)
+        refusal = clg_add_packing(schedule, device, &product, choice->values);
+    if (!refusal)
+        refusal = add_product(schedule, device, &product, choice);
+    if (!refusal && split)
+        refusal = add_reduction(schedule, device, contraction, &product);
+    if (refusal)
+        return refusal;
+    if (schedule->workspace_bytes > device->max_buffer_bytes)
+        return "the workspace is larger than the device's largest buffer";
+    double launch_microseconds = device->is_cpu ? 15 : 3;
+    schedule->microseconds = 0;
+    for (int i = 0; i < schedule->count; i++)
+        schedule->microseconds += launch_microseconds + schedule->steps[i].launch.microseconds;
+    return NULL;
+}

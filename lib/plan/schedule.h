@@ -1,0 +1,48 @@
+/* The launches that carry out a choice: [repack A] [repack B] multiply [add the slices of k]. */
+#ifndef CLG_SCHEDULE_H
+#define CLG_SCHEDULE_H
+
+#include "choice/choice.h"
+
+enum step_role { STEP_PACK, STEP_MULTIPLY, STEP_REDUCE };
+
+struct step {
+    enum step_role role;
+    struct contraction contraction; /* what this step reads and writes */
+    struct launch launch;
+};
+
+enum { CLG_MAX_STEPS = 4 };
+
+struct schedule {
+    struct step steps[CLG_MAX_STEPS];
+    int count;
+    int64_t workspace_bytes;
+    int64_t kept_bytes; /* see launch.keeps_scratch */
+    double microseconds;
+};
+
+/* A pure function. Returns why the choice cannot serve, or NULL. */
+const char *clg_schedule(struct schedule *schedule, const struct device *device,
+                         const struct contraction *contraction, const struct choice *choice);
+
+/* ---- Between schedule.c and packing.c -------------------------------------------------------- */
+
+struct step *clg_add_step(struct schedule *schedule, enum step_role role,
+                          const struct contraction *contraction);
+
+/* Moves `operand` to the next free bytes of the workspace. */
+void clg_place_in_workspace(struct schedule *schedule, struct operand *operand, int64_t bytes);
+
+/* For helper kernels, whose work-items are independent. */
+static inline int64_t helper_group_size(const struct device *device)
+{
+    return min64(device->max_group_size, 256);
+}
+
+/* Adds the steps that the PACK_A, PACK_B and FOLD values ask for, and points `contraction` at their
+ * results. Returns why it cannot, or NULL. */
+const char *clg_add_packing(struct schedule *schedule, const struct device *device,
+                            struct contraction *contraction, const int *values);
+
+#endif

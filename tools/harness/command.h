@@ -1,0 +1,38 @@
+/* The command line that the tools share: [--device D] [--type T] [own options] (PROBLEM | FILE)...
+ */
+#ifndef HARNESS_COMMAND_H
+#define HARNESS_COMMAND_H
+
+#include "harness/workload.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* Sets `*value` to its argument, or to "" if it takes none. A NULL name ends the list. */
+struct own_option {
+    const char *name, *argument, *help;
+    const char **value;
+};
+
+struct command {
+    struct workload workload;
+    clgemm_type type;
+    clgemm_context *context;
+    cl_command_queue queue;
+};
+
+/* Reads the arguments and every problem. Exits after --help and on any mistake. */
+void command_parse(struct command *command, int argc, char **argv, const char *usage,
+                   const struct own_option *options);
+
+/* Opens the device. Exits on failure, and if the user's database cannot be read. */
+void command_open(struct command *command);
+
+void command_close(struct command *command);
+
+/* Prints a line on standard error, after the program's name. */
+void complain(const char *format, ...) CLG_PRINTF(1);
+
+/* Unless `status` is success, prints the library's message and exits. */
+void succeed_or_exit(clgemm_status status);
+
+#endif

@@ -1,0 +1,36 @@
+/* One problem's buffers on the device, with random data, to check and to time plans on. There are
+ * several sets of them, used in turn, so that a small problem does not just measure the cache. */
+#ifndef HARNESS_TRIAL_H
+#define HARNESS_TRIAL_H
+
+#include "problem/problem.h"
+
+struct trial {
+    struct problem problem;
+    cl_command_queue queue;
+    clgemm_type type, out_type;
+    int sets, next_set;
+    /* By clgemm_buffer; there is no C. The bytes of one set, and from one set to the next. */
+    cl_mem buffers[CLGEMM_BUFFER_OUT + 1];
+    size_t bytes[CLGEMM_BUFFER_OUT + 1], pitch[CLGEMM_BUFFER_OUT + 1];
+    struct sample *samples;
+    int64_t sample_count;
+    unsigned char *readback;
+};
+
+/* On failure too, the caller calls trial_free(). */
+clgemm_status trial_init(struct trial *trial, clgemm_context *context, cl_command_queue queue,
+                         const struct problem *problem);
+void trial_free(struct trial *trial);
+
+clgemm_operands trial_operands(const struct trial *trial, int set);
+
+/* Runs the plan on the first set and checks that it wrote every output and nothing else, and that
+ * outputs agree with the reference: all of a small problem's, and a sample of a large one's. A
+ * wrong result is CLGEMM_INVALID, with a message that says where. */
+clgemm_status trial_verify(struct trial *trial, clgemm_plan *plan);
+
+/* The microseconds for each of `count` launches back to back, by the host's clock. */
+clgemm_status trial_time(double *microseconds, struct trial *trial, clgemm_plan *plan, int count);
+
+#endif

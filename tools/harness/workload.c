@@ -1,0 +1,86 @@
+#include "harness/workload.h"
+
+#include "support/files.h"
+#include "support/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_FILE_BYTES = 16 << 20, MAX_PROBLEMS = 10000 };
+
+static clgemm_status add_problem(struct workload *workload, const char *text, clgemm_type type)
+{
+    struct job job;
+    CLG_TRY(clg_problem_parse(&job.problem, text, type));
+    clg_problem_print(&job.problem, job.text);
+    for (size_t i = 0; i < workload->count; i++)
+        if (strcmp(workload->jobs[i].text, job.text) == 0)
+            return CLGEMM_SUCCESS;
+    if (workload->count == MAX_PROBLEMS)
+        return clg_fail(CLGEMM_INVALID, "more than %d problems; split the workload", MAX_PROBLEMS);
+    struct job *grown = realloc(workload->jobs, (workload->count + 1) * sizeof job);
+    if (!grown)
+        return clg_out_of_memory();
+    workload->jobs = grown;
+    grown[workload->count++] = job;
+    return CLGEMM_SUCCESS;
+}
+
+clgemm_status workload_add_lines(struct workload *workload, const char *name, const char *text,
+                                 clgemm_type type)
+{
+    bool found = false;
+    for (int number = 1; *text; number++) {
+        char line[CLGEMM_MAX_TEXT + 1]; /* one more, so that the parser sees what is too long */
+        snprintf(line, sizeof line, "%.*s", (int)strcspn(text, "#\r\n"), text);
+        text += strcspn(text, "\r\n");
+        text += strncmp(text, "\r\n", 2) == 0 ? 2 : *text != '\0';
+        if (!line[strspn(line, " \t")] && strlen(line) < CLGEMM_MAX_TEXT)
+            continue;
+        found = true;
+        clgemm_status status = add_problem(workload, line, type);
+        if (status)
+            return clg_fail(status, "%s:%d: %s", name, number, clgemm_error_message());
+    }
+    return found ? CLGEMM_SUCCESS
+                 : clg_fail(CLGEMM_INVALID,
+                            "%s has no problems; write one on each line, such as "
+                            "matmul m=64 n=64 k=64",
+                            name);
+}
+
+static clgemm_status add_file(struct workload *workload, const char *path, clgemm_type type)
+{
+    char *text;
+    size_t size;
+    CLG_TRY(clg_read_file(path, MAX_FILE_BYTES, &text, &size));
+    clgemm_status status =
+        strlen(text) == size
+            ? workload_add_lines(workload, path, text + clg_bom_length(text), type)
+            : clg_fail(CLGEMM_INVALID, "%s has NUL bytes; save it as UTF-8 text, not UTF-16", path);
+    free(text);
+    return status;
+}
+
+clgemm_status workload_add(struct workload *workload, const char *argument, clgemm_type type)
+{
+    if (access(argument, F_OK) != 0) {
+        if (strcasecmp(argument, "matmul") == 0 || strcasecmp(argument, "conv") == 0)
+            return clg_fail(CLGEMM_INVALID, "a problem is one argument; put it in quotes, as in "
+                                            "\"matmul m=64 n=64 k=64\"");
+        if (strchr(argument, '=')) {
+            clgemm_status status = add_problem(workload, argument, type);
+            return status ? clg_fail(status, "\"%.200s\": %s", argument, clgemm_error_message())
+                          : CLGEMM_SUCCESS;
+        }
+    }
+    return add_file(workload, argument, type);
+}
+
+void workload_free(struct workload *workload)
+{
+    free(workload->jobs);
+    *workload = (struct workload){0};
+}

@@ -1,0 +1,233 @@
+/* Times the plan that a user gets today, then starting points in the order of their estimates,
+ * then neighbours of the fastest. Last, the best few are timed again in alternation. */
+#include "search.h"
+
+#include "builds.h"
+#include "candidates.h"
+#include "context.h"
+#include "harness/timing.h"
+#include "harness/trial.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { ROUNDS = 3, FINALISTS = 4, FINAL_ROUNDS = 5 };
+#define SEED_SHARE 0.45     /* of the time */
+#define CLEARLY_SLOWER 1.15 /* one burst is enough to drop such a candidate */
+#define MEASURABLY_FASTER 0.99
+
+struct search {
+    const struct search_request *request;
+    clgemm_context *context;
+    struct outcome *outcome;
+    struct trial trial;
+    struct candidates candidates;
+    double burst_seconds;
+};
+
+/* A wrong candidate drops out. Only a failure of the device ends the search. */
+static clgemm_status verify(struct search *search, struct candidate *candidate, clgemm_plan *plan)
+{
+    clgemm_status status =
+        candidate->verified ? CLGEMM_SUCCESS : trial_verify(&search->trial, plan);
+    candidate->verified = status == CLGEMM_SUCCESS;
+    if (status != CLGEMM_INVALID)
+        return status;
+    complain("%s: rejecting %s: %s", plan->problem_text, plan->kernel_text, clgemm_error_message());
+    candidate->microseconds = INFINITY;
+    search->outcome->rejected++;
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status time_burst(double *microseconds, struct search *search, clgemm_plan *plan,
+                                double expected)
+{
+    return trial_time(microseconds, &search->trial, plan,
+                      launches_in(search->burst_seconds, expected));
+}
+
+static clgemm_status try_plan(struct search *search, struct candidate *candidate, clgemm_plan *plan)
+{
+    double best = search->outcome->after, first, times[ROUNDS];
+    int rounds = 0;
+    search->outcome->tried++;
+    /* A first launch may compile, and the first with each set of buffers may prepare for it. */
+    CLG_TRY(trial_time(&first, &search->trial, plan, 1));
+    if (first * search->trial.sets < search->burst_seconds * 1e6)
+        CLG_TRY(trial_time(&first, &search->trial, plan, search->trial.sets));
+    do {
+        CLG_TRY(time_burst(&times[rounds], search, plan, fmin(rounds ? times[0] : best, first)));
+    } while (times[rounds++] < CLEARLY_SLOWER * best && rounds < ROUNDS);
+    candidate->microseconds = median(times, rounds);
+    if (candidate->microseconds < best)
+        CLG_TRY(verify(search, candidate, plan));
+    search->outcome->after = fmin(best, candidate->microseconds);
+    clg_log("%.2f us (estimated %.2f): %s", candidate->microseconds, candidate->estimate,
+            plan->kernel_text);
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status try_current(struct search *search, struct candidate **current)
+{
+    clgemm_plan *plan;
+    CLG_TRY(clg_plan_create(&plan, search->context, &search->request->job->problem));
+    *current = candidates_add(&search->candidates, &plan->choice);
+    (*current)->proposed = true;
+    clgemm_status status = try_plan(search, *current, plan);
+    search->outcome->before = (*current)->microseconds;
+    clgemm_plan_destroy(plan);
+    return status;
+}
+
+static void add_seeds(struct search *search)
+{
+    const struct search_request *request = search->request;
+    struct candidates *candidates = &search->candidates;
+    for (size_t i = 0; i < request->earlier_count; i++)
+        if (request->earlier[i].choice.family)
+            candidates_seed(candidates, request->earlier[i].choice);
+    for (const struct family *const *family = clg_families; *family; family++)
+        for (int i = 0; i < (*family)->preset_count; i++)
+            candidates_seed(candidates, clg_choice_preset(*family, i));
+}
+
+/* Leaves `*count` 0 when there is nothing more to try. */
+static clgemm_status try_batch(struct search *search, bool seeds_first, int *count)
+{
+    struct candidate *batch[MOST_BUILDS];
+    struct choice choices[MOST_BUILDS];
+    clgemm_plan *plans[MOST_BUILDS];
+    for (*count = 0; *count < builds_at_once(&search->context->device);) {
+        struct candidate *next = seeds_first ? candidates_next_seed(&search->candidates) : NULL;
+        next = next ? next : candidates_next_neighbour(&search->candidates);
+        next = next ? next : candidates_next_seed(&search->candidates);
+        if (!next)
+            break;
+        if (!clg_family_trusted(search->context, next->choice.family))
+            continue;
+        batch[*count] = next;
+        choices[(*count)++] = next->choice;
+    }
+    build_plans(plans, search->context, &search->request->job->problem, choices, *count);
+    clgemm_status status = CLGEMM_SUCCESS;
+    for (int i = 0; i < *count; i++) {
+        if (plans[i] && !status && seconds_now() < search->request->deadline) {
+            status = try_plan(search, batch[i], plans[i]);
+            if (status)
+                clg_set_message("%s: %s", plans[i]->kernel_text, clgemm_error_message());
+        }
+        clgemm_plan_destroy(plans[i]);
+    }
+    return status;
+}
+
+static clgemm_status explore(struct search *search)
+{
+    double start = seconds_now(), batch_seconds = 0;
+    double seeds_end = start + SEED_SHARE * (search->request->deadline - start);
+    add_seeds(search);
+    for (int count = 1; count;) {
+        double now = seconds_now(), best = search->outcome->after * 1e-6;
+        double final_seconds =
+            (FINALISTS + 1) * FINAL_ROUNDS * fmax(search->burst_seconds, isfinite(best) ? best : 0);
+        if (now + batch_seconds / 2 + final_seconds > search->request->deadline)
+            break;
+        search->request->report(search->request->job, search->outcome);
+        CLG_TRY(try_batch(search, now < seeds_end, &count));
+        batch_seconds = seconds_now() - now;
+    }
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status alternate(struct search *search, struct candidate **finalists,
+                               clgemm_plan **plans, int count)
+{
+    double times[FINALISTS + 1][FINAL_ROUNDS];
+    for (int round = 0; round < FINAL_ROUNDS; round++)
+        for (int turn = 0; turn < count; turn++) {
+            int i = (turn + round) % count;
+            if (plans[i])
+                CLG_TRY(time_burst(&times[i][round], search, plans[i], finalists[i]->microseconds));
+        }
+    for (int i = 0; i < count; i++)
+        finalists[i]->microseconds = plans[i] ? median(times[i], FINAL_ROUNDS) : INFINITY;
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status crown(struct search *search, struct candidate **finalists, clgemm_plan **plans,
+                           int count, const struct candidate *current)
+{
+    for (;;) {
+        int winner = -1;
+        double lowest = INFINITY;
+        for (int i = 0; i < count; i++) {
+            double time = finalists[i]->microseconds;
+            time *= finalists[i] == current ? MEASURABLY_FASTER : 1;
+            winner = time < lowest ? i : winner;
+            lowest = fmin(lowest, time);
+        }
+        if (winner < 0)
+            return clg_fail(CLGEMM_UNSUPPORTED, "no kernel gave the right result");
+        CLG_TRY(verify(search, finalists[winner], plans[winner]));
+        if (finalists[winner]->verified) {
+            search->outcome->choice = finalists[winner]->choice;
+            search->outcome->before = current->microseconds;
+            search->outcome->after = finalists[winner]->microseconds;
+            return CLGEMM_SUCCESS;
+        }
+    }
+}
+
+static clgemm_status decide(struct search *search, struct candidate *current)
+{
+    struct candidate *finalists[FINALISTS + 1];
+    clgemm_plan *plans[FINALISTS + 1];
+    int count = candidates_fastest(&search->candidates, finalists, FINALISTS);
+    while (count &&
+           finalists[count - 1]->microseconds > CLEARLY_SLOWER * finalists[0]->microseconds)
+        count--;
+    bool has_current = false;
+    for (int i = 0; i < count; i++)
+        has_current |= finalists[i] == current;
+    if (!has_current && isfinite(current->microseconds))
+        finalists[count++] = current;
+    for (int i = 0; i < count; i++)
+        build_plans(&plans[i], search->context, &search->request->job->problem,
+                    &finalists[i]->choice, 1);
+    clgemm_status status = count > 1 ? alternate(search, finalists, plans, count) : CLGEMM_SUCCESS;
+    if (!status)
+        status = crown(search, finalists, plans, count, current);
+    for (int i = 0; i < count; i++)
+        clgemm_plan_destroy(plans[i]);
+    return status;
+}
+
+static clgemm_status run(struct search *search)
+{
+    const struct search_request *request = search->request;
+    struct candidate *current;
+    clg_query_init(&search->candidates.query, search->context, &request->job->problem,
+                   request->job->text);
+    CLG_TRY(trial_init(&search->trial, search->context, request->command->queue,
+                       &request->job->problem));
+    CLG_TRY(try_current(search, &current));
+    CLG_TRY(explore(search));
+    return decide(search, current);
+}
+
+clgemm_status search(struct outcome *outcome, const struct search_request *request)
+{
+    struct search *search = calloc(1, sizeof *search);
+    if (!search)
+        return clg_out_of_memory();
+    *outcome = (struct outcome){.before = INFINITY, .after = INFINITY};
+    search->request = request;
+    search->context = request->command->context;
+    search->outcome = outcome;
+    /* A CPU shares its cores with the rest of the system, so it needs longer to settle. */
+    search->burst_seconds = search->context->device.is_cpu ? 0.02 : 0.002;
+    clgemm_status status = run(search);
+    trial_free(&search->trial);
+    free(search);
+    return status;
+}
