@@ -66,6 +66,7 @@ struct arguments {
     struct window_arguments window;
     struct pack_arguments pack;
     struct box_arguments box;
+    cl_int blocking[8];
 };
 
 #endif

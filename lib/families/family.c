@@ -3,10 +3,11 @@
 
 #include <math.h>
 
-extern const struct family clg_direct_family, clg_tiled_family;
+extern const struct family clg_cpu_family, clg_direct_family, clg_tiled_family;
 
 const struct family *const clg_families[] = {
     &clg_tiled_family,
+    &clg_cpu_family,
     &clg_direct_family,
     NULL,
 };

@@ -141,6 +141,7 @@ clgemm_status trial_init(struct trial *trial, clgemm_context *context, cl_comman
     struct contraction contraction;
     clg_lower(&contraction, problem);
     *trial = (struct trial){.problem = *problem,
+                            .context = context,
                             .queue = queue,
                             .type = contraction.type,
                             .out_type = contraction.out_type};

@@ -7,6 +7,7 @@
 
 struct trial {
     struct problem problem;
+    clgemm_context *context;
     cl_command_queue queue;
     clgemm_type type, out_type;
     int sets, next_set;

@@ -1,0 +1,71 @@
+/* cuBLAS and cuDNN, through pytorch.py in a second process that answers one line with one line. */
+#include "peers/peer.h"
+#include "support/files.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+extern const struct embedded_file peer_scripts[];
+
+static FILE *requests, *answers;
+
+static clgemm_status start_python(void)
+{
+    int to_python[2], from_python[2];
+    signal(SIGPIPE, SIG_IGN);
+    pid_t child = pipe(to_python) || pipe(from_python) ? -1 : fork();
+    if (child < 0)
+        return clg_fail(CLGEMM_DRIVER_ERROR, "cannot start a process");
+    if (child == 0) {
+        dup2(to_python[0], STDIN_FILENO);
+        dup2(from_python[1], STDOUT_FILENO);
+        close(to_python[1]);
+        execlp("python3", "python3", "-uc", (const char *)peer_scripts->text, (char *)NULL);
+        _exit(EXIT_FAILURE);
+    }
+    close(to_python[0]);
+    close(from_python[1]);
+    requests = fdopen(to_python[1], "w");
+    answers = fdopen(from_python[0], "r");
+    return requests && answers ? CLGEMM_SUCCESS : clg_out_of_memory();
+}
+
+/* An answer is a number, or the reason why there is none. */
+static clgemm_status ask(double *number, const char *verb, int count, const char *problem)
+{
+    char answer[CLGEMM_MAX_TEXT], *end;
+    if (fprintf(requests, "%s %d %s\n", verb, count, problem) < 0 || fflush(requests) ||
+        !fgets(answer, sizeof answer, answers))
+        return clg_fail(CLGEMM_DRIVER_ERROR, "python3 has ended; it needs PyTorch with CUDA");
+    answer[strcspn(answer, "\n")] = '\0';
+    *number = strtod(answer, &end);
+    return *end ? clg_fail(CLGEMM_UNSUPPORTED, "%s", answer) : CLGEMM_SUCCESS;
+}
+
+static clgemm_status start(void **state, const struct trial *trial)
+{
+    char text[CLGEMM_MAX_TEXT];
+    double unused;
+    *state = NULL;
+    if (!requests)
+        CLG_TRY(start_python());
+    clg_problem_print(&trial->problem, text);
+    return ask(&unused, "start", trial->sets, text);
+}
+
+static clgemm_status time_burst(double *microseconds, void *state, int count)
+{
+    (void)state;
+    return ask(microseconds, "time", count, "");
+}
+
+/* The next start frees the tensors. */
+static void stop(void *state)
+{
+    (void)state;
+}
+
+const struct peer pytorch_peer = {"pytorch", start, time_burst, stop};
