@@ -1,0 +1,182 @@
+/* Every family, over sampled parameters and problems. A case is one choice, tried on several
+ * shapes.
+ *
+ *     CLGEMM_TEST_SEED     default 1
+ *     CLGEMM_TEST_CASES    for each family; default 32 on a GPU, else 12
+ *     CLGEMM_TEST_FIRST    the number of the first case; default 0
+ *     CLGEMM_TEST_SHAPES   for each case; default 6
+ *     CLGEMM_TEST_LARGE    every so many cases end with a large shape; default 4 on a GPU, else 0
+ *     CLGEMM_TEST_TIMEOUT  the seconds after which a shape counts as hung; default 300
+ *     CLGEMM_KERNEL        only this family, with any parameters that it fixes */
+#include "support/sampler.h"
+#include "support/text.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum { KIND_ATTEMPTS = 100, CHOICE_ATTEMPTS = 200, SHAPE_ATTEMPTS = 50 };
+
+struct survey {
+    struct session session;
+    const struct family *family;
+    int64_t seed, shapes, large_every;
+    int tried, failed;
+};
+
+/* What is under way, for the report of a failure, a crash or a hang. */
+static char current[3 * CLGEMM_MAX_TEXT];
+
+static void report_signal(int number)
+{
+    const char *what = number == SIGALRM ? "HUNG " : "CRASHED ";
+    const char *const parts[] = {what, current, "\n"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (write(STDOUT_FILENO, parts[i], strlen(parts[i])) < 0)
+            break;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void watch_for_signals(void)
+{
+    static const int numbers[] = {SIGALRM, SIGSEGV, SIGBUS, SIGABRT, SIGILL};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        signal(numbers[i], report_signal);
+    alarm((unsigned)setting("CLGEMM_TEST_TIMEOUT", 300));
+}
+
+static bool find_problem(struct problem *problem, struct sampler *sampler,
+                         const struct device *device, bool large, int attempts)
+{
+    while (attempts--) {
+        struct contraction contraction;
+        struct schedule schedule;
+        *problem = sample_problem(sampler, large);
+        clg_lower(&contraction, problem);
+        if (!clg_schedule(&schedule, device, &contraction, &sampler->choice))
+            return true;
+    }
+    return false;
+}
+
+/* The kind changes last, so that kinds which few choices serve get their share. */
+static bool find_case(struct problem *problem, struct sampler *sampler, const struct survey *survey,
+                      int64_t number)
+{
+    const clgemm_context *context = survey->session.context;
+    const struct family *family = survey->family;
+    for (int kinds = 0; kinds < KIND_ATTEMPTS; kinds++) {
+        sample_kind(sampler);
+        for (int i = 0; i < CHOICE_ATTEMPTS; i++) {
+            int64_t preset = (number + 7 * survey->seed + i / 20) % family->preset_count;
+            sample_choice(sampler, family, (int)preset);
+            clg_choice_restrict(&sampler->choice, &context->forced);
+            if (find_problem(problem, sampler, &context->device, false, 2))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void describe(const struct survey *survey, int64_t number, const struct choice *choice,
+                     const struct problem *problem, const struct recipe *recipe)
+{
+    char problem_text[CLGEMM_MAX_TEXT], kernel_text[CLGEMM_MAX_TEXT];
+    clg_problem_print(problem, problem_text);
+    clg_choice_print(choice, kernel_text);
+    const size_t *offsets = recipe->offsets;
+    *current = '\0';
+    clg_append(current, sizeof current,
+               "CLGEMM_TEST_SEED=%" PRId64 " CLGEMM_TEST_FIRST=%" PRId64 "\n  %s\n  %s\n"
+               "  %s, alpha %g, beta %g, C %s, offsets a %zu b %zu c %zu bias %zu out %zu",
+               survey->seed, number, problem_text, kernel_text,
+               recipe->reals ? "reals" : "integers", recipe->alpha, recipe->beta,
+               recipe->separate_c ? "separate" : "in place", offsets[0], offsets[1], offsets[2],
+               offsets[3], offsets[4]);
+}
+
+static clgemm_status try_shape(const struct session *session, const struct choice *choice,
+                               const struct problem *problem, struct recipe recipe)
+{
+    clgemm_plan *plan;
+    struct exercise exercise;
+    CLG_TRY(clg_plan_with(&plan, session->context, problem, choice));
+    exercise_init(&exercise, session, problem, recipe);
+    watch_for_signals(); /* each time, since a driver's compiler installs handlers of its own */
+    clgemm_status status = exercise_run(&exercise, plan, session->queue);
+    exercise_free(&exercise);
+    clgemm_plan_destroy(plan);
+    return status;
+}
+
+/* False if the family serves nothing. A case stops at its first failure. */
+static bool try_case(struct survey *survey, int64_t number)
+{
+    const char *name = survey->family->name;
+    const int64_t identity[] = {survey->seed, number};
+    struct sampler sampler = {.random = hash_bytes(hash_bytes(HASH_START, name, strlen(name)),
+                                                   identity, sizeof identity)};
+    struct problem problem;
+    if (!find_case(&problem, &sampler, survey, number))
+        return false;
+    bool ends_large = survey->large_every && number % survey->large_every == 0;
+    clgemm_status status = CLGEMM_SUCCESS;
+    for (int64_t shape = 0; shape < survey->shapes + ends_large && !status; shape++) {
+        if (shape && !find_problem(&problem, &sampler, &survey->session.context->device,
+                                   shape == survey->shapes, SHAPE_ATTEMPTS))
+            continue;
+        struct recipe recipe = sample_recipe(&sampler, shape % 3 == 2);
+        describe(survey, number, &sampler.choice, &problem, &recipe);
+        clg_log("%s", current);
+        watch_for_signals();
+        status = try_shape(&survey->session, &sampler.choice, &problem, recipe);
+        survey->tried++;
+    }
+    if (status) {
+        say("FAILED %s\n  %s", current, clgemm_error_message());
+        survey->failed++;
+    }
+    if (status == CLGEMM_DRIVER_ERROR) { /* a kernel that traps ruins its context */
+        session_close(&survey->session);
+        survey->session = session_open();
+    }
+    return true;
+}
+
+START_TEST(family_matches_reference)
+{
+    struct survey survey = {.session = session_open(), .family = clg_families[_i]};
+    const struct device device = survey.session.context->device;
+    const struct family *forced = survey.session.context->forced.family;
+    survey.seed = setting("CLGEMM_TEST_SEED", 1);
+    survey.shapes = setting("CLGEMM_TEST_SHAPES", 6);
+    survey.large_every = setting("CLGEMM_TEST_LARGE", device.is_gpu ? 4 : 0);
+    int64_t first = setting("CLGEMM_TEST_FIRST", 0);
+    int64_t cases = setting("CLGEMM_TEST_CASES", device.is_gpu ? 32 : 12);
+    for (int64_t i = first; survey.family->preset_count && i < first + cases; i++)
+        if (!try_case(&survey, i) && !survey.tried)
+            break;
+    alarm(0);
+    if (survey.tried)
+        say("%s on %s: %d problems, %d failed", survey.family->name, device.name, survey.tried,
+            survey.failed);
+    else
+        say("%s does not serve %s: skipped", survey.family->name, device.name);
+    bool must_serve = forced || strcmp(survey.family->name, "direct") == 0;
+    ck_assert_msg(survey.tried || !must_serve, "%s ran nothing", survey.family->name);
+    ck_assert_int_eq(survey.failed, 0);
+    session_close(&survey.session);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    const char *text = clg_environment("CLGEMM_KERNEL");
+    struct choice forced = {0};
+    if (text && clg_choice_parse(&forced, text))
+        forced.family = NULL; /* every test then fails, with the reason */
+    for (int i = 0; clg_families[i]; i++)
+        if (!forced.family || forced.family == clg_families[i])
+            tcase_add_loop_test(tests, family_matches_reference, i, i + 1);
+}

@@ -1,0 +1,51 @@
+/* One launch's data, on the host and on the device, and the check of its result.
+ *
+ * Inputs fill their buffers to the last byte, and have NaN wherever the problem has no element. The
+ * output has canaries there. */
+#ifndef TESTS_EXERCISE_H
+#define TESTS_EXERCISE_H
+
+#include "support/suite.h"
+
+enum { ROLE_COUNT = CLGEMM_BUFFER_OUT + 1 };
+
+struct recipe {
+    double alpha, beta;
+    bool separate_c;
+    bool reals;                 /* else small integers, which must come out exact */
+    size_t offsets[ROLE_COUNT]; /* by clgemm_buffer */
+    size_t tail;                /* canaries after the output */
+    uint64_t seed;
+};
+
+struct exercise {
+    struct problem problem;
+    struct recipe recipe;
+    clgemm_operands operands;
+    struct array {
+        clgemm_type type;
+        int64_t count; /* after the offset */
+        size_t bytes;  /* of the whole buffer */
+        double *values;
+        unsigned char *stored;
+        cl_mem memory;
+    } arrays[ROLE_COUNT];
+    unsigned char *result;
+};
+
+struct problem problem_of(const char *text);
+
+void exercise_init(struct exercise *exercise, const struct session *session,
+                   const struct problem *problem, struct recipe recipe);
+void exercise_free(struct exercise *exercise);
+
+/* Puts the output back as it was before any launch. */
+clgemm_status exercise_reset(struct exercise *exercise, cl_command_queue queue);
+
+/* Reads the output into `result`. A wrong one is CLGEMM_INVALID, with a message that says where. */
+clgemm_status exercise_check(struct exercise *exercise, cl_command_queue queue);
+
+/* Launches and checks, then launches again and expects the same bits. */
+clgemm_status exercise_run(struct exercise *exercise, clgemm_plan *plan, cl_command_queue queue);
+
+#endif

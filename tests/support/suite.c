@@ -1,0 +1,103 @@
+#include "support/suite.h"
+
+#include "support/text.h"
+
+#include <err.h>
+#include <ftw.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+/* Only there to end a hang: no test asserts on time. */
+enum { TIMEOUT_SECONDS = 3600 };
+
+static char scratch[CLG_MAX_PATH];
+
+int64_t setting(const char *name, int64_t otherwise)
+{
+    const char *text = clg_environment(name);
+    if (text && (!clg_read_number(&text, &otherwise) || *text))
+        errx(EXIT_FAILURE, "%s must be a whole number", name);
+    return otherwise;
+}
+
+void say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
+    fflush(stdout);
+}
+
+cl_command_queue session_queue(const struct session *session,
+                               cl_command_queue_properties properties)
+{
+    cl_int error;
+    cl_command_queue queue =
+        clCreateCommandQueue(session->context->cl, session->context->device.id, properties, &error);
+    assert_cl(error);
+    return queue;
+}
+
+struct session session_open(void)
+{
+    struct session session;
+    assert_ok(clgemm_context_create(&session.context, NULL, NULL));
+    session.queue = session_queue(&session, 0);
+    return session;
+}
+
+void session_close(struct session *session)
+{
+    clFinish(session->queue);
+    clReleaseCommandQueue(session->queue);
+    clgemm_context_destroy(session->context);
+}
+
+static void point_at(const char *variable, const char *folder, const char *name)
+{
+    char path[CLG_MAX_PATH] = "";
+    clg_append(path, sizeof path, "%s/%s", folder, name);
+    setenv(variable, path, 1);
+}
+
+/* The test starts in an empty folder, and its database and cache are "db" and "cache" there. */
+static void enter_own_folder(void)
+{
+    char folder[CLG_MAX_PATH] = "";
+    clg_append(folder, sizeof folder, "%s/XXXXXX", scratch);
+    if (!mkdtemp(folder) || chdir(folder) != 0)
+        err(EXIT_FAILURE, "%s", folder);
+    point_at("CLGEMM_DB", folder, "db");
+    point_at("CLGEMM_CACHE", folder, "cache");
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
+{
+    (void)facts, (void)kind, (void)place;
+    return remove(path);
+}
+
+int main(int argc, char **argv)
+{
+    const char *temporary = clg_environment("TMPDIR");
+    clg_append(scratch, sizeof scratch, "%s/clgemm-test-XXXXXX", temporary ? temporary : "/tmp");
+    if (!mkdtemp(scratch))
+        err(EXIT_FAILURE, "%s", scratch);
+    if (!clg_environment("CLGEMM_DEVICE"))
+        setenv("CLGEMM_DEVICE", "cpu", 1);
+
+    Suite *suite = suite_create(argc ? argv[0] : "tests");
+    TCase *tests = tcase_create("all");
+    tcase_set_timeout(tests, TIMEOUT_SECONDS);
+    tcase_add_checked_fixture(tests, enter_own_folder, NULL);
+    add_tests(tests);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_ENV);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
