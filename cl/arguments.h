@@ -46,7 +46,7 @@ struct pack_arguments {
 struct tensor_shape {
     cl_ulong stride_bytes[4]; /* of axes 1 to 4 */
     cl_uint size[5];
-    cl_ushort box[3], box_stride[3]; /* of axes 1 to 3 */
+    cl_ushort box[5], box_stride[5];
 };
 
 /* A tile of the hopper family is a box of output pixels with power-of-two sides. */

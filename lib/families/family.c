@@ -3,13 +3,12 @@
 
 #include <math.h>
 
-extern const struct family clg_cpu_family, clg_direct_family, clg_tiled_family;
+extern const struct family clg_cpu_family, clg_direct_family, clg_hopper_family, clg_mma_family,
+    clg_tiled_family;
 
 const struct family *const clg_families[] = {
-    &clg_tiled_family,
-    &clg_cpu_family,
-    &clg_direct_family,
-    NULL,
+    &clg_hopper_family, &clg_mma_family,    &clg_tiled_family,
+    &clg_cpu_family,    &clg_direct_family, NULL,
 };
 
 void clg_define(struct launch *launch, const char *name, int64_t value)

@@ -10,7 +10,7 @@
 
 /* plan/schedule.c serves the first parameters for any family that lists them. */
 enum { SPLIT_K, PACK_A, PACK_B, FOLD, FIRST_OWN_PARAMETER };
-enum { CLG_MAX_PARAMETERS = 16, CLG_MAX_SOURCES = 8, CLG_MAX_DEFINES = 32 };
+enum { CLG_MAX_PARAMETERS = 16, CLG_MAX_SOURCES = 10, CLG_MAX_DEFINES = 32 };
 
 enum parameter_role {
     COMPILED, /* reaches the kernel as -DNAME=value, in capitals */

@@ -1,0 +1,114 @@
+/* The hopper family's local memory, and the warps that fill it.
+ *
+ * A ring of STAGES holds steps of k. Each has a barrier that says it is full and one that says it
+ * is free again. A step is 128 bytes of k, from one tap, for every plane of A and then of B. */
+
+#define STEP (ROW_BYTES / (int)sizeof(input))
+#define STAGE_BYTES (PLANES * (A_BYTES + B_BYTES))
+#define SLAB_BYTES (16 * SLAB_COLUMNS * 2)
+
+/* Offsets in local memory. */
+enum {
+    SLABS_AT = STAGES * STAGE_BYTES,
+    DRAFTS_AT = SLABS_AT + 4 * CONSUMERS * SLABS * SLAB_BYTES,
+    FULL_AT = DRAFTS_AT + 3 * MAP_BYTES,
+    FREE_AT = FULL_AT + 8 * STAGES,
+    TURNS_AT = FREE_AT + 8 * STAGES,
+    OUT_MAP_READY_AT = TURNS_AT + 8 * 2,
+    LOCAL_BYTES = OUT_MAP_READY_AT + 8,
+};
+
+struct ring {
+    uint stage, phase;
+};
+
+INLINE void advance(struct ring *ring)
+{
+    if (++ring->stage == STAGES)
+        *ring = (struct ring){0, ring->phase ^ 1};
+}
+
+INLINE void skip(struct ring *ring, uint steps)
+{
+    ring->phase ^= (ring->stage + steps) / STAGES % 2;
+    ring->stage = (ring->stage + steps) % STAGES;
+}
+
+/* The coordinates of a tile's `row` on axes 1 and up: the output pixel, then the image. A plain
+ * matrix has rank 0, so its rows count as images. */
+INLINE void locate_row(int *at, const struct box_arguments *box, int tile, int row)
+{
+    int images = TILE_M;
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++) {
+        int bits = box->log2_side[axis];
+        at[1 + axis] = (divide(&tile, &box->boxes[axis]) << bits) + (row & ((1 << bits) - 1));
+        row >>= bits;
+        images >>= bits;
+    }
+    at[1 + RANK] = tile * images + row;
+}
+
+/* Moves the box at `at` from the first output pixel to the input under one tap. */
+INLINE void shift_to_tap(int *at, const struct window_arguments *window, int tap)
+{
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++) {
+        int offset = axis == RANK - 1 ? tap : divide(&tap, &window->filter[axis]);
+        at[1 + axis] = at[1 + axis] * window->stride[axis] - window->padding[axis] +
+                       offset * window->dilation[axis];
+    }
+}
+
+INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, enum table table,
+                      const int *origin, int step, uint full)
+{
+    const bool k_major = table == TABLE_A ? A_K_MAJOR : B_K_MAJOR;
+    const int plane_bytes = table == TABLE_A ? A_BYTES : B_BYTES;
+    int at[5] = {step * STEP, origin[1], origin[2], origin[3], origin[4]};
+    if (RANK > 0) {
+        at[0] = divide(&step, &sizes->box.steps_per_tap) * STEP;
+        if (table == TABLE_A)
+            shift_to_tap(at, &sizes->window, step);
+        else
+            at[2] = step;
+    }
+    arrive_expecting(full, PLANES * plane_bytes);
+#pragma unroll
+    for (int plane = 0; plane < PLANES; plane++, at[4]++, to += plane_bytes) {
+        if (k_major)
+            load_box(to, map, at, full);
+#pragma unroll
+        for (int block = 0; block < (k_major ? 0 : plane_bytes / BLOCK_BYTES); block++) {
+            const int across[5] = {at[1] + 64 * block, at[0], 0, 0, at[4]};
+            load_box(to + block * BLOCK_BYTES, map, across, full);
+        }
+    }
+}
+
+/* One warp loads A and another B, so that neither waits for the other's map. */
+INLINE void produce(const struct call *call, uint memory, enum table table)
+{
+    const struct arguments *sizes = call->sizes;
+    const bool is_a = table == TABLE_A;
+    if (!sizes->tiling.steps)
+        return;
+    tensor_map map =
+        acquire_map(call, table, is_a ? &sizes->box.a : &sizes->box.b, memory + DRAFTS_AT);
+    if (lane_id() != 0)
+        return;
+    struct ring ring = {0, 0};
+    for (int index = get_group_id(0); index < sizes->tiling.tiles; index += get_num_groups(0)) {
+        const struct tile tile = tile_at(&sizes->tiling, index);
+        bool broadcast = (is_a ? sizes->a.batch_stride : sizes->b.batch_stride) == 0;
+        int origin[5] = {0, tile.n * TILE_N, 0, 0, broadcast ? 0 : tile.batch * PLANES};
+        if (is_a)
+            locate_row(origin, &sizes->box, tile.m, 0);
+#pragma unroll 1
+        for (int step = tile.first_step; step < tile.end_step; step++, advance(&ring)) {
+            await_phase(memory + FREE_AT + 8 * ring.stage, ring.phase ^ 1);
+            load_step(memory + ring.stage * STAGE_BYTES + (is_a ? 0 : PLANES * A_BYTES), map, sizes,
+                      table, origin, step, memory + FULL_AT + 8 * ring.stage);
+        }
+    }
+}

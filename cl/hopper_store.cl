@@ -1,0 +1,88 @@
+/* Writes the 16 x TILE_N sums that a warp has from one product. With SLABS, they pass through the
+ * warp's own local memory to the copy engine, which finishes while the next tile is multiplied. */
+
+#define PACK_f16 "cvt.rn.f16x2.f32"
+#define PACK_bf16 "cvt.rn.bf16x2.f32"
+#define PACK_f32 PACK_bf16 /* unused: there are no slabs */
+
+struct slabs {
+    uint first, next;
+};
+
+/* The output's row for a row of the tile; m if the box reaches past the output there. */
+INLINE int output_row(const struct arguments *sizes, int tile, int row)
+{
+    int at[5];
+    locate_row(at, &sizes->box, tile, row);
+    long found = at[1 + RANK];
+    bool inside = true;
+#pragma unroll
+    for (int axis = RANK - 1; axis >= 0; axis--) {
+        found = found * sizes->window.output[axis].value + at[1 + axis];
+        inside &= (uint)at[1 + axis] < sizes->window.output[axis].value;
+    }
+    return inside && found < sizes->m ? found : sizes->m;
+}
+
+INLINE void write_directly(const struct call *call, const struct tile *tile, const float *sums,
+                           const int *rows, bool with_c)
+{
+#pragma unroll
+    for (int i = 0; i < TILE_N / 4; i++)
+        write_run(call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch, rows[i % 2],
+                  tile->n * TILE_N + i / 2 * 8 + own_column(), with_c);
+}
+
+/* Finishes 16 x 16 outputs and puts them at `to`. Those past the edge read C and the bias inside
+ * it. */
+INLINE void stage_square(uint to, const struct call *call, const struct tile *tile,
+                         const float *sums, const int *rows, int column, bool with_c)
+{
+    uint packed[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        run result = finish_run(call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
+                                min(rows[i % 2], call->sizes->m - 1),
+                                min(column + i / 2 * 8 + own_column(), call->sizes->n - 2), with_c);
+        __asm__(JOIN(PACK_, OUTPUT) " %0, %1, %2;"
+                : "=r"(packed[i])
+                : "f"(result.y), "f"(result.x));
+    }
+    PTX(SM_90A("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};")::"r"(to),
+        "r"(packed[0]), "r"(packed[1]), "r"(packed[2]), "r"(packed[3])
+        : "memory");
+}
+
+INLINE void write_through_slabs(const struct call *call, const struct tile *tile, const float *sums,
+                                const int *rows, int first_row, struct slabs *slabs, bool with_c)
+{
+    int at[5] = {tile->n * TILE_N, 0, 0, 0, tile->out_batch};
+    locate_row(at, &call->sizes->box, tile->m, first_row);
+#pragma unroll
+    for (int first = 0; first < TILE_N; first += SLAB_COLUMNS, at[0] += SLAB_COLUMNS) {
+        uint slab = slabs->first + slabs->next * SLAB_BYTES;
+        slabs->next = slabs->next + 1 < SLABS ? slabs->next + 1 : 0;
+        await_stores(LARGER(SLABS, 1) - 1);
+        sync_warp();
+#pragma unroll
+        for (int column = 0; column < SLAB_COLUMNS; column += 16)
+            stage_square(
+                slab + swizzle(lane_id() % 16, 2 * column + lane_id() / 16 * 16, 2 * SLAB_COLUMNS),
+                call, tile, sums + (first + column) / 2, rows, at[0] + column, with_c);
+        publish_local_writes();
+        sync_warp();
+        if (lane_id() == 0)
+            store_box(slab, map_entry(call, TABLE_OUT), at);
+    }
+}
+
+INLINE void write_strip(const struct call *call, const struct tile *tile, const float *sums,
+                        int first_row, struct slabs *slabs, bool with_c)
+{
+    const int rows[2] = {output_row(call->sizes, tile->m, first_row + own_row()),
+                         output_row(call->sizes, tile->m, first_row + own_row() + 8)};
+    if (SLABS)
+        write_through_slabs(call, tile, sums, rows, first_row, slabs, with_c);
+    else
+        write_directly(call, tile, sums, rows, with_c);
+}

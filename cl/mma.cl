@@ -1,0 +1,160 @@
+/* One tile for each work-group, and WARP_M x WARP_N of it for each warp. Copies run STAGES - 1
+ * steps ahead of the products, and fragments one slice ahead. */
+
+#define STEP (STEP_BYTES / INPUT_BYTES)
+#define SLICES (STEP_BYTES / SLICE_BYTES)
+#define VECTOR_WIDTH (16 / INPUT_BYTES)
+#define STAGE_BYTES ((TILE_M + TILE_N) * STEP_BYTES)
+#define TILE_LINES(side) ((side) == SIDE_A ? TILE_M : TILE_N)
+#define SIDE_AT(side) ((side) == SIDE_A ? 0 : TILE_M * STEP_BYTES)
+
+/* Local memory keeps an operand's layout: a row is a line if it is k-major, else a value of k. */
+#define ROW_BYTES(side) (K_MAJOR(side) ? STEP_BYTES : TILE_LINES(side) * INPUT_BYTES)
+#define COPIES(side) (TILE_LINES(side) * STEP_BYTES / 16 / GROUP_SIZE)
+#define MOST_COPIES LARGER(COPIES(SIDE_A), COPIES(SIDE_B))
+
+/* The vectors of a step that this work-item copies: the same part of rows that are evenly apart. */
+struct copier {
+    struct line lines[MOST_COPIES];
+    int lines_left; /* from the first one to the operand's edge */
+};
+
+INLINE uint copied_row(enum side side, int i)
+{
+    return (uint)get_local_id(0) * 16 / ROW_BYTES(side) + i * (GROUP_SIZE * 16 / ROW_BYTES(side));
+}
+
+INLINE uint copied_byte(enum side side)
+{
+    return (uint)get_local_id(0) * 16 % ROW_BYTES(side);
+}
+
+INLINE void start_copier(struct copier *copier, const struct call *call, enum side side,
+                         const struct tile *tile)
+{
+    int first = (side == SIDE_A ? tile->m : tile->n) * TILE_LINES(side);
+    int count = line_count(call, side);
+    if (!K_MAJOR(side))
+        first += copied_byte(side) / INPUT_BYTES;
+    copier->lines_left = max(count - first, 0);
+#pragma unroll
+    for (int i = 0; i < MOST_COPIES; i++) {
+        int line = K_MAJOR(side) ? min(first + (int)copied_row(side, i), count - 1) : first;
+        copier->lines[i] = line_at(call, side, tile->batch, line);
+    }
+}
+
+/* Starts one of `parts` shares of a step's copies. */
+INLINE void copy_step(uint stage, const struct copier *copier, const struct call *call,
+                      enum side side, int step, int part, int parts)
+{
+#pragma unroll
+    for (int i = 0; i < MOST_COPIES; i++) {
+        if (i >= COPIES(side) || i * parts / COPIES(side) != part)
+            continue;
+        int k = K_MAJOR(side) ? copied_byte(side) / INPUT_BYTES : copied_row(side, i);
+        const struct depth depth = depth_at(call, side, step * STEP + k);
+        int adjacent = min(K_MAJOR(side) ? depth.remaining : copier->lines_left, VECTOR_WIDTH);
+        start_copy(stage + SIDE_AT(side) +
+                       swizzle(copied_row(side, i), copied_byte(side), ROW_BYTES(side)),
+                   copier->lines[i].start + depth.offset,
+                   is_stored(call, side, &copier->lines[i], &depth)
+                       ? (WHOLE_VECTORS && K_MAJOR(side) ? 16 : adjacent * INPUT_BYTES)
+                       : 0);
+    }
+}
+
+struct fragments {
+    fragment a[WARP_M / 16], b[WARP_N / 16];
+};
+
+/* `corner` is the warp's first row and column in the tile. */
+INLINE void load_slice(struct fragments *fragments, uint stage, uint2 corner, int slice)
+{
+#pragma unroll
+    for (int i = 0; i < WARP_M / 16; i++)
+        load_fragment(fragments->a[i], stage, SIDE_A, corner.x + 16 * i, slice, ROW_BYTES(SIDE_A));
+#pragma unroll
+    for (int j = 0; j < WARP_N / 16; j++)
+        load_fragment(fragments->b[j], stage + SIDE_AT(SIDE_B), SIDE_B, corner.y + 16 * j, slice,
+                      ROW_BYTES(SIDE_B));
+}
+
+typedef accumulator warp_sums[WARP_M / 16][WARP_N / 8][4];
+
+/* Walks back and forth, so that each product shares an operand with the one before. */
+INLINE void multiply_slice(warp_sums sums, const struct fragments *fragments)
+{
+#pragma unroll
+    for (int i = 0; i < WARP_M / 16; i++)
+#pragma unroll
+        for (int across = 0; across < WARP_N / 8; across++) {
+            int j = i % 2 ? WARP_N / 8 - 1 - across : across;
+            add_product(sums[i][j], fragments->a[i], fragments->b[j / 2] + j % 2 * 2);
+        }
+}
+
+INLINE void multiply(warp_sums sums, const struct call *call, const struct tile *tile, uint memory,
+                     uint2 corner)
+{
+    struct copier a, b;
+    start_copier(&a, call, SIDE_A, tile);
+    start_copier(&b, call, SIDE_B, tile);
+#pragma unroll 1
+    for (int i = 0; i < STAGES - 1; i++) {
+        copy_step(memory + i * STAGE_BYTES, &a, call, SIDE_A, tile->first_step + i, 0, 1);
+        copy_step(memory + i * STAGE_BYTES, &b, call, SIDE_B, tile->first_step + i, 0, 1);
+        commit_copies();
+    }
+    await_copies(STAGES - 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    uint read = 0, written = (STAGES - 1) * STAGE_BYTES;
+    struct fragments fragments[2];
+    load_slice(&fragments[0], memory, corner, 0);
+#pragma unroll 1
+    for (int step = tile->first_step; step < tile->end_step; step++) {
+#pragma unroll
+        for (int slice = 0; slice < SLICES; slice++) {
+            if (slice == SLICES - 1) {
+                commit_copies();
+                await_copies(STAGES - 2);
+                barrier(CLK_LOCAL_MEM_FENCE);
+                written = read;
+                read = read == (STAGES - 1) * STAGE_BYTES ? 0 : read + STAGE_BYTES;
+            }
+            load_slice(&fragments[1 - slice % 2], memory + read, corner, (slice + 1) % SLICES);
+            copy_step(memory + written, &a, call, SIDE_A, step + STAGES - 1, slice, SLICES - 1);
+            copy_step(memory + written, &b, call, SIDE_B, step + STAGES - 1, slice, SLICES - 1);
+            multiply_slice(sums, &fragments[slice % 2]);
+        }
+    }
+    await_copies(0);
+}
+
+INLINE void write_sums(const struct call *call, const struct tile *tile, warp_sums sums,
+                       uint2 corner, bool with_c)
+{
+#pragma unroll
+    for (int i = 0; i < WARP_M / 8; i++)
+#pragma unroll
+        for (int j = 0; j < WARP_N / 8; j++)
+            write_run(call, (run)(sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]),
+                      tile->out_batch, tile->m * TILE_M + corner.x + 8 * i + own_row(),
+                      tile->n * TILE_N + corner.y + 8 * j + own_column(), with_c);
+}
+
+KERNEL
+{
+    __local uint4 stages[STAGES * STAGE_BYTES / 16] __attribute__((aligned(128)));
+    const struct call call = THIS_CALL;
+    const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
+    uint warp = warp_id();
+    uint2 corner = (uint2)(warp % (TILE_M / WARP_M) * WARP_M, warp / (TILE_M / WARP_M) * WARP_N);
+    warp_sums sums = {{{0}}};
+    multiply(sums, &call, &tile, (uint)(size_t)stages, corner);
+    if (reads_c(&call))
+        write_sums(&call, &tile, sums, corner, true);
+    else
+        write_sums(&call, &tile, sums, corner, false);
+}

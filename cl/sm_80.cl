@@ -1,0 +1,96 @@
+/* Asynchronous copies and the warp-wide products of sm_80 and later. */
+
+/* Copies 16 bytes, of which those after the first `bytes` are zeros and are not read. */
+INLINE void start_copy(uint to, __global const input *from, int bytes)
+{
+    PTX("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
+        : "memory");
+}
+
+#define commit_copies() PTX("cp.async.commit_group;" ::: "memory")
+#define await_copies(left) PTX("cp.async.wait_group %0;" ::"n"(left) : "memory")
+
+/* A fragment is a lane's share of 16 lines over one slice of k. It has four parts: two halves of
+ * the lines by two halves of k. A counts the lines first, and B counts k first. */
+
+#if INPUT_BYTES == 8
+
+#define SLICE_BYTES 64
+typedef double fragment[4];
+
+/* The order of k within a step is free, as long as A and B agree. This one has no bank conflicts.
+ */
+INLINE void load_fragment(fragment parts, uint from, enum side side, uint line, uint slice,
+                          uint row_bytes)
+{
+#pragma unroll
+    for (int i = 0; i < 2; i++)
+        PTX("ld.shared.v2.f64 {%0, %1}, [%2];"
+            : "=d"(parts[side == SIDE_A ? i : 2 * i]),
+              "=d"(parts[side == SIDE_A ? i + 2 : 2 * i + 1])
+            : "r"(from + (line + 8 * i) * row_bytes +
+                  swizzle(lane_id() / 4, lane_id() % 4 * 32 + slice * 16, row_bytes))
+            : "memory");
+}
+
+INLINE void add_product(double *sums, const double *a, const double *b)
+{
+#if COMPUTE_CAPABILITY >= 90
+    PTX("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64"
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+        : "d"(a[0]), "d"(a[1]), "d"(a[2]), "d"(a[3]), "d"(b[0]), "d"(b[1]));
+#else
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        PTX("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+d"(sums[i % 2 * 2]), "+d"(sums[i % 2 * 2 + 1])
+            : "d"(a[i]), "d"(b[i / 2]));
+#endif
+}
+
+#else
+
+#define SLICE_BYTES 32
+typedef uint fragment[4];
+
+#define LOAD_MATRICES(how)                                                                         \
+    PTX("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];"                  \
+        : "=r"(parts[0]), "=r"(parts[1]), "=r"(parts[2]), "=r"(parts[3])                           \
+        : "r"(from)                                                                                \
+        : "memory")
+
+/* `line` is a multiple of 16. Each eight lanes name the rows of one part. */
+INLINE void load_fragment(fragment parts, uint from, enum side side, uint line, uint slice,
+                          uint row_bytes)
+{
+    uint part = lane_id() / 8, row = lane_id() % 8;
+    uint line_half = side == SIDE_A ? part % 2 : part / 2;
+    uint k_half = side == SIDE_A ? part / 2 : part % 2;
+    if (K_MAJOR(side)) {
+        from +=
+            line * row_bytes + swizzle(8 * line_half + row, 32 * slice + 16 * k_half, row_bytes);
+        LOAD_MATRICES("");
+    } else {
+        from += 16 * slice * row_bytes +
+                swizzle(8 * k_half + row, 2 * line + 16 * line_half, row_bytes);
+        LOAD_MATRICES(".trans");
+    }
+#pragma unroll
+    for (int i = 0; i < (INPUT_BYTES == 4 ? 4 : 0); i++)
+        __asm__("cvt.rna.tf32.f32 %0, %1;" : "=r"(parts[i]) : "f"(as_float(parts[i])));
+}
+
+#define MMA_f16 "m16n8k16.row.col.f32.f16.f16.f32"
+#define MMA_bf16 "m16n8k16.row.col.f32.bf16.bf16.f32"
+#define MMA_f32 "m16n8k8.row.col.f32.tf32.tf32.f32"
+#define MMA "mma.sync.aligned." JOIN(MMA_, INPUT)
+
+INLINE void add_product(float *sums, const uint *a, const uint *b)
+{
+    PTX(MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* Tensor maps, built on the device and cached in the kept scratch memory.
+ *
+ * A map follows from the plan and the tensor's address alone, and its entry is tagged with both. So
+ * it stays right whatever becomes of the buffer, and the host keeps no record of buffers. Launches
+ * that share a cache never overlap, and each of a launch's tensors has a table of its own, so work-
+ * groups that race on an entry write the same bytes. */
+
+enum { MAP_BYTES = 128, MAP_ENTRY_BYTES = 256 };
+
+#define MAP_TYPE_f16 "6"
+#define MAP_TYPE_bf16 "10"
+#define MAP_TYPE_f32 "11" /* tf32: the copy engine rounds */
+#define MAP_TYPE_f64 "9"
+
+#define FIELD(name, bits, value)                                                                   \
+    "tensormap.replace.tile." name ".shared::cta.b1024.b" #bits " [%0], " value ";"
+#define SET_AXIS(i)                                                                                \
+    PTX(SM_90A(FIELD("global_dim", 32, #i ", %1") FIELD("box_dim", 32, #i ", %2")                  \
+                   FIELD("element_stride", 32, #i ", %3"))::"r"(draft),                            \
+        "r"(shape->size[i]), "r"((uint)shape->box[i]), "r"((uint)shape->box_stride[i])             \
+        : "memory")
+#define SET_STRIDE(i)                                                                              \
+    PTX(SM_90A(FIELD("global_stride", 64, #i ", %1"))::"r"(draft), "l"(shape->stride_bytes[i])     \
+        : "memory")
+#define SET_ELEMENTS(type, swizzle_mode)                                                           \
+    PTX(SM_90A(FIELD("elemtype", 32, JOIN(MAP_TYPE_, type))                                        \
+                   FIELD("swizzle_mode", 32, "%1"))::"r"(draft),                                   \
+        "n"(swizzle_mode)                                                                          \
+        : "memory")
+
+enum table { TABLE_A, TABLE_B, TABLE_OUT };
+
+INLINE void draft_map(uint draft, enum table table, ulong address, const struct tensor_shape *shape)
+{
+    PTX(SM_90A(FIELD("global_address", 64, "%1") FIELD("rank", 32, "4") /* one less */
+               FIELD("interleave_layout", 32, "0") FIELD("fill_mode", 32, "0"))::"r"(draft),
+        "l"(address)
+        : "memory");
+    /* Swizzle modes 1, 2 and 3 are for rows of 32, 64 and 128 bytes. */
+    if (table == TABLE_OUT)
+        SET_ELEMENTS(OUTPUT, SLAB_COLUMNS / 32 + 1);
+    else
+        SET_ELEMENTS(INPUT, 3);
+    SET_AXIS(0);
+    SET_AXIS(1);
+    SET_AXIS(2);
+    SET_AXIS(3);
+    SET_AXIS(4);
+    SET_STRIDE(0);
+    SET_STRIDE(1);
+    SET_STRIDE(2);
+    SET_STRIDE(3);
+}
+
+INLINE ulong address_of(const struct call *call, enum table table)
+{
+    return table == TABLE_A ? (ulong)call->a : table == TABLE_B ? (ulong)call->b : (ulong)call->out;
+}
+
+INLINE tensor_map map_entry(const struct call *call, enum table table)
+{
+    uint hash = (uint)(address_of(call, table) / 16) + (uint)call->sizes->serial * 0x632BE5ABU;
+    hash = (hash ^ hash >> 15) * 0x9E3779B1U;
+    return call->scratch +
+           (table * MAP_ENTRIES + mul_hi(hash, (uint)MAP_ENTRIES)) * MAP_ENTRY_BYTES;
+}
+
+/* For a whole warp. `drafts` is local memory for three maps. */
+INLINE tensor_map acquire_map(const struct call *call, enum table table,
+                              const struct tensor_shape *shape, uint drafts)
+{
+    tensor_map map = map_entry(call, table);
+    tensor_map tag = map + MAP_BYTES + lane_id() % 2 * sizeof(ulong);
+    ulong wanted = lane_id() % 2 ? call->sizes->serial : address_of(call, table);
+    uint draft = drafts + table * MAP_BYTES, cached;
+    PTX("{.reg .b64 found; .reg .pred same; prefetch.global.L2 [%3];"
+        "ld.acquire.gpu.global.b64 found, [%1]; setp.eq.b64 same, found, %2;"
+        "vote.sync.all.pred same, same, -1; selp.u32 %0, 1, 0, same;}"
+        : "=r"(cached)
+        : "l"(tag), "l"(wanted), "l"(map)
+        : "memory");
+    if (!cached) {
+        PTX("st.shared.b32 [%0], 0;" ::"r"(draft + 4 * lane_id()) : "memory");
+        sync_warp();
+        if (lane_id() == 0)
+            draft_map(draft, table, address_of(call, table), shape);
+        sync_warp();
+        PTX(SM_90A("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu"
+                   ".sync.aligned [%0], [%1], 128;")::"l"(map),
+            "r"(draft)
+            : "memory");
+        sync_warp();
+        PTX("st.release.gpu.global.b64 [%0], %1;" ::"l"(tag), "l"(wanted) : "memory");
+    }
+    PTX(SM_90A("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;")::"l"(map) : "memory");
+    return map;
+}

@@ -1,0 +1,131 @@
+#include "families/boxes.h"
+
+/* The copy engine's limits. */
+enum { BATCH_AXIS = 4, LARGEST_BOX_SIDE = 256, LARGEST_BOX_STRIDE = 8 };
+#define STRIDE_BYTES_LIMIT (INT64_C(1) << 40)
+
+static int64_t image_count(const struct contraction *contraction)
+{
+    return contraction->window.rank ? contraction->window.images : contraction->m;
+}
+
+/* INT64_MAX if the sides do not fit. */
+static int64_t count_boxes(const struct contraction *contraction, const int *log2_side, int pixels)
+{
+    const struct window *window = &contraction->window;
+    int64_t count = 1;
+    for (int axis = 0; axis < window->rank; axis++) {
+        int side = 1 << log2_side[axis];
+        if (side > pixels || (side > 1 && (window->stride[axis] > LARGEST_BOX_STRIDE ||
+                                           side * window->stride[axis] > LARGEST_BOX_SIDE)))
+            return INT64_MAX;
+        count *= (window->output[axis] + side - 1) >> log2_side[axis];
+        pixels /= side;
+    }
+    return count * ceil_div(image_count(contraction), pixels);
+}
+
+int64_t clg_choose_boxes(struct box_arguments *box, const struct contraction *contraction,
+                         int tile_m)
+{
+    int rank = contraction->window.rank, most = __builtin_ctz((unsigned)tile_m);
+    int64_t fewest = INT64_MAX;
+    /* Of equals, the widest wins: its pixels are adjacent in memory. */
+    for (int x = rank > 0 ? most : 0; x >= 0; x--)
+        for (int y = rank > 1 ? most - x : 0; y >= 0; y--)
+            for (int z = rank > 2 ? most - x - y : 0; z >= 0; z--) {
+                const int log2_side[3] = {x, y, z};
+                int64_t count = count_boxes(contraction, log2_side, tile_m);
+                for (int axis = 0; axis < rank && count < fewest; axis++)
+                    box->log2_side[axis] = log2_side[axis];
+                fewest = min64(fewest, count);
+            }
+    for (int axis = 0; axis < rank; axis++)
+        box->boxes[axis] =
+            clg_divisor(ceil_div(contraction->window.output[axis], 1 << box->log2_side[axis]));
+    return fewest;
+}
+
+struct shaper {
+    struct tensor_shape *shape;
+    int element_bytes;
+    bool fits;
+};
+
+static void set_axis(struct shaper *shaper, int axis, int64_t size, int64_t pitch, int64_t side,
+                     int64_t stride)
+{
+    int64_t bytes = size > 1 ? saturating_mul(pitch, shaper->element_bytes) : 16;
+    stride = side > 1 ? stride : 1;
+    shaper->fits &= bytes < STRIDE_BYTES_LIMIT && size <= INT32_MAX;
+    shaper->shape->size[axis] = (cl_uint)size;
+    shaper->shape->box[axis] = (cl_ushort)(side * stride);
+    shaper->shape->box_stride[axis] = (cl_ushort)stride;
+    if (axis)
+        shaper->shape->stride_bytes[axis - 1] = (cl_ulong)bytes;
+}
+
+static struct shaper start_shape(struct tensor_shape *shape, clgemm_type type, int64_t length,
+                                 int64_t box_length)
+{
+    struct shaper shaper = {shape, type_bytes(type), true};
+    set_axis(&shaper, 0, length, 1, box_length, 1);
+    for (int axis = 1; axis <= BATCH_AXIS; axis++)
+        set_axis(&shaper, axis, 1, 0, 1, 1);
+    return shaper;
+}
+
+static bool shape_input(struct box_arguments *box, const struct contraction *contraction,
+                        const struct operand *operand, int lines)
+{
+    const struct window *window = &contraction->window;
+    bool is_a = operand == &contraction->a;
+    int64_t count = is_a ? contraction->m : contraction->n;
+    int64_t depth = window->rank ? window->channels : contraction->k;
+    int step = BOX_ROW_BYTES / type_bytes(contraction->type), planes = contraction->planes;
+    struct shaper shaper = start_shape(is_a ? &box->a : &box->b, contraction->type,
+                                       operand->k_major ? depth : count, step);
+    set_axis(&shaper, BATCH_AXIS, (operand->batch_stride ? contraction->batch : 1) * planes,
+             planes > 1 ? operand->plane_stride : operand->batch_stride, 1, 1);
+    if (!operand->k_major) {
+        set_axis(&shaper, 1, depth, operand->ld, step, 1);
+    } else if (is_a && window->rank) {
+        for (int axis = 0; axis < window->rank; lines >>= box->log2_side[axis++])
+            set_axis(&shaper, 1 + axis, window->input[axis], window->input_pitch[axis],
+                     1 << box->log2_side[axis], window->stride[axis]);
+        set_axis(&shaper, 1 + window->rank, window->images, window->image_pitch, lines, 1);
+    } else {
+        set_axis(&shaper, 1, count, operand->ld, lines, 1);
+        if (window->rank)
+            set_axis(&shaper, 2, tap_count(window), window->tap_pitch, 1, 1);
+    }
+    return shaper.fits;
+}
+
+static bool shape_output(struct box_arguments *box, const struct contraction *contraction,
+                         int columns)
+{
+    const struct window *window = &contraction->window;
+    struct shaper shaper = start_shape(&box->out, contraction->out_type, contraction->n, columns);
+    set_axis(&shaper, BATCH_AXIS, contraction->batch, contraction->out.batch_stride, 1, 1);
+    int64_t pitch = contraction->out.ld, rows = 16;
+    for (int axis = 0; axis < window->rank; axis++) {
+        int64_t side = min64(rows, 1 << box->log2_side[axis]);
+        set_axis(&shaper, 1 + axis, window->output[axis], pitch, side, 1);
+        pitch *= window->output[axis];
+        rows /= side;
+    }
+    set_axis(&shaper, 1 + window->rank, image_count(contraction), pitch, rows, 1);
+    return shaper.fits;
+}
+
+const char *clg_shape_tensors(struct box_arguments *box, const struct contraction *contraction,
+                              int tile_m, int tile_n, int slab_columns)
+{
+    if (contraction->window.rank == 3 && contraction->batch * contraction->planes > 1)
+        return "a 3-D convolution leaves no axis for groups or for math=split";
+    bool fits = shape_input(box, contraction, &contraction->a, tile_m) &&
+                shape_input(box, contraction, &contraction->b, tile_n) &&
+                (!slab_columns || shape_output(box, contraction, slab_columns));
+    return fits ? NULL : "a stride is too large for the copy engine";
+}

@@ -1,0 +1,161 @@
+/* NVIDIA's sm_90: the copy engine feeds asynchronous tensor cores in persistent work-groups. */
+#include "families/boxes.h"
+#include "families/tensor_cores.h"
+
+#include <math.h>
+
+enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STAGES, PING_PONG, BAND };
+
+static const struct preset presets[] = {
+    /* tile_m, tile_n, stages, ping_pong, band */
+    {{128, 256, 4, 0, 16}}, {{256, 128, 4, 0, 8}}, {{128, 192, 4, 0, 16}}, {{128, 224, 4, 0, 16}},
+    {{256, 192, 3, 0, 8}},  {{256, 160, 4, 0, 8}}, {{128, 192, 5, 1, 16}}, {{128, 160, 5, 1, 16}},
+    {{128, 128, 6, 1, 8}},  {{128, 128, 6, 0, 8}}, {{128, 160, 5, 0, 8}},  {{64, 256, 4, 1, 16}},
+    {{256, 64, 4, 0, 8}},   {{128, 64, 8, 1, 8}},  {{128, 64, 8, 0, 8}},   {{128, 96, 6, 0, 8}},
+    {{64, 128, 8, 0, 8}},   {{64, 128, 6, 1, 1}},  {{64, 64, 8, 0, 8}},    {{64, 32, 8, 0, 8}},
+    {{128, 32, 8, 1, 8}},   {{128, 128, 2, 0, 8}}, {{128, 160, 2, 0, 8}},  {{128, 64, 3, 0, 8}},
+    {{64, 64, 4, 0, 8}},
+};
+
+enum {
+    LOCAL_BYTES = 226 << 10, /* and 1 KiB for barriers and drafts of maps */
+    MOST_SUMS = 192,
+    SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
+    MOST_SLABS = 4,
+    MOST_STEPS_IN_A_TURN = 16384, /* the wait for a turn is bounded */
+    MAP_ENTRIES = 1024,
+    MAP_CACHE_BYTES = 3 * MAP_ENTRIES * 256,
+};
+
+struct shape {
+    int consumers, sums;  /* warpgroups that multiply; registers of a work-item */
+    int a_bytes, b_bytes; /* of one plane of a stage */
+    int slices;           /* the 32-byte parts of a step that hold anything */
+    int64_t steps_per_tap;
+    int spare_bytes, slab_columns, slabs;
+};
+
+static struct shape shape_of(const struct contraction *contraction, const int *values)
+{
+    struct shape shape;
+    int tile_m = values[TILE_M], tile_n = values[TILE_N];
+    shape.consumers = values[PING_PONG] || tile_m > 64 ? 2 : 1;
+    int blocks = tile_m / 64 / (values[PING_PONG] ? 1 : shape.consumers);
+    shape.sums = blocks * tile_n / 2 * (contraction->planes > 1 ? 2 : 1);
+    shape.a_bytes = tile_m * BOX_ROW_BYTES;
+    shape.b_bytes = (int)round_up(tile_n, contraction->b.k_major ? 1 : 64) * BOX_ROW_BYTES;
+    int64_t tap_bytes = (contraction->window.rank ? contraction->window.channels : contraction->k) *
+                        type_bytes(contraction->type);
+    shape.slices = tap_bytes <= 32 ? 1 : tap_bytes <= 64 ? 2 : 4;
+    shape.steps_per_tap = ceil_div(tap_bytes, BOX_ROW_BYTES);
+    shape.spare_bytes =
+        LOCAL_BYTES - values[STAGES] * contraction->planes * (shape.a_bytes + shape.b_bytes);
+    shape.slab_columns = (int)min64(64, tile_n & -tile_n);
+    shape.slabs = 0;
+    if (type_bytes(contraction->out_type) == 2 && shape.spare_bytes > 0 &&
+        clg_whole_vectors(contraction, &contraction->out, 8))
+        shape.slabs = (int)min64(shape.spare_bytes / (shape.consumers * 128 * shape.slab_columns),
+                                 MOST_SLABS * 64 / shape.slab_columns);
+    return shape;
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values,
+                       const struct shape *shape)
+{
+    /* Cycles for a step. A narrow product waits for A to come from local memory. */
+    double tile_m = values[TILE_M], tile_n = values[TILE_N], planes = contraction->planes;
+    double products = planes * (planes + 1) / 2 * shape->slices * tile_m / 64;
+    double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.15;
+    double loading = planes * (shape->a_bytes + shape->b_bytes) / 42;
+    double per_step = fmax(fmax(multiplying, loading), 1600.0 / values[STAGES]) +
+                      0.1 * fmin(multiplying, loading);
+    double loop = launch->arguments.tiling.slice_steps * per_step;
+
+    bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
+    double writing = 300 + tile_m * tile_n / (shape->slabs ? 24 : pairs ? 7 : 3);
+    double tiles = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
+    double cycles = values[PING_PONG]
+                        ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop + 2 * writing
+                        : tiles * (loop + writing);
+    return clg_kernel_microseconds(device, contraction, 2500 + cycles);
+}
+
+static void define_shape(struct launch *launch, const struct shape *shape)
+{
+    clg_define(launch, "CONSUMERS", shape->consumers);
+    clg_define(launch, "TRADES_REGISTERS",
+               shape->consumers == 2 && shape->sums > SUMS_WITHOUT_TRADING);
+    clg_define(launch, "A_BYTES", shape->a_bytes);
+    clg_define(launch, "B_BYTES", shape->b_bytes);
+    clg_define(launch, "SLICES", shape->slices);
+    clg_define(launch, "SLAB_COLUMNS", shape->slab_columns);
+    clg_define(launch, "SLABS", shape->slabs);
+    clg_define(launch, "MAP_ENTRIES", MAP_ENTRIES);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[] = {"epilogue.cl",     "ptx.cl",        "sm_90a.cl",
+                                          "wgmma.cl",        "tensor_map.cl", "hopper_load.cl",
+                                          "hopper_store.cl", "hopper.cl",     NULL};
+    if (device->compute_capability != 90)
+        return "it needs an NVIDIA GPU of compute capability 9.0";
+    if (contraction->type == CLGEMM_F64)
+        return "it has no f64";
+    const char *refusal = tensor_core_refusal(contraction);
+    if (refusal)
+        return refusal;
+    struct shape shape = shape_of(contraction, values);
+    if (shape.sums > MOST_SUMS)
+        return "the tile needs too many registers";
+    if (shape.spare_bytes < 0)
+        return "the device has too little local memory";
+
+    struct box_arguments *box = &launch->arguments.box;
+    int64_t taps = contraction->window.rank ? tap_count(&contraction->window) : 1;
+    box->steps_per_tap = clg_divisor(shape.steps_per_tap);
+    refusal = clg_tile(launch, contraction, clg_choose_boxes(box, contraction, values[TILE_M]),
+                       ceil_div(contraction->n, values[TILE_N]), taps * shape.steps_per_tap,
+                       values[BAND]);
+    if (!refusal)
+        refusal = clg_shape_tensors(box, contraction, values[TILE_M], values[TILE_N],
+                                    shape.slabs ? shape.slab_columns : 0);
+    if (refusal)
+        return refusal;
+    if (values[PING_PONG] && launch->arguments.tiling.slice_steps > MOST_STEPS_IN_A_TURN)
+        return "k is too long for ping_pong";
+
+    launch->sources = sources;
+    launch->sm_90a = launch->keeps_scratch = true;
+    launch->scratch_bytes = MAP_CACHE_BYTES;
+    launch->groups = min64(launch->groups, device->compute_units);
+    launch->group_size = 128 * (int64_t)(1 + shape.consumers);
+    clg_define_run(launch, contraction, 2);
+    define_shape(launch, &shape);
+    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    return NULL;
+}
+
+const struct family clg_hopper_family =
+    {
+        .name = "hopper",
+        .revision = 1,
+        .parameters =
+            {
+                SPLIT_K_PARAMETER,
+                PACK_PARAMETERS,
+                [TILE_M] = {"tile_m", COMPILED, VALUES(64, 128, 256)},
+                [TILE_N] = {"tile_n", COMPILED,
+                            VALUES(16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224,
+                                   240, 256)},
+                [STAGES] = {"stages", COMPILED, VALUES(2, 3, 4, 5, 6, 8, 12)},
+                [PING_PONG] = {"ping_pong", COMPILED, VALUES(0, 1)},
+                [BAND] = {"band", RUN_TIME, VALUES(1, 2, 4, 8, 16, 32)},
+            },
+        .presets = presets,
+        .preset_count = COUNT_OF(presets),
+        .probe = TENSOR_CORE_PROBE,
+        .configure = configure,
+};
