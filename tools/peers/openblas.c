@@ -1,0 +1,133 @@
+/* OpenBLAS on all cores, working on a host copy of the trial's buffers. */
+#include "harness/timing.h"
+#include "peers/peer.h"
+
+#include <cblas.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ALIGNMENT = 4096 };
+
+static const clgemm_buffer roles[] = {CLGEMM_BUFFER_A, CLGEMM_BUFFER_B, CLGEMM_BUFFER_OUT};
+
+struct openblas {
+    const struct trial *trial;
+    void *buffers[CLGEMM_BUFFER_OUT + 1];
+    int next_set;
+};
+
+/* An OpenBLAS that is older than the CPU takes it for a Pentium 4, and would be too easy to beat.
+ */
+static clgemm_status check_kernels(void)
+{
+    static bool announced;
+    const char *core = openblas_get_corename();
+    if (strcmp(core, "Prescott") == 0 && !getenv("OPENBLAS_CORETYPE"))
+        return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS does not know this CPU; set "
+                                            "OPENBLAS_CORETYPE to SkylakeX (AVX-512) or Haswell");
+    if (!announced)
+        printf("%s, %d threads\n", openblas_get_config(), openblas_get_num_threads());
+    announced = true;
+    return CLGEMM_SUCCESS;
+}
+
+/* A row times B is the transpose of B times a column. */
+static void multiply_row(const clgemm_matmul *matmul, const void *a, const void *b, void *out)
+{
+    bool row_major = matmul->layout == CLGEMM_ROW_MAJOR, plain = matmul->trans_b == CLGEMM_NO_TRANS;
+    enum CBLAS_ORDER order = row_major ? CblasRowMajor : CblasColMajor;
+    enum CBLAS_TRANSPOSE trans = plain ? CblasTrans : CblasNoTrans;
+    int rows = (int)(plain ? matmul->k : matmul->n), columns = (int)(plain ? matmul->n : matmul->k);
+    int a_step = row_major == (matmul->trans_a == CLGEMM_NO_TRANS) ? 1 : (int)matmul->lda;
+    int out_step = row_major ? 1 : (int)matmul->ldc, ldb = (int)matmul->ldb;
+    if (matmul->type == CLGEMM_F64)
+        cblas_dgemv(order, trans, rows, columns, 1, b, ldb, a, a_step, 0, out, out_step);
+    else
+        cblas_sgemv(order, trans, rows, columns, 1, b, ldb, a, a_step, 0, out, out_step);
+}
+
+static void multiply(const clgemm_matmul *matmul, const void *a, const void *b, void *out)
+{
+    enum CBLAS_ORDER order = (enum CBLAS_ORDER)matmul->layout;
+    enum CBLAS_TRANSPOSE trans_a = (enum CBLAS_TRANSPOSE)matmul->trans_a;
+    enum CBLAS_TRANSPOSE trans_b = (enum CBLAS_TRANSPOSE)matmul->trans_b;
+    int m = (int)matmul->m, n = (int)matmul->n, k = (int)matmul->k;
+    int lda = (int)matmul->lda, ldb = (int)matmul->ldb, ldc = (int)matmul->ldc;
+    if (m == 1)
+        multiply_row(matmul, a, b, out);
+    else if (matmul->type == CLGEMM_F64)
+        cblas_dgemm(order, trans_a, trans_b, m, n, k, 1, a, lda, b, ldb, 0, out, ldc);
+    else
+        cblas_sgemm(order, trans_a, trans_b, m, n, k, 1, a, lda, b, ldb, 0, out, ldc);
+}
+
+static void *matrix(const struct openblas *openblas, clgemm_buffer role, int64_t index)
+{
+    const struct trial *trial = openblas->trial;
+    int64_t stride = clg_matmul_matrix(&trial->problem.matmul, role).stride;
+    return (char *)openblas->buffers[role] + trial->pitch[role] * (size_t)openblas->next_set +
+           index * stride * type_bytes(trial->type);
+}
+
+static clgemm_status time_burst(double *microseconds, void *state, int count)
+{
+    struct openblas *openblas = state;
+    const clgemm_matmul *matmul = &openblas->trial->problem.matmul;
+    double start = seconds_now();
+    for (int i = 0; i < count; i++) {
+        for (int64_t index = 0; index < matmul->batch; index++)
+            multiply(matmul, matrix(openblas, CLGEMM_BUFFER_A, index),
+                     matrix(openblas, CLGEMM_BUFFER_B, index),
+                     matrix(openblas, CLGEMM_BUFFER_OUT, index));
+        openblas->next_set = (openblas->next_set + 1) % openblas->trial->sets;
+    }
+    *microseconds = (seconds_now() - start) * 1e6 / count;
+    return CLGEMM_SUCCESS;
+}
+
+static void stop(void *state)
+{
+    struct openblas *openblas = state;
+    for (size_t i = 0; i < sizeof roles / sizeof *roles; i++)
+        free(openblas->buffers[roles[i]]);
+    free(openblas);
+}
+
+static clgemm_status copy_buffer(void **copy, const struct trial *trial, clgemm_buffer role)
+{
+    size_t bytes = trial->pitch[role] * (size_t)trial->sets;
+    *copy = aligned_alloc(ALIGNMENT, bytes);
+    if (!*copy)
+        return clg_out_of_memory();
+    return CLG_CALL(clEnqueueReadBuffer, trial->queue, trial->buffers[role], CL_TRUE, 0, bytes,
+                    *copy, 0, NULL, NULL);
+}
+
+static clgemm_status start(void **state, const struct trial *trial)
+{
+    const clgemm_matmul *matmul = &trial->problem.matmul;
+    if (trial->problem.operation != OPERATION_MATMUL || type_bytes(trial->type) < 4 ||
+        trial->out_type != trial->type || matmul->bias)
+        return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS has only f32 and f64 matmul, without a bias");
+    if (matmul->lda > INT_MAX || matmul->ldb > INT_MAX || matmul->ldc > INT_MAX)
+        return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS needs leading dimensions below 2^31");
+    CLG_TRY(check_kernels());
+    struct openblas *openblas = calloc(1, sizeof *openblas);
+    if (!openblas)
+        return clg_out_of_memory();
+    openblas->trial = trial;
+    clgemm_status status = CLGEMM_SUCCESS;
+    for (size_t i = 0; i < sizeof roles / sizeof *roles && !status; i++)
+        status = copy_buffer(&openblas->buffers[roles[i]], trial, roles[i]);
+    if (status) {
+        stop(openblas);
+        return status;
+    }
+    double unused;
+    *state = openblas;
+    return time_burst(&unused, openblas, 1);
+}
+
+const struct peer openblas_peer = {"openblas", start, time_burst, stop};
