@@ -56,6 +56,14 @@ struct box_arguments {
     cl_int log2_side[3], unused;
 };
 
+/* How the cpu family cuts a matrix into parts and k into blocks, and lays out a worker's scratch.
+ */
+struct blocking {
+    cl_int parts_m, parts_n;
+    cl_int depth, pitch; /* the values of k in a block, and the room for them in a packed line */
+    cl_int worker_bytes, panels_at, staged_at, sums_at;
+};
+
 struct arguments {
     cl_ulong alpha, beta; /* the bits of the accumulator's type */
     cl_ulong serial;      /* no two plans of a context share it */
@@ -66,7 +74,7 @@ struct arguments {
     struct window_arguments window;
     struct pack_arguments pack;
     struct box_arguments box;
-    cl_int blocking[8];
+    struct blocking blocking;
 };
 
 #endif

@@ -1,4 +1,155 @@
 /* CPU devices: work-groups of one, wide vectors, packed panels and cache blocking. */
 #include "families/family.h"
 
-const struct family clg_cpu_family = {.name = "cpu", .revision = 1};
+#include <math.h>
+
+enum { DOTS = FIRST_OWN_PARAMETER, VECTOR_BYTES, ROWS, VECTORS, BLOCK_K, BLOCK_KIB, SPLIT_M };
+enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20 };
+
+static const struct preset presets[] = {
+    /* dots, vector_bytes, rows, vectors, block_k, block_kib */
+    {{0, 64, 6, 4, 512, 256}},
+    {{0, 32, 6, 2, 256, 128}},
+    {{0, 16, 4, 3, 256, 128}},
+    {{1, 64, 1, 4, 4096, 256}},
+};
+
+/* What follows from the parameters. */
+struct shape {
+    int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
+    int short_rows, group_rows;
+    bool stages_a;
+    int64_t strips, panels;   /* register tiles down and across a matrix */
+    int64_t tiles_m, tiles_n; /* the parts that workers take */
+    int64_t slice_k, depth, blocks;
+};
+
+static int64_t gcd(int64_t a, int64_t b)
+{
+    return b ? gcd(b, a % b) : a;
+}
+
+static struct shape shape_of(const struct device *device, const struct contraction *contraction,
+                             const int *values)
+{
+    struct shape shape = {.bytes = type_bytes(accumulator_type(contraction->type))};
+    int rows = values[ROWS];
+    shape.lanes = values[VECTOR_BYTES] / shape.bytes;
+    shape.columns = values[VECTORS] * shape.lanes;
+    shape.short_rows = (int)ceil_div(rows, 3);
+    shape.group_rows =
+        contraction->a.k_major ? rows : rows * shape.lanes / (int)gcd(rows, shape.lanes);
+    shape.stages_a = !contraction->a.k_major || type_bytes(contraction->type) < shape.bytes;
+    shape.strips = max64(ceil_div(contraction->m, rows), 1);
+    shape.panels = max64(ceil_div(contraction->n, shape.columns), 1);
+
+    shape.slice_k = max64(ceil_div(contraction->k, contraction->slices), 1);
+    shape.blocks = ceil_div(shape.slice_k, values[BLOCK_K]);
+    shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.lanes);
+
+    int64_t cached_lines = values[BLOCK_KIB] * INT64_C(1024) / (shape.depth * shape.bytes);
+    int64_t most_panels = min64(max64(cached_lines / shape.columns, 1), shape.panels);
+    int64_t most_rows = MOST_SUM_BYTES / (most_panels * shape.columns * shape.bytes);
+    if (values[DOTS])
+        most_rows = min64(most_rows, cached_lines);
+    else if (shape.blocks == 1)
+        most_rows = CLGEMM_MAX_EXTENT;
+    shape.tiles_m = round_up(ceil_div(shape.strips, max64(most_rows / rows, 1)), values[SPLIT_M]);
+
+    int64_t others = saturating_mul(shape.tiles_m, contraction->batch * contraction->slices);
+    int64_t workers = device->compute_units;
+    int64_t multiple = others >= 16 * workers ? 1 : workers / gcd(workers, others);
+    shape.tiles_n = min64(round_up(ceil_div(shape.panels, most_panels), multiple), shape.panels);
+    return shape;
+}
+
+static void lay_out_scratch(struct launch *launch, const struct shape *shape, const int *values)
+{
+    int64_t rows = ceil_div(shape->strips, shape->tiles_m) * values[ROWS];
+    int64_t columns = ceil_div(shape->panels, shape->tiles_n) * shape->columns;
+    /* An odd number of cache lines, so that neighbouring lines fall into different sets. */
+    int64_t line_bytes = (ceil_div(shape->depth * shape->bytes, CACHE_LINE) | 1) * CACHE_LINE;
+    int64_t waiting_rows = values[DOTS] || shape->blocks > 1 ? rows : values[ROWS];
+    struct blocking *blocking = &launch->arguments.blocking;
+    blocking->parts_m = (cl_int)shape->tiles_m;
+    blocking->parts_n = (cl_int)shape->tiles_n;
+    blocking->depth = (cl_int)shape->depth;
+    blocking->pitch = (cl_int)(line_bytes / shape->bytes);
+    int64_t at = line_bytes;
+    blocking->panels_at = (cl_int)at;
+    at += values[DOTS] ? 0 : columns * line_bytes;
+    blocking->staged_at = (cl_int)at;
+    at += values[DOTS] || !shape->stages_a ? 0 : shape->group_rows * line_bytes;
+    blocking->sums_at = (cl_int)at;
+    at += round_up(waiting_rows * columns * shape->bytes, CACHE_LINE);
+    blocking->worker_bytes = (cl_int)at;
+    launch->scratch_bytes = launch->groups * at + CACHE_LINE;
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values,
+                       const struct shape *shape)
+{
+    double rows = (double)(ceil_div(shape->strips, shape->tiles_m) * values[ROWS]);
+    double vectors = (double)(ceil_div(shape->panels, shape->tiles_n) * values[VECTORS]);
+    double per_k = vectors * (values[DOTS] ? 2 * rows : rows + 8);
+    double tiles = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
+    double pieces = fmax(1, (double)values[VECTOR_BYTES] / device->vector_bytes);
+    return clg_kernel_microseconds(device, contraction,
+                                   tiles * per_k * pieces * (double)shape->slice_k);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[][CLG_MAX_SOURCES] = {
+        {"operand.cl", "epilogue.cl", "cpu_memory.cl", "cpu_block.cl", "cpu_pack.cl",
+         "cpu_panels.cl", "cpu.cl"},
+        {"operand.cl", "epilogue.cl", "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu.cl"},
+    };
+    const struct operand *a = &contraction->a, *b = &contraction->b;
+    if (!device->is_cpu)
+        return "the device is not a CPU";
+    if (values[DOTS] && !((a->k_major || a->ld == 1) && (b->k_major || b->ld == 1)))
+        return "dots need both operands contiguous along k";
+    struct shape shape = shape_of(device, contraction, values);
+    if (shape.tiles_m > shape.strips)
+        return "there are too few rows for split_m";
+    const char *refusal = clg_tile(launch, contraction, shape.tiles_m, shape.tiles_n,
+                                   ceil_div(contraction->k, shape.lanes), 1);
+    if (refusal)
+        return refusal;
+    launch->sources = sources[values[DOTS]];
+    launch->group_size = 1;
+    launch->groups = min64(launch->groups, device->compute_units);
+    lay_out_scratch(launch, &shape, values);
+    clg_define(launch, "RUN", shape.lanes);
+    clg_define(launch, "WHOLE_RUNS", 0);
+    clg_define(launch, "SHORT_ROWS", shape.short_rows);
+    clg_define(launch, "GROUP_ROWS", shape.group_rows);
+    clg_define(launch, "STAGES_A", shape.stages_a);
+    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    return NULL;
+}
+
+const struct family clg_cpu_family =
+    {
+        .name = "cpu",
+        .revision = 1,
+        .parameters =
+            {
+                SPLIT_K_PARAMETER,
+                [DOTS] = {"dots", COMPILED, VALUES(0, 1)},
+                [VECTOR_BYTES] = {"vector_bytes", COMPILED, VALUES(16, 32, 64)},
+                [ROWS] = {"rows", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 7, 8, 9, 12)},
+                [VECTORS] = {"vectors", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 8)},
+                [BLOCK_K] = {"block_k", RUN_TIME,
+                             VALUES(32, 64, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096)},
+                [BLOCK_KIB] = {"block_kib", RUN_TIME,
+                               VALUES(16, 32, 64, 128, 256, 384, 512, 768, 1024)},
+                [SPLIT_M] = {"split_m", SWEPT, VALUES(1, 2, 3, 4, 6, 8, 12, 16, 32, 64)},
+            },
+        .presets = presets,
+        .preset_count = COUNT_OF(presets),
+        .configure = configure,
+};

@@ -1,0 +1,81 @@
+/* The main loop for outputs so thin that packing would cost more than multiplying: dot products of
+ * ROWS lines of A and VECTORS lines of B, read in place, with the vectors lying along k. */
+
+INLINE accumulator add_lanes(run sums)
+{
+    accumulator lanes[RUN];
+    VSTORE(RUN, sums, lanes);
+#pragma unroll
+    for (int width = RUN / 2; width > 0; width /= 2)
+#pragma unroll
+        for (int i = 0; i < RUN / 2; i++)
+            if (i < width)
+                lanes[i] += lanes[i + width];
+    return lanes[0];
+}
+
+INLINE void add_step(run sums[ROWS][VECTORS], const struct span *span,
+                     __global const input *const b_lines[VECTORS], long k, int count)
+{
+    run b[VECTORS];
+#pragma unroll
+    for (int j = 0; j < VECTORS; j++)
+        b[j] = load_part(b_lines[j] + k, count);
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        run a = load_part(span->rows[i] + k, count);
+#pragma unroll
+        for (int j = 0; j < VECTORS; j++)
+            sums[i][j] = fma(a, b[j], sums[i][j]);
+    }
+}
+
+/* Adds a tile's dot products to `totals`, whose rows are `pitch` apart. */
+INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct call *call,
+                          const struct block *block, const struct strip *strip, int column,
+                          __global const input *zeros)
+{
+    run sums[ROWS][VECTORS];
+#pragma unroll
+    for (int i = 0; i < ROWS * VECTORS; i++)
+        sums[i / VECTORS][i % VECTORS] = 0;
+    for (int k = 0; k < block->depth;) {
+        const struct span span = span_at(call, block, strip, k, zeros);
+        __global const input *b_lines[VECTORS];
+#pragma unroll
+        for (int j = 0; j < VECTORS; j++) {
+            int line = block->column + min(column + j, block->columns - 1);
+            b_lines[j] = line_at(call, SIDE_B, block->batch, line).start + block->k + k;
+        }
+        int whole = span.length / RUN * RUN;
+        for (long at = 0; at < whole; at += RUN)
+            add_step(sums, &span, b_lines, at, RUN);
+        if (whole < span.length)
+            add_step(sums, &span, b_lines, whole, span.length - whole);
+        k += span.length;
+    }
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+#pragma unroll
+        for (int j = 0; j < VECTORS; j++)
+            totals[i * pitch + j] += add_lanes(sums[i][j]);
+}
+
+INLINE void multiply_block(const struct call *call, const struct block *block,
+                           const struct block *next, const struct scratch *scratch)
+{
+    int runs = (block->columns + COLUMNS - 1) / COLUMNS * VECTORS;
+    for (int i = 0; block->first && i < (block->rows + ROWS - 1) / ROWS * ROWS * runs; i++)
+        scratch->sums[i] = 0;
+    for (int column = 0; column < block->columns; column += VECTORS)
+        for (int row = 0; row < block->rows; row += ROWS) {
+            struct strip strip;
+            start_strip(&strip, call, block, row);
+            multiply_tile((__global accumulator *)(scratch->sums + row * runs) + column, runs * RUN,
+                          call, block, &strip, column, scratch->zeros);
+        }
+    for (int row = 0; block->last && row < block->rows; row++)
+        for (int column = 0; column < block->columns; column += RUN)
+            write_run(call, scratch->sums[row * runs + column / RUN], block->out_batch,
+                      block->row + row, block->column + column, reads_c(call));
+}
