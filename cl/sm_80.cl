@@ -24,13 +24,15 @@ INLINE void load_fragment(fragment parts, uint from, enum side side, uint line, 
                           uint row_bytes)
 {
 #pragma unroll
-    for (int i = 0; i < 2; i++)
-        PTX("ld.shared.v2.f64 {%0, %1}, [%2];"
-            : "=d"(parts[side == SIDE_A ? i : 2 * i]),
-              "=d"(parts[side == SIDE_A ? i + 2 : 2 * i + 1])
-            : "r"(from + (line + 8 * i) * row_bytes +
-                  swizzle(lane_id() / 4, lane_id() % 4 * 32 + slice * 16, row_bytes))
+    for (int part = 0; part < 4; part++) {
+        uint line_half = side == SIDE_A ? part % 2 : part / 2;
+        uint k_half = side == SIDE_A ? part / 2 : part % 2;
+        uint byte = lane_id() % 2 * 8 + lane_id() / 2 % 2 * 64 + slice * 32 + k_half * 16;
+        PTX("ld.shared.f64 %0, [%1];"
+            : "=d"(parts[part])
+            : "r"(from + (line + 8 * line_half) * row_bytes + swizzle(own_row(), byte, row_bytes))
             : "memory");
+    }
 }
 
 INLINE void add_product(double *sums, const double *a, const double *b)

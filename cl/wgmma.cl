@@ -43,14 +43,14 @@
 #define WGMMA_TYPES_f32 "k8.f32.tf32.tf32"
 #define TRANSPOSED_0 ",1"
 #define TRANSPOSED_1 ",0"
-#define TRANSPOSES_f16 JOIN(TRANSPOSED_, A_K_MAJOR) JOIN(TRANSPOSED_, B_K_MAJOR)
+#define TRANSPOSES_f16() JOIN(TRANSPOSED_, A_K_MAJOR) JOIN(TRANSPOSED_, B_K_MAJOR)
 #define TRANSPOSES_bf16 TRANSPOSES_f16
-#define TRANSPOSES_f32 ""
+#define TRANSPOSES_f32() ""
 
 /* clang-format off */
 #define WGMMA                                                                                      \
     "wgmma.mma_async.sync.aligned.m64n" STRING(TILE_N) JOIN(WGMMA_TYPES_, INPUT)                   \
-    " {" JOIN(NAMES_, TILE_N) "}, %0, %1, adds, 1, 1" JOIN(TRANSPOSES_, INPUT) ";"
+    " {" JOIN(NAMES_, TILE_N) "}, %0, %1, adds, 1, 1" JOIN(TRANSPOSES_, INPUT)() ";"
 /* clang-format on */
 
 /* An operand lies in blocks of 64 lines, with rows of 128 swizzled bytes. A row is a line if the

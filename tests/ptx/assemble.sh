@@ -1,0 +1,64 @@
+#!/bin/sh
+# Assembles the kernels for NVIDIA GPUs without one. Each must be valid PTX for its architecture,
+# spill no registers, and draw no warning that the assembler has slowed it down.
+#
+# With the arguments CAPABILITY PROBLEM KERNEL, it assembles just that, and leaves the PTX and the
+# machine code in tests/ptx/out. Run it from the build folder.
+set -eu
+clang=${CLANG:-clang-15}
+libclc=${LIBCLC:-/usr/lib/clc/nvptx64--nvidiacl.bc}
+PATH=$PATH:/usr/local/cuda/bin
+out=tests/ptx/out
+
+for tool in "$clang" ptxas; do
+    command -v "$tool" >/dev/null || { echo "Skipped: $tool is not installed." && exit 77; }
+done
+[ -f "$libclc" ] || { echo "Skipped: libclc is not at $libclc." && exit 77; }
+mkdir -p $out
+
+assemble() {
+    echo "sm_$1: $2: $3"
+    tests/ptx/variant "$@" >$out/kernel.cl
+    # shellcheck disable=SC2046 # the options are words
+    "$clang" -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_80 -O3 -S \
+        -Xclang -mlink-builtin-bitcode -Xclang "$libclc" $(sed -n '1s|//||p' $out/kernel.cl) \
+        $out/kernel.cl -o $out/clang.ptx
+    # Make it what the driver's compiler emits.
+    items=$(sed -n '1s/.*GROUP_SIZE=\([0-9]*\).*/\1/p' $out/kernel.cl)
+    sed -e 's/^\.version .*/.version 8.5/' -e "s/^\.target .*/.target sm_$1/" \
+        -e '/^\.reqntid/d' -e "/\.entry/,/^)/s/^)/)\n.reqntid $items, 1, 1/" \
+        $out/clang.ptx >$out/kernel.ptx
+    target=sm_$1
+    # Offline, only sm_90a may have more than 48 KiB of static local memory.
+    if [ "$1" = 90 ]; then
+        target=sm_90a
+        tests/ptx/variant $out/kernel.ptx >$out/uncovered.ptx
+        mv $out/uncovered.ptx $out/kernel.ptx
+    fi
+    ptxas -v -arch="$target" $out/kernel.ptx -o $out/kernel.cubin 2>$out/log || {
+        cat $out/log && exit 1
+    }
+    grep -E 'spill|Used|Loss' $out/log
+    grep -q ' 0 bytes stack frame' $out/log && ! grep -q 'Performance Loss' $out/log || exit 1
+}
+
+if [ $# = 3 ]; then
+    assemble "$@"
+    exit
+fi
+
+square='matmul m=4096 n=4096 k=4096'
+image='conv batch=32 input=28x28 in_channels=128 out_channels=128 filter=3x3 padding=1x1'
+small='tile_m=64 tile_n=64 step_bytes=128 warp_m=32 warp_n=32 stages=3'
+for capability in 80 86 90; do
+    assemble $capability "$square type=bf16 trans_b=1" 'mma tile_m=128 tile_n=128 step_bytes=64 stages=3'
+    assemble $capability "$square type=f64 trans_b=1" "mma $small"
+done
+assemble 80 "$square type=f16 trans_a=1 bias=row" "mma $small"
+assemble 89 "$image math=tf32 bias=1" "mma $small"
+assemble 90 "$square type=bf16 trans_b=1" 'hopper tile_m=128 tile_n=256 ping_pong=0'
+assemble 90 "$square type=f16 trans_a=1 bias=column" 'hopper tile_m=128 tile_n=112 stages=4 ping_pong=1'
+assemble 90 "$square math=tf32" 'hopper tile_m=256 tile_n=128'
+assemble 90 "$square math=split" 'hopper tile_m=128 tile_n=128'
+assemble 90 "$image type=bf16 out_type=f32" 'hopper tile_m=64 tile_n=128'
+assemble 90 "$square" 'tiled tile_m=128 tile_n=128 tile_k=8'

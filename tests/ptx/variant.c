@@ -1,0 +1,69 @@
+/* The library's part in tests/ptx/assemble.sh, for a GPU that need not be there.
+ *
+ *     variant CAPABILITY PROBLEM KERNEL   prints the build options, then the kernel's source
+ *     variant FILE                        prints PTX for sm_90 as the library rewrites it */
+#include "plan/variant.h"
+#include "choice/lookup.h"
+#include "harness/command.h"
+#include "plan/program.h"
+#include "support/files.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static clgemm_status print_source(int capability, const char *text, const char *kernel)
+{
+    const struct device device = {
+        .compute_units = 132,
+        .is_gpu = true,
+        .has_f64 = true,
+        .clock_mhz = 1755,
+        .compute_capability = capability,
+        .max_group_size = 1024,
+        .local_bytes = 48 << 10,
+        .max_buffer_bytes = INT64_C(16) << 30,
+    };
+    const struct databases none = {0};
+    struct query query = {.device = &device, .problem = text};
+    struct problem problem;
+    struct choice choice;
+    CLG_TRY(clg_problem_parse(&problem, text, CLGEMM_F32));
+    CLG_TRY(clg_choice_parse(&query.filter, kernel));
+    clg_lower(&query.contraction, &problem);
+    if (!clg_lookup(&choice, &none, &query))
+        return CLGEMM_UNSUPPORTED;
+    struct schedule schedule;
+    clg_schedule(&schedule, &device, &query.contraction, &choice);
+    const struct step *step = schedule.steps;
+    while (step->role != STEP_MULTIPLY)
+        step++;
+    struct variant variant;
+    clg_variant_of(&variant, step);
+    printf("// %s\n", variant.options);
+    for (cl_uint i = 0; i < variant.source_count; i++)
+        fputs(variant.sources[i], stdout);
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status print_uncovered(const char *path)
+{
+    char *built, *ptx;
+    size_t size;
+    CLG_TRY(clg_read_file(path, 64 << 20, &built, &size));
+    clgemm_status status = clg_uncover_sm_90a(&ptx, built);
+    free(built);
+    CLG_TRY(status);
+    fputs(ptx, stdout);
+    free(ptx);
+    return CLGEMM_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2 && argc != 4)
+        return EXIT_USAGE;
+    succeed_or_exit(argc == 2 ? print_uncovered(argv[1])
+                              : print_source((int)strtol(argv[1], NULL, 10), argv[2], argv[3]));
+    return EXIT_SUCCESS;
+}
