@@ -144,9 +144,9 @@ static bool try_case(struct survey *survey, int64_t number)
     return true;
 }
 
-START_TEST(family_matches_reference)
+static void survey_family(const struct family *family)
 {
-    struct survey survey = {.session = session_open(), .family = clg_families[_i]};
+    struct survey survey = {.session = session_open(), .family = family};
     const struct device device = survey.session.context->device;
     const struct family *forced = survey.session.context->forced.family;
     survey.seed = setting("CLGEMM_TEST_SEED", 1);
@@ -154,29 +154,47 @@ START_TEST(family_matches_reference)
     survey.large_every = setting("CLGEMM_TEST_LARGE", device.is_gpu ? 4 : 0);
     int64_t first = setting("CLGEMM_TEST_FIRST", 0);
     int64_t cases = setting("CLGEMM_TEST_CASES", device.is_gpu ? 32 : 12);
-    for (int64_t i = first; survey.family->preset_count && i < first + cases; i++)
+    for (int64_t i = first; family->preset_count && i < first + cases; i++)
         if (!try_case(&survey, i) && !survey.tried)
             break;
     alarm(0);
     if (survey.tried)
-        say("%s on %s: %d problems, %d failed", survey.family->name, device.name, survey.tried,
+        say("%s on %s: %d problems, %d failed", family->name, device.name, survey.tried,
             survey.failed);
     else
-        say("%s does not serve %s: skipped", survey.family->name, device.name);
-    bool must_serve = forced || strcmp(survey.family->name, "direct") == 0;
-    ck_assert_msg(survey.tried || !must_serve, "%s ran nothing", survey.family->name);
+        say("%s does not serve %s: skipped", family->name, device.name);
+    bool must_serve = forced || strcmp(family->name, "direct") == 0;
+    ck_assert_msg(survey.tried || !must_serve, "%s ran nothing", family->name);
     ck_assert_int_eq(survey.failed, 0);
     session_close(&survey.session);
+}
+
+START_TEST(family_matches_reference)
+{
+    survey_family(clg_families[_i]);
+}
+END_TEST
+
+/* `direct` knows nothing of split inputs, and without packing it has been tested already. */
+static const char *configure_packed(struct launch *launch, const struct device *device,
+                                    const struct contraction *contraction, const int *values)
+{
+    if (contraction->planes > 1 || !(values[PACK_A] || values[PACK_B]))
+        return "not this test's subject";
+    return packing_family().configure(launch, device, contraction, values);
+}
+
+START_TEST(packing_matches_reference)
+{
+    struct family family = packing_family();
+    family.configure = configure_packed;
+    survey_family(&family);
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
-    const char *text = clg_environment("CLGEMM_KERNEL");
-    struct choice forced = {0};
-    if (text && clg_choice_parse(&forced, text))
-        forced.family = NULL; /* every test then fails, with the reason */
-    for (int i = 0; clg_families[i]; i++)
-        if (!forced.family || forced.family == clg_families[i])
-            tcase_add_loop_test(tests, family_matches_reference, i, i + 1);
+    add_family_test(tests, family_matches_reference);
+    if (!clg_environment("CLGEMM_KERNEL"))
+        tcase_add_test(tests, packing_matches_reference);
 }

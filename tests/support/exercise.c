@@ -12,13 +12,6 @@ enum {
     FEWEST_CHECKED = 8192,
 };
 
-struct problem problem_of(const char *text)
-{
-    struct problem problem;
-    assert_ok(clg_problem_parse(&problem, text, CLGEMM_F32));
-    return problem;
-}
-
 static void *allocate(size_t bytes)
 {
     void *memory = malloc(bytes + 1);

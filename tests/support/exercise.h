@@ -33,8 +33,6 @@ struct exercise {
     unsigned char *result;
 };
 
-struct problem problem_of(const char *text);
-
 void exercise_init(struct exercise *exercise, const struct session *session,
                    const struct problem *problem, struct recipe recipe);
 void exercise_free(struct exercise *exercise);

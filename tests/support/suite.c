@@ -30,6 +30,43 @@ void say(const char *format, ...)
     fflush(stdout);
 }
 
+bool is_under_test(const struct family *family)
+{
+    const char *text = clg_environment("CLGEMM_KERNEL");
+    struct choice forced;
+    if (text && clg_choice_parse(&forced, text))
+        errx(EXIT_FAILURE, "CLGEMM_KERNEL: %s", clgemm_error_message());
+    return !text || forced.family == family;
+}
+
+void write_text(const char *path, const char *text)
+{
+    assert_ok(clg_replace_file(path, text, strlen(text)));
+}
+
+const char *read_text(const char *path)
+{
+    static char *text;
+    size_t size;
+    fflush(stderr);
+    free(text);
+    assert_ok(clg_read_file(path, SIZE_MAX, &text, &size));
+    return text;
+}
+
+void capture_log(void)
+{
+    setenv("CLGEMM_LOG", "1", 1);
+    ck_assert_ptr_nonnull(freopen("log", "w", stderr));
+}
+
+struct problem problem_of(const char *text)
+{
+    struct problem problem;
+    assert_ok(clg_problem_parse(&problem, text, CLGEMM_F32));
+    return problem;
+}
+
 cl_command_queue session_queue(const struct session *session,
                                cl_command_queue_properties properties)
 {
@@ -53,6 +90,34 @@ void session_close(struct session *session)
     clFinish(session->queue);
     clReleaseCommandQueue(session->queue);
     clgemm_context_destroy(session->context);
+}
+
+clgemm_plan *session_plan(const struct session *session, const char *filter, const char *problem)
+{
+    struct problem parsed = problem_of(problem);
+    struct query query;
+    struct choice choice;
+    clgemm_plan *plan = NULL;
+    clg_query_init(&query, session->context, &parsed, problem);
+    assert_ok(clg_choice_parse(&query.filter, filter));
+    if (clg_lookup(&choice, &(struct databases){0}, &query))
+        assert_ok(clg_plan_with(&plan, session->context, &parsed, &choice));
+    else
+        say("skipped: %s: %s", problem, clgemm_error_message());
+    return plan;
+}
+
+static const struct parameter packing[] = {PACK_PARAMETERS};
+
+struct family packing_family(void)
+{
+    struct choice direct;
+    assert_ok(clg_choice_start(&direct, "direct"));
+    struct family family = *direct.family;
+    family.name = "packing";
+    for (int i = PACK_A; i <= FOLD; i++)
+        family.parameters[i] = packing[i];
+    return family;
 }
 
 static void point_at(const char *variable, const char *folder, const char *name)

@@ -18,6 +18,12 @@ void add_tests(TCase *tests);
 
 #define add_table_test(tests, test, table) tcase_add_loop_test(tests, test, 0, COUNT_OF(table))
 
+/* Runs the test for each of clg_families, with its index in `_i`, or for CLGEMM_KERNEL's alone. */
+#define add_family_test(tests, test)                                                               \
+    for (int family = 0; clg_families[family]; family++)                                           \
+    tcase_add_loop_test(tests, test, family, family + is_under_test(clg_families[family]))
+bool is_under_test(const struct family *family);
+
 /* Unlike Check's own assertions, which write to a file each time, this is free when it holds. */
 #define assert_ok(call)                                                                            \
     do {                                                                                           \
@@ -25,12 +31,29 @@ void add_tests(TCase *tests);
             ck_abort_msg("%s failed: %s", #call, clgemm_error_message());                          \
     } while (0)
 #define assert_cl(call) ck_assert_int_eq(call, CL_SUCCESS)
+#define assert_contains(text, part)                                                                \
+    ck_assert_msg(strstr(text, part), "\"%s\" is not in \"%.1500s\"", part, text)
+#define assert_fails(call, status, cause)                                                          \
+    do {                                                                                           \
+        ck_assert_int_eq(call, status);                                                            \
+        assert_contains(clgemm_error_message(), cause);                                            \
+    } while (0)
 
 /* A whole number from the environment. */
 int64_t setting(const char *name, int64_t otherwise);
 
 /* Prints a line at once, so that it survives a crash. */
 void say(const char *format, ...) CLG_PRINTF(1);
+
+void write_text(const char *path, const char *text);
+
+/* The text lasts until the next call. */
+const char *read_text(const char *path);
+
+/* Turns the library's log on, and sends it to an empty file "log". */
+void capture_log(void);
+
+struct problem problem_of(const char *text);
 
 /* The device that CLGEMM_DEVICE names, by default the CPU. */
 struct session {
@@ -41,5 +64,12 @@ struct session session_open(void);
 void session_close(struct session *session);
 cl_command_queue session_queue(const struct session *session,
                                cl_command_queue_properties properties);
+
+/* The best plan that matches a filter such as "tiled split_k=2"; NULL, with a word on standard
+ * output, if the family declines. */
+clgemm_plan *session_plan(const struct session *session, const char *filter, const char *problem);
+
+/* `direct` behind the repacking steps, which otherwise only GPU families ask for. */
+struct family packing_family(void);
 
 #endif
