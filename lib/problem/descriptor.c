@@ -17,7 +17,7 @@ void clg_init_sized(void *theirs, size_t their_size, const void *defaults, size_
     memcpy(theirs, &their_size, sizeof their_size);
 }
 
-clgemm_status clg_copy_sized(void *ours, size_t ours_size, const void *theirs, const char *name)
+clgemm_status clg_check_sized(const void *theirs, size_t ours_size, const char *name)
 {
     enum { LARGEST_STRUCT = 4096 };
     if (!theirs)
@@ -26,6 +26,13 @@ clgemm_status clg_copy_sized(void *ours, size_t ours_size, const void *theirs, c
     if (their_size < ours_size || their_size > LARGEST_STRUCT)
         return clg_fail(CLGEMM_INVALID, "%s.struct_size is %zu; fill the struct with %s_init first",
                         name, their_size, name);
+    return CLGEMM_SUCCESS;
+}
+
+clgemm_status clg_copy_sized(void *ours, size_t ours_size, const void *theirs, const char *name)
+{
+    CLG_TRY(clg_check_sized(theirs, ours_size, name));
+    size_t their_size = *(const size_t *)theirs;
     for (size_t i = ours_size; i < their_size; i++)
         if (((const char *)theirs)[i])
             return clg_fail(CLGEMM_UNSUPPORTED, "the %s sets a field that needs a newer libclgemm",
@@ -186,10 +193,12 @@ static clgemm_status resolve_strides(clgemm_matmul *matmul, clgemm_buffer buffer
     if (*stride < CLGEMM_PACKED)
         return clg_fail(CLGEMM_INVALID, "stride_%c is %" PRId64 "; it must not be negative", letter,
                         *stride);
+    if (*stride == CLGEMM_PACKED)
+        *stride = saturating_mul(matrix.lines, *ld);
     /* A stride that nothing is ever multiplied by must not make two texts of one problem. */
     if (matrix.lines <= 1 || !matrix.length)
         *ld = matrix.length;
-    if (*stride == CLGEMM_PACKED || matmul->batch <= 1)
+    if (matmul->batch <= 1 || !matrix.lines || !matrix.length)
         *stride = saturating_mul(matrix.lines, *ld);
     return CLGEMM_SUCCESS;
 }

@@ -35,8 +35,10 @@ struct stored_matrix clg_matmul_matrix(const clgemm_matmul *matmul, clgemm_buffe
 
 int64_t clg_conv_output(const clgemm_conv *conv, int axis);
 
-/* Copies a caller's sized struct over `ours`, which holds the defaults. Refuses one that is smaller
- * than `ours_size` or that uses fields of a later release. */
+/* Refuses a caller's sized struct that is NULL or has not been through its init function. */
+clgemm_status clg_check_sized(const void *theirs, size_t ours_size, const char *name);
+
+/* Checks a caller's sized struct and copies it. Refuses one that sets fields of a later release. */
 clgemm_status clg_copy_sized(void *ours, size_t ours_size, const void *theirs, const char *name);
 
 /* The common part of the init functions. */

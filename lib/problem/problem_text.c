@@ -85,11 +85,11 @@ static const struct key conv_keys[] = {
 };
 
 static const struct {
-    const char *name;
+    const char *name, *descriptor;
     const struct key *keys;
 } operations[] = {
-    [OPERATION_MATMUL] = {"matmul", matmul_keys},
-    [OPERATION_CONV] = {"conv", conv_keys},
+    [OPERATION_MATMUL] = {"matmul", "clgemm_matmul", matmul_keys},
+    [OPERATION_CONV] = {"conv", "clgemm_conv", conv_keys},
 };
 
 static const char *word_for(const struct word *words, int value)
@@ -268,18 +268,15 @@ static clgemm_status parse_descriptor(void *descriptor, size_t size, enum operat
                                       const char *text)
 {
     const char *name = operations[operation].name;
-    if (!descriptor || !text)
-        return clg_fail(CLGEMM_INVALID, "clgemm_%s_parse: %s is NULL", name, text ? name : "text");
-    size_t their_size = *(const size_t *)descriptor;
-    if (their_size < size)
-        return clg_fail(CLGEMM_INVALID, "struct_size is %zu; call clgemm_%s_init first", their_size,
-                        name);
+    CLG_TRY(clg_check_sized(descriptor, size, operations[operation].descriptor));
+    if (!text)
+        return clg_fail(CLGEMM_INVALID, "clgemm_%s_parse: text is NULL", name);
     struct problem problem;
     CLG_TRY(clg_problem_parse(&problem, text, CLGEMM_F32));
     if (problem.operation != operation)
         return clg_fail(CLGEMM_INVALID, "the text is a %s, not a %s",
                         operations[problem.operation].name, name);
-    clg_init_sized(descriptor, their_size, &problem.matmul, size);
+    clg_init_sized(descriptor, *(const size_t *)descriptor, &problem.matmul, size);
     return CLGEMM_SUCCESS;
 }
 
