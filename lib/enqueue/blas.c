@@ -64,6 +64,7 @@ static clgemm_status gemm(clgemm_context *context, cl_command_queue queue,
                           cl_event *event)
 {
     CLG_REQUIRE(context);
+    CLG_REQUIRE(queue);
     clgemm_matmul matmul;
     clgemm_matmul_init(&matmul, sizeof matmul);
     matmul.type = call->type;

@@ -133,16 +133,40 @@ static clgemm_status unaligned_plan(clgemm_plan **out, clgemm_plan *plan)
     return status;
 }
 
+static clgemm_status start_chain(struct chain *chain, const clgemm_context *context,
+                                 cl_command_queue queue, cl_uint num_wait, const cl_event *wait)
+{
+    if (num_wait && !wait)
+        return clg_fail(CLGEMM_INVALID, "num_wait is %u, but wait is NULL", num_wait);
+    for (cl_uint i = 0; i < num_wait; i++)
+        if (!wait[i])
+            return clg_fail(CLGEMM_INVALID, "wait[%u] is NULL", i);
+    cl_context owner;
+    cl_command_queue_properties properties;
+    CLG_TRY(
+        CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &owner, NULL));
+    if (owner != context->cl)
+        return clg_fail(CLGEMM_INVALID, "the queue belongs to another OpenCL context");
+    CLG_TRY(CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties,
+                     &properties, NULL));
+    *chain = (struct chain){
+        .queue = queue,
+        .out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+        .wait_count = num_wait,
+        .wait = num_wait ? wait : NULL,
+    };
+    return CLGEMM_SUCCESS;
+}
+
 clgemm_status clgemm_plan_enqueue(clgemm_plan *plan, cl_command_queue queue,
                                   const clgemm_operands *operands, cl_uint num_wait,
                                   const cl_event *wait, cl_event *event)
 {
     CLG_REQUIRE(plan);
     CLG_REQUIRE(queue);
-    if (num_wait && !wait)
-        return clg_fail(CLGEMM_INVALID, "num_wait is %u, but wait is NULL", num_wait);
-    struct chain chain = {.queue = queue, .wait_count = num_wait, .wait = num_wait ? wait : NULL};
+    struct chain chain;
     struct bound_operands bound;
+    CLG_TRY(start_chain(&chain, plan->context, queue, num_wait, wait));
     CLG_TRY(clg_bind_operands(&bound, plan, operands));
     if (!plan->schedule.count)
         return CLG_CALL(clEnqueueMarkerWithWaitList, queue, num_wait, chain.wait, event);
@@ -150,10 +174,6 @@ clgemm_status clgemm_plan_enqueue(clgemm_plan *plan, cl_command_queue queue,
         CLG_TRY(unaligned_plan(&plan, plan));
         bound.buffers[CLGEMM_BUFFER_WORKSPACE] = NULL; /* it was sized for the other plan */
     }
-    cl_command_queue_properties properties;
-    CLG_TRY(CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties,
-                     &properties, NULL));
-    chain.out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 
     pthread_mutex_lock(&plan->lock);
     clgemm_status status = enqueue_with_pool(plan, &chain, &bound, event != NULL);

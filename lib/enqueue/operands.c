@@ -1,10 +1,12 @@
 #include "enqueue/operands.h"
 
+#include "context.h"
+
 #include <string.h>
 
 enum { ALIGNMENT = 16 };
 
-static const char *const names[] = {"a", "b", "c", "bias", "out", "workspace"};
+static const char *const names[] = {"a", "b", "c", "bias", "out (c in BLAS)", "workspace"};
 
 void clgemm_operands_init(clgemm_operands *operands, size_t struct_size)
 {
@@ -27,6 +29,12 @@ static bool is_zero(double value, clgemm_type type)
     return type == CLGEMM_F64 ? value == 0 : (float)value == 0;
 }
 
+static int element_bytes(const clgemm_plan *plan, clgemm_buffer role)
+{
+    return type_bytes(role <= CLGEMM_BUFFER_B ? plan->contraction.type
+                                              : plan->contraction.out_type);
+}
+
 static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan *plan,
                                  clgemm_buffer role, cl_mem buffer, size_t offset)
 {
@@ -37,10 +45,13 @@ static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan
     if (!buffer)
         return clg_fail(CLGEMM_INVALID, "the buffer %s is NULL; %s needs %zu bytes there", name,
                         plan->problem_text, needed);
-    if (clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL) != CL_SUCCESS)
+    cl_context owner;
+    if (clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL) ||
+        clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL))
         return clg_fail(CLGEMM_INVALID, "%s is not an OpenCL buffer", name);
-    size_t element = (size_t)type_bytes(role <= CLGEMM_BUFFER_B ? plan->contraction.type
-                                                                : plan->contraction.out_type);
+    if (owner != plan->context->cl)
+        return clg_fail(CLGEMM_INVALID, "the buffer %s belongs to another OpenCL context", name);
+    size_t element = (size_t)element_bytes(plan, role);
     if (needed > size || offset > (size - needed) / element)
         return clg_fail(CLGEMM_INVALID,
                         "the buffer %s is too short: it has %zu bytes, and %s needs %zu after an "
@@ -64,14 +75,15 @@ static clgemm_status check_apart(const struct bound_operands *bound, const clgem
 {
     cl_mem out = bound->buffers[CLGEMM_BUFFER_OUT];
     cl_mem workspace = bound->buffers[CLGEMM_BUFFER_WORKSPACE];
-    cl_long start = bound->offsets[CLGEMM_BUFFER_OUT] * type_bytes(plan->contraction.out_type);
+    cl_long start = bound->offsets[CLGEMM_BUFFER_OUT] * element_bytes(plan, CLGEMM_BUFFER_OUT);
     for (clgemm_buffer role = CLGEMM_BUFFER_A; role <= CLGEMM_BUFFER_OUT; role++) {
         if (workspace && bound->buffers[role] == workspace)
             return clg_fail(CLGEMM_INVALID, "the workspace is also %s; give it a buffer of its own",
                             names[role]);
-        if (role <= CLGEMM_BUFFER_B && out && bound->buffers[role] == out &&
-            bound->offsets[role] * type_bytes(plan->contraction.type) == start)
-            return clg_fail(CLGEMM_INVALID, "out overlaps %s; write the output somewhere else",
+        bool is_input = role != CLGEMM_BUFFER_C && role != CLGEMM_BUFFER_OUT;
+        if (is_input && out && bound->buffers[role] == out &&
+            bound->offsets[role] * element_bytes(plan, role) == start)
+            return clg_fail(CLGEMM_INVALID, "the output overlaps %s; write it somewhere else",
                             names[role]);
     }
     return CLGEMM_SUCCESS;

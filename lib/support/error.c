@@ -54,6 +54,7 @@ const char *clg_opencl_error_name(cl_int error)
         NAME(CL_INVALID_COMMAND_QUEUE);
         NAME(CL_INVALID_MEM_OBJECT);
         NAME(CL_INVALID_BINARY);
+        NAME(CL_INVALID_PROGRAM_EXECUTABLE);
         NAME(CL_INVALID_WORK_GROUP_SIZE);
         NAME(CL_INVALID_EVENT_WAIT_LIST);
         NAME(CL_INVALID_EVENT);
