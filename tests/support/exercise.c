@@ -104,6 +104,13 @@ void exercise_init(struct exercise *exercise, const struct session *session,
     };
 }
 
+struct exercise exercise_for(const clgemm_plan *plan, struct recipe recipe)
+{
+    struct exercise exercise;
+    exercise_init(&exercise, shared_session(), &plan->problem, recipe);
+    return exercise;
+}
+
 void exercise_free(struct exercise *exercise)
 {
     for (struct array *array = exercise->arrays; array < exercise->arrays + ROLE_COUNT; array++) {
@@ -115,13 +122,28 @@ void exercise_free(struct exercise *exercise)
     free(exercise->result);
 }
 
+static clgemm_status write_array(const struct array *array, cl_command_queue queue)
+{
+    if (!array->bytes)
+        return CLGEMM_SUCCESS;
+    return CLG_CALL(clEnqueueWriteBuffer, queue, array->memory, CL_TRUE, 0, array->bytes,
+                    array->stored, 0, NULL, NULL);
+}
+
+void exercise_upload(struct exercise *exercise, cl_command_queue queue, clgemm_buffer role)
+{
+    struct array *array = &exercise->arrays[role];
+    int64_t offset = (int64_t)exercise->recipe.offsets[role];
+    for (int64_t i = 0; i < array->count; i++) {
+        element_set(array->stored, array->type, offset + i, array->values[i]);
+        array->values[i] = element_get(array->stored, array->type, offset + i);
+    }
+    assert_ok(write_array(array, queue));
+}
+
 clgemm_status exercise_reset(struct exercise *exercise, cl_command_queue queue)
 {
-    const struct array *out = &exercise->arrays[CLGEMM_BUFFER_OUT];
-    if (!out->bytes)
-        return CLGEMM_SUCCESS;
-    return CLG_CALL(clEnqueueWriteBuffer, queue, out->memory, CL_TRUE, 0, out->bytes, out->stored,
-                    0, NULL, NULL);
+    return write_array(&exercise->arrays[CLGEMM_BUFFER_OUT], queue);
 }
 
 static clgemm_status read_output(const struct exercise *exercise, cl_command_queue queue, void *to)
@@ -131,6 +153,11 @@ static clgemm_status read_output(const struct exercise *exercise, cl_command_que
         return CLGEMM_SUCCESS;
     return CLG_CALL(clEnqueueReadBuffer, queue, out->memory, CL_TRUE, 0, out->bytes, to, 0, NULL,
                     NULL);
+}
+
+clgemm_status exercise_read(struct exercise *exercise, cl_command_queue queue)
+{
+    return read_output(exercise, queue, exercise->result);
 }
 
 static bool is_right(const struct exercise *exercise, int64_t index, double found, double *expected)
@@ -208,7 +235,7 @@ static clgemm_status check_canaries(const struct exercise *exercise)
 
 clgemm_status exercise_check(struct exercise *exercise, cl_command_queue queue)
 {
-    CLG_TRY(read_output(exercise, queue, exercise->result));
+    CLG_TRY(exercise_read(exercise, queue));
     CLG_TRY(check_values(exercise));
     return check_canaries(exercise);
 }

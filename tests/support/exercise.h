@@ -37,6 +37,15 @@ void exercise_init(struct exercise *exercise, const struct session *session,
                    const struct problem *problem, struct recipe recipe);
 void exercise_free(struct exercise *exercise);
 
+/* On the shared session, for the plan's problem. */
+struct exercise exercise_for(const clgemm_plan *plan, struct recipe recipe);
+
+/* Rounds the array's `values`, which the test has changed, and sends them to the device. */
+void exercise_upload(struct exercise *exercise, cl_command_queue queue, clgemm_buffer role);
+
+/* Reads the output into `result`, unchecked. */
+clgemm_status exercise_read(struct exercise *exercise, cl_command_queue queue);
+
 /* Puts the output back as it was before any launch. */
 clgemm_status exercise_reset(struct exercise *exercise, cl_command_queue queue);
 

@@ -11,6 +11,12 @@
 enum { TIMEOUT_SECONDS = 3600 };
 
 static char scratch[CLG_MAX_PATH];
+static bool in_one_process;
+
+void run_in_one_process(void)
+{
+    in_one_process = true;
+}
 
 int64_t setting(const char *name, int64_t otherwise)
 {
@@ -107,6 +113,62 @@ clgemm_plan *session_plan(const struct session *session, const char *filter, con
     return plan;
 }
 
+const struct session *shared_session(void)
+{
+    static struct session session;
+    if (!session.context)
+        session = session_open();
+    return &session;
+}
+
+clgemm_plan *plan_of(const char *problem)
+{
+    clgemm_plan *plan;
+    assert_ok(clgemm_plan_text(&plan, shared_session()->context, problem));
+    return plan;
+}
+
+clgemm_plan *plan_with_parameters(const char *problem, const char *parameters)
+{
+    char filter[CLGEMM_MAX_TEXT] = "";
+    clgemm_plan *usual = plan_of(problem);
+    clg_append(filter, sizeof filter, "%s %s", usual->choice.family->name, parameters);
+    clgemm_plan_destroy(usual);
+    clgemm_plan *plan = session_plan(shared_session(), filter, problem);
+    ck_assert_ptr_nonnull(plan);
+    return plan;
+}
+
+cl_mem buffer_of(size_t bytes, const void *content)
+{
+    cl_int error;
+    void *zeros = content ? NULL : calloc(bytes, 1);
+    cl_mem buffer = clCreateBuffer(shared_session()->context->cl, CL_MEM_COPY_HOST_PTR, bytes,
+                                   content ? (void *)content : zeros, &error);
+    free(zeros);
+    assert_cl(error);
+    return buffer;
+}
+
+cl_command_queue extra_queue(bool out_of_order)
+{
+    cl_command_queue_properties offered;
+    assert_cl(clGetDeviceInfo(shared_session()->context->device.id, CL_DEVICE_QUEUE_PROPERTIES,
+                              sizeof offered, &offered, NULL));
+    return session_queue(shared_session(),
+                         out_of_order ? offered & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
+}
+
+void run_threads(void *(*work)(void *item), void *items, size_t count, size_t size)
+{
+    pthread_t threads[32];
+    ck_assert_uint_le(count, COUNT_OF(threads));
+    for (size_t i = 0; i < count; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, work, (char *)items + i * size), 0);
+    for (size_t i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
 static const struct parameter packing[] = {PACK_PARAMETERS};
 
 struct family packing_family(void)
@@ -136,6 +198,8 @@ static void enter_own_folder(void)
         err(EXIT_FAILURE, "%s", folder);
     point_at("CLGEMM_DB", folder, "db");
     point_at("CLGEMM_CACHE", folder, "cache");
+    if (in_one_process) /* where Check sets no timer */
+        alarm(TIMEOUT_SECONDS);
 }
 
 static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place)
@@ -152,6 +216,7 @@ int main(int argc, char **argv)
         err(EXIT_FAILURE, "%s", scratch);
     if (!clg_environment("CLGEMM_DEVICE"))
         setenv("CLGEMM_DEVICE", "cpu", 1);
+    unsetenv("CLGEMM_RECORD");
 
     Suite *suite = suite_create(argc ? argv[0] : "tests");
     TCase *tests = tcase_create("all");
@@ -160,6 +225,8 @@ int main(int argc, char **argv)
     add_tests(tests);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
+    if (in_one_process)
+        srunner_set_fork_status(runner, CK_NOFORK);
     srunner_run_all(runner, CK_ENV);
     int failed = srunner_ntests_failed(runner);
     srunner_free(runner);

@@ -1,7 +1,8 @@
 /* What every suite shares: main(), a scratch folder for each test, and the device.
  *
- * Each test runs in a process of its own, so it may change the environment. NVIDIA's OpenCL does
- * not survive fork(), so nothing outside a test may call OpenCL. */
+ * Each test runs in a process of its own, so it may change the environment, unless its suite calls
+ * run_in_one_process(). NVIDIA's OpenCL does not survive fork(), so nothing outside a test may call
+ * OpenCL. */
 #ifndef TESTS_SUITE_H
 #define TESTS_SUITE_H
 
@@ -15,6 +16,9 @@
 
 /* Each suite defines this. */
 void add_tests(TCase *tests);
+
+/* For add_tests(). Starting a driver and compiling cost far more than most tests do. */
+void run_in_one_process(void);
 
 #define add_table_test(tests, test, table) tcase_add_loop_test(tests, test, 0, COUNT_OF(table))
 
@@ -64,6 +68,19 @@ struct session session_open(void);
 void session_close(struct session *session);
 cl_command_queue session_queue(const struct session *session,
                                cl_command_queue_properties properties);
+
+/* One session for all the tests of a process, with the kernels that they have compiled. */
+const struct session *shared_session(void);
+
+/* Of the shared session. The first is the plan that a user gets; the second is of that plan's
+ * family, with parameters such as "split_k=2". */
+clgemm_plan *plan_of(const char *problem);
+clgemm_plan *plan_with_parameters(const char *problem, const char *parameters);
+cl_mem buffer_of(size_t bytes, const void *content); /* NULL content: zeros */
+cl_command_queue extra_queue(bool out_of_order);     /* in order if the device has no other kind */
+
+/* Runs `work` on each of `count` items of `size` bytes, all at once. It must not assert. */
+void run_threads(void *(*work)(void *item), void *items, size_t count, size_t size);
 
 /* The best plan that matches a filter such as "tiled split_k=2"; NULL, with a word on standard
  * output, if the family declines. */
