@@ -20,7 +20,7 @@ typedef double fragment[4];
 
 /* The order of k within a step is free, as long as A and B agree. This one has no bank conflicts.
  */
-INLINE void load_fragment(fragment parts, uint from, enum side side, uint line, uint slice,
+INLINE void load_fragment(double *parts, uint from, enum side side, uint line, uint slice,
                           uint row_bytes)
 {
 #pragma unroll
@@ -63,7 +63,7 @@ typedef uint fragment[4];
         : "memory")
 
 /* `line` is a multiple of 16. Each eight lanes name the rows of one part. */
-INLINE void load_fragment(fragment parts, uint from, enum side side, uint line, uint slice,
+INLINE void load_fragment(uint *parts, uint from, enum side side, uint line, uint slice,
                           uint row_bytes)
 {
     uint part = lane_id() / 8, row = lane_id() % 8;

@@ -25,7 +25,8 @@ INLINE void arrive_expecting(uint at, uint bytes)
 }
 
 /* Waits until `phase` is over. The spin is bounded, so that a bug traps and cannot hang the card.
- */
+ * `trap` is the same machine instruction as `brkpt`, but keeps the assembler from using the
+ * registers that a warpgroup has taken. */
 INLINE void await_phase(uint at, uint phase)
 {
 #pragma unroll 1
@@ -38,7 +39,7 @@ INLINE void await_phase(uint at, uint phase)
         if (over)
             return;
         if (tries == 1 << 22)
-            PTX("trap;");
+            PTX("brkpt;");
     }
 }
 

@@ -18,7 +18,7 @@ static const struct preset presets[] = {
 };
 
 enum {
-    LOCAL_BYTES = 226 << 10, /* and 1 KiB for barriers and drafts of maps */
+    LOCAL_BYTES = 225 << 10, /* and 1 KiB each for the driver and for barriers and drafts */
     MOST_SUMS = 192,
     SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
     MOST_SLABS = 4,
