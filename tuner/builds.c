@@ -1,45 +1,100 @@
 #include "builds.h"
 
+#include "plan/binary_cache.h"
+#include "plan/program.h"
+
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-struct build {
-    clgemm_context *context;
-    const struct problem *problem;
-    const struct choice *choice;
-    clgemm_plan **plan;
-};
+enum { MOST_BUILDERS = 16, DEVICE_BYTES_PER_BUILDER = 512 << 20 };
 
-int builds_at_once(const struct device *device)
+static int builders[MOST_BUILDERS], builder_count; /* a socket to each */
+
+static struct order {
+    uint64_t key;
+    int builder;
+} orders[MOST_BUILDERS + CLG_MAX_STEPS];
+static int order_count;
+
+/* A variant's pointers are to constants, which a forked process has at the same addresses. */
+static void serve(struct command command, int tuner)
 {
-    /* PoCL compiles one kernel at a time, and most of it at the first launch. */
-    return device->is_cpu ? 1 : (int)max64(1, min64(sysconf(_SC_NPROCESSORS_ONLN), MOST_BUILDS));
+    struct variant variant;
+    while (recv(tuner, &variant, sizeof variant, MSG_WAITALL) == sizeof variant) {
+        if (!command.context)
+            command_open(&command);
+        clg_precompile(command.context, &variant);
+        send(tuner, "", 1, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_SUCCESS);
 }
 
-static void *run_build(void *argument)
+static void close_sockets(void)
 {
-    const struct build *build = argument;
-    *build->plan = NULL;
-    if (clg_plan_with(build->plan, build->context, build->problem, build->choice)) {
-        char text[CLGEMM_MAX_TEXT];
-        clg_choice_print(build->choice, text);
-        clg_log("%s: %s", text, clgemm_error_message());
-    }
-    return NULL;
+    while (builder_count)
+        close(builders[--builder_count]);
 }
 
-void build_plans(clgemm_plan **plans, clgemm_context *context, const struct problem *problem,
-                 const struct choice *choices, int count)
+void builders_start(const struct command *command)
 {
-    struct build builds[MOST_BUILDS];
-    pthread_t threads[MOST_BUILDS];
-    int started = 0;
-    for (int i = 0; i < count; i++) {
-        builds[i] = (struct build){context, problem, &choices[i], &plans[i]};
-        if (i + 1 < count && pthread_create(&threads[started], NULL, run_build, &builds[i]) == 0)
-            started++;
-        else
-            run_build(&builds[i]);
+    int ends[2];
+    while (builder_count < min64(sysconf(_SC_NPROCESSORS_ONLN), MOST_BUILDERS) &&
+           socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0) {
+        builders[builder_count++] = ends[0];
+        if (fork() == 0) {
+            close_sockets();
+            serve(*command, ends[1]);
+        }
+        close(ends[1]);
     }
-    while (started)
-        pthread_join(threads[--started], NULL);
+}
+
+void builders_stop(void)
+{
+    close_sockets();
+    while (wait(NULL) > 0)
+        continue;
+}
+
+static bool is_on_its_way(uint64_t key)
+{
+    for (int i = 0; i < order_count; i++)
+        if (orders[i].key == key)
+            return true;
+    char *bytes;
+    size_t size;
+    if (!clg_cache_read(key, &bytes, &size))
+        return false;
+    free(bytes);
+    return true;
+}
+
+bool builders_order(const struct device *device, const struct contraction *contraction,
+                    const struct choice *choice)
+{
+    /* Each builder's context takes device memory. PoCL compiles mostly at the first launch. */
+    int usable = (int)min64(builder_count, device->max_buffer_bytes / DEVICE_BYTES_PER_BUILDER);
+    if (device->is_cpu || order_count >= usable)
+        return false;
+    struct schedule schedule;
+    if (clg_schedule(&schedule, device, contraction, choice))
+        return true;
+    for (int i = 0; i < schedule.count; i++) {
+        struct variant variant = {0};
+        clg_variant_of(&variant, &schedule.steps[i]);
+        struct order order = {clg_variant_key(&variant, device), builders[order_count % usable]};
+        if (is_on_its_way(order.key))
+            continue;
+        send(order.builder, &variant, sizeof variant, MSG_NOSIGNAL);
+        orders[order_count++] = order;
+    }
+    return order_count < usable;
+}
+
+void builders_await(void)
+{
+    for (char done; order_count;)
+        recv(orders[--order_count].builder, &done, 1, 0);
 }

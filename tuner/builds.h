@@ -1,16 +1,21 @@
-/* Makes several plans at once, since compiling takes most of a search's time. */
+/* Compiles ahead of the search, into the binary cache. Compiling takes most of a search's time, and
+ * NVIDIA's driver runs one compiler for each process, so the builders are processes. */
 #ifndef TUNER_BUILDS_H
 #define TUNER_BUILDS_H
 
-#include "plan/plan.h"
+#include "choice/choice.h"
+#include "harness/command.h"
 
-enum { MOST_BUILDS = 16 };
+/* Call it before command_open(): a driver that has started does not survive a fork. */
+void builders_start(const struct command *command);
+void builders_stop(void);
 
-/* How many builds are worth running side by side. */
-int builds_at_once(const struct device *device);
+/* Asks for the choice's kernels that are not in the cache. Returns whether a builder is still idle.
+ */
+bool builders_order(const struct device *device, const struct contraction *contraction,
+                    const struct choice *choice);
 
-/* A plan that cannot be built is NULL, and the log says why. */
-void build_plans(clgemm_plan **plans, clgemm_context *context, const struct problem *problem,
-                 const struct choice *choices, int count);
+/* What the builders fail to deliver is compiled by the plan that needs it. */
+void builders_await(void);
 
 #endif

@@ -1,4 +1,5 @@
 /* clgemm-tune: finds the fastest kernel for each problem and stores it in the user's database. */
+#include "builds.h"
 #include "context.h"
 #include "harness/timing.h"
 #include "search.h"
@@ -128,6 +129,7 @@ int main(int argc, char **argv)
     double seconds = (double)command.workload.count * SECONDS_PER_PROBLEM;
     if (budget)
         succeed_or_exit(read_budget(&seconds, budget));
+    builders_start(&command);
     command_open(&command);
     char folder[CLG_MAX_PATH];
     succeed_or_exit(clg_make_database_folder(folder));
@@ -141,6 +143,7 @@ int main(int argc, char **argv)
            command.workload.count == 1 ? "" : "s", command.context->device.name, seconds);
     fflush(stdout);
     bool passed = tune_all(&command, outcomes, start + seconds);
+    builders_stop();
     print_table(&command, outcomes);
     free(outcomes);
     command_close(&command);

@@ -7,14 +7,16 @@
 #include "context.h"
 #include "harness/timing.h"
 #include "harness/trial.h"
+#include "plan/plan.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { ROUNDS = 3, FINALISTS = 4, FINAL_ROUNDS = 5 };
+enum { MOST_IN_A_BATCH = 32, ROUNDS = 3, FINALISTS = 4, FINAL_ROUNDS = 5 };
 #define SEED_SHARE 0.45     /* of the time */
 #define CLEARLY_SLOWER 1.15 /* one burst is enough to drop such a candidate */
 #define MEASURABLY_FASTER 0.99
+#define BATCH_GRACE_SECONDS 0.3
 
 struct search {
     const struct search_request *request;
@@ -91,13 +93,24 @@ static void add_seeds(struct search *search)
             candidates_seed(candidates, clg_choice_preset(*family, i));
 }
 
-/* Leaves `*count` 0 when there is nothing more to try. */
-static clgemm_status try_batch(struct search *search, bool seeds_first, int *count)
+/* NULL if it cannot be built, and the log says why. */
+static clgemm_plan *plan_of(const struct search *search, const struct candidate *candidate)
 {
-    struct candidate *batch[MOST_BUILDS];
-    struct choice choices[MOST_BUILDS];
-    clgemm_plan *plans[MOST_BUILDS];
-    for (*count = 0; *count < builds_at_once(&search->context->device);) {
+    clgemm_plan *plan = NULL;
+    if (clg_plan_with(&plan, search->context, &search->request->job->problem, &candidate->choice)) {
+        char text[CLGEMM_MAX_TEXT];
+        clg_choice_print(&candidate->choice, text);
+        clg_log("%s: %s", text, clgemm_error_message());
+    }
+    return plan;
+}
+
+/* Takes candidates until every builder has work, and returns how many. */
+static int gather_batch(struct search *search, bool seeds_first, struct candidate **batch)
+{
+    const struct query *query = &search->candidates.query;
+    int count = 0;
+    for (bool room = true; room && count < MOST_IN_A_BATCH;) {
         struct candidate *next = seeds_first ? candidates_next_seed(&search->candidates) : NULL;
         next = next ? next : candidates_next_neighbour(&search->candidates);
         next = next ? next : candidates_next_seed(&search->candidates);
@@ -105,18 +118,27 @@ static clgemm_status try_batch(struct search *search, bool seeds_first, int *cou
             break;
         if (!clg_family_trusted(search->context, next->choice.family))
             continue;
-        batch[*count] = next;
-        choices[(*count)++] = next->choice;
+        batch[count++] = next;
+        room = builders_order(query->device, &query->contraction, &next->choice);
     }
-    build_plans(plans, search->context, &search->request->job->problem, choices, *count);
+    builders_await();
+    return count;
+}
+
+/* Leaves `*count` 0 when there is nothing more to try. */
+static clgemm_status try_batch(struct search *search, bool seeds_first, int *count)
+{
+    struct candidate *batch[MOST_IN_A_BATCH];
+    *count = gather_batch(search, seeds_first, batch);
+    /* What is compiled is worth a little overtime, which the later problems make up for. */
+    double end = fmax(search->request->deadline, seconds_now() + BATCH_GRACE_SECONDS);
     clgemm_status status = CLGEMM_SUCCESS;
-    for (int i = 0; i < *count; i++) {
-        if (plans[i] && !status && seconds_now() < search->request->deadline) {
-            status = try_plan(search, batch[i], plans[i]);
-            if (status)
-                clg_set_message("%s: %s", plans[i]->kernel_text, clgemm_error_message());
-        }
-        clgemm_plan_destroy(plans[i]);
+    for (int i = 0; i < *count && !status && seconds_now() < end; i++) {
+        clgemm_plan *plan = plan_of(search, batch[i]);
+        status = plan ? try_plan(search, batch[i], plan) : CLGEMM_SUCCESS;
+        if (status)
+            clg_set_message("%s: %s", plan->kernel_text, clgemm_error_message());
+        clgemm_plan_destroy(plan);
     }
     return status;
 }
@@ -192,8 +214,7 @@ static clgemm_status decide(struct search *search, struct candidate *current)
     if (!has_current && isfinite(current->microseconds))
         finalists[count++] = current;
     for (int i = 0; i < count; i++)
-        build_plans(&plans[i], search->context, &search->request->job->problem,
-                    &finalists[i]->choice, 1);
+        plans[i] = plan_of(search, finalists[i]);
     clgemm_status status = count > 1 ? alternate(search, finalists, plans, count) : CLGEMM_SUCCESS;
     if (!status)
         status = crown(search, finalists, plans, count, current);

@@ -127,6 +127,17 @@ static clgemm_status obtain(struct program *program, const clgemm_context *conte
     return CLGEMM_SUCCESS;
 }
 
+/* The second pass loads the binary. A driver that translates binaries further caches that too. */
+void clg_precompile(const clgemm_context *context, const struct variant *variant)
+{
+    for (int pass = 0; pass < 2; pass++) {
+        struct program program = {.key = clg_variant_key(variant, &context->device)};
+        if (obtain(&program, context, variant, true))
+            return;
+        clReleaseProgram(program.built);
+    }
+}
+
 static struct program *find_or_add(clgemm_context *context, uint64_t key)
 {
     pthread_mutex_lock(&context->programs_lock);

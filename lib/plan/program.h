@@ -1,4 +1,4 @@
-/* A context's compiled programs. Each variant is built once, and different ones in parallel. */
+/* A context's compiled programs. Each variant is built once, whichever thread asks. */
 #ifndef CLG_PROGRAM_H
 #define CLG_PROGRAM_H
 
@@ -8,6 +8,9 @@
  * into the binary cache if `persist` is set. */
 clgemm_status clg_kernel_create(cl_kernel *kernel, clgemm_context *context,
                                 const struct variant *variant, bool persist);
+
+/* Puts the variant into the binary cache, ready to load quickly, and keeps nothing. */
+void clg_precompile(const clgemm_context *context, const struct variant *variant);
 
 struct program;
 void clg_programs_free(struct program *list);
