@@ -11,10 +11,17 @@ bin_PROGRAMS =
 noinst_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE docs
+EXTRA_DIST = LICENSE README.md build-aux/setup.sh tools/quickstart tools/test
 
 include lib/local.am
 include tools/local.am
 include tools/peers/local.am
 include tuner/local.am
+include examples/local.am
 include tests/local.am
+
+CLANG_TIDY = clang-tidy
+tidy:
+	printf '%s\n' $(DIST_SOURCES) | grep '\.c$$' | xargs -P "$$(getconf _NPROCESSORS_ONLN)" -I FILE \
+		$(CLANG_TIDY) --quiet $(srcdir)/FILE -- $(DEFS) $(clgemm_peers_CPPFLAGS) $(AM_CFLAGS)
+.PHONY: tidy

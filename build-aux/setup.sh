@@ -1,0 +1,49 @@
+# shellcheck shell=sh
+# What tools/quickstart, tools/test and .ci/run share. Source it from the top folder.
+
+cores=$(getconf _NPROCESSORS_ONLN)
+
+# Debian's names. PoCL gives every machine an OpenCL device.
+build_packages='gcc libc6-dev make autoconf automake libtool pkg-config libjansson-dev
+    ocl-icd-opencl-dev pocl-opencl-icd'
+
+# Installs the packages that a build needs, and those given, if they are missing.
+install_packages() {
+    # shellcheck disable=SC2086 # the names are words
+    set -- $build_packages "$@"
+    if ! [ -f /etc/debian_version ]; then
+        echo "This needs your system's equivalents of these Debian packages: $*"
+        return
+    fi
+    for package; do
+        shift
+        dpkg-query -W -f '${Status}\n' "$package" 2>/dev/null | grep -q 'ok installed' ||
+            set -- "$@" "$package"
+    done
+    [ $# -gt 0 ] || return 0
+    echo "Installing $*"
+    sudo=
+    [ "$(id -u)" = 0 ] || sudo=sudo
+    # One broken source in the machine's list need not stop the installation.
+    $sudo apt-get -qq update || true
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@"
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    output=$("$@" 2>&1) || {
+        printf '%s\n' "$output" >&2
+        return 1
+    }
+}
+
+# Builds in build/, with these options for configure, and leaves the shell there. Configure runs
+# each time, since packages may have come.
+build() {
+    echo "Building in $PWD/build"
+    quietly autoreconf --install
+    mkdir -p build
+    cd build || return
+    quietly ../configure "$@"
+    quietly make -j "$cores"
+}

@@ -1,0 +1,15 @@
+#!/bin/sh
+# The shared library exports just the functions of clgemm.h, and brings no BLAS, CUDA or C++ along.
+set -eu
+library=.libs/libclgemm.so
+[ -f $library ] || { echo "Skipped: there is no $library." && exit 77; }
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+sed -n 's/^[a-z].*[ *]\(clgemm_[a-z0-9_]*\)(.*/\1/p' "${srcdir:?}/include/clgemm.h" |
+    sort >"$scratch/declared"
+nm -D --defined-only $library | awk '{ print $3 }' | sort | diff -u "$scratch/declared" -
+
+objdump -p $library | awk '$1 == "NEEDED" { print $2 }' >"$scratch/needed"
+grep -q OpenCL "$scratch/needed"
+! grep -iE 'blas|dnn|cuda|c\+\+' "$scratch/needed"
