@@ -78,7 +78,7 @@ static clgemm_status binary_of(char **bytes, size_t *size, cl_program program, c
 static clgemm_status rebuild_for_sm_90a(cl_program *out, const clgemm_context *context,
                                         cl_program first)
 {
-    char *built, *ptx = NULL;
+    char *built = NULL, *ptx = NULL;
     size_t size;
     clgemm_status status = binary_of(&built, &size, first, context->device.id);
     if (!status)

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may well be pointers */
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 static inline int64_t min64(int64_t a, int64_t b)

@@ -163,7 +163,7 @@ static clgemm_conv sample_conv(struct sampler *sampler, bool large)
     conv.batch = large ? PICK(2, 9, 64) : PICK(1, 1, 2, 3, 9);
     conv.groups = large ? PICK(1, 1, 1, 2) : PICK(1, 1, 1, 2, 3);
     double pixels =
-        large ? 40000.0 / max64(sampler->choice.values[SPLIT_K], 1) : PICK(30, 200, 600);
+        large ? 40000.0 / (double)max64(sampler->choice.values[SPLIT_K], 1) : PICK(30, 200, 600);
     int64_t side = (int64_t)ceil(pow(pixels / (double)conv.batch, 1.0 / kind->rank));
     for (int axis = 0; axis < kind->rank; axis++)
         sample_axis(sampler, &conv, axis, between(sampler, large ? side * 3 / 4 + 1 : 1, side + 2));
