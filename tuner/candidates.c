@@ -4,11 +4,12 @@
 
 #include <math.h>
 
-enum { PARENTS = 4, ATTEMPTS = 600 };
+enum { PARENTS = 4, RELAUNCHED = 8, ATTEMPTS = 600 };
 
 /* The estimate can be wrong, but not by this much. One launch of such a kernel can take seconds. */
 #define HOPELESS_SEED 4.0
 #define HOPELESS_NEIGHBOUR 1.6
+#define WITHIN_REACH 1.15 /* of the best, for a kernel that is launched another way */
 
 struct candidate *candidates_add(struct candidates *candidates, const struct choice *choice)
 {
@@ -85,24 +86,56 @@ static void mutate(struct candidates *candidates, struct choice *choice)
     choice->values[which] = parameter->values[max64(0, min64(at, parameter->count - 1))];
 }
 
+/* NULL if the choice is tried already, or cannot be near its parent's speed. */
+static struct candidate *propose(struct candidates *candidates, struct choice choice,
+                                 const struct candidate *parent)
+{
+    clg_choice_restrict(&choice, &candidates->query.filter);
+    int known = candidates->count;
+    struct candidate *next = candidates_add(candidates, &choice);
+    if (next && !next->proposed && next->estimate <= HOPELESS_NEIGHBOUR * parent->estimate) {
+        next->proposed = true;
+        return next;
+    }
+    candidates->count = known;
+    return NULL;
+}
+
+static struct candidate *relaunch(struct candidates *candidates, const struct candidate *parent)
+{
+    struct candidate *next = NULL;
+    for (int which = 0; which < CLG_MAX_PARAMETERS; which++) {
+        const struct parameter *parameter = &parent->choice.family->parameters[which];
+        struct choice choice = parent->choice;
+        for (int i = 0; parameter->role == RUN_TIME && i < parameter->count && !next; i++) {
+            choice.values[which] = parameter->values[i];
+            next = propose(candidates, choice, parent);
+        }
+    }
+    return next;
+}
+
+struct candidate *candidates_next_launch(struct candidates *candidates)
+{
+    struct candidate *parents[RELAUNCHED], *next = NULL;
+    int count = candidates_fastest(candidates, parents, RELAUNCHED);
+    for (int i = 0; i < count && !next; i++)
+        if (parents[i]->microseconds < WITHIN_REACH * parents[0]->microseconds)
+            next = relaunch(candidates, parents[i]);
+    return next;
+}
+
 struct candidate *candidates_next_neighbour(struct candidates *candidates)
 {
-    struct candidate *parents[PARENTS];
+    struct candidate *parents[PARENTS], *next = NULL;
     int count = candidates_fastest(candidates, parents, PARENTS);
     /* Early attempts stay next to the best; later ones, which found that exhausted, go further. */
-    for (int attempt = 0; count && attempt < ATTEMPTS; attempt++) {
+    for (int attempt = 0; count && !next && attempt < ATTEMPTS; attempt++) {
         const struct candidate *parent = parents[draw(candidates, 2) ? 0 : draw(candidates, count)];
         struct choice choice = parent->choice;
         for (int moves = 1 + !draw(candidates, 4) + attempt / 100; moves; moves--)
             mutate(candidates, &choice);
-        clg_choice_restrict(&choice, &candidates->query.filter);
-        int known = candidates->count;
-        struct candidate *next = candidates_add(candidates, &choice);
-        if (next && !next->proposed && next->estimate <= HOPELESS_NEIGHBOUR * parent->estimate) {
-            next->proposed = true;
-            return next;
-        }
-        candidates->count = known;
+        next = propose(candidates, choice, parent);
     }
-    return NULL;
+    return next;
 }

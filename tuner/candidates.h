@@ -30,6 +30,9 @@ void candidates_seed(struct candidates *candidates, struct choice choice);
 /* The untried starting point with the lowest estimate; NULL once only hopeless ones are left. */
 struct candidate *candidates_next_seed(struct candidates *candidates);
 
+/* An untried way to launch one of the fastest kernels, which needs no compiling; or NULL. */
+struct candidate *candidates_next_launch(struct candidates *candidates);
+
 /* An untried choice close to one of the fastest; NULL if none turns up. */
 struct candidate *candidates_next_neighbour(struct candidates *candidates);
 

@@ -105,15 +105,26 @@ static clgemm_plan *plan_of(const struct search *search, const struct candidate 
     return plan;
 }
 
+enum phase { SEEDS, NEIGHBOURS, NO_COMPILING };
+
+static struct candidate *next_candidate(struct candidates *candidates, enum phase phase, int turn)
+{
+    if (phase == NO_COMPILING)
+        return candidates_next_launch(candidates);
+    struct candidate *next = phase == SEEDS ? candidates_next_seed(candidates) : NULL;
+    next = next || turn % 2 ? next : candidates_next_launch(candidates);
+    next = next ? next : candidates_next_neighbour(candidates);
+    return next ? next : candidates_next_seed(candidates);
+}
+
 /* Takes candidates until every builder has work, and returns how many. */
-static int gather_batch(struct search *search, bool seeds_first, struct candidate **batch)
+static int gather_batch(struct search *search, enum phase phase, struct candidate **batch)
 {
     const struct query *query = &search->candidates.query;
     int count = 0;
     for (bool room = true; room && count < MOST_IN_A_BATCH;) {
-        struct candidate *next = seeds_first ? candidates_next_seed(&search->candidates) : NULL;
-        next = next ? next : candidates_next_neighbour(&search->candidates);
-        next = next ? next : candidates_next_seed(&search->candidates);
+        struct candidate *next =
+            next_candidate(&search->candidates, phase, search->outcome->tried + count);
         if (!next)
             break;
         if (!clg_family_trusted(search->context, next->choice.family))
@@ -126,10 +137,10 @@ static int gather_batch(struct search *search, bool seeds_first, struct candidat
 }
 
 /* Leaves `*count` 0 when there is nothing more to try. */
-static clgemm_status try_batch(struct search *search, bool seeds_first, int *count)
+static clgemm_status try_batch(struct search *search, enum phase phase, int *count)
 {
     struct candidate *batch[MOST_IN_A_BATCH];
-    *count = gather_batch(search, seeds_first, batch);
+    *count = gather_batch(search, phase, batch);
     /* What is compiled is worth a little overtime, which the later problems make up for. */
     double end = fmax(search->request->deadline, seconds_now() + BATCH_GRACE_SECONDS);
     clgemm_status status = CLGEMM_SUCCESS;
@@ -152,11 +163,15 @@ static clgemm_status explore(struct search *search)
         double now = seconds_now(), best = search->outcome->after * 1e-6;
         double final_seconds =
             (FINALISTS + 1) * FINAL_ROUNDS * fmax(search->burst_seconds, isfinite(best) ? best : 0);
-        if (now + batch_seconds / 2 + final_seconds > search->request->deadline)
+        double left = search->request->deadline - final_seconds - now;
+        if (left < 0)
             break;
+        enum phase phase = left < 0.8 * batch_seconds ? NO_COMPILING
+                           : now < seeds_end          ? SEEDS
+                                                      : NEIGHBOURS;
         search->request->report(search->request->job, search->outcome);
-        CLG_TRY(try_batch(search, now < seeds_end, &count));
-        batch_seconds = seconds_now() - now;
+        CLG_TRY(try_batch(search, phase, &count));
+        batch_seconds = phase == NO_COMPILING ? batch_seconds : seconds_now() - now;
     }
     return CLGEMM_SUCCESS;
 }
