@@ -125,30 +125,43 @@ clgemm_status clg_type_parse(clgemm_type *type, const char *name)
     return read_word((int *)type, "type", types, line.count ? name : line.word);
 }
 
-static int values_of(const struct problem *problem, const struct key *key)
+static clgemm_status read_number(int64_t *number, const char *key, const char *text)
 {
-    return key->traits & PER_AXIS ? (int)problem->conv.rank : 1;
+    const char *end = text;
+    if (clg_read_number(&end, number) && !*end)
+        return CLGEMM_SUCCESS;
+    return clg_fail(CLGEMM_INVALID, "%s=%s: expected one whole number from 0 to 2^63 - 1", key,
+                    text);
 }
 
-/* Reads "3x5", or "3" for every axis. */
-static clgemm_status read_numbers(int64_t *numbers, int count, const char *key, const char *text)
+/* Reads "3x5". */
+static clgemm_status read_axes(int64_t *numbers, int64_t *count, const char *key, const char *text)
 {
     const char *next = text;
-    bool valid = clg_read_number(&next, &numbers[0]);
-    for (int i = 1; valid && i < count; i++) {
-        numbers[i] = numbers[0];
-        if (strchr(text, 'x'))
-            valid = *next++ == 'x' && clg_read_number(&next, &numbers[i]);
+    for (*count = 1; clg_read_number(&next, numbers++); ++*count) {
+        if (!*next)
+            return CLGEMM_SUCCESS;
+        if (*next++ != 'x')
+            break;
+        if (*count == CLGEMM_MAX_RANK)
+            return clg_fail(CLGEMM_INVALID, "%s=%s: at most %d axes", key, text, CLGEMM_MAX_RANK);
     }
-    if (valid && !*next)
-        return CLGEMM_SUCCESS;
-    if (count == 1)
-        return clg_fail(CLGEMM_INVALID, "%s=%s: expected one whole number from 0 to 2^63 - 1", key,
-                        text);
-    return clg_fail(CLGEMM_INVALID,
-                    "%s=%s: expected one whole number, or %d joined by x (one for each axis of the "
-                    "input)",
-                    key, text, count);
+    return clg_fail(CLGEMM_INVALID, "%s=%s: expected whole numbers joined by x, such as 3x3", key,
+                    text);
+}
+
+/* One number stands for every axis. */
+static clgemm_status read_per_axis(int64_t *numbers, int64_t rank, const char *key,
+                                   const char *text)
+{
+    int64_t count;
+    CLG_TRY(read_axes(numbers, &count, key, text));
+    if (count > 1 && count != rank)
+        return clg_fail(CLGEMM_INVALID, "%s=%s has %" PRId64 " axes, and the input has %" PRId64,
+                        key, text, count, rank);
+    while (count < rank)
+        numbers[count++] = numbers[0];
+    return CLGEMM_SUCCESS;
 }
 
 static const char *value_in(const struct line *line, const char *key)
@@ -164,9 +177,12 @@ static clgemm_status read_pair(struct problem *problem, const char *name, const 
     const struct key *keys = operations[problem->operation].keys;
     for (const struct key *key = keys; key->name; key++) {
         void *field = (char *)problem + key->offset;
-        if (strcmp(key->name, name) == 0)
-            return key->words ? read_word(field, name, key->words, value)
-                              : read_numbers(field, values_of(problem, key), name, value);
+        if (strcmp(key->name, name) != 0)
+            continue;
+        if (key->traits & PER_AXIS)
+            return read_per_axis(field, problem->conv.rank, name, value);
+        return key->words ? read_word(field, name, key->words, value)
+                          : read_number(field, name, value);
     }
     char known[256] = "";
     for (const struct key *key = keys; key->name; key++)
@@ -191,12 +207,7 @@ static clgemm_status read_rank(clgemm_conv *conv, const char *input)
 {
     if (!input)
         return clg_fail(CLGEMM_INVALID, "input is missing; add input=HEIGHTxWIDTH");
-    conv->rank = 1;
-    for (const char *at = input; *at; at++)
-        conv->rank += *at == 'x';
-    if (conv->rank > CLGEMM_MAX_RANK)
-        return clg_fail(CLGEMM_INVALID, "input=%s: at most %d axes", input, CLGEMM_MAX_RANK);
-    return CLGEMM_SUCCESS;
+    return read_axes(conv->input, &conv->rank, "input", input);
 }
 
 clgemm_status clg_problem_parse(struct problem *problem, const char *text, clgemm_type type)
@@ -250,7 +261,7 @@ void clg_problem_print(const struct problem *problem, char text[CLGEMM_MAX_TEXT]
     snprintf(text, CLGEMM_MAX_TEXT, "%s", operations[problem->operation].name);
     for (const struct key *key = operations[problem->operation].keys; key->name; key++) {
         const void *field = (const char *)problem + key->offset;
-        int count = values_of(problem, key);
+        int count = key->traits & PER_AXIS ? (int)problem->conv.rank : 1;
         size_t bytes = key->words ? sizeof(int) : (size_t)count * sizeof(int64_t);
         if (!(key->traits & (REQUIRED | ALWAYS_PRINTED)) &&
             memcmp(field, (const char *)&implied + key->offset, bytes) == 0)

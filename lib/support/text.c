@@ -13,7 +13,8 @@ static clgemm_status add_pair(struct line *line, const char *key, const char *va
     if (!*key)
         return clg_fail(CLGEMM_INVALID, "\"=%s\" has no key; write key=value", value);
     if (!*value || strchr(value, '='))
-        return clg_fail(CLGEMM_INVALID, "%s has no value; write %s=VALUE, then a space", key, key);
+        return clg_fail(CLGEMM_INVALID, "%s=%s: give %s one value, and put a space after it", key,
+                        value, key);
     for (int i = 0; i < line->count; i++)
         if (strcmp(line->pairs[i].key, key) == 0)
             return clg_fail(CLGEMM_INVALID, "%s is given twice; keep one", key);
@@ -38,6 +39,11 @@ clgemm_status clg_line_split(struct line *line, const char *text)
     if (strnlen(text, CLGEMM_MAX_TEXT) == CLGEMM_MAX_TEXT)
         return clg_fail(CLGEMM_INVALID, "the line is longer than the limit of %d bytes",
                         CLGEMM_MAX_TEXT - 1);
+    /* Text from a document brings spaces, quotes and multiplication signs that only look right. */
+    for (const char *at = text; *at && *at != '#'; at++)
+        if ((*at < ' ' || *at > '~') && !strchr(SPACES, *at))
+            return clg_fail(CLGEMM_INVALID, "column %td is not plain ASCII; type it again",
+                            at - text + 1);
     tidy(line->storage, text);
     char *rest = NULL;
     const char *word = strtok_r(line->storage, SPACES, &rest);
@@ -46,7 +52,8 @@ clgemm_status clg_line_split(struct line *line, const char *text)
     for (char *pair; word && (pair = strtok_r(NULL, SPACES, &rest));) {
         char *equals = strchr(pair, '=');
         if (!equals)
-            return clg_fail(CLGEMM_INVALID, "expected key=value, found \"%s\"", pair);
+            return clg_fail(CLGEMM_INVALID, "expected key=value after \"%s\", found \"%s\"", word,
+                            pair);
         *equals = '\0';
         CLG_TRY(add_pair(line, pair, equals + 1));
     }

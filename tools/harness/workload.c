@@ -34,6 +34,7 @@ clgemm_status workload_add_lines(struct workload *workload, const char *name, co
     bool found = false;
     for (int number = 1; *text; number++) {
         char line[CLGEMM_MAX_TEXT + 1]; /* one more, so that the parser sees what is too long */
+        text += clg_bom_length(text);   /* on any line, since files get joined */
         snprintf(line, sizeof line, "%.*s", (int)strcspn(text, "#\r\n"), text);
         text += strcspn(text, "\r\n");
         text += strncmp(text, "\r\n", 2) == 0 ? 2 : *text != '\0';
@@ -58,24 +59,31 @@ static clgemm_status add_file(struct workload *workload, const char *path, clgem
     CLG_TRY(clg_read_file(path, MAX_FILE_BYTES, &text, &size));
     clgemm_status status =
         strlen(text) == size
-            ? workload_add_lines(workload, path, text + clg_bom_length(text), type)
+            ? workload_add_lines(workload, path, text, type)
             : clg_fail(CLGEMM_INVALID, "%s has NUL bytes; save it as UTF-8 text, not UTF-16", path);
     free(text);
     return status;
 }
 
+/* An argument that names no file gets the message for what it looks like. */
+static bool is_problem(const char *argument)
+{
+    size_t word = strcspn(argument, " \t/");
+    return access(argument, F_OK) != 0 && argument[word] != '/' &&
+           (strchr(argument, '=') || (argument[word] && !strpbrk(argument, "./")));
+}
+
 clgemm_status workload_add(struct workload *workload, const char *argument, clgemm_type type)
 {
-    if (access(argument, F_OK) != 0) {
-        if (strcasecmp(argument, "matmul") == 0 || strcasecmp(argument, "conv") == 0)
-            return clg_fail(CLGEMM_INVALID, "a problem is one argument; put it in quotes, as in "
-                                            "\"matmul m=64 n=64 k=64\"");
-        if (strchr(argument, '=')) {
-            clgemm_status status = add_problem(workload, argument, type);
-            return status ? clg_fail(status, "\"%.200s\": %s", argument, clgemm_error_message())
-                          : CLGEMM_SUCCESS;
-        }
+    if (is_problem(argument)) {
+        clgemm_status status = add_problem(workload, argument, type);
+        return status ? clg_fail(status, "\"%.200s\": %s", argument, clgemm_error_message())
+                      : CLGEMM_SUCCESS;
     }
+    if (access(argument, F_OK) != 0 &&
+        (strcasecmp(argument, "matmul") == 0 || strcasecmp(argument, "conv") == 0))
+        return clg_fail(CLGEMM_INVALID, "a problem is one argument; put it in quotes, as in "
+                                        "\"matmul m=64 n=64 k=64\"");
     return add_file(workload, argument, type);
 }
 
