@@ -80,5 +80,6 @@ int main(int argc, char **argv)
     char cache[CLG_MAX_PATH];
     clg_cache_folder(cache);
     printf("binary cache: %s\n", *cache ? cache : "none; set CLGEMM_CACHE or HOME");
+    flush_or_exit();
     return sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,7 +64,7 @@ clgemm_status clg_make_database_folder(char path[CLG_MAX_PATH])
 
 clgemm_status clg_read_file(const char *path, size_t limit, char **bytes, size_t *size)
 {
-    FILE *file = fopen(path, "rb");
+    FILE *file = fopen(path, "rbe");
     if (!file)
         return file_error("read", path);
     /* Grown as it fills, since a pipe has no size to ask for. */
@@ -98,7 +99,10 @@ clgemm_status clg_read_file(const char *path, size_t limit, char **bytes, size_t
 
 clgemm_status clg_replace_file(const char *path, const void *bytes, size_t size)
 {
-    char temporary[CLG_MAX_PATH + 8];
+    char target[PATH_MAX], temporary[CLG_MAX_PATH + 8];
+    struct stat old = {.st_mode = 0644};
+    if (stat(path, &old) == 0 && realpath(path, target))
+        path = target;
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
     int descriptor = mkstemp(temporary);
     if (descriptor < 0)
@@ -107,7 +111,8 @@ clgemm_status clg_replace_file(const char *path, const void *bytes, size_t size)
     for (ssize_t count; done < size; done += (size_t)count)
         if ((count = write(descriptor, (const char *)bytes + done, size - done)) <= 0)
             break;
-    bool written = done == size && fchmod(descriptor, 0644) == 0 && fsync(descriptor) == 0;
+    bool written =
+        done == size && fchmod(descriptor, old.st_mode & 0777) == 0 && fsync(descriptor) == 0;
     written = close(descriptor) == 0 && written;
     if (written && rename(temporary, path) == 0)
         return CLGEMM_SUCCESS;

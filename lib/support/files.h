@@ -22,7 +22,8 @@ clgemm_status clg_make_database_folder(char path[CLG_MAX_PATH]);
  */
 clgemm_status clg_read_file(const char *path, size_t limit, char **bytes, size_t *size);
 
-/* Readers see the old file or the new one, never a part; a failure leaves the old one. */
+/* Readers see the old file or the new one, never a part; a failure leaves the old one. A link is
+ * followed, and permissions are kept. */
 clgemm_status clg_replace_file(const char *path, const void *bytes, size_t size);
 
 /* The length of the byte-order mark that Windows editors put before UTF-8 text: 3 or 0. */

@@ -45,27 +45,6 @@ bool is_under_test(const struct family *family)
     return !text || forced.family == family;
 }
 
-void write_text(const char *path, const char *text)
-{
-    assert_ok(clg_replace_file(path, text, strlen(text)));
-}
-
-const char *read_text(const char *path)
-{
-    static char *text;
-    size_t size;
-    fflush(stderr);
-    free(text);
-    assert_ok(clg_read_file(path, SIZE_MAX, &text, &size));
-    return text;
-}
-
-void capture_log(void)
-{
-    setenv("CLGEMM_LOG", "1", 1);
-    ck_assert_ptr_nonnull(freopen("log", "w", stderr));
-}
-
 struct problem problem_of(const char *text)
 {
     struct problem problem;

@@ -8,6 +8,7 @@
 
 #include "context.h"
 #include "plan/plan.h"
+#include "support/host.h"
 
 #include <check.h>
 #include <stdio.h>
@@ -49,13 +50,8 @@ int64_t setting(const char *name, int64_t otherwise);
 /* Prints a line at once, so that it survives a crash. */
 void say(const char *format, ...) CLG_PRINTF(1);
 
-void write_text(const char *path, const char *text);
-
-/* The text lasts until the next call. */
-const char *read_text(const char *path);
-
-/* Turns the library's log on, and sends it to an empty file "log". */
-void capture_log(void);
+/* The kernel that is quickest to compile, for tests whose subject is something else. */
+#define PLAIN_KERNEL "direct rows=1 columns=1 group=1 split_k=1"
 
 struct problem problem_of(const char *text);
 

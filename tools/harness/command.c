@@ -93,6 +93,11 @@ void command_close(struct command *command)
         clReleaseCommandQueue(command->queue);
     clgemm_context_destroy(command->context);
     workload_free(&command->workload);
+    flush_or_exit();
+}
+
+void flush_or_exit(void)
+{
     if (fflush(stdout) != 0 || ferror(stdout))
         err(EXIT_FAILURE, "cannot write the output");
 }

@@ -29,6 +29,9 @@ void command_open(struct command *command);
 
 void command_close(struct command *command);
 
+/* A full disk must not pass for success. */
+void flush_or_exit(void);
+
 /* Prints a line on standard error, after the program's name. */
 void complain(const char *format, ...) CLG_PRINTF(1);
 

@@ -1,0 +1,178 @@
+/* clgemm-tune, clgemm-bench and clgemm-info, which must be on the PATH, as a user runs them. */
+#include "support/suite.h"
+
+#include <jansson.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define MATMUL "matmul m=130 n=293 k=237"
+#define TINY "matmul m=1 n=1 k=1"
+#define CONV "conv batch=1 input=7x7 in_channels=3 out_channels=5 filter=3x3 padding=1x1 bias=1"
+#define TUNE_TINY "clgemm-tune --budget 0.01 '" TINY "'"
+
+#define assert_exits(status, ...)                                                                  \
+    do {                                                                                           \
+        int found = run(__VA_ARGS__);                                                              \
+        ck_assert_msg(found == (status), "exit status %d: %.1500s", found, read_text("err"));      \
+    } while (0)
+
+/* One variant, for the tests whose subject is not the search. */
+static void fix_the_kernel(void)
+{
+    setenv("CLGEMM_KERNEL", PLAIN_KERNEL, 1);
+}
+
+struct report {
+    const char *problem, *kernel, *source;
+};
+
+static struct report bench(const char *arguments)
+{
+    struct report report;
+    double microseconds, gflops;
+    int verified;
+    assert_exits(0, "clgemm-bench --json %s", arguments);
+    ck_assert_str_eq(read_text("err"), "");
+    const char *line = read_text("out");
+    ck_assert_ptr_eq(strchr(line, '\n'), line + strlen(line) - 1);
+    ck_assert_int_eq(json_unpack(json_loads(line, 0, NULL), "{s:s, s:s, s:s, s:F, s:F, s:b}",
+                                 "problem", &report.problem, "kernel", &report.kernel, "source",
+                                 &report.source, "microseconds", &microseconds, "gflops", &gflops,
+                                 "verified", &verified),
+                     0);
+    ck_assert(verified && microseconds > 0 && gflops >= 0);
+    return report;
+}
+
+static const char *database_path(void)
+{
+    const glob_t *files = files_matching("db/*.json");
+    ck_assert_uint_eq(files->gl_pathc, 1);
+    return files->gl_pathv[0];
+}
+
+static const char *const real_shapes[] = {"'" MATMUL "'", "'" TINY "'", "'" CONV "'"};
+
+START_TEST(what_is_tuned_is_what_a_program_gets)
+{
+    ck_assert_str_ne(bench(real_shapes[_i]).source, "user");
+    assert_exits(0, "echo %s >shapes.txt; clgemm-tune --budget 3 shapes.txt", real_shapes[_i]);
+    ck_assert_int_eq(rename("out", "tuning"), 0);
+    struct report report = bench(real_shapes[_i]);
+    ck_assert_str_eq(report.source, "user");
+    assert_contains(real_shapes[_i], report.problem);
+    const char *tuning = read_text("tuning");
+    assert_contains(tuning, report.kernel);
+    assert_contains(tuning, "before");
+    assert_contains(tuning, database_path());
+    assert_exits(0, "clgemm-info");
+    assert_contains(read_text("out"), database_path());
+    assert_contains(read_text("out"), "1 yours");
+    ck_assert_str_eq(bench("--untuned shapes.txt").source, "estimate");
+}
+END_TEST
+
+START_TEST(a_killed_run_keeps_the_problems_that_it_finished)
+{
+    fix_the_kernel();
+    assert_exits(128 + SIGKILL, "seq -f 'matmul m=%%g n=9 k=9' 5000 >shapes.txt; mkfifo progress; "
+                                "clgemm-tune shapes.txt >progress & exec 3<progress; "
+                                "grep -q '^.2/5000' <&3; kill -KILL $!; wait $!");
+    assert_exits(0, "clgemm-tune --budget 0.01 '" MATMUL "'");
+    const char *database = read_text(database_path());
+    assert_contains(database, "matmul m=1 n=9 k=9");
+    assert_contains(database, "matmul m=2 n=9 k=9");
+    assert_contains(database, MATMUL);
+}
+END_TEST
+
+START_TEST(a_damaged_database_is_named_and_left_alone)
+{
+    static const char *const commands[] = {TUNE_TINY, "clgemm-bench '" TINY "'", "clgemm-info"};
+    fix_the_kernel();
+    assert_exits(0, TUNE_TINY);
+    write_text(database_path(), "{\"format\": 1, \"entr");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        ck_assert_int_ne(run("%s", commands[i]), 0);
+        assert_contains(read_text("err"), database_path());
+        assert_contains(read_text("err"), "move it away");
+        ck_assert_str_eq(read_text(database_path()), "{\"format\": 1, \"entr");
+    }
+}
+END_TEST
+
+START_TEST(bench_takes_a_type_and_an_empty_problem)
+{
+    ck_assert_str_eq(bench("--type BF16 'matmul m=0 n=4 k=4'").problem,
+                     "matmul m=0 n=4 k=4 type=bf16");
+}
+END_TEST
+
+START_TEST(bench_goes_on_after_a_problem_that_cannot_run)
+{
+    fix_the_kernel();
+    assert_exits(1, "clgemm-bench 'matmul m=2000000 n=2000000 k=1' '" TINY "'");
+    assert_contains(read_text("err"), "use a smaller problem");
+    assert_contains(read_text("out"), TINY);
+}
+END_TEST
+
+#define NO_PLATFORM "mkdir none; unset OCL_ICD_FILENAMES; OCL_ICD_VENDORS=$PWD/none/ "
+
+static const struct {
+    const char *command;
+    int status;
+    const char *cause;
+} mistakes[] = {
+    {"clgemm-bench", 2, "name a problem"},
+    {"clgemm-bench --jsno '" TINY "'", 2, "jsno"},
+    {"clgemm-bench '" TINY "' --device", 2, "device"},
+    {"clgemm-bench " TINY, 2, "put it in quotes"},
+    {"clgemm-bench --type f8 '" TINY "'", 2, "use one of f32"},
+    {"clgemm-bench --device abacus '" TINY "'", 2, "no device matches \"abacus\"; choose from 0: "},
+    {"clgemm-bench 'matmul m=0 n=1 k=1' >/dev/full", 1, "cannot write the output"},
+    {"clgemm-info everything", 2, "Usage"},
+    {"clgemm-info >/dev/full", 1, "cannot write the output"},
+    {TUNE_TINY " missing.txt", 1, "cannot read missing.txt"},
+    {"echo 'matmul m=1' >bad.txt; " TUNE_TINY " bad.txt", 2, "bad.txt:1: n is missing"},
+    {TUNE_TINY " --budget 0", 2, "--budget is \"0\""},
+    {TUNE_TINY " --budget nan", 2, "--budget is \"nan\""},
+    {TUNE_TINY " --budget 1,5", 2, "--budget is \"1,5\""},
+    {"touch file; CLGEMM_DB=file/db " TUNE_TINY, 1, "file/db"},
+    {"CLGEMM_KERNEL='direct rows=7' " TUNE_TINY, 2, "CLGEMM_KERNEL: rows is 7; use one of"},
+    {NO_PLATFORM TUNE_TINY, 1, "no OpenCL platform found; install"},
+    {NO_PLATFORM "clgemm-info", 1, "no OpenCL platform found; install"},
+};
+
+START_TEST(a_mistake_is_named_and_stores_nothing)
+{
+    assert_exits(mistakes[_i].status, "%s", mistakes[_i].command);
+    assert_contains(read_text("err"), mistakes[_i].cause);
+    ck_assert_str_eq(read_text("out"), "");
+    ck_assert_uint_eq(files_matching("db/*")->gl_pathc, 0);
+}
+END_TEST
+
+static const char *const tools[] = {"clgemm-tune", "clgemm-bench", "clgemm-info"};
+
+START_TEST(help_and_version_need_no_device)
+{
+    assert_exits(0, NO_PLATFORM "%s --help", tools[_i]);
+    assert_contains(read_text("out"), tools[_i]);
+    assert_exits(0, "%s --version", tools[_i]);
+    assert_contains(read_text("out"), clgemm_version());
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    unsetenv("CLGEMM_KERNEL");
+    unsetenv("CLGEMM_LOG");
+    add_table_test(tests, what_is_tuned_is_what_a_program_gets, real_shapes);
+    tcase_add_test(tests, a_killed_run_keeps_the_problems_that_it_finished);
+    tcase_add_test(tests, a_damaged_database_is_named_and_left_alone);
+    tcase_add_test(tests, bench_takes_a_type_and_an_empty_problem);
+    tcase_add_test(tests, bench_goes_on_after_a_problem_that_cannot_run);
+    add_table_test(tests, a_mistake_is_named_and_stores_nothing, mistakes);
+    add_table_test(tests, help_and_version_need_no_device, tools);
+}
