@@ -9,6 +9,7 @@ pkgconfig_DATA = clgemm.pc
 
 bin_PROGRAMS =
 noinst_PROGRAMS =
+check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =
 EXTRA_DIST = LICENSE README.md build-aux/setup.sh tools/quickstart tools/test

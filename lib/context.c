@@ -11,11 +11,23 @@ const char *clgemm_version(void)
     return PACKAGE_VERSION;
 }
 
+static clgemm_status retain_if_it_has(cl_context context, cl_device_id device)
+{
+    cl_device_id ids[CLG_MAX_DEVICES];
+    int count;
+    CLG_TRY(clg_device_list(ids, &count, context));
+    if (!clg_device_within(device, ids, count))
+        return clg_fail(
+            CLGEMM_INVALID,
+            "the device is not in the OpenCL context; pass one of its devices, or NULL");
+    return CLG_CALL(clRetainContext, context);
+}
+
 static clgemm_status own_cl_context(cl_context *out, cl_context given, cl_device_id device)
 {
     *out = given;
     if (given)
-        return CLG_CALL(clRetainContext, given);
+        return retain_if_it_has(given, device);
     cl_platform_id platform;
     CLG_TRY(CLG_CALL(clGetDeviceInfo, device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
                      NULL));

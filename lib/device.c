@@ -129,6 +129,16 @@ clgemm_status clg_device_list(cl_device_id ids[CLG_MAX_DEVICES], int *count, cl_
     return CLGEMM_SUCCESS;
 }
 
+bool clg_device_within(cl_device_id id, const cl_device_id *ids, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (ids[i] == id)
+            return true;
+    cl_device_id parent = NULL;
+    clGetDeviceInfo(id, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent, NULL);
+    return parent && clg_device_within(parent, ids, count);
+}
+
 static void lower_and_trim(char lowered[CLG_MAX_NAME], const char *text)
 {
     size_t length = 0;

@@ -28,6 +28,9 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id);
 /* The devices of `context` or, if that is NULL, of all platforms. There is at least one. */
 clgemm_status clg_device_list(cl_device_id ids[CLG_MAX_DEVICES], int *count, cl_context context);
 
+/* Whether `id` is one of `ids`, or a sub-device of one. */
+bool clg_device_within(cl_device_id id, const cl_device_id *ids, int count);
+
 /* clgemm_device_find(), among the devices that clg_device_list() gives. */
 clgemm_status clg_device_select(cl_device_id *out, const char *selector, cl_context context);
 

@@ -142,11 +142,18 @@ static clgemm_status start_chain(struct chain *chain, const clgemm_context *cont
         if (!wait[i])
             return clg_fail(CLGEMM_INVALID, "wait[%u] is NULL", i);
     cl_context owner;
+    cl_device_id device;
     cl_command_queue_properties properties;
     CLG_TRY(
         CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &owner, NULL));
     if (owner != context->cl)
         return clg_fail(CLGEMM_INVALID, "the queue belongs to another OpenCL context");
+    CLG_TRY(CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device,
+                     NULL));
+    if (!clg_device_within(device, &context->device.id, 1))
+        return clg_fail(CLGEMM_INVALID,
+                        "the queue is not for %s; make a clgemm_context for each device",
+                        context->device.name);
     CLG_TRY(CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties,
                      &properties, NULL));
     *chain = (struct chain){

@@ -52,9 +52,12 @@ struct problem problem_of(const char *text)
     return problem;
 }
 
-cl_command_queue session_queue(const struct session *session,
-                               cl_command_queue_properties properties)
+cl_command_queue session_queue(const struct session *session, bool out_of_order)
 {
+    cl_command_queue_properties properties;
+    assert_cl(clGetDeviceInfo(session->context->device.id, CL_DEVICE_QUEUE_PROPERTIES,
+                              sizeof properties, &properties, NULL));
+    properties &= out_of_order ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0;
     cl_int error;
     cl_command_queue queue =
         clCreateCommandQueue(session->context->cl, session->context->device.id, properties, &error);
@@ -66,7 +69,7 @@ struct session session_open(void)
 {
     struct session session;
     assert_ok(clgemm_context_create(&session.context, NULL, NULL));
-    session.queue = session_queue(&session, 0);
+    session.queue = session_queue(&session, false);
     return session;
 }
 
@@ -131,11 +134,7 @@ cl_mem buffer_of(size_t bytes, const void *content)
 
 cl_command_queue extra_queue(bool out_of_order)
 {
-    cl_command_queue_properties offered;
-    assert_cl(clGetDeviceInfo(shared_session()->context->device.id, CL_DEVICE_QUEUE_PROPERTIES,
-                              sizeof offered, &offered, NULL));
-    return session_queue(shared_session(),
-                         out_of_order ? offered & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0);
+    return session_queue(shared_session(), out_of_order);
 }
 
 void run_threads(void *(*work)(void *item), void *items, size_t count, size_t size)

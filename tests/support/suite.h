@@ -62,8 +62,9 @@ struct session {
 };
 struct session session_open(void);
 void session_close(struct session *session);
-cl_command_queue session_queue(const struct session *session,
-                               cl_command_queue_properties properties);
+
+/* In order all the same if the device has no other kind. */
+cl_command_queue session_queue(const struct session *session, bool out_of_order);
 
 /* One session for all the tests of a process, with the kernels that they have compiled. */
 const struct session *shared_session(void);
@@ -73,7 +74,7 @@ const struct session *shared_session(void);
 clgemm_plan *plan_of(const char *problem);
 clgemm_plan *plan_with_parameters(const char *problem, const char *parameters);
 cl_mem buffer_of(size_t bytes, const void *content); /* NULL content: zeros */
-cl_command_queue extra_queue(bool out_of_order);     /* in order if the device has no other kind */
+cl_command_queue extra_queue(bool out_of_order);
 
 /* Runs `work` on each of `count` items of `size` bytes, all at once. It must not assert. */
 void run_threads(void *(*work)(void *item), void *items, size_t count, size_t size);
