@@ -22,7 +22,8 @@ struct candidate *candidates_add(struct candidates *candidates, const struct cho
         clg_schedule(&schedule, query->device, &query->contraction, choice))
         return NULL;
     struct candidate *added = &candidates->all[candidates->count++];
-    *added = (struct candidate){*choice, schedule.microseconds, INFINITY, false, false};
+    *added = (struct candidate){
+        .choice = *choice, .estimate = schedule.microseconds, .microseconds = INFINITY};
     return added;
 }
 
@@ -38,7 +39,7 @@ struct candidate *candidates_next_seed(struct candidates *candidates)
     double lowest = INFINITY;
     for (struct candidate *each = candidates->all; each < candidates->all + candidates->count;
          each++) {
-        if (!each->proposed || isfinite(each->microseconds))
+        if (!each->tried || isfinite(each->microseconds))
             lowest = fmin(lowest, each->estimate);
         if (!each->proposed && (!next || each->estimate < next->estimate))
             next = each;

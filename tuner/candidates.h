@@ -10,7 +10,7 @@ struct candidate {
     struct choice choice;
     double estimate;
     double microseconds; /* INFINITY until it is timed, and if it fails */
-    bool proposed, verified;
+    bool proposed, tried, verified;
 };
 
 struct candidates {

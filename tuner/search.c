@@ -16,6 +16,7 @@ enum { MOST_IN_A_BATCH = 32, ROUNDS = 3, FINALISTS = 4, FINAL_ROUNDS = 5 };
 #define SEED_SHARE 0.45     /* of the time */
 #define CLEARLY_SLOWER 1.15 /* one burst is enough to drop such a candidate */
 #define MEASURABLY_FASTER 0.99
+#define COMPILE_SECONDS 1.0 /* roughly, on any driver */
 #define BATCH_GRACE_SECONDS 0.3
 
 struct search {
@@ -74,7 +75,7 @@ static clgemm_status try_current(struct search *search, struct candidate **curre
     clgemm_plan *plan;
     CLG_TRY(clg_plan_create(&plan, search->context, &search->request->job->problem));
     *current = candidates_add(&search->candidates, &plan->choice);
-    (*current)->proposed = true;
+    (*current)->proposed = (*current)->tried = true;
     clgemm_status status = try_plan(search, *current, plan);
     search->outcome->before = (*current)->microseconds;
     clgemm_plan_destroy(plan);
@@ -117,36 +118,42 @@ static struct candidate *next_candidate(struct candidates *candidates, enum phas
     return next ? next : candidates_next_seed(candidates);
 }
 
-/* Takes candidates until every builder has work, and returns how many. */
-static int gather_batch(struct search *search, enum phase phase, struct candidate **batch)
+struct batch {
+    struct candidate *candidates[MOST_IN_A_BATCH];
+    int count;
+};
+
+/* Takes candidates until every builder has work. */
+static struct batch order_batch(struct search *search, enum phase phase)
 {
     const struct query *query = &search->candidates.query;
-    int count = 0;
-    for (bool room = true; room && count < MOST_IN_A_BATCH;) {
+    struct batch batch = {0};
+    for (bool room = true; room && batch.count < MOST_IN_A_BATCH;) {
         struct candidate *next =
-            next_candidate(&search->candidates, phase, search->outcome->tried + count);
+            next_candidate(&search->candidates, phase, search->outcome->tried + batch.count);
         if (!next)
             break;
-        if (!clg_family_trusted(search->context, next->choice.family))
+        next->tried = !clg_family_trusted(search->context, next->choice.family);
+        if (next->tried)
             continue;
-        batch[count++] = next;
+        batch.candidates[batch.count++] = next;
         room = builders_order(query->device, &query->contraction, &next->choice);
     }
-    builders_await();
-    return count;
+    return batch;
 }
 
-/* Leaves `*count` 0 when there is nothing more to try. */
-static clgemm_status try_batch(struct search *search, enum phase phase, int *count)
+static clgemm_status try_batch(struct search *search, const struct batch *batch)
 {
-    struct candidate *batch[MOST_IN_A_BATCH];
-    *count = gather_batch(search, phase, batch);
+    builders_await();
     /* What is compiled is worth a little overtime, which the later problems make up for. */
-    double end = fmax(search->request->deadline, seconds_now() + BATCH_GRACE_SECONDS);
+    double grace = search->context->device.is_cpu ? 0 : BATCH_GRACE_SECONDS;
+    double end = fmax(search->request->deadline, seconds_now() + grace);
     clgemm_status status = CLGEMM_SUCCESS;
-    for (int i = 0; i < *count && !status && seconds_now() < end; i++) {
-        clgemm_plan *plan = plan_of(search, batch[i]);
-        status = plan ? try_plan(search, batch[i], plan) : CLGEMM_SUCCESS;
+    for (int i = 0; i < batch->count && !status && seconds_now() < end; i++) {
+        struct candidate *candidate = batch->candidates[i];
+        clgemm_plan *plan = candidate->tried ? NULL : plan_of(search, candidate);
+        candidate->tried = true;
+        status = plan ? try_plan(search, candidate, plan) : CLGEMM_SUCCESS;
         if (status)
             clg_set_message("%s: %s", plan->kernel_text, clgemm_error_message());
         clgemm_plan_destroy(plan);
@@ -154,26 +161,44 @@ static clgemm_status try_batch(struct search *search, enum phase phase, int *cou
     return status;
 }
 
-static clgemm_status explore(struct search *search)
+/* The first batch is compiled while the host prepares the reference. */
+static clgemm_status begin(struct search *search, struct candidate **current)
 {
-    double start = seconds_now(), batch_seconds = 0;
-    double seeds_end = start + SEED_SHARE * (search->request->deadline - start);
+    const struct search_request *request = search->request;
+    struct query *query = &search->candidates.query;
+    struct choice likely;
+    clg_query_init(query, search->context, &request->job->problem, request->job->text);
+    if (clg_lookup(&likely, &search->context->databases, query))
+        builders_order(query->device, &query->contraction, &likely);
     add_seeds(search);
-    for (int count = 1; count;) {
+    struct batch batch = order_batch(search, SEEDS);
+    clgemm_status status = trial_init(&search->trial, search->context, request->command->queue,
+                                      &request->job->problem);
+    builders_await();
+    CLG_TRY(status);
+    CLG_TRY(try_current(search, current));
+    return try_batch(search, &batch);
+}
+
+static clgemm_status explore(struct search *search, double start)
+{
+    double seeds_end = start + SEED_SHARE * (search->request->deadline - start);
+    for (;;) {
         double now = seconds_now(), best = search->outcome->after * 1e-6;
         double final_seconds =
             (FINALISTS + 1) * FINAL_ROUNDS * fmax(search->burst_seconds, isfinite(best) ? best : 0);
         double left = search->request->deadline - final_seconds - now;
         if (left < 0)
-            break;
-        enum phase phase = left < 0.8 * batch_seconds ? NO_COMPILING
-                           : now < seeds_end          ? SEEDS
-                                                      : NEIGHBOURS;
+            return CLGEMM_SUCCESS;
+        enum phase phase = left < COMPILE_SECONDS ? NO_COMPILING
+                           : now < seeds_end      ? SEEDS
+                                                  : NEIGHBOURS;
         search->request->report(search->request->job, search->outcome);
-        CLG_TRY(try_batch(search, phase, &count));
-        batch_seconds = phase == NO_COMPILING ? batch_seconds : seconds_now() - now;
+        struct batch batch = order_batch(search, phase);
+        if (!batch.count)
+            return CLGEMM_SUCCESS;
+        CLG_TRY(try_batch(search, &batch));
     }
-    return CLGEMM_SUCCESS;
 }
 
 static clgemm_status alternate(struct search *search, struct candidate **finalists,
@@ -240,14 +265,10 @@ static clgemm_status decide(struct search *search, struct candidate *current)
 
 static clgemm_status run(struct search *search)
 {
-    const struct search_request *request = search->request;
+    double start = seconds_now();
     struct candidate *current;
-    clg_query_init(&search->candidates.query, search->context, &request->job->problem,
-                   request->job->text);
-    CLG_TRY(trial_init(&search->trial, search->context, request->command->queue,
-                       &request->job->problem));
-    CLG_TRY(try_current(search, &current));
-    CLG_TRY(explore(search));
+    CLG_TRY(begin(search, &current));
+    CLG_TRY(explore(search, start));
     return decide(search, current);
 }
 
