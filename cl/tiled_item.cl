@@ -11,13 +11,23 @@
 #define LOAD_WIDTH(side) ((side) == SIDE_A ? A_WIDTH : B_WIDTH)
 #define MOST_ITEM_LINES LARGER(ITEM_M, ITEM_N)
 
-/* The place within the tile of the work-item's row or column `i`. */
-INLINE uint own_line(enum side side, uint i)
+/* The place within the tile of the work-item's first row or column. */
+INLINE uint own_first_line(enum side side)
 {
     uint id = get_local_id(0);
-    uint place =
-        side == SIDE_A ? id / LANES % ITEMS_DOWN : id / (LANES * ITEMS_DOWN) * LANES + id % LANES;
-    return (i / RUN * (TILE_LINES(side) / ITEM_LINES(side)) + place) * RUN + i % RUN;
+    return RUN * (side == SIDE_A ? id / LANES % ITEMS_DOWN
+                                 : id / (LANES * ITEMS_DOWN) * LANES + id % LANES);
+}
+
+/* How far from there its row or column `i` is. */
+INLINE int line_distance(enum side side, int i)
+{
+    return i / RUN * RUN * (TILE_LINES(side) / ITEM_LINES(side)) + i % RUN;
+}
+
+INLINE uint own_line(enum side side, int i)
+{
+    return own_first_line(side) + line_distance(side, i);
 }
 
 /* The start of the vector at `place` in the tile, kept inside the operand. */
@@ -29,15 +39,17 @@ INLINE struct line tile_line(const struct call *call, enum side side, const stru
     return line_at(call, side, tile->batch, min(line, last));
 }
 
-/* Walks back and forth, so that each product shares a register with the one before. */
+/* Walks back and forth along the shorter side. So each product shares a register with the one
+ * before, and compilers find it easiest to keep the others in different banks. */
 INLINE void add_outer_product(accumulator sums[ITEM_M][ITEM_N], const accumulator *a,
                               const accumulator *b)
 {
+    const int across = SMALLER(ITEM_M, ITEM_N);
 #pragma unroll
-    for (int i = 0; i < ITEM_M; i++)
-#pragma unroll
-        for (int across = 0; across < ITEM_N; across++) {
-            int j = i % 2 ? ITEM_N - 1 - across : across;
-            sums[i][j] = fma(a[i], b[j], sums[i][j]);
-        }
+    for (int product = 0; product < ITEM_M * ITEM_N; product++) {
+        int slow = product / across;
+        int fast = slow % 2 ? across - 1 - product % across : product % across;
+        int i = ITEM_M < ITEM_N ? fast : slow, j = ITEM_M < ITEM_N ? slow : fast;
+        sums[i][j] = fma(a[i], b[j], sums[i][j]);
+    }
 }

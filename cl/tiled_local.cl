@@ -50,6 +50,12 @@ INLINE void load_step(struct loader *loader, const struct call *call, enum side 
                   step * TILE_K + load_place(side, i).y, LOAD_WIDTH(side));
 }
 
+INLINE void load_both(struct loader *a, struct loader *b, const struct call *call, int step)
+{
+    load_step(a, call, SIDE_A, step);
+    load_step(b, call, SIDE_B, step);
+}
+
 INLINE void share_step(const struct loader *loader, enum side side, __local accumulator *buffer)
 {
 #pragma unroll
@@ -71,11 +77,26 @@ INLINE void share_step(const struct loader *loader, enum side side, __local accu
 
 INLINE void read_side(accumulator *values, enum side side, __local const accumulator *buffer, int k)
 {
-    __local const accumulator *from = buffer + SIDE_START(side) + k * PITCH(side);
+    __local const accumulator *from = buffer + own_first_line(side);
 #pragma unroll
     for (int i = 0; i < MOST_ITEM_LINES; i += RUN)
         if (i < ITEM_LINES(side))
-            VSTORE(RUN, *(__local const run *)(from + own_line(side, i)), values + i);
+            VSTORE(RUN,
+                   *(__local const run *)(from + (SIDE_START(side) + k * PITCH(side) +
+                                                  line_distance(side, i))),
+                   values + i);
+}
+
+/* Shares the step that has arrived. Compilers delay a load to save registers, but past neither a
+ * loop nor a barrier. So without a loop over k, this is the place to send for the `next` step. */
+INLINE void pass_on(struct loader *a, struct loader *b, const struct call *call,
+                    __local accumulator *buffer, int next)
+{
+    share_step(a, SIDE_A, buffer);
+    share_step(b, SIDE_B, buffer);
+    if (UNROLL)
+        load_both(a, b, call, next);
+    barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 INLINE void multiply(accumulator sums[ITEM_M][ITEM_N], const struct call *call,
@@ -84,11 +105,8 @@ INLINE void multiply(accumulator sums[ITEM_M][ITEM_N], const struct call *call,
     struct loader a_loader, b_loader;
     start_loader(&a_loader, call, SIDE_A, tile);
     start_loader(&b_loader, call, SIDE_B, tile);
-    load_step(&a_loader, call, SIDE_A, tile->first_step);
-    load_step(&b_loader, call, SIDE_B, tile->first_step);
-    share_step(&a_loader, SIDE_A, staging);
-    share_step(&b_loader, SIDE_B, staging);
-    barrier(CLK_LOCAL_MEM_FENCE);
+    load_both(&a_loader, &b_loader, call, tile->first_step);
+    pass_on(&a_loader, &b_loader, call, staging, tile->first_step + 1);
 
     /* The values for each k are read one k ahead, across the barrier too. */
     accumulator a[2][ITEM_M], b[2][ITEM_N];
@@ -96,21 +114,30 @@ INLINE void multiply(accumulator sums[ITEM_M][ITEM_N], const struct call *call,
     read_side(b[0], SIDE_B, staging, 0);
     int current = 0;
     for (int step = tile->first_step; step < tile->end_step; step++) {
-        load_step(&a_loader, call, SIDE_A, step + 1);
-        load_step(&b_loader, call, SIDE_B, step + 1);
+        if (!UNROLL)
+            load_both(&a_loader, &b_loader, call, step + 1);
+        __local const accumulator *from = staging + current;
+#if UNROLL
 #pragma unroll
-        for (int k = 1; k < TILE_K; k++) {
-            read_side(a[k % 2], SIDE_A, staging + current, k);
-            read_side(b[k % 2], SIDE_B, staging + current, k);
-            add_outer_product(sums, a[1 - k % 2], b[1 - k % 2]);
+#else
+#pragma unroll 1
+#endif
+        for (int k = 1; k < TILE_K - 1; k += 2) {
+            read_side(a[1], SIDE_A, from, k);
+            read_side(b[1], SIDE_B, from, k);
+            add_outer_product(sums, a[0], b[0]);
+            read_side(a[0], SIDE_A, from, k + 1);
+            read_side(b[0], SIDE_B, from, k + 1);
+            add_outer_product(sums, a[1], b[1]);
         }
+        read_side(a[1], SIDE_A, from, TILE_K - 1);
+        read_side(b[1], SIDE_B, from, TILE_K - 1);
+        add_outer_product(sums, a[0], b[0]);
         if (BUFFERS == 1)
             barrier(CLK_LOCAL_MEM_FENCE);
         else
             current = BUFFER_SIZE - current;
-        share_step(&a_loader, SIDE_A, staging + current);
-        share_step(&b_loader, SIDE_B, staging + current);
-        barrier(CLK_LOCAL_MEM_FENCE);
+        pass_on(&a_loader, &b_loader, call, staging + current, step + 2);
         read_side(a[0], SIDE_A, staging + current, 0);
         read_side(b[0], SIDE_B, staging + current, 0);
         add_outer_product(sums, a[1], b[1]);

@@ -3,20 +3,21 @@
 
 #include <math.h>
 
-enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, TILE_K, ITEM_M, ITEM_N, BUFFERS, LANES, BAND };
+enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, TILE_K, ITEM_M, ITEM_N, BUFFERS, UNROLL, LANES, BAND };
 
 static const struct preset presets[] = {
-    /* tile_m, tile_n, tile_k, item_m, item_n, buffers, lanes, band */
-    {{128, 128, 8, 8, 16, 2, 4, 8}}, {{128, 128, 8, 16, 8, 2, 8, 8}},
-    {{128, 256, 8, 8, 16, 2, 4, 8}}, {{256, 128, 8, 16, 8, 2, 8, 8}},
-    {{128, 128, 8, 8, 8, 2, 8, 8}},  {{128, 128, 16, 8, 8, 2, 8, 8}},
-    {{256, 64, 8, 16, 8, 2, 8, 8}},  {{128, 64, 8, 8, 8, 2, 8, 8}},
-    {{128, 64, 16, 8, 8, 2, 8, 8}},  {{64, 128, 16, 8, 8, 2, 8, 8}},
-    {{64, 64, 16, 8, 4, 2, 8, 8}},   {{64, 64, 16, 4, 4, 2, 8, 8}},
-    {{128, 32, 16, 8, 4, 2, 8, 8}},  {{32, 64, 16, 4, 4, 2, 8, 8}},
-    {{32, 32, 16, 4, 4, 2, 8, 8}},   {{32, 32, 32, 2, 2, 2, 8, 8}},
-    {{16, 64, 32, 2, 4, 2, 8, 8}},   {{16, 16, 16, 2, 2, 1, 8, 8}},
-    {{32, 32, 4, 4, 4, 0, 8, 8}},    {{16, 16, 4, 4, 4, 0, 4, 8}},
+    /* tile_m, tile_n, tile_k, item_m, item_n, buffers, unroll, lanes, band */
+    {{128, 128, 8, 8, 16, 2, 0, 4, 8}}, {{128, 128, 16, 16, 8, 2, 0, 8, 8}},
+    {{128, 256, 8, 8, 16, 2, 0, 4, 8}}, {{256, 128, 8, 16, 8, 2, 0, 8, 8}},
+    {{128, 128, 8, 8, 8, 2, 1, 8, 8}},  {{128, 128, 16, 8, 8, 2, 0, 8, 8}},
+    {{256, 64, 8, 16, 8, 2, 0, 8, 8}},  {{128, 64, 8, 16, 8, 2, 0, 8, 8}},
+    {{128, 64, 8, 8, 8, 2, 1, 8, 8}},   {{128, 64, 16, 8, 8, 2, 0, 8, 8}},
+    {{64, 128, 16, 8, 8, 2, 0, 8, 8}},  {{64, 64, 16, 8, 4, 2, 1, 8, 8}},
+    {{64, 64, 16, 4, 4, 2, 1, 8, 8}},   {{128, 32, 16, 8, 4, 2, 1, 8, 8}},
+    {{32, 64, 16, 4, 4, 2, 1, 8, 8}},   {{32, 32, 16, 4, 4, 2, 1, 8, 8}},
+    {{32, 32, 32, 2, 2, 2, 1, 8, 8}},   {{16, 64, 32, 2, 4, 2, 1, 8, 8}},
+    {{16, 16, 16, 2, 2, 1, 1, 8, 8}},   {{32, 32, 4, 4, 4, 0, 1, 8, 8}},
+    {{16, 16, 4, 4, 4, 0, 1, 4, 8}},
 };
 
 /* What follows from the parameters. */
@@ -59,6 +60,8 @@ static double estimate(const struct launch *launch, const struct device *device,
     double fma_cost = contraction->type == CLGEMM_F64 ? 2 : 1;
     double loads = shape->loaded * (0.5 / shape->a_width + 0.5 / shape->b_width);
     double per_k = fmax(sums * fma_cost + own_lines * 2 / shape->run, own_lines * 3.5);
+    /* Unrolled, the largest shares run out of registers to read ahead into. */
+    per_k = values[UNROLL] ? per_k * (sums > 64 ? 1.12 : 1) : per_k + 5;
     double per_step = values[TILE_K] * per_k + loads * (contraction->window.rank ? 14 : 10) +
                       shape->loaded + (values[BUFFERS] == 1 ? 40 : 20);
     double steps = launch->arguments.tiling.slice_steps, work = steps * per_step + 150 + 4 * sums;
@@ -117,6 +120,7 @@ const struct family clg_tiled_family = {
             [ITEM_M] = {"item_m", COMPILED, VALUES(2, 4, 8, 16)},
             [ITEM_N] = {"item_n", COMPILED, VALUES(2, 4, 8, 16)},
             [BUFFERS] = {"buffers", COMPILED, VALUES(0, 1, 2)},
+            [UNROLL] = {"unroll", COMPILED, VALUES(0, 1)},
             [LANES] = {"lanes", COMPILED, VALUES(2, 4, 8, 16)},
             [BAND] = {"band", RUN_TIME, VALUES(1, 4, 8, 16)},
         },
