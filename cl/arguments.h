@@ -53,7 +53,8 @@ struct tensor_shape {
 struct box_arguments {
     struct tensor_shape a, b, out;
     struct divisor boxes[3], steps_per_tap;
-    cl_int log2_side[3], unused;
+    cl_int log2_side[3];
+    cl_int output_passes; /* it is too large to be found in the cache by whatever reads it next */
 };
 
 /* How the cpu family cuts a matrix into parts and k into blocks, and lays out a worker's scratch.

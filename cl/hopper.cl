@@ -1,6 +1,8 @@
 /* One persistent work-group on each compute unit. Its first warpgroup loads, and the CONSUMERS
  * after it multiply: either each its share of every tile, or with PING_PONG, whole tiles in turn,
- * so that one writes its tile while the other has the tensor cores. */
+ * so that one writes its tile while the other has the tensor cores. Consumers that share a tile get
+ * some of that overlap from a LEAD: the second waits that many steps before the end for the first
+ * to finish. */
 
 #define SHARERS (PING_PONG ? 1 : CONSUMERS) /* of one tile */
 #define BLOCKS (TILE_M / 64 / SHARERS)      /* of 64 rows, for each of them */
@@ -56,12 +58,16 @@ INLINE void add_sums(block_sums *totals, block_sums *sums)
 }
 
 INLINE void multiply(block_sums *sums, block_sums *step_sums, uint memory, struct ring *ring,
-                     int steps, uint consumer)
+                     int steps, uint consumer, uint *leads)
 {
+    /* In a shorter tile, the first consumer could get two turns ahead. */
+    const bool staggers = LEAD && steps >= STAGES;
     uint own_blocks = PING_PONG ? 0 : consumer * BLOCKS * BLOCK_BYTES, in_flight = 0;
 #pragma unroll 1
     for (int step = 0; step < steps; step++, advance(ring)) {
         uint stage = memory + ring->stage * STAGE_BYTES, free = memory + FREE_AT + 8 * ring->stage;
+        if (staggers && consumer && step == steps - LEAD)
+            await_phase(memory + TURNS_AT + 8, (*leads)++ % 2);
         await_phase(memory + FULL_AT + 8 * ring->stage, ring->phase);
         if (PLANES == 1) {
             start_step(sums, stage + own_blocks, stage + A_BYTES, step > 0);
@@ -79,7 +85,7 @@ INLINE void multiply(block_sums *sums, block_sums *step_sums, uint memory, struc
             add_sums(sums, step_sums);
         }
     }
-    if (PING_PONG)
+    if (PING_PONG || (staggers && !consumer))
         arrive_as_warp(memory + TURNS_AT + 8 * (1 - consumer));
     await_products(0);
     if (PLANES == 1) {
@@ -101,7 +107,7 @@ INLINE void write_tile(const struct call *call, const struct tile *tile, block_s
 INLINE void consume(const struct call *call, uint memory, uint warp)
 {
     const struct tiling *tiling = &call->sizes->tiling;
-    uint consumer = warp / 4, turn = 0;
+    uint consumer = warp / 4, turn = 0, leads = 0;
     int first_row = (PING_PONG ? 0 : consumer * BLOCKS * 64) + warp % 4 * 16;
     struct slabs slabs = {memory + SLABS_AT + warp * SLABS * SLAB_BYTES, 0};
     struct ring ring = {0, 0};
@@ -119,8 +125,8 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
             await_phase(memory + TURNS_AT + 8 * consumer, (turn / 2 + 1 - consumer) % 2);
         if (PLANES > 1)
             clear(sums);
-        multiply(sums, step_sums, memory, &ring, tile.end_step - tile.first_step, consumer);
-        if (SLABS)
+        multiply(sums, step_sums, memory, &ring, tile.end_step - tile.first_step, consumer, &leads);
+        if (STORES_BOXES)
             await_phase(memory + OUT_MAP_READY_AT, 0);
         if (reads_c(call))
             write_tile(call, &tile, sums, first_row, &slabs, true);
@@ -132,7 +138,7 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
 
 INLINE void init_barriers(uint memory)
 {
-    uint id = get_local_id(0);
+    uint id = get_local_id(0) - 96; /* in a warp that has no map to wait for */
     if (id < STAGES) {
         init_barrier(memory + FULL_AT + 8 * id, 2);
         init_barrier(memory + FREE_AT + 8 * id, 4 * SHARERS);
@@ -152,15 +158,24 @@ KERNEL
     PTX("mov.u32 %0, 0;" SM_90A(".shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory;")
         : "=r"(memory)
         : "n"(LOCAL_BYTES));
+#pragma unroll
+    for (enum table table = TABLE_A; table <= TABLE_B; table++)
+        if (warp == table && arguments.tiling.steps)
+            acquire_map(&call, table, table == TABLE_A ? &arguments.box.a : &arguments.box.b,
+                        memory + DRAFTS_AT);
+    if (warp >= 4) {
+        warm_cache(&call, SIDE_A, get_local_id(0) - 128);
+        warm_cache(&call, SIDE_B, get_local_id(0) - 128);
+    }
     init_barriers(memory);
     if (warp < 4) {
         if (TRADES_REGISTERS)
             give_registers(40);
-        if (warp == TABLE_A)
+        if (warp == TABLE_A && lane_id() == 0)
             produce(&call, memory, TABLE_A);
-        if (warp == TABLE_B)
+        if (warp == TABLE_B && lane_id() == 0)
             produce(&call, memory, TABLE_B);
-        if (warp == TABLE_OUT && SLABS) {
+        if (warp == TABLE_OUT && STORES_BOXES) {
             acquire_map(&call, TABLE_OUT, &arguments.box.out, memory + DRAFTS_AT);
             arrive_as_warp(memory + OUT_MAP_READY_AT);
         }

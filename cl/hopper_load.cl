@@ -86,17 +86,12 @@ INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, en
     }
 }
 
-/* One warp loads A and another B, so that neither waits for the other's map. */
+/* One work-item loads A, and one of another warp B. */
 INLINE void produce(const struct call *call, uint memory, enum table table)
 {
     const struct arguments *sizes = call->sizes;
     const bool is_a = table == TABLE_A;
-    if (!sizes->tiling.steps)
-        return;
-    tensor_map map =
-        acquire_map(call, table, is_a ? &sizes->box.a : &sizes->box.b, memory + DRAFTS_AT);
-    if (lane_id() != 0)
-        return;
+    tensor_map map = map_entry(call, table);
     struct ring ring = {0, 0};
     for (int index = get_group_id(0); index < sizes->tiling.tiles; index += get_num_groups(0)) {
         const struct tile tile = tile_at(&sizes->tiling, index);
@@ -111,4 +106,21 @@ INLINE void produce(const struct call *call, uint memory, enum table table)
                       table, origin, step, memory + FULL_AT + 8 * ring.stage);
         }
     }
+}
+
+enum { WARMED_BYTES = 96 << 10 }; /* more delays the first step */
+
+/* While the maps are on their way, the consumers fetch the start of the first tile into the L2
+ * cache. Tiles that share an input fetch different steps of it. */
+INLINE void warm_cache(const struct call *call, enum side side, uint item)
+{
+    const struct tile tile = tile_at(&call->sizes->tiling, get_group_id(0));
+    const int lines = side == SIDE_A ? TILE_M : TILE_N;
+    const uint steps = SMALLER(LARGER(WARMED_BYTES / STAGE_BYTES, 1), STAGES);
+    int step = tile.first_step + (side == SIDE_A ? tile.n : tile.m) % steps;
+    int line = (side == SIDE_A ? tile.m : tile.n) * lines + (K_MAJOR(side) ? item : item / 64 * 64);
+    int k = step * STEP + (K_MAJOR(side) ? 0 : item % 64);
+    if (!IS_WINDOW(side) && item < lines && line < line_count(call, side) && k < call->sizes->k)
+        PTX("prefetch.global.L2 [%0];" ::"l"(line_at(call, side, tile.batch, line).start +
+                                             depth_at(call, side, k).offset));
 }

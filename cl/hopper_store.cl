@@ -1,9 +1,6 @@
 /* Writes the 16 x TILE_N sums that a warp has from one product. With SLABS, they pass through the
- * warp's own local memory to the copy engine, which finishes while the next tile is multiplied. */
-
-#define PACK_f16 "cvt.rn.f16x2.f32"
-#define PACK_bf16 "cvt.rn.bf16x2.f32"
-#define PACK_f32 PACK_bf16 /* unused: there are no slabs */
+ * warp's own local memory. From there, if the output is aligned, the copy engine takes them while
+ * the next tile is multiplied (STORES_BOXES). */
 
 struct slabs {
     uint first, next;
@@ -41,16 +38,38 @@ INLINE void stage_square(uint to, const struct call *call, const struct tile *ti
     uint packed[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-        run result = finish_run(call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
-                                min(rows[i % 2], call->sizes->m - 1),
-                                min(column + i / 2 * 8 + own_column(), call->sizes->n - 2), with_c);
-        __asm__(JOIN(PACK_, OUTPUT) " %0, %1, %2;"
-                : "=r"(packed[i])
-                : "f"(result.y), "f"(result.x));
+        run result = finish_run(
+            call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
+            min(rows[i % 2], call->sizes->m - 1),
+            min(column + i / 2 * 8 + own_column(), call->sizes->n - 1 - WHOLE_RUNS), with_c);
+        packed[i] = pack_pair(result.x, result.y);
     }
     PTX(SM_90A("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};")::"r"(to),
         "r"(packed[0]), "r"(packed[1]), "r"(packed[2]), "r"(packed[3])
         : "memory");
+}
+
+/* Adjacent lanes write adjacent elements, which is all that an odd alignment allows. */
+INLINE void copy_slab(const struct call *call, const struct tile *tile, uint slab, int first_row,
+                      int first_column)
+{
+    const uint lanes = SMALLER(SLAB_COLUMNS, 32);
+#pragma unroll 4
+    for (uint row = lane_id() / lanes; row < 16; row += 32 / lanes) {
+        int out_row = output_row(call->sizes, tile->m, first_row + row);
+        __global output *to =
+            call->out + output_index(call, tile->out_batch, out_row, first_column);
+#pragma unroll
+        for (uint first = 0; first < SLAB_COLUMNS; first += lanes) {
+            uint column = first + lane_id() % lanes;
+            ushort element;
+            PTX("ld.shared.b16 %0, [%1];"
+                : "=h"(element)
+                : "r"(slab + swizzle(row, 2 * column, 2 * SLAB_COLUMNS)));
+            if (out_row < call->sizes->m && first_column + column < call->sizes->n)
+                to[column] = element;
+        }
+    }
 }
 
 INLINE void write_through_slabs(const struct call *call, const struct tile *tile, const float *sums,
@@ -62,17 +81,21 @@ INLINE void write_through_slabs(const struct call *call, const struct tile *tile
     for (int first = 0; first < TILE_N; first += SLAB_COLUMNS, at[0] += SLAB_COLUMNS) {
         uint slab = slabs->first + slabs->next * SLAB_BYTES;
         slabs->next = slabs->next + 1 < SLABS ? slabs->next + 1 : 0;
-        await_stores(LARGER(SLABS, 1) - 1);
+        if (STORES_BOXES)
+            await_stores(LARGER(SLABS, 1) - 1);
         sync_warp();
 #pragma unroll
         for (int column = 0; column < SLAB_COLUMNS; column += 16)
             stage_square(
                 slab + swizzle(lane_id() % 16, 2 * column + lane_id() / 16 * 16, 2 * SLAB_COLUMNS),
                 call, tile, sums + (first + column) / 2, rows, at[0] + column, with_c);
-        publish_local_writes();
+        if (STORES_BOXES)
+            publish_local_writes();
         sync_warp();
-        if (lane_id() == 0)
-            store_box(slab, map_entry(call, TABLE_OUT), at);
+        if (!STORES_BOXES)
+            copy_slab(call, tile, slab, first_row, at[0]);
+        else if (lane_id() == 0)
+            store_box(slab, map_entry(call, TABLE_OUT), at, call->sizes->box.output_passes);
     }
 }
 

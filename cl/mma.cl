@@ -41,6 +41,10 @@ INLINE void start_copier(struct copier *copier, const struct call *call, enum si
     for (int i = 0; i < MOST_COPIES; i++) {
         int line = K_MAJOR(side) ? min(first + (int)copied_row(side, i), count - 1) : first;
         copier->lines[i] = line_at(call, side, tile->batch, line);
+        if (!K_MAJOR(side))
+            copier->lines[i].start += depth_at(call, side, copied_row(side, i)).offset;
+        /* Or the compiler keeps base and index apart, and adds them again for each copy. */
+        __asm__("" : "+l"(copier->lines[i].start));
     }
 }
 
@@ -52,15 +56,15 @@ INLINE void copy_step(uint stage, const struct copier *copier, const struct call
     for (int i = 0; i < MOST_COPIES; i++) {
         if (i >= COPIES(side) || i * parts / COPIES(side) != part)
             continue;
-        int k = K_MAJOR(side) ? copied_byte(side) / INPUT_BYTES : copied_row(side, i);
-        const struct depth depth = depth_at(call, side, step * STEP + k);
+        int k = step * STEP + (K_MAJOR(side) ? copied_byte(side) / INPUT_BYTES : 0);
+        struct depth depth = depth_at(call, side, k);
+        depth.remaining -= K_MAJOR(side) ? 0 : copied_row(side, i);
         int adjacent = min(K_MAJOR(side) ? depth.remaining : copier->lines_left, VECTOR_WIDTH);
+        bool stored = is_stored(call, side, &copier->lines[i], &depth) && adjacent > 0;
         start_copy(stage + SIDE_AT(side) +
                        swizzle(copied_row(side, i), copied_byte(side), ROW_BYTES(side)),
                    copier->lines[i].start + depth.offset,
-                   is_stored(call, side, &copier->lines[i], &depth)
-                       ? (WHOLE_VECTORS && K_MAJOR(side) ? 16 : adjacent * INPUT_BYTES)
-                       : 0);
+                   stored ? (WHOLE_VECTORS ? 16 : adjacent * INPUT_BYTES) : 0);
     }
 }
 
@@ -132,29 +136,57 @@ INLINE void multiply(warp_sums sums, const struct call *call, const struct tile 
     await_copies(0);
 }
 
-INLINE void write_sums(const struct call *call, const struct tile *tile, warp_sums sums,
-                       uint2 corner, bool with_c)
+/* Eight rows of a warp's sums pass through local memory, so that it writes whole lines. */
+#define STRIP_PITCH (WARP_N + 8)
+#define STRIP_BYTES (8 * STRIP_PITCH * sizeof(accumulator))
+
+INLINE void write_wide_run(const struct call *call, run sums, int batch, int row, int column)
 {
+    if (row >= call->sizes->m || column >= call->sizes->n)
+        return;
+    run result = finish_run(call, sums, batch, row, column, reads_c(call));
+#if RUN == 8
+    AT(uint, 4, call->out + output_index(call, batch, row, column)) =
+        (uint4)(pack_pair(result.s0, result.s1), pack_pair(result.s2, result.s3),
+                pack_pair(result.s4, result.s5), pack_pair(result.s6, result.s7));
+#else
+    store_run(call, result, batch, row, column);
+#endif
+}
+
+INLINE void write_sums(const struct call *call, const struct tile *tile, warp_sums sums,
+                       uint2 corner, __local accumulator *strip)
+{
+    typedef VECTOR(ACCUMULATOR, 2) pair;
 #pragma unroll
-    for (int i = 0; i < WARP_M / 8; i++)
+    for (int i = 0; i < WARP_M / 8; i++) {
 #pragma unroll
         for (int j = 0; j < WARP_N / 8; j++)
-            write_run(call, (run)(sums[i / 2][j][i % 2 * 2], sums[i / 2][j][i % 2 * 2 + 1]),
-                      tile->out_batch, tile->m * TILE_M + corner.x + 8 * i + own_row(),
-                      tile->n * TILE_N + corner.y + 8 * j + own_column(), with_c);
+            *(__local pair *)(strip + own_row() * STRIP_PITCH + 8 * j + own_column()) =
+                VLOAD(2, sums[i / 2][j] + i % 2 * 2);
+        sync_warp();
+#pragma unroll 2
+        for (int first = 0; first < 8 * WARP_N; first += 32 * RUN) {
+            uint place = first + lane_id() * RUN, row = place / WARP_N, column = place % WARP_N;
+            if (32 * RUN <= 8 * WARP_N || row < 8)
+                write_wide_run(call, *(__local run *)(strip + row * STRIP_PITCH + column),
+                               tile->out_batch, tile->m * TILE_M + corner.x + 8 * i + row,
+                               tile->n * TILE_N + corner.y + column);
+        }
+        sync_warp();
+    }
 }
 
 KERNEL
 {
-    __local uint4 stages[STAGES * STAGE_BYTES / 16] __attribute__((aligned(128)));
+    __local uchar memory[LARGER(STAGES * STAGE_BYTES, GROUP_SIZE / 32 * STRIP_BYTES)]
+        __attribute__((aligned(128)));
     const struct call call = THIS_CALL;
     const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
     uint warp = warp_id();
     uint2 corner = (uint2)(warp % (TILE_M / WARP_M) * WARP_M, warp / (TILE_M / WARP_M) * WARP_N);
     warp_sums sums = {{{0}}};
-    multiply(sums, &call, &tile, (uint)(size_t)stages, corner);
-    if (reads_c(&call))
-        write_sums(&call, &tile, sums, corner, true);
-    else
-        write_sums(&call, &tile, sums, corner, false);
+    multiply(sums, &call, &tile, (uint)(size_t)memory, corner);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    write_sums(&call, &tile, sums, corner, (__local accumulator *)(memory + warp * STRIP_BYTES));
 }

@@ -54,12 +54,16 @@ INLINE void load_box(uint to, tensor_map map, const int *at, uint arrival)
         : "memory");
 }
 
-/* What lies outside the tensor is dropped. */
-INLINE void store_box(uint from, tensor_map map, const int *at)
+/* What lies outside the tensor is dropped. A box that is `passing` leaves the cache first. */
+INLINE void store_box(uint from, tensor_map map, const int *at, bool passing)
 {
-    PTX(SM_90A("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group"
-               " [%1, {%2, %3, %4, %5, %6}], [%0]; cp.async.bulk.commit_group;")::"r"(from),
-        "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4])
+    ulong first, normal;
+    __asm__("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    __asm__("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+    PTX(SM_90A("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group.L2::cache_hint"
+               " [%1, {%2, %3, %4, %5, %6}], [%0], %7; cp.async.bulk.commit_group;")::"r"(from),
+        "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]),
+        "l"(passing ? first : normal)
         : "memory");
 }
 

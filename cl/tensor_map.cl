@@ -66,8 +66,8 @@ INLINE tensor_map map_entry(const struct call *call, enum table table)
 }
 
 /* For a whole warp. `drafts` is local memory for three maps. */
-INLINE tensor_map acquire_map(const struct call *call, enum table table,
-                              const struct tensor_shape *shape, uint drafts)
+INLINE void acquire_map(const struct call *call, enum table table, const struct tensor_shape *shape,
+                        uint drafts)
 {
     tensor_map map = map_entry(call, table);
     tensor_map tag = map + MAP_BYTES + lane_id() % 2 * sizeof(ulong);
@@ -93,5 +93,4 @@ INLINE tensor_map acquire_map(const struct call *call, enum table table,
         PTX("st.release.gpu.global.b64 [%0], %1;" ::"l"(tag), "l"(wanted) : "memory");
     }
     PTX(SM_90A("fence.proxy.tensormap::generic.acquire.gpu [%0], 128;")::"l"(map) : "memory");
-    return map;
 }

@@ -4,17 +4,19 @@
 
 #include <math.h>
 
-enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STAGES, PING_PONG, BAND };
+enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STAGES, PING_PONG, LEAD, BAND };
 
 static const struct preset presets[] = {
-    /* tile_m, tile_n, stages, ping_pong, band */
-    {{128, 256, 4, 0, 16}}, {{256, 128, 4, 0, 8}}, {{128, 192, 4, 0, 16}}, {{128, 224, 4, 0, 16}},
-    {{256, 192, 3, 0, 8}},  {{256, 160, 4, 0, 8}}, {{128, 192, 5, 1, 16}}, {{128, 160, 5, 1, 16}},
-    {{128, 128, 6, 1, 8}},  {{128, 128, 6, 0, 8}}, {{128, 160, 5, 0, 8}},  {{64, 256, 4, 1, 16}},
-    {{256, 64, 4, 0, 8}},   {{128, 64, 8, 1, 8}},  {{128, 64, 8, 0, 8}},   {{128, 96, 6, 0, 8}},
-    {{64, 128, 8, 0, 8}},   {{64, 128, 6, 1, 1}},  {{64, 64, 8, 0, 8}},    {{64, 32, 8, 0, 8}},
-    {{128, 32, 8, 1, 8}},   {{128, 128, 2, 0, 8}}, {{128, 160, 2, 0, 8}},  {{128, 64, 3, 0, 8}},
-    {{64, 64, 4, 0, 8}},
+    /* tile_m, tile_n, stages, ping_pong, lead, band */
+    {{128, 256, 4, 0, 3, 16}}, {{256, 128, 4, 0, 3, 4}}, {{128, 192, 5, 0, 3, 4}},
+    {{128, 224, 4, 0, 3, 4}},  {{256, 192, 3, 0, 0, 4}}, {{256, 160, 4, 0, 2, 4}},
+    {{128, 192, 5, 1, 0, 4}},  {{128, 160, 5, 1, 0, 4}}, {{128, 128, 6, 1, 0, 4}},
+    {{128, 128, 6, 0, 3, 4}},  {{128, 160, 5, 0, 3, 4}}, {{64, 256, 4, 1, 0, 4}},
+    {{256, 64, 5, 0, 3, 4}},   {{128, 64, 8, 1, 0, 4}},  {{128, 64, 8, 0, 0, 4}},
+    {{128, 96, 6, 0, 3, 4}},   {{64, 128, 8, 0, 0, 4}},  {{64, 128, 6, 1, 0, 2}},
+    {{64, 64, 8, 0, 0, 4}},    {{64, 32, 8, 0, 0, 4}},   {{128, 32, 8, 1, 0, 4}},
+    {{128, 128, 2, 0, 0, 4}},  {{128, 160, 2, 0, 0, 4}}, {{128, 64, 3, 0, 0, 4}},
+    {{64, 64, 4, 0, 0, 4}},
 };
 
 enum {
@@ -22,7 +24,8 @@ enum {
     MOST_SUMS = 192,
     SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
     MOST_SLABS = 4,
-    MOST_STEPS_IN_A_TURN = 16384, /* the wait for a turn is bounded */
+    MOST_STEPS_IN_A_TURN = 16384,   /* the wait for a turn is bounded */
+    CACHED_OUTPUT_BYTES = 20 << 20, /* the L2 cache is two halves of 25 MiB that share data */
     MAP_ENTRIES = 1024,
     MAP_CACHE_BYTES = 3 * MAP_ENTRIES * 256,
 };
@@ -33,6 +36,7 @@ struct shape {
     int slices;           /* the 32-byte parts of a step that hold anything */
     int64_t steps_per_tap;
     int spare_bytes, slab_columns, slabs;
+    bool stores_boxes;
 };
 
 static struct shape shape_of(const struct contraction *contraction, const int *values)
@@ -52,11 +56,18 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
         LOCAL_BYTES - values[STAGES] * contraction->planes * (shape.a_bytes + shape.b_bytes);
     shape.slab_columns = (int)min64(64, tile_n & -tile_n);
     shape.slabs = 0;
-    if (type_bytes(contraction->out_type) == 2 && shape.spare_bytes > 0 &&
-        clg_whole_vectors(contraction, &contraction->out, 8))
+    if (type_bytes(contraction->out_type) == 2 && shape.spare_bytes > 0)
         shape.slabs = (int)min64(shape.spare_bytes / (shape.consumers * 128 * shape.slab_columns),
                                  MOST_SLABS * 64 / shape.slab_columns);
+    shape.stores_boxes = shape.slabs && clg_whole_vectors(contraction, &contraction->out, 8);
     return shape;
+}
+
+/* Rows that straddle two lines of the cache cost so much more to load. */
+static double straddling(const struct contraction *contraction, const struct operand *operand)
+{
+    int64_t bytes = operand->ld * type_bytes(contraction->type);
+    return bytes > BOX_ROW_BYTES && bytes % BOX_ROW_BYTES ? 1.9 : 1;
 }
 
 static double estimate(const struct launch *launch, const struct device *device,
@@ -66,17 +77,24 @@ static double estimate(const struct launch *launch, const struct device *device,
     /* Cycles for a step. A narrow product waits for A to come from local memory. */
     double tile_m = values[TILE_M], tile_n = values[TILE_N], planes = contraction->planes;
     double products = planes * (planes + 1) / 2 * shape->slices * tile_m / 64;
-    double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.15;
-    double loading = planes * (shape->a_bytes + shape->b_bytes) / 42;
-    double per_step = fmax(fmax(multiplying, loading), 1600.0 / values[STAGES]) +
-                      0.1 * fmin(multiplying, loading);
+    double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.1;
+    double loading = planes *
+                     (shape->a_bytes * straddling(contraction, &contraction->a) +
+                      shape->b_bytes * straddling(contraction, &contraction->b)) /
+                     54;
+    double per_step = fmax(fmax(multiplying, loading), 1800.0 / values[STAGES]) +
+                      0.15 * fmin(multiplying, loading);
     double loop = launch->arguments.tiling.slice_steps * per_step;
 
     bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
-    double writing = 300 + tile_m * tile_n / (shape->slabs ? 24 : pairs ? 7 : 3);
+    double writing = 300 + tile_m * tile_n /
+                               (shape->stores_boxes     ? 24
+                                : shape->slabs || pairs ? 6
+                                                        : 2);
+    writing -= fmin(writing / 2, values[LEAD] * multiplying / 4);
     double tiles = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
     double cycles = values[PING_PONG]
-                        ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop + 2 * writing
+                        ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop + 1.5 * writing
                         : tiles * (loop + writing);
     return clg_kernel_microseconds(device, contraction, 2500 + cycles);
 }
@@ -91,15 +109,16 @@ static void define_shape(struct launch *launch, const struct shape *shape)
     clg_define(launch, "SLICES", shape->slices);
     clg_define(launch, "SLAB_COLUMNS", shape->slab_columns);
     clg_define(launch, "SLABS", shape->slabs);
+    clg_define(launch, "STORES_BOXES", shape->stores_boxes);
     clg_define(launch, "MAP_ENTRIES", MAP_ENTRIES);
 }
 
 static const char *configure(struct launch *launch, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {"epilogue.cl",     "ptx.cl",        "sm_90a.cl",
-                                          "wgmma.cl",        "tensor_map.cl", "hopper_load.cl",
-                                          "hopper_store.cl", "hopper.cl",     NULL};
+    static const char *const sources[] = {
+        "operand.cl",    "epilogue.cl",    "ptx.cl",          "sm_90a.cl", "wgmma.cl",
+        "tensor_map.cl", "hopper_load.cl", "hopper_store.cl", "hopper.cl", NULL};
     if (device->compute_capability != 90)
         return "it needs an NVIDIA GPU of compute capability 9.0";
     if (contraction->type == CLGEMM_F64)
@@ -110,18 +129,24 @@ static const char *configure(struct launch *launch, const struct device *device,
     struct shape shape = shape_of(contraction, values);
     if (shape.sums > MOST_SUMS)
         return "the tile needs too many registers";
+    if (values[LEAD] &&
+        (values[PING_PONG] || shape.consumers < 2 || values[LEAD] >= values[STAGES]))
+        return "a lead needs two consumers that share a tile, and more stages than that";
     if (shape.spare_bytes < 0)
         return "the device has too little local memory";
 
     struct box_arguments *box = &launch->arguments.box;
     int64_t taps = contraction->window.rank ? tap_count(&contraction->window) : 1;
+    box->output_passes = (double)contraction->batch * (double)contraction->m *
+                             (double)contraction->n * type_bytes(contraction->out_type) >
+                         CACHED_OUTPUT_BYTES;
     box->steps_per_tap = clg_divisor(shape.steps_per_tap);
     refusal = clg_tile(launch, contraction, clg_choose_boxes(box, contraction, values[TILE_M]),
                        ceil_div(contraction->n, values[TILE_N]), taps * shape.steps_per_tap,
                        values[BAND]);
     if (!refusal)
         refusal = clg_shape_tensors(box, contraction, values[TILE_M], values[TILE_N],
-                                    shape.slabs ? shape.slab_columns : 0);
+                                    shape.stores_boxes ? shape.slab_columns : 0);
     if (refusal)
         return refusal;
     if (values[PING_PONG] && launch->arguments.tiling.slice_steps > MOST_STEPS_IN_A_TURN)
@@ -130,7 +155,8 @@ static const char *configure(struct launch *launch, const struct device *device,
     launch->sources = sources;
     launch->sm_90a = launch->keeps_scratch = true;
     launch->scratch_bytes = MAP_CACHE_BYTES;
-    launch->groups = min64(launch->groups, device->compute_units);
+    /* The fewest groups that need no more rounds: idle multiprocessors leave power to the rest. */
+    launch->groups = ceil_div(launch->groups, ceil_div(launch->groups, device->compute_units));
     launch->group_size = 128 * (int64_t)(1 + shape.consumers);
     clg_define_run(launch, contraction, 2);
     define_shape(launch, &shape);
@@ -152,6 +178,7 @@ const struct family clg_hopper_family =
                                    240, 256)},
                 [STAGES] = {"stages", COMPILED, VALUES(2, 3, 4, 5, 6, 8, 12)},
                 [PING_PONG] = {"ping_pong", COMPILED, VALUES(0, 1)},
+                [LEAD] = {"lead", COMPILED, VALUES(0, 1, 2, 3, 4)},
                 [BAND] = {"band", RUN_TIME, VALUES(1, 2, 4, 8, 16, 32)},
             },
         .presets = presets,

@@ -56,7 +56,7 @@ static double estimate(const struct launch *launch, const struct device *device,
     int64_t room =
         min64(local_limit(device) / shape->local_bytes, 65536 / (shape->items * shape->registers));
     double resident = fmin(groups, (double)room), steps = launch->arguments.tiling.slice_steps;
-    double busy = fmin(1, 0.5 + resident * shape->items / 512), ends = 2000 + outputs / 6;
+    double busy = fmin(1, 0.5 + resident * shape->items / 512), ends = 2000 + outputs / 10;
     double throughput = groups * (steps * per_step / busy + ends / resident);
     double latency = ceil(groups / resident) * (steps * 900 / values[STAGES] + ends);
     /* More than the reported local memory has run only on sm_90, so elsewhere tuning must ask. */
@@ -95,11 +95,15 @@ static const char *configure(struct launch *launch, const struct device *device,
         return refusal;
     launch->sources = sources;
     launch->group_size = shape.items;
-    clg_define_run(launch, contraction, 2);
+    int run = 16 / type_bytes(contraction->out_type);
+    while (run > 1 && !clg_whole_vectors(contraction, &contraction->out, run))
+        run /= 2;
+    clg_define_run(launch, contraction, run);
     clg_define(launch, "INPUT_BYTES", bytes);
     clg_define(launch, "COMPUTE_CAPABILITY", device->compute_capability);
-    int64_t adjacent = contraction->window.rank ? contraction->window.channels : contraction->k;
-    clg_define(launch, "WHOLE_VECTORS", adjacent * bytes % 16 == 0);
+    clg_define(launch, "WHOLE_VECTORS",
+               clg_whole_vectors(contraction, &contraction->a, 16 / bytes) &&
+                   clg_whole_vectors(contraction, &contraction->b, 16 / bytes));
     launch->microseconds = estimate(launch, device, contraction, values, &shape);
     return NULL;
 }
