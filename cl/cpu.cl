@@ -27,25 +27,25 @@ INLINE struct block block_at(const struct call *call, int index, int done)
     return block;
 }
 
-INLINE struct scratch own_scratch(const struct call *call)
+INLINE struct scratch own_scratch(const struct call *call, int worker)
 {
     __global uchar *start = call->scratch + (-(size_t)call->scratch & (CACHE_LINE - 1)) +
-                            get_group_id(0) * call->sizes->blocking.worker_bytes;
+                            (long)worker * call->sizes->blocking.worker_bytes;
     return (struct scratch){(__global input *)start,
                             (__global run *)(start + call->sizes->blocking.panels_at),
                             (__global run *)(start + call->sizes->blocking.staged_at),
                             (__global run *)(start + call->sizes->blocking.sums_at)};
 }
 
-KERNEL
+/* PoCL compiles three copies of whatever a kernel inlines. */
+__attribute__((noinline)) void work(const struct call *restrict call, int worker, int workers)
 {
-    const struct call this_call = THIS_CALL, *call = &this_call;
-    const struct scratch scratch = own_scratch(call);
+    const struct scratch scratch = own_scratch(call, worker);
     for (int k = 0; RANK > 0 && k < call->sizes->blocking.depth; k++)
         scratch.zeros[k] = 0;
 
-    int index = cut(arguments.tiling.tiles, 1, get_num_groups(0), get_group_id(0));
-    int end = cut(arguments.tiling.tiles, 1, get_num_groups(0), get_group_id(0) + 1);
+    int index = cut(call->sizes->tiling.tiles, 1, workers, worker);
+    int end = cut(call->sizes->tiling.tiles, 1, workers, worker + 1);
     struct block block = block_at(call, index, 0);
     for (int done = 0; index < end;) {
         index += block.last;
@@ -56,4 +56,10 @@ KERNEL
         multiply_block(call, &block, &next, &scratch);
         block = next;
     }
+}
+
+KERNEL
+{
+    const struct call call = THIS_CALL;
+    work(&call, get_group_id(0), get_num_groups(0));
 }

@@ -11,27 +11,38 @@ struct block {
 struct strip {
     struct line lines[ROWS];
     bool joins_taps; /* along axis 0, every row's taps are inside the input and adjacent */
+    bool is_inside;  /* no tap of any row is padding */
 };
 
 /* A stretch of k in which every row of a strip is contiguous. Padding points at zeros. */
 struct span {
     __global const input *rows[ROWS];
     int length;
+    bool is_padding; /* in every row */
 };
+
+INLINE bool avoids_padding(const struct window_arguments *window, const struct line *line, int axis)
+{
+    int reach = (window->filter[axis].value - 1) * window->dilation[axis];
+    return line->position[axis] >= 0 && line->position[axis] < window->input[axis] - reach;
+}
 
 INLINE void start_strip(struct strip *strip, const struct call *call, const struct block *block,
                         int row)
 {
     const struct window_arguments *window = &call->sizes->window;
-    int last_start = window->input[0] - (int)window->filter[0].value;
-    strip->joins_taps = window->dilation[0] == 1 && window->input_pitch[0] == window->channels;
+    bool inside[3] = {true, true, true};
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
         strip->lines[i] =
             line_at(call, SIDE_A, block->batch, block->row + min(row + i, block->rows - 1));
-        int start = strip->lines[i].position[0];
-        strip->joins_taps &= start >= 0 && start <= last_start;
+#pragma unroll
+        for (int axis = 0; axis < RANK; axis++)
+            inside[axis] &= avoids_padding(window, &strip->lines[i], axis);
     }
+    strip->is_inside = inside[0] && inside[1] && inside[2];
+    strip->joins_taps =
+        inside[0] && window->dilation[0] == 1 && window->input_pitch[0] == window->channels;
 }
 
 /* `k` counts from the start of the block. Joined taps keep spans long when channels are few. */
@@ -47,9 +58,16 @@ INLINE struct span span_at(const struct call *call, const struct block *block,
     }
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
-        span.rows[i] = RANK == 0 || is_stored(call, SIDE_A, &strip->lines[i], &depth)
-                           ? strip->lines[i].start + depth.offset
-                           : zeros;
+        span.rows[i] = strip->lines[i].start + depth.offset;
+    if (strip->is_inside)
+        return span;
+    span.is_padding = true;
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        bool stored = is_stored(call, SIDE_A, &strip->lines[i], &depth);
+        span.rows[i] = stored ? span.rows[i] : zeros;
+        span.is_padding &= !stored;
+    }
     return span;
 }
 

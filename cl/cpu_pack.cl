@@ -1,10 +1,11 @@
 /* Copies operands into the scratch as accumulators: B as panels that are VECTORS wide with k as the
  * slow axis, and A, where it cannot be read in place, as rows of `pitch` vectors. */
 
-/* Each round moves one bit of an element's column into its row. */
+/* Each round moves one bit of an element's column into its row. Unrolled, the rounds are merged
+ * by LLVM into twice as many shuffles. */
 INLINE void transpose(run square[RUN])
 {
-#pragma unroll
+#pragma nounroll
     for (int round = 1; round < RUN; round *= 2) {
         run before[RUN];
 #pragma unroll
@@ -94,7 +95,7 @@ INLINE void convert_span(__global accumulator *to, int pitch, const struct span 
         int at = min(k, span->length - RUN);
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
-            VSTORE(RUN, LOAD(INPUT, RUN, span->rows[i] + at), to + i * pitch + at);
+            store_unaligned(LOAD(INPUT, RUN, span->rows[i] + at), to + i * pitch + at);
     }
 }
 

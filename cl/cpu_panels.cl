@@ -11,11 +11,16 @@
 
 INLINE void add_products(run sums[ROWS][VECTORS], int height,
                          __global const accumulator *const a[ROWS], __global const run *b,
-                         int length)
+                         int length, struct lookahead *ahead)
 {
-#pragma unroll 2
-    for (long k = 0; k < length; k++)
-        EACH_SUM(i, j) sums[i][j] = fma((run)a[i][k], b[k * VECTORS + j], sums[i][j]);
+    for (long k = 0; k < length;) {
+        struct turn turn = next_turn(ahead, length - k, b);
+#pragma nounroll
+        for (long end = k + turn.steps; k < end; k++, turn.address += turn.pace) {
+            prefetch_line(turn.address);
+            EACH_SUM(i, j) sums[i][j] = fma((run)a[i][k], b[k * VECTORS + j], sums[i][j]);
+        }
+    }
 }
 
 /* The general epilogue is too long to unroll, so it goes through memory. */
@@ -30,7 +35,7 @@ INLINE void write_waiting(const struct call *call, const struct block *block,
 
 INLINE void multiply_tile(const struct call *call, const struct block *block,
                           const struct scratch *scratch, const struct strip *strip, int height,
-                          int row, int panel, int panels)
+                          int row, int panel, int panels, struct lookahead *ahead)
 {
     int column = panel * COLUMNS;
     __global run *waiting = scratch->sums + panel * height * VECTORS +
@@ -42,10 +47,6 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
     EACH_SUM(i, j) sums[i][j] = 0;
     if (!block->first)
         EACH_SUM(i, j) sums[i][j] = waiting[i * VECTORS + j];
-    if (block->last)
-        EACH_SUM(i, j) prefetch_line(out + i * call->sizes->out.ld + j * RUN);
-    if (!block->first || !block->last)
-        EACH_SUM(i, j) prefetch_line(waiting + (height + i) * VECTORS + j);
 
     for (int k = 0; k < block->depth;) {
         const struct span span = span_at(call, block, strip, k, scratch->zeros);
@@ -56,7 +57,8 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
                                   (row % GROUP_ROWS + i) * call->sizes->blocking.pitch
                             : (__global const accumulator *)span.rows[i];
         int length = STAGES_A ? block->depth : span.length;
-        add_products(sums, height, a, b + k * VECTORS, length);
+        if (STAGES_A || !span.is_padding)
+            add_products(sums, height, a, b + k * VECTORS, length, ahead);
         k += length;
     }
 
@@ -66,7 +68,11 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
         {
             run result = finish_run(call, sums[i][j], block->out_batch, block->row + row + i,
                                     block->column + column + j * RUN, false);
-            STORE(OUTPUT, RUN, result, out + i * call->sizes->out.ld + j * RUN);
+            __global output *to = out + i * call->sizes->out.ld + j * RUN;
+            if (sizeof(output) == sizeof(accumulator))
+                store_unaligned(result, to);
+            else
+                STORE(OUTPUT, RUN, result, to);
         }
         return;
     }
@@ -75,15 +81,35 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
         write_waiting(call, block, waiting, height, row, column);
 }
 
-/* The rows of A that follow the group at `row`. A convolution's mostly repeat the ones before. */
+/* The rows of A that follow the group at `row`. Of a convolution's, only the last taps are new. */
 INLINE struct patch next_rows(const struct call *call, const struct block *block,
                               const struct block *next, int row)
 {
+    const struct window_arguments *window = &call->sizes->window;
     row += GROUP_ROWS;
-    const struct block owner = row < block->rows ? *block : *next;
+    const struct block *owner = row < block->rows ? block : next;
     row = row < block->rows ? row : 0;
-    return patch_at(call, SIDE_A, owner.batch, owner.row + row, min(GROUP_ROWS, owner.rows - row),
-                    owner.k, RANK == 0 ? owner.depth : 0);
+    int depth = RANK == 0 ? owner->depth : min(owner->depth, window->channels * window->stride[0]);
+    struct patch patch =
+        patch_at(call, SIDE_A, owner->batch, owner->row + row, min(GROUP_ROWS, owner->rows - row),
+                 owner->k + owner->depth - depth, depth);
+    if (RANK > 0)
+        patch.pitch = window->stride[0] * window->input_pitch[0];
+    return patch;
+}
+
+INLINE void aim_ahead(struct lookahead *ahead, const struct call *call, const struct block *block,
+                      const struct block *next, const struct scratch *scratch, int row, int panels)
+{
+    int runs = panels * VECTORS;
+    ahead->current = 0;
+    ahead->regions[NEXT_SUMS] = region_at(scratch->sums + (row + ROWS) * runs, sizeof(run), runs,
+                                          block->first && block->last ? 0 : ROWS, runs);
+    if (row % GROUP_ROWS == 0)
+        ahead->regions[NEXT_A] = region_of(next_rows(call, block, next, row));
+    ahead->regions[NEXT_OUT] = region_at(
+        call->out + output_index(call, block->out_batch, block->row + row + ROWS, block->column),
+        sizeof(output), call->sizes->out.ld, block->last ? ROWS : 0, block->columns);
 }
 
 INLINE void multiply_block(const struct call *call, const struct block *block,
@@ -91,24 +117,19 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
 {
     int panels = (block->columns + COLUMNS - 1) / COLUMNS;
     pack_b(scratch->panels, call, block);
-    struct lookahead next_a,
-        next_b = lookahead_over(b_patch(call, next), (block->rows + ROWS - 1) / ROWS * panels);
+    struct lookahead ahead;
+    ahead.regions[NEXT_B] = region_of(b_patch(call, next));
     for (int row = 0, height; row < block->rows; row += height) {
-        if (row % GROUP_ROWS == 0) {
-            if (STAGES_A)
-                stage_a(scratch, call, block, row);
-            next_a = lookahead_over(next_rows(call, block, next, row), GROUP_ROWS / ROWS * panels);
-        }
+        if (STAGES_A && row % GROUP_ROWS == 0)
+            stage_a(scratch, call, block, row);
+        aim_ahead(&ahead, call, block, next, scratch, row, panels);
         struct strip strip;
         start_strip(&strip, call, block, row);
         height = block->rows - row > (ROWS - 1) / SHORT_ROWS * SHORT_ROWS ? ROWS : SHORT_ROWS;
-        for (int panel = 0; panel < panels; panel++) {
-            look_ahead(&next_a);
-            look_ahead(&next_b);
+        for (int panel = 0; panel < panels; panel++)
             if (height == ROWS)
-                multiply_tile(call, block, scratch, &strip, ROWS, row, panel, panels);
+                multiply_tile(call, block, scratch, &strip, ROWS, row, panel, panels, &ahead);
             else
-                multiply_tile(call, block, scratch, &strip, SHORT_ROWS, row, panel, panels);
-        }
+                multiply_tile(call, block, scratch, &strip, SHORT_ROWS, row, panel, panels, &ahead);
     }
 }

@@ -28,7 +28,9 @@ struct call {
 INLINE int divide(int *number, const struct divisor *divisor)
 {
     uint whole = *number;
-    *number = (mul_hi(whole, divisor->multiplier) + whole) >> divisor->shift;
+    /* PoCL builds mul_hi() from four 16-bit products. */
+    uint high = (ulong)whole * divisor->multiplier >> 32;
+    *number = (high + whole) >> divisor->shift;
     return whole - *number * divisor->value;
 }
 

@@ -104,7 +104,7 @@ static const char *configure(struct launch *launch, const struct device *device,
 {
     static const char *const sources[][CLG_MAX_SOURCES] = {
         {"operand.cl", "epilogue.cl", "cpu_memory.cl", "cpu_block.cl", "cpu_pack.cl",
-         "cpu_panels.cl", "cpu.cl"},
+         "cpu_prefetch.cl", "cpu_panels.cl", "cpu.cl"},
         {"operand.cl", "epilogue.cl", "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu.cl"},
     };
     const struct operand *a = &contraction->a, *b = &contraction->b;

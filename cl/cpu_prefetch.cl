@@ -1,0 +1,69 @@
+/* Fetches what later strips need from inside the main loop, one vector in each step of k. A burst
+ * of prefetches would fill the core's queue of misses and stall the multipliers. */
+
+/* PoCL ignores prefetch(), and runtimes that compile through SPIR reject the builtin. */
+INLINE void prefetch_line(__global const uchar *address)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    __builtin_prefetch((const void *)(size_t)address);
+#else
+    prefetch(address, 1);
+#endif
+}
+
+/* `count` rows of `length` bytes, of which the first has been fetched up to `done`. */
+struct region {
+    __global const uchar *row;
+    long pitch;
+    int count, length, done;
+};
+
+INLINE struct region region_at(__global const void *start, int element_bytes, long pitch, int count,
+                               int length)
+{
+    if (pitch == length && count > 1) {
+        length *= count;
+        count = 1;
+    }
+    return (struct region){start, pitch * element_bytes, length ? count : 0,
+                           length * element_bytes};
+}
+
+INLINE struct region region_of(struct patch patch)
+{
+    return region_at(patch.start, sizeof(input), patch.pitch, patch.count, patch.length);
+}
+
+/* In the order in which they are needed. */
+enum { NEXT_SUMS, NEXT_A, NEXT_OUT, NEXT_B, REGIONS };
+
+struct lookahead {
+    struct region regions[REGIONS];
+    int current;
+};
+
+/* A number of steps, in which the address to prefetch moves by `pace` bytes. */
+struct turn {
+    __global const uchar *address;
+    int steps, pace;
+};
+
+/* When nothing is left to fetch, the turn rests on `cached`. */
+INLINE struct turn next_turn(struct lookahead *ahead, int most_steps, __global const void *cached)
+{
+    while (ahead->current < REGIONS && ahead->regions[ahead->current].count <= 0)
+        ahead->current++;
+    if (ahead->current == REGIONS)
+        return (struct turn){cached, most_steps, 0};
+    struct region *region = &ahead->regions[ahead->current];
+    int rest =
+        (region->length + (size_t)region->row % CACHE_LINE - region->done - 1) / sizeof(run) + 1;
+    const struct turn turn = {region->row + region->done, min(rest, most_steps), sizeof(run)};
+    region->done += turn.steps * turn.pace;
+    if (turn.steps == rest) {
+        region->row += region->pitch;
+        region->count--;
+        region->done = 0;
+    }
+    return turn;
+}
