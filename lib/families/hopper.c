@@ -155,7 +155,7 @@ static const char *configure(struct launch *launch, const struct device *device,
     launch->sources = sources;
     launch->sm_90a = launch->keeps_scratch = true;
     launch->scratch_bytes = MAP_CACHE_BYTES;
-    /* The fewest groups that need no more rounds: idle multiprocessors leave power to the rest. */
+    /* The fewest groups that need no more rounds, so that all end together. */
     launch->groups = ceil_div(launch->groups, ceil_div(launch->groups, device->compute_units));
     launch->group_size = 128 * (int64_t)(1 + shape.consumers);
     clg_define_run(launch, contraction, 2);
