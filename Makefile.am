@@ -12,7 +12,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md build-aux/setup.sh tools/quickstart tools/test
+EXTRA_DIST = LICENSE README.md docs build-aux/setup.sh tools/quickstart tools/test
 
 include lib/local.am
 include tools/local.am
