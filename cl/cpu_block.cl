@@ -17,7 +17,8 @@ struct strip {
 /* A stretch of k in which every row of a strip is contiguous. Padding points at zeros. */
 struct span {
     __global const input *rows[ROWS];
-    int length;
+    __global const input *zeros;
+    int k, length;
     bool is_padding; /* in every row */
 };
 
@@ -37,12 +38,12 @@ INLINE void start_strip(struct strip *strip, const struct call *call, const stru
         strip->lines[i] =
             line_at(call, SIDE_A, block->batch, block->row + min(row + i, block->rows - 1));
 #pragma unroll
-        for (int axis = 0; axis < RANK; axis++)
+        for (int axis = 0; axis < A_RANK; axis++)
             inside[axis] &= avoids_padding(window, &strip->lines[i], axis);
     }
     strip->is_inside = inside[0] && inside[1] && inside[2];
-    strip->joins_taps =
-        inside[0] && window->dilation[0] == 1 && window->input_pitch[0] == window->channels;
+    strip->joins_taps = inside[0] && window->dilation[0] == 1 &&
+                        window->input_pitch[0] == window->channels * A_UNIT;
 }
 
 /* `k` counts from the start of the block. Joined taps keep spans long when channels are few. */
@@ -51,8 +52,8 @@ INLINE struct span span_at(const struct call *call, const struct block *block,
 {
     const struct window_arguments *window = &call->sizes->window;
     const struct depth depth = depth_at(call, SIDE_A, block->k + k);
-    struct span span = {.length = block->depth - k};
-    if (RANK > 0) {
+    struct span span = {.zeros = zeros, .k = block->k + k, .length = block->depth - k};
+    if (A_RANK > 0) {
         int later_taps = strip->joins_taps ? window->filter[0].value - 1 - depth.shift[0] : 0;
         span.length = min(span.length, depth.remaining + later_taps * window->channels);
     }
@@ -69,6 +70,16 @@ INLINE struct span span_at(const struct call *call, const struct block *block,
         span.is_padding &= !stored;
     }
     return span;
+}
+
+/* At most `count` elements of row `i`, from `at` on. */
+INLINE run span_part(const struct call *call, const struct strip *strip, const struct span *span,
+                     int i, long at, int count)
+{
+    if (A_RANK > 0 && MAPS_ZERO(SIDE_A) && span->rows[i] == span->zeros)
+        return 0;
+    return load_part(call, SIDE_A, &strip->lines[i], span->rows[i] + at * A_UNIT, span->k + at,
+                     count);
 }
 
 /* A worker's own part of the scratch. */

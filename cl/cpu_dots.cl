@@ -3,30 +3,33 @@
 
 INLINE accumulator add_lanes(run sums)
 {
-    accumulator lanes[RUN];
-    VSTORE(RUN, sums, lanes);
+    accumulator values[RUN];
+    VSTORE(RUN, sums, values);
 #pragma unroll
     for (int width = RUN / 2; width > 0; width /= 2)
 #pragma unroll
         for (int i = 0; i < RUN / 2; i++)
             if (i < width)
-                lanes[i] += lanes[i + width];
-    return lanes[0];
+                values[i] += values[i + width];
+    return values[0];
 }
 
-INLINE void add_step(run sums[ROWS][VECTORS], const struct span *span,
-                     __global const input *const b_lines[VECTORS], long k, int count)
+/* `k` is that of `at`, which counts from the span's start. */
+INLINE void add_step(run sums[ROWS][VECTORS], const struct call *call, const struct strip *strip,
+                     const struct span *span, const struct line b_lines[VECTORS], long at, int k,
+                     int count)
 {
     run b[VECTORS];
 #pragma unroll
     for (int j = 0; j < VECTORS; j++)
-        b[j] = load_part(b_lines[j] + k, count);
+        b[j] = load_part(call, SIDE_B, &b_lines[j], b_lines[j].start + (span->k + at) * B_UNIT, k,
+                         count);
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-        run a = load_part(span->rows[i] + k, count);
+        run a = span_part(call, strip, span, i, at, count);
 #pragma unroll
         for (int j = 0; j < VECTORS; j++)
-            sums[i][j] = fma(a, b[j], sums[i][j]);
+            sums[i][j] = ADD_PRODUCT(a, b[j], sums[i][j]);
     }
 }
 
@@ -39,19 +42,24 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
 #pragma unroll
     for (int i = 0; i < ROWS * VECTORS; i++)
         sums[i / VECTORS][i % VECTORS] = 0;
+    struct line b_lines[VECTORS];
+#pragma unroll
+    for (int j = 0; j < VECTORS; j++)
+        b_lines[j] = line_at(call, SIDE_B, block->batch,
+                             block->column + min(column + j, block->columns - 1));
     for (int k = 0; k < block->depth;) {
         const struct span span = span_at(call, block, strip, k, zeros);
-        __global const input *b_lines[VECTORS];
+        long at = 0;
+        for (; at + K_STEP <= span.length; at += K_STEP) {
+            /* This tells the compiler which parts of a packed block the vectors are. */
+            int first = (span.k + at) & (B_PACKED ? -K_STEP : -1);
 #pragma unroll
-        for (int j = 0; j < VECTORS; j++) {
-            int line = block->column + min(column + j, block->columns - 1);
-            b_lines[j] = line_at(call, SIDE_B, block->batch, line).start + block->k + k;
+            for (int part = 0; part < K_STEP; part += RUN)
+                add_step(sums, call, strip, &span, b_lines, at + part, first + part, RUN);
         }
-        int whole = span.length / RUN * RUN;
-        for (long at = 0; at < whole; at += RUN)
-            add_step(sums, &span, b_lines, at, RUN);
-        if (whole < span.length)
-            add_step(sums, &span, b_lines, whole, span.length - whole);
+#pragma nounroll
+        for (; at < span.length; at += RUN)
+            add_step(sums, call, strip, &span, b_lines, at, span.k + at, span.length - at);
         k += span.length;
     }
 #pragma unroll

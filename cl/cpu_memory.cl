@@ -2,38 +2,46 @@
 
 #define CACHE_LINE 64
 #define COLUMNS (VECTORS * RUN)
-
-/* Reads at most `count` elements. The other lanes are zero. */
-INLINE run load_part(__global const input *from, int count)
-{
-    if (count >= RUN)
-        return LOAD(INPUT, RUN, from);
-    accumulator values[RUN] = {0};
-    for (int i = 0; i < count; i++)
-        values[i] = LOAD(INPUT, 1, from + i);
-    return VLOAD(RUN, values);
-}
+#define A_RANK (IS_WINDOW(SIDE_A) ? RANK : 0)
 
 /* PoCL cuts vstore16() into four stores, but keeps this one whole. */
-INLINE void store_unaligned(run value, __global void *to)
-{
-    struct __attribute__((packed)) unaligned {
-        run value;
-    };
-    ((__global struct unaligned *)to)->value = value;
-}
+#define STORE_UNALIGNED(type, value, to)                                                           \
+    do {                                                                                           \
+        struct __attribute__((packed, may_alias)) unaligned {                                      \
+            type whole;                                                                            \
+        };                                                                                         \
+        ((__global struct unaligned *)(to))->whole = (value);                                      \
+    } while (0)
 
 /* A rectangle of an operand as it lies in memory: `count` rows of `length` adjacent elements. */
 struct patch {
     __global const input *start;
     long pitch;
     int count, length;
+    int batch, line, k; /* of its first element */
 };
 
 INLINE struct patch patch_at(const struct call *call, enum side side, int batch, int line,
                              int lines, int k, int depth)
 {
     return (struct patch){line_at(call, side, batch, line).start + depth_at(call, side, k).offset,
-                          side == SIDE_A ? call->sizes->a.ld : call->sizes->b.ld,
-                          K_MAJOR(side) ? lines : depth, K_MAJOR(side) ? depth : lines};
+                          placement_of(call, side)->ld,
+                          K_MAJOR(side) ? lines : depth,
+                          K_MAJOR(side) ? depth : lines,
+                          batch,
+                          line,
+                          k};
+}
+
+/* A vector of one row. Unless it is known to be `whole`, what the patch lacks is zero. */
+INLINE run patch_part(const struct call *call, enum side side, const struct patch *patch, int row,
+                      int at, bool whole)
+{
+    const struct line line =
+        line_at(call, side, patch->batch, patch->line + (K_MAJOR(side) ? row : at));
+    return load_part(call, side, &line, patch->start + row * patch->pitch + (long)at * UNIT(side),
+                     patch->k + (K_MAJOR(side) ? at : row),
+                     whole                ? RUN
+                     : row < patch->count ? patch->length - at
+                                          : 0);
 }

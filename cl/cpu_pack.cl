@@ -1,4 +1,4 @@
-/* Copies operands into the scratch as accumulators: B as panels that are VECTORS wide with k as the
+/* Copies operands into the scratch as words: B as panels that are VECTORS wide with k as the
  * slow axis, and A, where it cannot be read in place, as rows of `pitch` vectors. */
 
 /* Each round moves one bit of an element's column into its row. Unrolled, the rounds are merged
@@ -21,22 +21,20 @@ INLINE void transpose(run square[RUN])
 
 /* Turns RUN rows of the patch, from `first` on, into a column of vectors that are `pitch` apart.
  * It writes whole squares, with zeros for what the patch lacks. */
-INLINE void transpose_rows(__global run *to, int pitch, const struct patch *patch, int first)
+INLINE void transpose_rows(__global run *to, int pitch, const struct call *call, enum side side,
+                           const struct patch *patch, int first)
 {
-    __global const input *from = patch->start + first * patch->pitch;
-    int count = patch->count - first;
-    for (int at = 0; at < patch->length; at += RUN) {
+    for (int at = 0; at < word_length(side, patch); at += RUN) {
         run square[RUN];
-        if (count >= RUN && at + RUN <= patch->length) {
+        if (!SIDED(side, STRIDED) && has_words(side, patch, first, RUN, at, RUN)) {
 #pragma unroll
             for (int i = 0; i < RUN; i++)
-                square[i] = LOAD(INPUT, RUN, from + i * patch->pitch + at);
+                square[i] = patch_words(call, side, patch, first + i, at, true);
         } else {
             run edge[RUN];
 #pragma nounroll
             for (int i = 0; i < RUN; i++)
-                edge[i] =
-                    i < count ? load_part(from + i * patch->pitch + at, patch->length - at) : 0;
+                edge[i] = patch_words(call, side, patch, first + i, at, false);
 #pragma unroll
             for (int i = 0; i < RUN; i++)
                 square[i] = edge[i];
@@ -54,49 +52,102 @@ INLINE struct patch b_patch(const struct call *call, const struct block *block)
                     block->depth);
 }
 
+/* The columns of a run, `count` of them, are taps and channels, and `k` is a pixel. */
+INLINE run window_part(const struct call *call, const struct line *first, int count,
+                       bool in_one_tap, int k)
+{
+    const struct depth depth = depth_at(call, SIDE_B, k);
+    if (in_one_tap)
+        return is_stored(call, SIDE_B, first, &depth)
+                   ? load_part(call, SIDE_B, first, first->start + depth.offset, k, count)
+                   : 0;
+    accumulator values[RUN] = {0};
+    for (int i = 0; i < count; i++) {
+        const struct line line = line_at(call, SIDE_B, first->batch, first->index + i);
+        if (is_stored(call, SIDE_B, &line, &depth))
+            values[i] = element(call, SIDE_B, &line, line.start + depth.offset, k);
+    }
+    return VLOAD(RUN, values);
+}
+
+INLINE void pack_window(__global run *to, const struct call *call, const struct block *block,
+                        int column)
+{
+    const struct line first = line_at(call, SIDE_B, block->batch, block->column + column);
+    int count = min(block->columns - column, RUN), tap = first.index;
+    bool in_one_tap =
+        divide(&tap, &call->sizes->window.tap_pitch) + count <= call->sizes->window.channels;
+    for (int k = 0; k < block->depth; k += TERMS) {
+        run words = 0;
+        for (int t = 0; t < TERMS && k + t < block->depth && count > 0; t++)
+            words =
+                add_term(words, window_part(call, &first, count, in_one_tap, block->k + k + t), t);
+        to[k / TERMS * VECTORS] = words;
+    }
+}
+
 INLINE void pack_b(__global run *to, const struct call *call, const struct block *block)
 {
     const struct patch patch = b_patch(call, block);
     int panels = (block->columns + COLUMNS - 1) / COLUMNS,
         panel_size = call->sizes->blocking.pitch * VECTORS;
-    if (B_K_MAJOR) {
+    if (B_K_MAJOR || IS_WINDOW(SIDE_B)) {
         for (int j = 0; j < panels * VECTORS; j++)
-            transpose_rows(to + j / VECTORS * panel_size + j % VECTORS, VECTORS, &patch, j * RUN);
+            if (B_K_MAJOR)
+                transpose_rows(to + j / VECTORS * panel_size + j % VECTORS, VECTORS, call, SIDE_B,
+                               &patch, j * RUN);
+            else
+                pack_window(to + j / VECTORS * panel_size + j % VECTORS, call, block, j * RUN);
         return;
     }
-    for (int k = 0; k < block->depth; k++)
+    for (int k = 0; k < word_rows(SIDE_B, &patch); k++)
         for (int panel = 0; panel < panels; panel++) {
-            __global const input *from = patch.start + k * patch.pitch + panel * COLUMNS;
             __global run *row = to + panel * panel_size + k * VECTORS;
-            int count = block->columns - panel * COLUMNS;
-            if (count >= COLUMNS) {
+            if (has_words(SIDE_B, &patch, k, 1, panel * COLUMNS, COLUMNS)) {
 #pragma unroll
                 for (int j = 0; j < VECTORS; j++)
-                    row[j] = LOAD(INPUT, RUN, from + j * RUN);
+                    row[j] = patch_words(call, SIDE_B, &patch, k, panel * COLUMNS + j * RUN, true);
             } else {
 #pragma nounroll
                 for (int j = 0; j < VECTORS; j++)
-                    row[j] = load_part(from + j * RUN, count - j * RUN);
+                    row[j] = patch_words(call, SIDE_B, &patch, k, panel * COLUMNS + j * RUN, false);
             }
         }
 }
 
-/* The last vector overlaps the one before, which is cheaper than a scalar tail. */
-INLINE void convert_span(__global accumulator *to, int pitch, const struct span *span)
+/* For quads: the last row of each panel gets the sums of its columns. */
+INLINE void sum_columns(__global run *panel, const struct call *call, const struct block *block)
 {
+    int pitch = call->sizes->blocking.pitch;
+    for (int column = 0; column < block->columns; column += COLUMNS, panel += pitch * VECTORS)
+        for (int j = 0; j < VECTORS; j++) {
+            run sums = 0;
+            for (int k = 0; k < WORDS(block->depth); k++)
+                sums = add_words((run)0x01010101, panel[k * VECTORS + j], sums);
+            panel[(pitch - 1) * VECTORS + j] = sums;
+        }
+}
+
+/* The last vector overlaps the one before, which is cheaper than a scalar tail. A span shorter than
+ * a vector spills over into room that the next one overwrites. */
+INLINE void convert_span(__global TERM *to, long pitch, const struct call *call,
+                         const struct strip *strip, const struct span *span)
+{
+#define CONVERT_PART(at, count)                                                                    \
+    STORE_UNALIGNED(VECTOR(TERM, RUN),                                                             \
+                    CONVERT(TERM, RUN, SHIFT_PART(span_part(call, strip, span, i, at, count))),    \
+                    to + i * pitch + (at))
+#define SHIFT_PART(part) (TERMS == 4 ? (part) + offset_of_a(call, &strip->lines[i]) : (part))
     if (span->length < RUN) {
-        for (int k = 0; k < span->length; k++)
-#pragma unroll
-            for (int i = 0; i < ROWS; i++)
-                to[i * pitch + k] = LOAD(INPUT, 1, span->rows[i] + k);
+#pragma nounroll
+        for (int i = 0; i < ROWS; i++)
+            CONVERT_PART(0, span->length);
         return;
     }
-    for (int k = 0; k < span->length; k += RUN) {
-        int at = min(k, span->length - RUN);
+    for (int k = 0; k < span->length; k += RUN)
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
-            store_unaligned(LOAD(INPUT, RUN, span->rows[i] + at), to + i * pitch + at);
-    }
+            CONVERT_PART(min(k, span->length - RUN), RUN);
 }
 
 /* Stages GROUP_ROWS rows of A, from the block's `row` on. */
@@ -107,16 +158,17 @@ INLINE void stage_a(const struct scratch *scratch, const struct call *call,
         const struct patch patch =
             patch_at(call, SIDE_A, block->batch, block->row + row,
                      min(GROUP_ROWS, block->rows - row), block->k, block->depth);
-        for (int k = 0; k < block->depth; k += RUN)
-            transpose_rows(scratch->staged + k / RUN, call->sizes->blocking.pitch / RUN, &patch, k);
+        for (int k = 0; k < WORDS(block->depth); k += RUN)
+            transpose_rows(scratch->staged + k / RUN, call->sizes->blocking.pitch / RUN, call,
+                           SIDE_A, &patch, k);
         return;
     }
     struct strip strip;
     start_strip(&strip, call, block, row);
     for (int k = 0; k < block->depth;) {
         const struct span span = span_at(call, block, &strip, k, scratch->zeros);
-        convert_span((__global accumulator *)scratch->staged + k, call->sizes->blocking.pitch,
-                     &span);
+        convert_span((__global TERM *)scratch->staged + k, call->sizes->blocking.pitch * TERMS,
+                     call, &strip, &span);
         k += span.length;
     }
 }

@@ -18,10 +18,12 @@ INLINE void add_products(run sums[ROWS][VECTORS], int height,
 #pragma nounroll
         for (long end = k + turn.steps; k < end; k++, turn.address += turn.pace) {
             prefetch_line(turn.address);
-            EACH_SUM(i, j) sums[i][j] = fma((run)a[i][k], b[k * VECTORS + j], sums[i][j]);
+            EACH_SUM(i, j) sums[i][j] = add_words((run)a[i][k], b[k * VECTORS + j], sums[i][j]);
         }
     }
 }
+
+#define SHORT_EPILOGUE (SHORT_ACTIVATION && !EXPRESSION && !OUT_STRIDED && OUT_BYTES > 1)
 
 /* The general epilogue is too long to unroll, so it goes through memory. */
 INLINE void write_waiting(const struct call *call, const struct block *block,
@@ -41,12 +43,14 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
     __global run *waiting = scratch->sums + panel * height * VECTORS +
                             (block->first && block->last ? 0 : row * panels * VECTORS);
     __global const run *b = scratch->panels + panel * call->sizes->blocking.pitch * VECTORS;
-    __global output *out =
-        call->out + output_index(call, block->out_batch, block->row + row, block->column + column);
     run sums[ROWS][VECTORS];
     EACH_SUM(i, j) sums[i][j] = 0;
     if (!block->first)
         EACH_SUM(i, j) sums[i][j] = waiting[i * VECTORS + j];
+    if (TERMS == 4)
+        EACH_SUM(i, j)
+    sums[i][j] -=
+        offset_of_a(call, &strip->lines[i]) * b[(call->sizes->blocking.pitch - 1) * VECTORS + j];
 
     for (int k = 0; k < block->depth;) {
         const struct span span = span_at(call, block, strip, k, scratch->zeros);
@@ -58,21 +62,24 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
                             : (__global const accumulator *)span.rows[i];
         int length = STAGES_A ? block->depth : span.length;
         if (STAGES_A || !span.is_padding)
-            add_products(sums, height, a, b + k * VECTORS, length, ahead);
+            add_products(sums, height, a, b + k * VECTORS, WORDS(length), ahead);
         k += length;
     }
 
-    if (block->last && !reads_c(call) && row + height <= block->rows &&
+    if (SHORT_EPILOGUE && block->last && !reads_c(call) && row + height <= block->rows &&
         column + COLUMNS <= block->columns) {
         EACH_SUM(i, j)
         {
-            run result = finish_run(call, sums[i][j], block->out_batch, block->row + row + i,
-                                    block->column + column + j * RUN, false);
-            __global output *to = out + i * call->sizes->out.ld + j * RUN;
-            if (sizeof(output) == sizeof(accumulator))
-                store_unaligned(result, to);
+            results x = finish_run(call, sums[i][j], block->out_batch, block->row + row + i,
+                                   block->column + column + j * RUN, false);
+            __global output *to =
+                call->out +
+                output_index(call, block->out_batch, block->row + row + i, block->column + column) +
+                j * RUN;
+            if (sizeof(output) == sizeof(result))
+                STORE_UNALIGNED(results, x, to);
             else
-                STORE(OUTPUT, RUN, result, to);
+                STORE(OUTPUT, RUN, x, to);
         }
         return;
     }
@@ -89,11 +96,12 @@ INLINE struct patch next_rows(const struct call *call, const struct block *block
     row += GROUP_ROWS;
     const struct block *owner = row < block->rows ? block : next;
     row = row < block->rows ? row : 0;
-    int depth = RANK == 0 ? owner->depth : min(owner->depth, window->channels * window->stride[0]);
+    int depth =
+        A_RANK == 0 ? owner->depth : min(owner->depth, window->channels * window->stride[0]);
     struct patch patch =
         patch_at(call, SIDE_A, owner->batch, owner->row + row, min(GROUP_ROWS, owner->rows - row),
                  owner->k + owner->depth - depth, depth);
-    if (RANK > 0)
+    if (A_RANK > 0)
         patch.pitch = window->stride[0] * window->input_pitch[0];
     return patch;
 }
@@ -106,7 +114,7 @@ INLINE void aim_ahead(struct lookahead *ahead, const struct call *call, const st
     ahead->regions[NEXT_SUMS] = region_at(scratch->sums + (row + ROWS) * runs, sizeof(run), runs,
                                           block->first && block->last ? 0 : ROWS, runs);
     if (row % GROUP_ROWS == 0)
-        ahead->regions[NEXT_A] = region_of(next_rows(call, block, next, row));
+        ahead->regions[NEXT_A] = region_of(SIDE_A, next_rows(call, block, next, row));
     ahead->regions[NEXT_OUT] = region_at(
         call->out + output_index(call, block->out_batch, block->row + row + ROWS, block->column),
         sizeof(output), call->sizes->out.ld, block->last ? ROWS : 0, block->columns);
@@ -117,8 +125,10 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
 {
     int panels = (block->columns + COLUMNS - 1) / COLUMNS;
     pack_b(scratch->panels, call, block);
+    if (TERMS == 4)
+        sum_columns(scratch->panels, call, block);
     struct lookahead ahead;
-    ahead.regions[NEXT_B] = region_of(b_patch(call, next));
+    ahead.regions[NEXT_B] = region_of(SIDE_B, b_patch(call, next));
     for (int row = 0, height; row < block->rows; row += height) {
         if (STAGES_A && row % GROUP_ROWS == 0)
             stage_a(scratch, call, block, row);

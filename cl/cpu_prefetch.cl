@@ -29,9 +29,10 @@ INLINE struct region region_at(__global const void *start, int element_bytes, lo
                            length * element_bytes};
 }
 
-INLINE struct region region_of(struct patch patch)
+INLINE struct region region_of(enum side side, struct patch patch)
 {
-    return region_at(patch.start, sizeof(input), patch.pitch, patch.count, patch.length);
+    return region_at(patch.start, sizeof(input), patch.pitch, patch.count,
+                     patch.length * UNIT(side));
 }
 
 /* In the order in which they are needed. */

@@ -1,18 +1,27 @@
 /* Each work-item computes ROWS x COLUMNS outputs from global memory. It has no barrier and no local
  * memory, so it runs anywhere. */
 
+INLINE accumulator element_or_zero(const struct call *call, enum side side, const struct line *line,
+                                   const struct depth *depth, int k)
+{
+    if (IS_WINDOW(side) && !is_stored(call, side, line, depth))
+        return 0;
+    return element(call, side, line, line->start + depth->offset, k);
+}
+
 KERNEL
 {
-    const struct call call = THIS_CALL;
+    struct call call = THIS_CALL;
+    struct arguments own;
     if (get_global_id(0) >= (size_t)arguments.tiling.tiles)
         return;
-    const struct tile tile = tile_at(&arguments.tiling, get_global_id(0));
+    const struct tile tile = enter_tile(&call, &own, get_global_id(0), ROWS);
     int row = tile.m * ROWS, column = tile.n * COLUMNS;
 
     struct line a_lines[ROWS], b_lines[COLUMNS];
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
-        a_lines[i] = line_at(&call, SIDE_A, tile.batch, min(row + i, arguments.m - 1));
+        a_lines[i] = line_at(&call, SIDE_A, tile.batch, min(row + i, call.sizes->m - 1));
 #pragma unroll
     for (int j = 0; j < COLUMNS; j++)
         b_lines[j] = line_at(&call, SIDE_B, tile.batch, min(column + j, arguments.n - 1));
@@ -27,13 +36,11 @@ KERNEL
         accumulator b[COLUMNS];
 #pragma unroll
         for (int j = 0; j < COLUMNS; j++)
-            b[j] = LOAD(INPUT, 1, b_lines[j].start + b_depth.offset);
+            b[j] = element_or_zero(&call, SIDE_B, &b_lines[j], &b_depth, k);
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
-            accumulator a = 0;
-            if (RANK == 0 || is_stored(&call, SIDE_A, &a_lines[i], &a_depth))
-                a = LOAD(INPUT, 1, a_lines[i].start + a_depth.offset);
-            sums[i] = fma((run)a, VLOAD(COLUMNS, b), sums[i]);
+            accumulator a = element_or_zero(&call, SIDE_A, &a_lines[i], &a_depth, k);
+            sums[i] = ADD_PRODUCT((run)a, VLOAD(COLUMNS, b), sums[i]);
         }
     }
 

@@ -1,66 +1,183 @@
 /* Turns sums into output, a run of RUN adjacent columns at a time. WHOLE_RUNS promises that runs
  * are aligned in memory and that the output's edge cuts none. A run starts inside the output. */
 
-enum { NO_BIAS, BIAS_PER_COLUMN, BIAS_PER_ROW };
-
 typedef VECTOR(ACCUMULATOR, RUN) run;
 
-INLINE run read_run(__global const output *from, int count)
+/* What the epilogue reads. */
+enum source {
+    SOURCE_C,
+    SOURCE_BIAS,
+    SOURCE_A_SCALE,
+    SOURCE_B_SCALE,
+    SOURCE_T0,
+    SOURCE_T1,
+    SOURCE_T2
+};
+
+#define EACH_AUX(apply) apply(BIAS) apply(A_SCALE) apply(B_SCALE) apply(T0) apply(T1) apply(T2)
+
+INLINE result read_one(const struct call *call, enum source source, long index)
 {
-    if (WHOLE_RUNS)
-        return LOAD_ALIGNED(OUTPUT, RUN, from);
-    if (count >= RUN)
-        return LOAD(OUTPUT, RUN, from);
-    accumulator values[RUN];
+#define READ_ONE(name)                                                                             \
+    if (name && source == SOURCE_##name)                                                           \
+        return LOAD(name##_TYPE, 1, AUX(call, SLOT_##name, name##_TYPE) + index);
+    EACH_AUX(READ_ONE)
+    return LOAD(C_TYPE, 1, call->c + index);
+}
+
+#define READ_ADJACENT(type, from)                                                                  \
+    CONVERT(RESULT, RUN,                                                                           \
+            WHOLE_RUNS && sizeof *(from) <= sizeof(output) ? LOAD_ALIGNED(type, RUN, from)         \
+                                                           : LOAD(type, RUN, from))
+
+INLINE results read_adjacent(const struct call *call, enum source source, long index)
+{
+#define READ_RUN(name)                                                                             \
+    if (name && source == SOURCE_##name)                                                           \
+        return READ_ADJACENT(name##_TYPE, AUX(call, SLOT_##name, name##_TYPE) + index);
+    EACH_AUX(READ_RUN)
+    return READ_ADJACENT(C_TYPE, call->c + index);
+}
+
+/* How far a column is from its row's start, if elements are `inc` apart. */
+INLINE long strided_column(int column, long inc)
+{
+    return COMPLEX ? (column >> 1) * inc + (column & 1) : column * inc;
+}
+
+/* The first `count` values of a run. `inc` counts only if they are `strided`. */
+INLINE results read_run(const struct call *call, enum source source, long index, int count,
+                        bool strided, long inc)
+{
+    if (!strided && (WHOLE_RUNS || count >= RUN))
+        return read_adjacent(call, source, index);
+    result values[RUN];
 #pragma unroll
     for (int i = 0; i < RUN; i++)
-        values[i] = i < count ? LOAD(OUTPUT, 1, from + i) : 0;
+        values[i] =
+            i < count ? read_one(call, source, index + (strided ? strided_column(i, inc) : i)) : 0;
     return VLOAD(RUN, values);
+}
+
+INLINE long element_index(const struct call *call, const struct placement *placement, bool strided,
+                          int batch, int row, int column)
+{
+    return batch_offset(call, placement, batch) + whole_row(call, row) * placement->ld +
+           (strided ? strided_column(column, placement->inc) : column);
 }
 
 INLINE long output_index(const struct call *call, int batch, int row, int column)
 {
-    return batch * call->sizes->out.batch_stride + row * call->sizes->out.ld + column;
+    return element_index(call, &call->sizes->out, OUT_STRIDED, batch, row, column);
+}
+
+/* Where a run lies in the output. */
+struct place {
+    int batch, row, column;
+};
+
+INLINE results read_spread(const struct call *call, enum source source, int spread, struct place at)
+{
+    const struct arguments *sizes = call->sizes;
+    int count = sizes->n - at.column;
+    if (spread == PER_ELEMENT)
+        return read_run(call, source,
+                        element_index(call, &sizes->c, C_STRIDED, at.batch, at.row, at.column),
+                        count, C_STRIDED, sizes->c.inc);
+    long set = set_index(call,
+                         source == SOURCE_A_SCALE   ? sizes->a_axes
+                         : source == SOURCE_B_SCALE ? sizes->b_axes
+                         : spread == PER_COLUMN     ? sizes->shared_axes
+                                                    : 0,
+                         at.batch);
+    if (spread == PER_COLUMN)
+        return read_run(call, source, set * sizes->n + at.column, count, false, 1);
+    long index = spread == PER_ROW      ? set * sizes->m + whole_row(call, at.row)
+                 : spread == PER_MATRIX ? set
+                                        : 0;
+    return COMPLEX ? read_run(call, source, 2 * index, RUN, true, 0)
+                   : (results)read_one(call, source, index);
 }
 
 INLINE bool reads_c(const struct call *call)
 {
-    return SCALAR(call->sizes->beta) != 0;
+    return SCALAR(call->sizes->beta[0]) != 0 || (COMPLEX && SCALAR(call->sizes->beta[1]) != 0);
+}
+
+/* Adds what the imaginary part of `scalar` makes of the complex numbers in `x`. */
+INLINE results add_imaginary(results sum, results x, const ulong *scalar)
+{
+#if COMPLEX
+    if (SCALAR(scalar[1]) != 0) {
+        sum.even -= x.odd * SCALAR(scalar[1]);
+        sum.odd += x.even * SCALAR(scalar[1]);
+    }
+#endif
+    return sum;
+}
+
+INLINE results apply_expression(const struct call *call, results x, struct place at)
+{
+    enum { ROW_AND_COLUMN, COLUMN_AND_ROW, PIXEL_AND_CHANNEL };
+    result values[RUN], t0[RUN], t1[RUN], t2[RUN];
+    VSTORE(RUN, x, values);
+    VSTORE(RUN, T0 ? read_spread(call, SOURCE_T0, T0, at) : (results)0, t0);
+    VSTORE(RUN, T1 ? read_spread(call, SOURCE_T1, T1, at) : (results)0, t1);
+    VSTORE(RUN, T2 ? read_spread(call, SOURCE_T2, T2, at) : (results)0, t2);
+    int row = whole_row(call, at.row), batch = GROUPED ? call->first_matrix : at.batch;
+    int first = at.column + (COORDINATES == PIXEL_AND_CHANNEL ? batch * call->sizes->n : 0);
+    batch = COORDINATES == PIXEL_AND_CHANNEL ? 0 : batch;
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+        if (EXPRESSION && (WHOLE_RUNS || at.column + i < call->sizes->n))
+            values[i] =
+                expression_of_result(values[i], COORDINATES == COLUMN_AND_ROW ? first + i : row,
+                                     COORDINATES == COLUMN_AND_ROW ? row : first + i, batch, t0[i],
+                                     t1[i], t2[i], SCALAR_ARGUMENTS(call));
+    return VLOAD(RUN, values);
 }
 
 /* `with_c` is reads_c(), which callers test once for a tile so that the common case is short. */
-INLINE run finish_run(const struct call *call, run sums, int batch, int row, int column,
-                      bool with_c)
+INLINE results finish_run(const struct call *call, run sums, int batch, int row, int column,
+                          bool with_c)
 {
     const struct arguments *sizes = call->sizes;
-    __global const output *bias = call->bias + batch * sizes->bias_batch_stride;
-    int count = sizes->n - column;
-    run result = sums * SCALAR(sizes->alpha);
-    if (with_c)
-        result = fma(read_run(call->c + output_index(call, batch, row, column), count),
-                     (run)SCALAR(sizes->beta), result);
-    if (BIAS == BIAS_PER_COLUMN)
-        result += read_run(bias + column, count);
-    if (BIAS == BIAS_PER_ROW)
-        result += LOAD(OUTPUT, 1, bias + row);
-    return result;
+    const struct place at = {batch, row, column};
+    results product = CONVERT(RESULT, RUN, AS(SIGNED(ACCUMULATOR), RUN, sums));
+    if (BIAS_IN_SUMS)
+        product += read_spread(call, SOURCE_BIAS, BIAS, at);
+    results x = add_imaginary(product * SCALAR(sizes->alpha[0]), product, sizes->alpha);
+    if (A_SCALE)
+        x *= read_spread(call, SOURCE_A_SCALE, A_SCALE, at);
+    if (B_SCALE)
+        x *= read_spread(call, SOURCE_B_SCALE, B_SCALE, at);
+    if (with_c) {
+        results c = read_spread(call, SOURCE_C, PER_ELEMENT, at);
+        x = add_imaginary(MULTIPLY_ADD(RESULT, c, (results)SCALAR(sizes->beta[0]), x), c,
+                          sizes->beta);
+    }
+    if (BIAS && !BIAS_IN_SUMS)
+        x += read_spread(call, SOURCE_BIAS, BIAS, at);
+    x = activate(sizes, x);
+    return requantise(sizes, EXPRESSION ? apply_expression(call, x, at) : x);
 }
 
-INLINE void store_run(const struct call *call, run result, int batch, int row, int column)
+INLINE void store_run(const struct call *call, results x, int batch, int row, int column)
 {
     __global output *to = call->out + output_index(call, batch, row, column);
     int count = call->sizes->n - column;
     if (WHOLE_RUNS) {
-        STORE_ALIGNED(OUTPUT, RUN, result, to);
-    } else if (count >= RUN) {
-        STORE(OUTPUT, RUN, result, to);
+        STORE_ALIGNED(OUTPUT, RUN, x, to);
+    } else if (!OUT_STRIDED && count >= RUN) {
+        STORE(OUTPUT, RUN, x, to);
     } else {
-        accumulator values[RUN];
-        VSTORE(RUN, result, values);
+        result values[RUN];
+        VSTORE(RUN, x, values);
 #pragma unroll
-        for (int i = 0; i < RUN - 1; i++)
+        for (int i = 0; i < RUN - !OUT_STRIDED; i++)
             if (i < count)
-                STORE(OUTPUT, 1, values[i], to + i);
+                STORE(OUTPUT, 1, values[i],
+                      to + (OUT_STRIDED ? strided_column(i, call->sizes->out.inc) : i));
     }
 }
 

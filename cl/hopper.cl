@@ -116,22 +116,26 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
     clear(sums);
     clear(step_sums);
     for (int index = get_group_id(0); index < tiling->tiles; index += get_num_groups(0), turn++) {
-        const struct tile tile = tile_at(tiling, index);
+        struct call seen = *call;
+        struct arguments own;
+        const struct tile tile = enter_tile(&seen, &own, index, TILE_M);
         if (PING_PONG && turn % 2 != consumer) {
             skip(&ring, tile.end_step - tile.first_step);
             continue;
         }
         if (PING_PONG)
             await_phase(memory + TURNS_AT + 8 * consumer, (turn / 2 + 1 - consumer) % 2);
-        if (PLANES > 1)
+        if (PLANES > 1 || PHASED)
             clear(sums);
         multiply(sums, step_sums, memory, &ring, tile.end_step - tile.first_step, consumer, &leads);
         if (STORES_BOXES)
             await_phase(memory + OUT_MAP_READY_AT, 0);
+        if ((GROUPED || PHASED) && seen.sizes->m == 0)
+            continue;
         if (reads_c(call))
-            write_tile(call, &tile, sums, first_row, &slabs, true);
+            write_tile(&seen, &tile, sums, first_row, &slabs, true);
         else
-            write_tile(call, &tile, sums, first_row, &slabs, false);
+            write_tile(&seen, &tile, sums, first_row, &slabs, false);
     }
     await_stores(0);
 }

@@ -49,6 +49,17 @@ INLINE void locate_row(int *at, const struct box_arguments *box, int tile, int r
     at[1 + RANK] = tile * images + row;
 }
 
+/* A batch's axes are the tensor's last, fastest last. An operand has size 1 where it is shared. */
+INLINE void locate_matrix(int *at, const struct call *call, const struct placement *placement,
+                          int batch)
+{
+#pragma unroll
+    for (int axis = 0; axis < BATCH_RANK; axis++) {
+        int coordinate = batch_coordinate(call, &batch, axis);
+        at[4 - axis] = placement->batch_stride[axis] ? coordinate : 0;
+    }
+}
+
 /* Moves the box at `at` from the first output pixel to the input under one tap. */
 INLINE void shift_to_tap(int *at, const struct window_arguments *window, int tap)
 {
@@ -80,7 +91,7 @@ INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, en
             load_box(to, map, at, full);
 #pragma unroll
         for (int block = 0; block < (k_major ? 0 : plane_bytes / BLOCK_BYTES); block++) {
-            const int across[5] = {at[1] + 64 * block, at[0], 0, 0, at[4]};
+            const int across[5] = {at[1] + 64 * block, at[0], at[2], at[3], at[4]};
             load_box(to + block * BLOCK_BYTES, map, across, full);
         }
     }
@@ -94,16 +105,22 @@ INLINE void produce(const struct call *call, uint memory, enum table table)
     tensor_map map = map_entry(call, table);
     struct ring ring = {0, 0};
     for (int index = get_group_id(0); index < sizes->tiling.tiles; index += get_num_groups(0)) {
-        const struct tile tile = tile_at(&sizes->tiling, index);
-        bool broadcast = (is_a ? sizes->a.batch_stride : sizes->b.batch_stride) == 0;
-        int origin[5] = {0, tile.n * TILE_N, 0, 0, broadcast ? 0 : tile.batch * PLANES};
-        if (is_a)
+        struct call seen = *call;
+        struct arguments own;
+        const struct tile tile = enter_tile(&seen, &own, index, TILE_M);
+        int origin[5] = {0, tile.n * TILE_N};
+        locate_matrix(origin, call, is_a ? &sizes->a : &sizes->b,
+                      tile.batch + (is_a ? 0 : seen.first_matrix));
+        origin[4] *= PLANES;
+        if (is_a) {
             locate_row(origin, &sizes->box, tile.m, 0);
+            origin[1] += seen.first_row;
+        }
 #pragma unroll 1
         for (int step = tile.first_step; step < tile.end_step; step++, advance(&ring)) {
             await_phase(memory + FREE_AT + 8 * ring.stage, ring.phase ^ 1);
-            load_step(memory + ring.stage * STAGE_BYTES + (is_a ? 0 : PLANES * A_BYTES), map, sizes,
-                      table, origin, step, memory + FULL_AT + 8 * ring.stage);
+            load_step(memory + ring.stage * STAGE_BYTES + (is_a ? 0 : PLANES * A_BYTES), map,
+                      seen.sizes, table, origin, step, memory + FULL_AT + 8 * ring.stage);
         }
     }
 }
@@ -120,7 +137,8 @@ INLINE void warm_cache(const struct call *call, enum side side, uint item)
     int step = tile.first_step + (side == SIDE_A ? tile.n : tile.m) % steps;
     int line = (side == SIDE_A ? tile.m : tile.n) * lines + (K_MAJOR(side) ? item : item / 64 * 64);
     int k = step * STEP + (K_MAJOR(side) ? 0 : item % 64);
-    if (!IS_WINDOW(side) && item < lines && line < line_count(call, side) && k < call->sizes->k)
+    if (!IS_WINDOW(side) && !GROUPED && !PHASED && item < lines && line < line_count(call, side) &&
+        k < call->sizes->k)
         PTX("prefetch.global.L2 [%0];" ::"l"(line_at(call, side, tile.batch, line).start +
                                              depth_at(call, side, k).offset));
 }

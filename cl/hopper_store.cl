@@ -38,11 +38,11 @@ INLINE void stage_square(uint to, const struct call *call, const struct tile *ti
     uint packed[4];
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-        run result = finish_run(
+        results x = finish_run(
             call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
             min(rows[i % 2], call->sizes->m - 1),
             min(column + i / 2 * 8 + own_column(), call->sizes->n - 1 - WHOLE_RUNS), with_c);
-        packed[i] = pack_pair(result.x, result.y);
+        packed[i] = pack_pair(x.x, x.y);
     }
     PTX(SM_90A("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};")::"r"(to),
         "r"(packed[0]), "r"(packed[1]), "r"(packed[2]), "r"(packed[3])
@@ -75,8 +75,12 @@ INLINE void copy_slab(const struct call *call, const struct tile *tile, uint sla
 INLINE void write_through_slabs(const struct call *call, const struct tile *tile, const float *sums,
                                 const int *rows, int first_row, struct slabs *slabs, bool with_c)
 {
-    int at[5] = {tile->n * TILE_N, 0, 0, 0, tile->out_batch};
+    int at[5] = {tile->n * TILE_N};
+    locate_matrix(at, call, &call->sizes->out, tile->out_batch);
     locate_row(at, &call->sizes->box, tile->m, first_row);
+    /* The copy engine knows where the output ends, but not where a group does. */
+    const bool as_box = STORES_BOXES && (!GROUPED || at[1] + 16 <= call->sizes->m);
+    at[1] += call->first_row;
 #pragma unroll
     for (int first = 0; first < TILE_N; first += SLAB_COLUMNS, at[0] += SLAB_COLUMNS) {
         uint slab = slabs->first + slabs->next * SLAB_BYTES;
@@ -92,10 +96,12 @@ INLINE void write_through_slabs(const struct call *call, const struct tile *tile
         if (STORES_BOXES)
             publish_local_writes();
         sync_warp();
-        if (!STORES_BOXES)
+        if (!as_box)
             copy_slab(call, tile, slab, first_row, at[0]);
         else if (lane_id() == 0)
             store_box(slab, map_entry(call, TABLE_OUT), at, call->sizes->box.output_passes);
+        if (STORES_BOXES && !as_box)
+            count_as_store();
     }
 }
 

@@ -41,7 +41,7 @@ INLINE void start_copier(struct copier *copier, const struct call *call, enum si
     for (int i = 0; i < MOST_COPIES; i++) {
         int line = K_MAJOR(side) ? min(first + (int)copied_row(side, i), count - 1) : first;
         copier->lines[i] = line_at(call, side, tile->batch, line);
-        if (!K_MAJOR(side))
+        if (!K_MAJOR(side) && !IS_WINDOW(side))
             copier->lines[i].start += depth_at(call, side, copied_row(side, i)).offset;
         /* Or the compiler keeps base and index apart, and adds them again for each copy. */
         __asm__("" : "+l"(copier->lines[i].start));
@@ -57,8 +57,9 @@ INLINE void copy_step(uint stage, const struct copier *copier, const struct call
         if (i >= COPIES(side) || i * parts / COPIES(side) != part)
             continue;
         int k = step * STEP + (K_MAJOR(side) ? copied_byte(side) / INPUT_BYTES : 0);
-        struct depth depth = depth_at(call, side, k);
-        depth.remaining -= K_MAJOR(side) ? 0 : copied_row(side, i);
+        int row = K_MAJOR(side) ? 0 : copied_row(side, i);
+        struct depth depth = depth_at(call, side, IS_WINDOW(side) ? k + row : k);
+        depth.remaining -= IS_WINDOW(side) ? 0 : row;
         int adjacent = min(K_MAJOR(side) ? depth.remaining : copier->lines_left, VECTOR_WIDTH);
         bool stored = is_stored(call, side, &copier->lines[i], &depth) && adjacent > 0;
         start_copy(stage + SIDE_AT(side) +
@@ -144,13 +145,13 @@ INLINE void write_wide_run(const struct call *call, run sums, int batch, int row
 {
     if (row >= call->sizes->m || column >= call->sizes->n)
         return;
-    run result = finish_run(call, sums, batch, row, column, reads_c(call));
-#if RUN == 8
+    results x = finish_run(call, sums, batch, row, column, reads_c(call));
+#if RUN == 8 && OUT_BYTES == 2
     AT(uint, 4, call->out + output_index(call, batch, row, column)) =
-        (uint4)(pack_pair(result.s0, result.s1), pack_pair(result.s2, result.s3),
-                pack_pair(result.s4, result.s5), pack_pair(result.s6, result.s7));
+        (uint4)(pack_pair(x.s0, x.s1), pack_pair(x.s2, x.s3), pack_pair(x.s4, x.s5),
+                pack_pair(x.s6, x.s7));
 #else
-    store_run(call, result, batch, row, column);
+    store_run(call, x, batch, row, column);
 #endif
 }
 
@@ -181,8 +182,9 @@ KERNEL
 {
     __local uchar memory[LARGER(STAGES * STAGE_BYTES, GROUP_SIZE / 32 * STRIP_BYTES)]
         __attribute__((aligned(128)));
-    const struct call call = THIS_CALL;
-    const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
+    struct call call = THIS_CALL;
+    struct arguments own;
+    const struct tile tile = enter_tile(&call, &own, get_group_id(0), TILE_M);
     uint warp = warp_id();
     uint2 corner = (uint2)(warp % (TILE_M / WARP_M) * WARP_M, warp / (TILE_M / WARP_M) * WARP_N);
     warp_sums sums = {{{0}}};

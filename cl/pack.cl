@@ -1,5 +1,14 @@
 /* Copies an operand of m lines of k elements into aligned lines of n, padded with zeros. Each
- * work-item writes WIDTH elements. With three PLANES, f32 is split into bf16 terms on the way. */
+ * work-item writes WIDTH elements. With three PLANES, f32 is split into bf16 terms on the way. One
+ * that DECODES goes through accumulators; the others move bits. */
+
+#if DECODES
+typedef accumulator value;
+#define VALUE_AT(call, line, from, k) element(call, SIDE_A, line, from, k)
+#else
+typedef input value;
+#define VALUE_AT(call, line, from, k) *(from)
+#endif
 
 typedef VECTOR(JOIN(STORAGE_, OUTPUT), WIDTH) packed;
 
@@ -24,24 +33,30 @@ KERNEL
     int x = divide(&row, &arguments.pack.padded_width) - arguments.pack.before;
     bool inside = x >= 0 && x < arguments.pack.width;
     long line = (long)row * arguments.pack.width + x;
-    __global const input *from =
-        call.a + tile.batch * arguments.a.batch_stride + (A_K_MAJOR ? line * arguments.a.ld : line);
+    const struct line source = line_at(&call, SIDE_A, tile.batch, line);
+    __global const input *from = call.a + batch_offset(&call, &arguments.a, tile.batch) +
+                                 line * (A_K_MAJOR ? arguments.a.ld : A_UNIT);
+    long step = A_STRIDED ? arguments.a.inc : A_K_MAJOR ? A_UNIT : arguments.a.ld;
 
-    input values[WIDTH];
+    value values[WIDTH];
 #pragma unroll
     for (int i = 0; i < WIDTH; i++) {
         int k = first + i;
-        values[i] = inside && k < arguments.k ? from[A_K_MAJOR ? k : k * arguments.a.ld] : 0;
+        values[i] = inside && k < arguments.k ? VALUE_AT(&call, &source, from + k * step, k) : 0;
     }
 
     __global output *to =
-        call.out + tile.batch * arguments.out.batch_stride + tile.m * arguments.out.ld + first;
+        call.out + tile.batch * arguments.out.batch_stride[0] + tile.m * arguments.out.ld + first;
+#if DECODES && PLANES == 1
+    STORE_ALIGNED(OUTPUT, WIDTH, VLOAD(WIDTH, values), to);
+#else
 #pragma unroll
     for (int plane = 0; plane < PLANES; plane++) {
         output terms[WIDTH];
 #pragma unroll
         for (int i = 0; i < WIDTH; i++)
             terms[i] = PLANES == 1 ? values[i] : take_term((float *)&values[i]);
-        *(__global packed *)(to + plane * arguments.out.plane_stride) = VLOAD(WIDTH, terms);
+        *(__global packed *)(to + plane * arguments.plane_stride) = VLOAD(WIDTH, terms);
     }
+#endif
 }

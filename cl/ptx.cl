@@ -41,13 +41,16 @@ INLINE int own_column(void)
 
 #define PACK_f16 "cvt.rn.f16x2.f32"
 #define PACK_bf16 "cvt.rn.bf16x2.f32"
-#define PACK_f32 PACK_bf16 /* unused */
-#define PACK_f64 PACK_bf16
+#if OUT_BYTES == 2
+#define PACK JOIN(PACK_, OUTPUT)
+#else
+#define PACK PACK_bf16 /* unused */
+#endif
 
 /* Rounds two adjacent results for an output of 16 bits. */
 INLINE uint pack_pair(float first, float second)
 {
     uint pair;
-    __asm__(JOIN(PACK_, OUTPUT) " %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
+    __asm__(PACK " %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
     return pair;
 }

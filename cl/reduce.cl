@@ -9,10 +9,10 @@ KERNEL
     const struct tile tile = tile_at(&arguments.tiling, get_global_id(0));
     int column = tile.n * RUN;
     __global const input *partial =
-        call.a + tile.batch * arguments.a.batch_stride + tile.m * arguments.a.ld + column;
+        call.a + tile.batch * arguments.a.batch_stride[0] + tile.m * arguments.a.ld + column;
     run sums = 0;
 #pragma unroll 4
     for (int slice = 0; slice < arguments.k; slice++)
-        sums += LOAD(INPUT, RUN, partial + slice * arguments.a.plane_stride);
+        sums += AS(ACCUMULATOR, RUN, LOAD(INPUT, RUN, partial + slice * arguments.plane_stride));
     write_run(&call, sums, tile.batch, tile.m, column, reads_c(&call));
 }

@@ -10,7 +10,11 @@ enum { MAP_BYTES = 128, MAP_ENTRY_BYTES = 256 };
 #define MAP_TYPE_f16 "6"
 #define MAP_TYPE_bf16 "10"
 #define MAP_TYPE_f32 "11" /* tf32: the copy engine rounds */
-#define MAP_TYPE_f64 "9"
+#define MAP_TYPE_i8 "0"
+#define MAP_TYPE_u8 "0"
+#define MAP_TYPE_e4m3 "0"
+#define MAP_TYPE_e5m2 "0"
+#define MAP_TYPE_i32 "2"
 
 #define FIELD(name, bits, value)                                                                   \
     "tensormap.replace.tile." name ".shared::cta.b1024.b" #bits " [%0], " value ";"
@@ -59,7 +63,7 @@ INLINE ulong address_of(const struct call *call, enum table table)
 
 INLINE tensor_map map_entry(const struct call *call, enum table table)
 {
-    uint hash = (uint)(address_of(call, table) / 16) + (uint)call->sizes->serial * 0x632BE5ABU;
+    uint hash = (uint)(address_of(call, table) / 16) + (uint)call->sizes->box.serial * 0x632BE5ABU;
     hash = (hash ^ hash >> 15) * 0x9E3779B1U;
     return call->scratch +
            (table * MAP_ENTRIES + mul_hi(hash, (uint)MAP_ENTRIES)) * MAP_ENTRY_BYTES;
@@ -71,7 +75,7 @@ INLINE void acquire_map(const struct call *call, enum table table, const struct 
 {
     tensor_map map = map_entry(call, table);
     tensor_map tag = map + MAP_BYTES + lane_id() % 2 * sizeof(ulong);
-    ulong wanted = lane_id() % 2 ? call->sizes->serial : address_of(call, table);
+    ulong wanted = lane_id() % 2 ? call->sizes->box.serial : address_of(call, table);
     uint draft = drafts + table * MAP_BYTES, cached;
     PTX("{.reg .b64 found; .reg .pred same; prefetch.global.L2 [%3];"
         "ld.acquire.gpu.global.b64 found, [%1]; setp.eq.b64 same, found, %2;"

@@ -15,8 +15,9 @@ INLINE void write_item(const struct call *call, const struct tile *tile,
 KERNEL
 {
     __local run staging[LOCAL_RUNS];
-    const struct call call = THIS_CALL;
-    const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
+    struct call call = THIS_CALL;
+    struct arguments own;
+    const struct tile tile = enter_tile(&call, &own, get_group_id(0), TILE_M);
     accumulator sums[ITEM_M][ITEM_N];
 #pragma unroll
     for (int i = 0; i < ITEM_M; i++)

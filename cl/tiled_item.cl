@@ -50,6 +50,6 @@ INLINE void add_outer_product(accumulator sums[ITEM_M][ITEM_N], const accumulato
         int slow = product / across;
         int fast = slow % 2 ? across - 1 - product % across : product % across;
         int i = ITEM_M < ITEM_N ? fast : slow, j = ITEM_M < ITEM_N ? slow : fast;
-        sums[i][j] = fma(a[i], b[j], sums[i][j]);
+        sums[i][j] = ADD_PRODUCT(a[i], b[j], sums[i][j]);
     }
 }

@@ -1,6 +1,7 @@
-/* Element types. INPUT and OUTPUT are f32, f64, f16 or bf16, and ACCUMULATOR is float or double.
- * OpenCL C has no generic functions, so these are macros over a type's name and a vector width of
- * 1, 2, 4, 8 or 16. They may evaluate an argument more than once. */
+/* Element types, by their names in problem text. ACCUMULATOR, for sums, and RESULT, for the
+ * epilogue, are float, double, uint or ulong: unsigned, so that integers wrap. OpenCL C has no
+ * generic functions, so these are macros over a type's name and a vector width of 1, 2, 4, 8 or 16.
+ * They may evaluate an argument more than once. */
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -28,17 +29,29 @@
 #define vload1(offset, from) (from)[offset]
 #define vstore1(value, offset, to) ((to)[offset] = (value))
 
-/* Move between global memory and accumulators. The aligned forms need a multiple of the width. */
+#define CONVERT(scalar, width, value) VECTOR(JOIN(convert_, scalar), width)(value)
+#define AS(scalar, width, value) VECTOR(JOIN(as_, scalar), width)(value)
+
+/* Loads give floats, doubles or the stored integers, and stores take results. The aligned forms
+ * need a multiple of the width, or of 16 bytes if that is less. */
+#define STORAGE(type) JOIN(STORAGE_, type)
 #define LOAD(type, width, from) JOIN(LOAD_, type)(width, from)
 #define STORE(type, width, value, to) JOIN(STORE_, type)(width, value, to)
 #define LOAD_ALIGNED(type, width, from) JOIN(LOAD_ALIGNED_, type)(width, from)
 #define STORE_ALIGNED(type, width, value, to) JOIN(STORE_ALIGNED_, type)(width, value, to)
 #define AT(scalar, width, pointer) (*(__global VECTOR(scalar, width) *)(pointer))
+#define AT_4_BYTES(scalar, width, pointer) JOIN(AT_4_BYTES_, width)(scalar, width, pointer)
+#define AT_4_BYTES_1 AT
+#define AT_4_BYTES_2 AT
+#define AT_4_BYTES_4 AT
+#define AT_4_BYTES_8(scalar, width, from)                                                          \
+    (scalar##8)(AT(scalar, 4, from), AT(scalar, 4, (from) + 4))
+#define AT_4_BYTES_16(scalar, width, from) VLOAD(16, from)
 
 #define STORAGE_f32 float
 #define LOAD_f32 VLOAD
 #define STORE_f32 VSTORE
-#define LOAD_ALIGNED_f32(width, from) AT(float, width, from)
+#define LOAD_ALIGNED_f32(width, from) AT_4_BYTES(float, width, from)
 #define STORE_ALIGNED_f32(width, value, to) (AT(float, width, to) = (value))
 
 #define STORAGE_f64 double
@@ -49,8 +62,24 @@
 
 /* These need no cl_khr_fp16. */
 #define STORAGE_f16 ushort
+#ifdef __F16C__ /* PoCL's functions take a vector's address for aligned, and a scalar's are slow   \
+                 */
+#define LOAD_f16(width, from) JOIN(IN_EIGHTS_, width)(FROM_F16, ushort8, VLOAD(width, from))
+#define STORE_f16(width, value, to)                                                                \
+    VSTORE(width, JOIN(IN_EIGHTS_, width)(TO_F16, float8, value), to)
+#define FROM_F16(bits) as_float8(__builtin_ia32_vcvtph2ps256(as_short8(bits)))
+#define TO_F16(value) as_ushort8(__builtin_ia32_vcvtps2ph256(value, 0))
+#define IN_EIGHTS_1(convert, eight, x) convert((eight)(x)).s0
+#define IN_EIGHTS_2(convert, eight, x) convert((x).s01010101).s01
+#define IN_EIGHTS_4(convert, eight, x) convert((x).s01230123).lo
+#define IN_EIGHTS_8(convert, eight, x) convert(x)
+#define IN_EIGHTS_16(convert, eight, x)                                                            \
+    __builtin_shufflevector(convert((x).lo), convert((x).hi), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,    \
+                            11, 12, 13, 14, 15)
+#else
 #define LOAD_f16(width, from) VECTOR(vload_half, width)(0, (__global const half *)(from))
 #define STORE_f16(width, value, to) VECTOR(vstore_half, width)(value, 0, (__global half *)(to))
+#endif
 #define LOAD_ALIGNED_f16 LOAD_f16
 #define STORE_ALIGNED_f16 STORE_f16
 
@@ -67,10 +96,48 @@
     (((bits)&0x7FFFFFFFU) > 0x7F800000U ? (bits) | 0x400000U                                       \
                                         : (bits) + 0x7FFFU + ((bits) >> 16 & 1U))
 
-typedef JOIN(STORAGE_, INPUT) input;
-typedef JOIN(STORAGE_, OUTPUT) output;
-typedef ACCUMULATOR accumulator;
+#define STORAGE_i8 char
+#define LOAD_i8 VLOAD
+#define STORE_i8(width, value, to) VSTORE(width, TO_BYTE(char, width, value), to)
+#define LOAD_ALIGNED_i8(width, from) AT(char, width, from)
+#define STORE_ALIGNED_i8(width, value, to) (AT(char, width, to) = TO_BYTE(char, width, value))
+
+#define STORAGE_u8 uchar
+#define LOAD_u8 VLOAD
+#define STORE_u8(width, value, to) VSTORE(width, TO_BYTE(uchar, width, value), to)
+#define LOAD_ALIGNED_u8(width, from) AT(uchar, width, from)
+#define STORE_ALIGNED_u8(width, value, to) (AT(uchar, width, to) = TO_BYTE(uchar, width, value))
+/* The epilogue has made the value a whole number within range. */
+#define TO_BYTE(scalar, width, value) CONVERT(scalar, width, CONVERT(int, width, value))
+
+#define STORAGE_i32 int
+#define LOAD_i32 VLOAD
+#define STORE_i32(width, value, to) VSTORE(width, AS(int, width, value), to)
+#define LOAD_ALIGNED_i32(width, from) AT_4_BYTES(int, width, from)
+#define STORE_ALIGNED_i32(width, value, to) (AT(int, width, to) = AS(int, width, value))
+
+#define STORAGE_i64 long
+#define LOAD_i64 VLOAD
+#define STORE_i64(width, value, to) VSTORE(width, AS(long, width, value), to)
+#define LOAD_ALIGNED_i64(width, from) AT(long, width, from)
+#define STORE_ALIGNED_i64(width, value, to) (AT(long, width, to) = AS(long, width, value))
 
 #define SCALAR_float(bits) as_float((uint)(bits))
 #define SCALAR_double(bits) as_double(bits)
-#define SCALAR(bits) JOIN(SCALAR_, ACCUMULATOR)(bits)
+#define SCALAR_uint(bits) ((uint)(bits))
+#define SCALAR_ulong(bits) (bits)
+#define SCALAR(bits) JOIN(SCALAR_, RESULT)(bits)
+
+/* The type that a value is compared and converted as. */
+#define SIGNED(scalar) JOIN(SIGNED_, scalar)
+#define SIGNED_float float
+#define SIGNED_double double
+#define SIGNED_uint int
+#define SIGNED_ulong long
+
+#define MULTIPLY_ADD(scalar, a, b, c) JOIN(MULTIPLY_ADD_, scalar)(a, b, c)
+#define MULTIPLY_ADD_float fma
+#define MULTIPLY_ADD_double fma
+#define MULTIPLY_ADD_uint(a, b, c) ((a) * (b) + (c))
+#define MULTIPLY_ADD_ulong MULTIPLY_ADD_uint
+#define ADD_PRODUCT(a, b, sum) MULTIPLY_ADD(ACCUMULATOR, a, b, sum)

@@ -4,7 +4,7 @@
  * Describe a problem, make a plan for it once, and enqueue the plan as often as you like; or call
  * clgemm_sgemm(), which does all three. Every operation computes
  *
- *     out = alpha * A * B + beta * C + bias
+ *     out = activation(alpha * A * B + beta * C + bias)
  *
  * and converts it to the output type once, rounding to nearest even. beta = 0 never reads C, and
  * alpha = 0 never reads A or B. A plan gives the same bits whenever it gets the same inputs.
@@ -80,12 +80,30 @@ clgemm_status clgemm_context_database_status(const clgemm_context *context);
 
 /* ---- Problems -------------------------------------------------------------------------------- */
 
+/* docs/features.md says which types go together. */
 typedef enum clgemm_type {
-    CLGEMM_SAME_TYPE = 0, /* for an output: the type of the inputs */
+    CLGEMM_DEFAULT_TYPE = 0,
     CLGEMM_F32 = 1,
     CLGEMM_F64 = 2,
-    CLGEMM_F16 = 3, /* accumulates in f32 */
-    CLGEMM_BF16 = 4 /* accumulates in f32 */
+    CLGEMM_F16 = 3, /* this and the next three accumulate in f32 */
+    CLGEMM_BF16 = 4,
+    CLGEMM_E4M3 = 5, /* the OCP's 8-bit floats; as outputs they saturate */
+    CLGEMM_E5M2 = 6,
+    CLGEMM_I8 = 7, /* this and the next accumulate in i32; as outputs they saturate */
+    CLGEMM_U8 = 8,
+    CLGEMM_I32 = 9, /* integer sums are exact, and wrap */
+    CLGEMM_I64 = 10,
+    CLGEMM_C32 = 11, /* two f32: the real part, then the imaginary one */
+    CLGEMM_C64 = 12,
+    /* Packed weights, for b_type alone, with trans_b. The first element has a byte's lowest bits,
+     * and b_offset counts bytes. */
+    CLGEMM_I4 = 13,
+    CLGEMM_U4 = 14,
+    CLGEMM_I2 = 15,
+    CLGEMM_U2 = 16,
+    CLGEMM_E2M1 = 17,
+    CLGEMM_Q4_0 = 18, /* GGUF's blocks of 32 with their scales, as they lie in the file */
+    CLGEMM_Q8_0 = 19
 } clgemm_type;
 
 /* What the library may do with f32 inputs. These are permissions: where the hardware has nothing
@@ -104,64 +122,143 @@ typedef enum clgemm_transpose {
     CLGEMM_CONJ_TRANS = 113 /* the same as CLGEMM_TRANS for real types */
 } clgemm_transpose;
 
-/* A bias is a vector of the output's type, shared by all the matrices of a batch. */
-typedef enum clgemm_bias {
-    CLGEMM_NO_BIAS = 0,
-    CLGEMM_BIAS_PER_COLUMN = 1, /* n values; for a convolution, one per output channel */
-    CLGEMM_BIAS_PER_ROW = 2     /* m values; matmul only */
-} clgemm_bias;
+/* How many values a bias, a scale, a zero point or an extra tensor has. The columns of a
+ * convolution are its output channels, and it has nothing per row. */
+typedef enum clgemm_spread {
+    CLGEMM_NONE = 0,
+    CLGEMM_PER_COLUMN = 1,  /* n values */
+    CLGEMM_PER_ROW = 2,     /* m values */
+    CLGEMM_PER_TENSOR = 3,  /* one value */
+    CLGEMM_PER_ELEMENT = 4, /* for extra tensors: laid out as C */
+    CLGEMM_PER_BLOCK = 5    /* for B: n rows with a value for each `block` of k */
+} clgemm_spread;
 
-/* A leading dimension or batch stride that leaves no gaps. */
+typedef enum clgemm_activation {
+    CLGEMM_IDENTITY = 0,
+    CLGEMM_RELU = 1,
+    CLGEMM_LEAKY_RELU = 2, /* with the operands' slope */
+    CLGEMM_CLAMP = 3,      /* to the operands' low and high */
+    CLGEMM_GELU = 4,       /* with erf */
+    CLGEMM_GELU_TANH = 5,
+    CLGEMM_SILU = 6,
+    CLGEMM_SIGMOID = 7,
+    CLGEMM_TANH = 8
+} clgemm_activation;
+
+/* A leading dimension, stride or pitch that leaves no gaps. */
 #define CLGEMM_PACKED INT64_C(-1)
+
+/* For a stride of C: the same as the output's. */
+#define CLGEMM_AS_OUTPUT INT64_C(-1)
 
 /* The most rows, columns, terms in a sum, or matrices in a batch. */
 #define CLGEMM_MAX_EXTENT INT64_C(2000000000)
 
+#define CLGEMM_MAX_BATCH_RANK 4
+#define CLGEMM_MAX_EXTRAS 3
+#define CLGEMM_MAX_SCALARS 4
+#define CLGEMM_MAX_EXPRESSION 512 /* bytes, with the final NUL */
+
 /* Descriptors start with their size and gain fields only at the end, so a program keeps working
- * with later releases. Fill one with its init function, then set the fields that you need. */
+ * with later releases. Fill one with its init function, then set the fields that you need. Unless a
+ * comment gives another default, it is 0. In full, an operation is
+ *
+ *     a = a_expression(A - zero_a) * scale_a
+ *     b = b_expression(B - zero_b) * scale_b
+ *     x = expression(activation(alpha * a * b + beta * C + bias))
+ *     out = x, or for 8-bit outputs, x / out_scale + out_zero
+ *
+ * docs/features.md has the details. */
 
 /* A batch of products of an m x k matrix by a k x n matrix. */
 typedef struct clgemm_matmul {
     size_t struct_size;
-    int64_t m, n, k;
-    int64_t batch;                        /* default 1 */
-    int64_t lda, ldb, ldc;                /* default CLGEMM_PACKED; ldc serves C and the output */
-    int64_t stride_a, stride_b, stride_c; /* default CLGEMM_PACKED; 0 broadcasts A or B */
-    clgemm_layout layout;                 /* default CLGEMM_ROW_MAJOR */
-    clgemm_transpose trans_a, trans_b;    /* default CLGEMM_NO_TRANS */
-    clgemm_type type;                     /* of A and B; default CLGEMM_F32 */
-    clgemm_type out_type;                 /* of C, the bias and the output */
+    clgemm_type type;       /* of A; default CLGEMM_F32 */
+    clgemm_type b_type;     /* default: as A */
+    clgemm_type out_type;   /* default: as A, but i32 for i8 and u8, and bf16 for 8-bit floats */
+    clgemm_type c_type;     /* default: as the output */
+    clgemm_type bias_type;  /* default: as the output, or f32 if that has 8 bits */
+    clgemm_type scale_type; /* default f32, or f64 for f64 */
     clgemm_math math;
-    clgemm_bias bias;
+    clgemm_activation activation;
+    clgemm_spread bias;
+    clgemm_spread scale_a, scale_b;
+    clgemm_spread zero_a, zero_b;              /* each is an i8 or a u8, signed as its operand is */
+    clgemm_spread extra[CLGEMM_MAX_EXTRAS];    /* t0, t1 and t2 of the expression */
+    clgemm_type extra_type[CLGEMM_MAX_EXTRAS]; /* default: as the bias */
     int32_t unaligned; /* 1: offsets need not be multiples of 16 bytes; see clgemm_plan_enqueue */
+    /* OpenCL C expressions of the value x and the scalars s0 to s3, such as "x * s0 + t0". The
+     * first also has t0 to t2, row, column and batch. Empty ones leave x as it is. */
+    char expression[CLGEMM_MAX_EXPRESSION];
+    char a_expression[CLGEMM_MAX_EXPRESSION], b_expression[CLGEMM_MAX_EXPRESSION];
+
+    int64_t m, n, k;
+    clgemm_layout layout;              /* default CLGEMM_ROW_MAJOR */
+    clgemm_transpose trans_a, trans_b; /* default CLGEMM_NO_TRANS */
+    /* From one stored line to the next, and from one element of a line to the next. The defaults
+     * are CLGEMM_PACKED. With an inc of your own, an input's ld may be as small as 0. */
+    int64_t lda, ldb, ldc;
+    int64_t inc_a, inc_b, inc_c;
+    /* The axes of the batch, slowest first; default 1. Set batch[0] for a plain batch. */
+    int64_t batch[CLGEMM_MAX_BATCH_RANK];
+    /* For each of those axes; default CLGEMM_PACKED. 0 broadcasts an input along it. */
+    int64_t stride_a[CLGEMM_MAX_BATCH_RANK], stride_b[CLGEMM_MAX_BATCH_RANK];
+    int64_t stride_c[CLGEMM_MAX_BATCH_RANK];
+    /* ldc, inc_c and stride_c are the output's. These give C others, and 0 broadcasts it. The
+     * defaults are CLGEMM_AS_OUTPUT. With an ldc_in, the elements of C's lines are adjacent. */
+    int64_t ldc_in, stride_c_in[CLGEMM_MAX_BATCH_RANK];
+    int64_t block; /* for CLGEMM_PER_BLOCK: a multiple of 16 */
+    /* Above 0, the m rows are runs of the lengths in the operands' `counts`, and each run has a B
+     * of its own, stride_b[0] apart. Rows after the last run are left as they are. */
+    int64_t groups;
 } clgemm_matmul;
 
 #define CLGEMM_MAX_RANK 3
 
+/* What a convolution computes from x (its input), w (its filter) and y (its output). The gradients
+ * take the forward convolution's geometry. */
+typedef enum clgemm_pass {
+    CLGEMM_FORWARD = 0,         /* A = x, B = w, out = y */
+    CLGEMM_TRANSPOSED = 1,      /* the same, with w as in_channels x filter... x (out / groups) */
+    CLGEMM_DATA_GRADIENT = 2,   /* A = dy, B = w, out = dx */
+    CLGEMM_FILTER_GRADIENT = 3, /* A = dy, B = x, out = dw */
+    CLGEMM_BIAS_GRADIENT = 4    /* A = dy, out = a value for each output channel */
+} clgemm_pass;
+
 /* A channels-last convolution (a cross-correlation, as in every deep-learning framework):
  *
- *     A, the input    batch x input... x in_channels
- *     B, the filter   out_channels x filter... x (in_channels / groups)
- *     C, the output   batch x output... x out_channels
+ *     x   batch x input... x in_channels
+ *     w   out_channels x filter... x (in_channels / groups)
+ *     y   batch x output... x out_channels
  *
- * The arrays hold `rank` values, slowest axis first: {height, width} for an image. Along each axis,
- * output = (input + padding + padding_after - dilation * (filter - 1) - 1) / stride + 1. */
+ * The arrays hold `rank` values, slowest axis first: {height, width} for an image. */
 typedef struct clgemm_conv {
     size_t struct_size;
+    /* As in clgemm_matmul. Expressions do not apply to padding. */
+    clgemm_type type, b_type, out_type, c_type, bias_type, scale_type;
+    clgemm_math math;
+    clgemm_activation activation;
+    clgemm_spread bias, scale_a, scale_b, zero_a, zero_b, extra[CLGEMM_MAX_EXTRAS];
+    clgemm_type extra_type[CLGEMM_MAX_EXTRAS];
+    int32_t unaligned;
+    char expression[CLGEMM_MAX_EXPRESSION];
+    char a_expression[CLGEMM_MAX_EXPRESSION], b_expression[CLGEMM_MAX_EXPRESSION];
+
+    clgemm_pass pass;
     int64_t rank;  /* default 2 */
     int64_t batch; /* default 1 */
     int64_t in_channels, out_channels;
     int64_t groups; /* default 1 */
     int64_t input[CLGEMM_MAX_RANK];
     int64_t filter[CLGEMM_MAX_RANK];
-    int64_t stride[CLGEMM_MAX_RANK];        /* default 1 */
-    int64_t dilation[CLGEMM_MAX_RANK];      /* default 1 */
-    int64_t padding[CLGEMM_MAX_RANK];       /* zeros before the input; default 0 */
-    int64_t padding_after[CLGEMM_MAX_RANK]; /* default CLGEMM_SAME_PADDING */
-    clgemm_type type, out_type;             /* these and the rest: as in clgemm_matmul */
-    clgemm_math math;
-    clgemm_bias bias;
-    int32_t unaligned;
+    int64_t stride[CLGEMM_MAX_RANK];         /* default 1 */
+    int64_t dilation[CLGEMM_MAX_RANK];       /* default 1 */
+    int64_t padding[CLGEMM_MAX_RANK];        /* zeros before the input */
+    int64_t padding_after[CLGEMM_MAX_RANK];  /* default CLGEMM_SAME_PADDING */
+    int64_t output_padding[CLGEMM_MAX_RANK]; /* for CLGEMM_TRANSPOSED: more output at the end */
+    /* From one pixel of x, y or C to the next, for channel slices of wider tensors. The defaults
+     * are CLGEMM_PACKED, CLGEMM_PACKED and CLGEMM_AS_OUTPUT. */
+    int64_t in_pitch, out_pitch, c_pitch;
 } clgemm_conv;
 
 /* For padding_after: as much as before the input. */
@@ -171,9 +268,14 @@ typedef struct clgemm_conv {
 void clgemm_matmul_init(clgemm_matmul *matmul, size_t struct_size);
 void clgemm_conv_init(clgemm_conv *conv, size_t struct_size);
 
+/* Checks the descriptor, and gives the `rank` sizes of y. With reach = dilation * (filter - 1) + 1
+ * and pads = padding + padding_after, each is (input + pads - reach) / stride + 1, or for
+ * CLGEMM_TRANSPOSED, (input - 1) * stride + reach - pads + output_padding. */
+clgemm_status clgemm_conv_output(const clgemm_conv *conv, int64_t output[CLGEMM_MAX_RANK]);
+
 /* Every problem has a one-line form (docs/problems.md), such as "matmul m=64 n=64 k=32 trans_b=1".
  * Longer text than this, the final NUL included, is refused and is never printed. */
-#define CLGEMM_MAX_TEXT 1024
+#define CLGEMM_MAX_TEXT 4096
 
 /* Read text into a descriptor that has been through its init function. */
 clgemm_status clgemm_matmul_parse(clgemm_matmul *matmul, const char *text);
@@ -211,7 +313,15 @@ typedef enum clgemm_buffer {
     CLGEMM_BUFFER_C = 2,
     CLGEMM_BUFFER_BIAS = 3,
     CLGEMM_BUFFER_OUT = 4,
-    CLGEMM_BUFFER_WORKSPACE = 5
+    CLGEMM_BUFFER_WORKSPACE = 5,
+    CLGEMM_BUFFER_SCALE_A = 6,
+    CLGEMM_BUFFER_SCALE_B = 7,
+    CLGEMM_BUFFER_ZERO_A = 8,
+    CLGEMM_BUFFER_ZERO_B = 9,
+    CLGEMM_BUFFER_COUNTS = 10,
+    CLGEMM_BUFFER_EXTRA_0 = 11,
+    CLGEMM_BUFFER_EXTRA_1 = 12,
+    CLGEMM_BUFFER_EXTRA_2 = 13
 } clgemm_buffer;
 
 /* The bytes that a buffer must hold after its offset; 0 if the plan does not use it. */
@@ -223,11 +333,21 @@ typedef struct clgemm_operands {
     double alpha; /* default 1 */
     double beta;  /* default 0 */
     cl_mem a, b;
-    cl_mem c; /* laid out as the output; NULL: the output itself, as in BLAS */
+    cl_mem c; /* NULL: the output itself, as in BLAS */
     cl_mem bias;
-    cl_mem out;       /* shares no element with A, B or the bias */
+    cl_mem out;       /* shares no element with any input but C */
     cl_mem workspace; /* NULL: the context's; else yours, untouched until the launch completes */
     size_t a_offset, b_offset, c_offset, bias_offset, out_offset;
+    double alpha_imag, beta_imag; /* for complex types */
+    cl_mem scale_a, scale_b, zero_a, zero_b;
+    cl_mem counts; /* an i32 for each group; the rows that they ask for past m are dropped */
+    cl_mem extra[CLGEMM_MAX_EXTRAS];
+    size_t scale_a_offset, scale_b_offset, zero_a_offset, zero_b_offset, counts_offset;
+    size_t extra_offset[CLGEMM_MAX_EXTRAS];
+    double scalars[CLGEMM_MAX_SCALARS]; /* s0 to s3 of the expressions */
+    double slope;                       /* default 0.01 */
+    double low, high;                   /* default -infinity and infinity */
+    double out_scale, out_zero;         /* default 1 and 0 */
 } clgemm_operands;
 
 /* Sets the defaults: clgemm_operands_init(&operands, sizeof operands). */
@@ -268,6 +388,34 @@ clgemm_status clgemm_bgemm(clgemm_context *context, cl_command_queue queue, clge
                            size_t k, float alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b,
                            size_t b_offset, size_t ldb, float beta, cl_mem c, size_t c_offset,
                            size_t ldc, cl_uint num_wait, const cl_event *wait, cl_event *event);
+
+/* The same for c32 and c64. A scalar is its real part, then its imaginary one. */
+clgemm_status clgemm_cgemm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_transpose trans_a, clgemm_transpose trans_b, size_t m, size_t n,
+                           size_t k, cl_float2 alpha, cl_mem a, size_t a_offset, size_t lda,
+                           cl_mem b, size_t b_offset, size_t ldb, cl_float2 beta, cl_mem c,
+                           size_t c_offset, size_t ldc, cl_uint num_wait, const cl_event *wait,
+                           cl_event *event);
+clgemm_status clgemm_zgemm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_transpose trans_a, clgemm_transpose trans_b, size_t m, size_t n,
+                           size_t k, cl_double2 alpha, cl_mem a, size_t a_offset, size_t lda,
+                           cl_mem b, size_t b_offset, size_t ldb, cl_double2 beta, cl_mem c,
+                           size_t c_offset, size_t ldc, cl_uint num_wait, const cl_event *wait,
+                           cl_event *event);
+
+/* Copy `count` x `channels` x `pixels` elements to `count` x `pixels` x `channels`, and back. NCHW
+ * to NHWC has the count N and H * W pixels; OIHW to OHWI has the count O and I channels. The two
+ * tensors share no element. */
+clgemm_status clgemm_to_channels_last(clgemm_context *context, cl_command_queue queue,
+                                      clgemm_type type, size_t count, size_t channels,
+                                      size_t pixels, cl_mem from, size_t from_offset, cl_mem to,
+                                      size_t to_offset, cl_uint num_wait, const cl_event *wait,
+                                      cl_event *event);
+clgemm_status clgemm_to_channels_first(clgemm_context *context, cl_command_queue queue,
+                                       clgemm_type type, size_t count, size_t channels,
+                                       size_t pixels, cl_mem from, size_t from_offset, cl_mem to,
+                                       size_t to_offset, cl_uint num_wait, const cl_event *wait,
+                                       cl_event *event);
 
 #ifdef __cplusplus
 }

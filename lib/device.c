@@ -3,6 +3,9 @@
 #include "support/numbers.h"
 #include "support/text.h"
 
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 #include <stdio.h>
 #include <string.h>
 
@@ -54,6 +57,17 @@ static int compute_capability(cl_device_id id, cl_uint vendor_id)
     return (int)(10 * major + minor);
 }
 
+/* A CPU device is the host. No driver's name for it tells. */
+static bool host_has_vnni(void)
+{
+#ifdef __x86_64__
+    unsigned eax, ebx, ecx, edx;
+    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ecx & bit_AVX512VNNI;
+#else
+    return false;
+#endif
+}
+
 static void name_architecture(struct device *device)
 {
     if (device->compute_capability)
@@ -92,6 +106,7 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id)
     device->compute_units = (int)max64(units, 1);
     device->clock_mhz = clock >= 100 ? (int)clock : 1000; /* some drivers report 0 or 1 */
     device->vector_bytes = 4 * (int)max64(floats, 1);
+    device->has_vnni = device->is_cpu && device->vector_bytes == 64 && host_has_vnni();
     device->compute_capability = compute_capability(id, vendor_id);
     device->max_group_size = min64((int64_t)group_size, (int64_t)item_sizes[0]);
     device->local_bytes = (int64_t)local_bytes;

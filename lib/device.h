@@ -17,6 +17,7 @@ struct device {
     uint64_t compiler_hash; /* of everything that can change what a source compiles to */
 
     bool is_cpu, is_gpu, has_f64;
+    bool has_vnni; /* AVX-512's dot products of bytes */
     int clock_mhz;
     int vector_bytes;       /* of one native vector */
     int compute_capability; /* NVIDIA's, such as 90; else 0 */

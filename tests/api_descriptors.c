@@ -39,7 +39,7 @@ START_TEST(a_batch_of_single_rows_keeps_its_leading_dimension)
 {
     char text[CLGEMM_MAX_TEXT];
     clgemm_matmul matmul = small_matmul();
-    matmul.m = 1, matmul.batch = 3, matmul.lda = 10;
+    matmul.m = 1, matmul.batch[0] = 3, matmul.lda = 10;
     assert_ok(clgemm_matmul_print(&matmul, text, sizeof text));
     ck_assert_str_eq(text, "matmul m=1 n=5 k=6 batch=3 stride_a=10");
 }
@@ -145,7 +145,7 @@ START_TEST(a_wrong_matmul_field_is_named)
 {
     clgemm_matmul matmul = small_matmul();
     clgemm_plan *plan = (clgemm_plan *)&matmul;
-    matmul.batch = 2;
+    matmul.batch[0] = 2;
     make_mistake(&matmul, &matmul_mistakes[_i]);
     assert_fails(clgemm_plan_matmul(&plan, shared_session()->context, &matmul), CLGEMM_INVALID,
                  matmul_mistakes[_i].cause);
@@ -166,7 +166,7 @@ static const struct mistake conv_mistakes[] = {
     {FIELD(clgemm_conv, dilation[0]), 4, "spans 9, more than the padded input of 8"},
     {FIELD(clgemm_conv, padding[1]), -1, "axis 1: padding is -1"},
     {FIELD(clgemm_conv, padding_after[0]), CLGEMM_MAX_EXTENT, "the padded input is 2000000008"},
-    {FIELD(clgemm_conv, bias), CLGEMM_BIAS_PER_ROW, "bias is 2"},
+    {FIELD(clgemm_conv, bias), 9, "bias is 9"},
 };
 
 START_TEST(a_wrong_conv_field_is_named)

@@ -47,7 +47,7 @@ START_TEST(a_convolution_worked_by_hand)
     conv.filter[0] = conv.filter[1] = conv.stride[1] = 2;
     conv.padding[0] = conv.padding[1] = 1;
     conv.padding_after[0] = conv.padding_after[1] = 0;
-    conv.bias = CLGEMM_BIAS_PER_COLUMN;
+    conv.bias = CLGEMM_PER_COLUMN;
     clgemm_plan *plan;
     assert_ok(clgemm_plan_conv(&plan, session->context, &conv));
     clgemm_operands operands;
@@ -86,7 +86,7 @@ END_TEST
 START_TEST(any_offset_works_with_any_plan)
 {
     clgemm_plan *plan = plan_of(PRODUCT " bias=column");
-    for (int role = 0; role < ROLE_COUNT; role++) {
+    for (int role = 0; role <= CLGEMM_BUFFER_OUT; role++) {
         struct recipe recipe = {.alpha = 1, .beta = 1, .separate_c = true, .tail = 16};
         recipe.offsets[role] = 1;
         check_launch(plan, recipe);

@@ -5,6 +5,8 @@
 
 #define WITH_BIAS PRODUCT " bias=column"
 
+enum { MAIN_ROLES = CLGEMM_BUFFER_OUT + 1 };
+
 static const char *const names[] = {"a", "b", "c", "bias", "out", "workspace"};
 
 static cl_mem *buffer_in(clgemm_operands *operands, int role)
@@ -229,7 +231,7 @@ END_TEST
 void add_refusal_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_buffer_one_byte_short_is_refused, 0, COUNT_OF(names));
-    tcase_add_loop_test(tests, an_offset_past_the_end_is_refused, 0, ROLE_COUNT);
+    tcase_add_loop_test(tests, an_offset_past_the_end_is_refused, 0, MAIN_ROLES);
     add_table_test(tests, a_null_buffer_is_refused, required);
     tcase_add_loop_test(tests, an_output_on_top_of_an_input_is_refused, 0, COUNT_OF(required) - 1);
     tcase_add_test(tests, a_workspace_that_is_also_an_operand_is_refused);

@@ -318,7 +318,7 @@ static const char *look_up(const struct databases *databases, const char *text, 
 {
     struct problem problem = problem_of(text);
     struct query query = {.device = &acme, .problem = text};
-    clg_lower(&query.contraction, &problem);
+    clg_query_ask(&query, &problem);
     if (filter)
         assert_ok(clg_choice_parse(&query.filter, filter));
     return clg_lookup(&chosen, databases, &query);

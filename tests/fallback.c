@@ -2,6 +2,7 @@
  *
  * The device poses as an H100, and this program stands between the library and the driver. It swaps
  * the kernels of both tensor-core families for a portable one, which fails as a test asks. */
+#include "plan/variant.h"
 #include "support/exercise.h"
 #include "support/text.h"
 
@@ -17,7 +18,7 @@ static int stand_ins_made;
 
 /* The latest program from source. The library builds one at a time here. */
 static struct {
-    const char *sources[4];
+    const char *sources[CLG_SHARED_SOURCES + 1];
     char options[CLG_MAX_MESSAGE];
     enum fault fault;
     bool poses_as_ptx, is_uncovered;
@@ -42,17 +43,18 @@ static const char uncovered_ptx[] = "// posing\n.target sm_90a\n   wgmma   \n";
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *errcode_ret)
 {
-    bool hopper = strstr(strings[count - 1], "\"hopper.cl\"");
-    bool mma = strstr(strings[count - 1], "\"mma.cl\"");
+    bool hopper = strstr(strings[count - 2], "\"hopper.cl\"");
+    bool mma = strstr(strings[count - 2], "\"mma.cl\"");
     latest.fault = hopper ? hopper_fault : mma ? mma_fault : NONE;
     latest.poses_as_ptx = hopper;
     latest.is_uncovered = false;
     if (hopper || mma) {
         stand_ins_made++;
-        memcpy(latest.sources, strings, 3 * sizeof *strings);
-        latest.sources[3] = latest.fault == SOURCE_REFUSED  ? "#error the compiler is sulking\n"
-                            : latest.fault == WRONG_PRODUCT ? STAND_IN("i == 4321")
-                                                            : STAND_IN("0");
+        memcpy(latest.sources, strings, CLG_SHARED_SOURCES * sizeof *strings);
+        latest.sources[CLG_SHARED_SOURCES] = latest.fault == SOURCE_REFUSED
+                                                 ? "#error the compiler is sulking\n"
+                                             : latest.fault == WRONG_PRODUCT ? STAND_IN("i == 4321")
+                                                                             : STAND_IN("0");
         strings = latest.sources;
         count = COUNT_OF(latest.sources);
     }

@@ -1,5 +1,5 @@
 /* The one-line form of a problem, which databases and workload files depend on. */
-#include "support/suite.h"
+#include "support/sampler.h"
 #include "support/text.h"
 
 #define MATMUL "matmul m=4 n=5 k=6"
@@ -20,30 +20,22 @@ START_TEST(each_matmul_key_sets_its_field)
     const char *text = MATMUL " batch=7 layout=col trans_a=1 trans_b=1 lda=10 ldb=11 ldc=12 "
                               "stride_a=0 stride_b=100 stride_c=200 out_type=f16 math=tf32 "
                               "bias=row unaligned=1";
-    const clgemm_matmul expected = {.struct_size = sizeof expected,
-                                    .m = 4,
-                                    .n = 5,
-                                    .k = 6,
-                                    .batch = 7,
-                                    .lda = 10,
-                                    .ldb = 11,
-                                    .ldc = 12,
-                                    .stride_a = 0,
-                                    .stride_b = 100,
-                                    .stride_c = 200,
-                                    .layout = CLGEMM_COL_MAJOR,
-                                    .trans_a = CLGEMM_TRANS,
-                                    .trans_b = CLGEMM_TRANS,
-                                    .type = CLGEMM_F32,
-                                    .out_type = CLGEMM_F16,
-                                    .math = CLGEMM_MATH_TF32,
-                                    .bias = CLGEMM_BIAS_PER_ROW,
-                                    .unaligned = 1};
+    clgemm_matmul expected;
+    clgemm_matmul_init(&expected, sizeof expected);
+    expected.m = 4, expected.n = 5, expected.k = 6, expected.batch[0] = 7;
+    expected.lda = 10, expected.ldb = 11, expected.ldc = 12;
+    expected.stride_a[0] = 0, expected.stride_b[0] = 100, expected.stride_c[0] = 200;
+    expected.layout = CLGEMM_COL_MAJOR;
+    expected.trans_a = expected.trans_b = CLGEMM_TRANS;
+    expected.out_type = CLGEMM_F16, expected.math = CLGEMM_MATH_TF32;
+    expected.bias = CLGEMM_PER_ROW, expected.unaligned = 1;
+    struct problem resolved;
+    assert_ok(clg_problem_from_matmul(&resolved, &expected));
     clgemm_matmul matmul;
     char printed[CLGEMM_MAX_TEXT];
     clgemm_matmul_init(&matmul, sizeof matmul);
     assert_ok(clgemm_matmul_parse(&matmul, text));
-    ck_assert_mem_eq(&matmul, &expected, sizeof matmul);
+    ck_assert_mem_eq(&matmul, &resolved.matmul, sizeof matmul);
     assert_ok(clgemm_matmul_print(&expected, printed, sizeof printed));
     ck_assert_str_eq(printed, text);
 }
@@ -66,9 +58,17 @@ START_TEST(each_conv_key_sets_its_field)
                                   .dilation = {3, 2, 1},
                                   .padding = {7, 8, 9},
                                   .padding_after = {0, 1, 2},
+                                  .in_pitch = 4,
+                                  .out_pitch = 6,
+                                  .c_pitch = CLGEMM_AS_OUTPUT,
                                   .type = CLGEMM_BF16,
+                                  .b_type = CLGEMM_BF16,
+                                  .c_type = CLGEMM_F32,
+                                  .bias_type = CLGEMM_F32,
+                                  .scale_type = CLGEMM_F32,
+                                  .extra_type = {CLGEMM_F32, CLGEMM_F32, CLGEMM_F32},
                                   .out_type = CLGEMM_F32,
-                                  .bias = CLGEMM_BIAS_PER_COLUMN,
+                                  .bias = CLGEMM_PER_COLUMN,
                                   .unaligned = 1};
     clgemm_conv conv;
     char printed[CLGEMM_MAX_TEXT];
@@ -132,12 +132,12 @@ static const struct {
     {"matmul m=2000000000 n=2000000000 k=1", "the size of the output overflows"},
     {"matmul\u00a0m=4 n=5 k=6", "column 7 is not plain ASCII"},
     {MATMUL " M=4", "m is given twice"},
-    {MATMUL " transa=1", "unknown key \"transa\"; matmul takes m n k batch layout trans_a"},
+    {MATMUL " transa=1", "unknown key \"transa\"; matmul takes m n k batch groups layout"},
     {MATMUL " trans_a=t", "trans_a=t: use one of 0 1"},
     {MATMUL " type=float", "type=float: use one of f32 f64 f16 bf16"},
     {MATMUL " type=f16 math=tf32", "math applies to f32"},
     {MATMUL " lda=5", "lda is 5; it must be at least 6"},
-    {MATMUL " batch=2 stride_c=0", "outputs of the batch overlap"},
+    {MATMUL " batch=2 stride_c=0", "outputs overlap"},
     {"conv in_channels=4 out_channels=6 filter=3", "input is missing"},
     {"conv input=8x9 in_channels=4 out_channels=6", "filter is missing"},
     {"conv input=1x8x9x4 in_channels=4 out_channels=6 filter=3", "at most 3 axes"},
@@ -191,7 +191,7 @@ START_TEST(the_limits_of_a_line_are_named)
     snprintf(text, sizeof text, "%*s", CLGEMM_MAX_TEXT - 1, MATMUL);
     ck_assert_str_eq(canonical(text), MATMUL);
     snprintf(text, sizeof text, "%*s", CLGEMM_MAX_TEXT, MATMUL);
-    assert_fails(clg_problem_parse(&problem, text, CLGEMM_F32), CLGEMM_INVALID, "limit of 1023");
+    assert_fails(clg_problem_parse(&problem, text, CLGEMM_F32), CLGEMM_INVALID, "limit of 4095");
     snprintf(text, sizeof text, "matmul");
     for (int i = 0; i <= CLG_MAX_PAIRS; i++)
         clg_append(text, sizeof text, " key%d=1", i);
@@ -219,28 +219,40 @@ static int64_t often(int64_t usual)
     return below(3) ? usual : any_size();
 }
 
-#define ANY_COMMON_FIELDS(descriptor)                                                              \
-    do {                                                                                           \
-        (descriptor).batch = often(1);                                                             \
-        (descriptor).type = CLGEMM_F32 + below(4);                                                 \
-        (descriptor).out_type = below(5);                                                          \
-        (descriptor).math = (descriptor).type == CLGEMM_F32 ? below(3) : 0;                        \
-        (descriptor).bias = below(3);                                                              \
-        (descriptor).unaligned = below(2);                                                         \
-    } while (0)
+/* Its types and its fusion. */
+static void any_formula(void *descriptor)
+{
+    struct sampler sampler = {.random = next_random(&state)};
+    sample_kind(&sampler);
+    sampler.kind.formula.struct_size = *(size_t *)descriptor;
+    memcpy(descriptor, &sampler.kind.formula, sizeof sampler.kind.formula);
+}
+
+static int64_t seldom(int64_t usual)
+{
+    return below(8) ? usual : any_size();
+}
 
 static clgemm_status any_matmul(struct problem *problem)
 {
     clgemm_matmul matmul;
     clgemm_matmul_init(&matmul, sizeof matmul);
-    ANY_COMMON_FIELDS(matmul);
-    matmul.m = any_size(), matmul.n = any_size(), matmul.k = any_size();
+    any_formula(&matmul);
+    matmul.m = any_size(), matmul.n = any_size(), matmul.k = below(2) ? any_size() : 32;
     matmul.layout = CLGEMM_ROW_MAJOR + below(2);
     matmul.trans_a = CLGEMM_NO_TRANS + below(3), matmul.trans_b = CLGEMM_NO_TRANS + below(3);
-    int64_t *strides[] = {&matmul.lda,      &matmul.ldb,      &matmul.ldc,
-                          &matmul.stride_a, &matmul.stride_b, &matmul.stride_c};
+    matmul.groups = seldom(0), matmul.block = 16 * (int64_t)below(4);
+    int64_t *strides[] = {&matmul.lda,   &matmul.ldb,   &matmul.ldc,  &matmul.ldc_in,
+                          &matmul.inc_a, &matmul.inc_b, &matmul.inc_c};
     for (size_t i = 0; i < COUNT_OF(strides); i++)
-        *strides[i] = often(CLGEMM_PACKED);
+        *strides[i] = seldom(CLGEMM_PACKED);
+    for (int axis = 0; axis < CLGEMM_MAX_BATCH_RANK; axis++) {
+        matmul.batch[axis] = often(1);
+        matmul.stride_a[axis] = seldom(CLGEMM_PACKED),
+        matmul.stride_b[axis] = seldom(CLGEMM_PACKED);
+        matmul.stride_c[axis] = seldom(CLGEMM_PACKED);
+        matmul.stride_c_in[axis] = seldom(CLGEMM_AS_OUTPUT);
+    }
     return clg_problem_from_matmul(problem, &matmul);
 }
 
@@ -248,7 +260,9 @@ static clgemm_status any_conv(struct problem *problem)
 {
     clgemm_conv conv;
     clgemm_conv_init(&conv, sizeof conv);
-    ANY_COMMON_FIELDS(conv);
+    any_formula(&conv);
+    conv.batch = often(1), conv.pass = below(CLGEMM_BIAS_GRADIENT + 1);
+    conv.in_pitch = seldom(CLGEMM_PACKED), conv.c_pitch = seldom(CLGEMM_AS_OUTPUT);
     conv.rank = 1 + below(CLGEMM_MAX_RANK);
     conv.in_channels = any_size(), conv.out_channels = any_size(), conv.groups = often(1);
     for (int axis = 0; axis < conv.rank; axis++) {

@@ -55,8 +55,8 @@ static void product_close(void)
 
 static struct product exact_product(int64_t index)
 {
-    return reference_product(&product.plan->problem, index, (struct tensor){product.a, INT64_MAX},
-                             (struct tensor){product.b, INT64_MAX});
+    const struct reference reference = exercise_reference(&product.exercise);
+    return reference_product(&reference, index);
 }
 
 /* What a typical SGEMM does. */
@@ -152,14 +152,14 @@ START_TEST(infinities_and_nans_reach_their_outputs_and_no_others)
     product.b[(ptrdiff_t)7 * SHORT_K] = NAN;
     product.b[N * SHORT_K - 9] = INFINITY;
     const float *found = product_compute();
+    const struct reference reference = exercise_reference(&product.exercise);
     for (int i = 0; i < M * N; i++) {
         struct product exact = exact_product(i);
         bool right = isnan(found[i]);
         if (isinf(exact.sum))
             right = found[i] == exact.sum || (right && _i == SPLIT);
         else if (!isnan(exact.sum))
-            right = fabs(found[i] - exact.sum) <=
-                    reference_tolerance(&product.plan->problem, exact, exact.sum);
+            right = is_within(reference_output(&reference, exact, i), found[i]);
         if (!right)
             ck_abort_msg("%s: row %d, column %d is %g, not %g", modes[_i], i / N, i % N, found[i],
                          exact.sum);

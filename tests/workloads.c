@@ -73,12 +73,12 @@ END_TEST
 START_TEST(a_long_comment_is_fine_and_a_long_line_is_never_cut)
 {
     char text[3 * CLGEMM_MAX_TEXT];
-    snprintf(text, sizeof text, FIRST " #%2000s\n" SECOND, "batch=2");
+    snprintf(text, sizeof text, FIRST " #%5000s\n" SECOND, "batch=2");
     assert_ok(add_text(text, CLGEMM_F32));
     assert_jobs(FIRST, SECOND);
-    snprintf(text, sizeof text, FIRST "%2000s\n", "batch=2");
+    snprintf(text, sizeof text, FIRST "%5000s\n", "batch=2");
     assert_fails(add_text(text, CLGEMM_F32), CLGEMM_INVALID, "shapes.txt:1: the line is longer");
-    snprintf(text, sizeof text, FIRST "\n%2000s\n", SECOND);
+    snprintf(text, sizeof text, FIRST "\n%5000s\n", SECOND);
     assert_fails(add_text(text, CLGEMM_F32), CLGEMM_INVALID, "shapes.txt:2: the line is longer");
 }
 END_TEST

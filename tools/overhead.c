@@ -3,6 +3,7 @@
 #include "harness/command.h"
 #include "harness/spy.h"
 #include "harness/timing.h"
+#include "harness/trial.h"
 #include "plan/plan.h"
 
 #include <err.h>
@@ -56,7 +57,7 @@ static bool suits_sgemm(const struct problem *problem)
 {
     const clgemm_matmul *matmul = &problem->matmul;
     return problem->operation == OPERATION_MATMUL && matmul->type == CLGEMM_F32 &&
-           matmul->out_type == CLGEMM_F32 && matmul->batch == 1 && !matmul->bias && !matmul->math;
+           is_plain_product(problem) && matmul->batch[0] == 1 && !matmul->math;
 }
 
 /* The driver has started, and the data is on the device, before the clock runs. */

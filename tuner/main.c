@@ -91,7 +91,7 @@ static void print_table(const struct command *command, const struct outcome *out
                    outcome->before / outcome->after);
         else
             printf("%12s %12.1f %7s", "wrong", outcome->after, "");
-        printf(" %10.1f  %s\n", flop_count(&contraction) / outcome->after / 1e3, job->text);
+        printf(" %10.1f  %s\n", clg_flop_count(&contraction) / outcome->after / 1e3, job->text);
     }
     char path[CLG_MAX_PATH];
     clg_database_path(path, &command->context->device);

@@ -81,6 +81,7 @@ static clgemm_status read_entry(struct entry *entry, char text[CLGEMM_MAX_TEXT],
         return clg_fail(CLGEMM_INVALID, "%s", error.text);
     struct problem problem;
     CLG_TRY(clg_problem_parse(&problem, problem_text, CLGEMM_F32));
+    clg_drop_expressions(&problem); /* nothing in a file reaches the compiler as text */
     clg_problem_print(&problem, text);
     clg_lower(&entry->contraction, &problem);
     CLG_TRY(clg_choice_start(&entry->choice, family));

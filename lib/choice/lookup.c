@@ -11,6 +11,16 @@ enum { NEIGHBOURS = 4 };
 #define PRESET_PENALTY 1.15
 #define PENALTY_PER_DOUBLING 0.02
 
+void clg_query_ask(struct query *query, const struct problem *problem)
+{
+    clg_lower(&query->contraction, problem);
+    struct problem plain = *problem;
+    clg_drop_expressions(&plain);
+    clg_problem_print(&plain, query->tuned_as[0]);
+    clg_drop_epilogue(&plain);
+    clg_problem_print(&plain, query->tuned_as[1]);
+}
+
 static bool is_rejected(const struct choice *choice, const struct query *query)
 {
     for (int i = 0; i < query->rejected_count; i++) {
@@ -64,13 +74,13 @@ double clg_fit(struct choice *choice, const struct query *query)
 
 /* A problem may have an entry for each family. */
 static bool find_exact(struct choice *choice, const struct database *database,
-                       const struct query *query)
+                       const struct query *query, const char *problem)
 {
     double best = INFINITY;
     for (size_t i = 0; i < database->count; i++) {
         const struct entry *entry = &database->entries[i];
         struct choice stored = entry->choice;
-        if (strcmp(entry->problem, query->problem) != 0 || entry->microseconds >= best ||
+        if (strcmp(entry->problem, problem) != 0 || entry->microseconds >= best ||
             !clg_choice_restrict(&stored, &query->filter))
             continue;
         if (isinf(estimate(&stored, query))) {
@@ -91,9 +101,11 @@ static double doublings(int64_t a, int64_t b)
 
 static double distance(const struct contraction *a, const struct contraction *b)
 {
-    if (type_bytes(a->type) != type_bytes(b->type) || a->math != b->math)
+    if (type_bytes(a->a.type) != type_bytes(b->a.type) || sum_type(a) != sum_type(b) ||
+        a->math != b->math)
         return INFINITY;
-    int differences = (a->type != b->type) + (a->a.k_major != b->a.k_major) +
+    int differences = (a->a.type != b->a.type) + 2 * (a->b.type != b->b.type) +
+                      2 * (a->window.on_b != b->window.on_b) + (a->a.k_major != b->a.k_major) +
                       (a->b.k_major != b->b.k_major) + (!a->window.rank != !b->window.rank);
     return doublings(a->m, b->m) + doublings(a->n, b->n) + doublings(a->k, b->k) / 2 +
            doublings(a->batch, b->batch) + differences;
@@ -142,10 +154,12 @@ static void consider_neighbours(struct best *best, const struct database *databa
 const char *clg_lookup(struct choice *choice, const struct databases *databases,
                        const struct query *query)
 {
-    if (find_exact(choice, &databases->user, query))
-        return "user";
-    if (find_exact(choice, &databases->shipped, query))
-        return "shipped";
+    for (size_t i = 0; i < COUNT_OF(query->tuned_as); i++) {
+        if (find_exact(choice, &databases->user, query, query->tuned_as[i]))
+            return "user";
+        if (find_exact(choice, &databases->shipped, query, query->tuned_as[i]))
+            return "shipped";
+    }
     struct best best = {.score = INFINITY};
     consider_neighbours(&best, &databases->user, query, "nearest");
     consider_neighbours(&best, &databases->shipped, query, "nearest");

@@ -13,12 +13,17 @@ enum { CLG_MAX_REJECTIONS = 32 };
 struct query {
     const struct device *device;
     const char *problem;
+    /* The entries that count as its own: without its expressions, and without any epilogue. */
+    char tuned_as[2][CLGEMM_MAX_TEXT];
     struct contraction contraction;
     struct choice filter;
     /* What failed to build or is not trusted. These may be filters too. */
     struct choice rejected[CLG_MAX_REJECTIONS];
     int rejected_count;
 };
+
+/* Fills in what follows from the problem, which must outlive the query. */
+void clg_query_ask(struct query *query, const struct problem *problem);
 
 /* Returns the name of the layer that answered, or NULL, with the last refusal as the message. */
 const char *clg_lookup(struct choice *choice, const struct databases *databases,

@@ -14,7 +14,7 @@ struct blas_call {
     clgemm_layout layout;
     clgemm_transpose trans_a, trans_b;
     size_t m, n, k;
-    double alpha, beta;
+    double alpha[2], beta[2];
     struct blas_matrix a, b, c;
 };
 
@@ -86,8 +86,10 @@ static clgemm_status gemm(clgemm_context *context, cl_command_queue queue,
     }
     const clgemm_operands operands = {
         .struct_size = sizeof operands,
-        .alpha = call->alpha,
-        .beta = call->beta,
+        .alpha = call->alpha[0],
+        .alpha_imag = call->alpha[1],
+        .beta = call->beta[0],
+        .beta_imag = call->beta[1],
         .a = call->a.buffer,
         .b = call->b.buffer,
         .out = call->c.buffer,
@@ -100,14 +102,22 @@ static clgemm_status gemm(clgemm_context *context, cl_command_queue queue,
     return status;
 }
 
-/* The four functions differ only in their types. */
+/* The functions differ only in their types. */
 #define BLAS_PARAMETERS(scalar)                                                                    \
     clgemm_context *context, cl_command_queue queue, clgemm_layout layout,                         \
         clgemm_transpose trans_a, clgemm_transpose trans_b, size_t m, size_t n, size_t k,          \
         scalar alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b, size_t b_offset,            \
         size_t ldb, scalar beta, cl_mem c, size_t c_offset, size_t ldc, cl_uint num_wait,          \
         const cl_event *wait, cl_event *event
-#define BLAS_CALL(type)                                                                            \
+#define REAL_PARTS(x)                                                                              \
+    {                                                                                              \
+        x, 0                                                                                       \
+    }
+#define COMPLEX_PARTS(x)                                                                           \
+    {                                                                                              \
+        (x).s[0], (x).s[1]                                                                         \
+    }
+#define BLAS_CALL(type, parts)                                                                     \
     (&(struct blas_call){type,                                                                     \
                          layout,                                                                   \
                          trans_a,                                                                  \
@@ -115,28 +125,38 @@ static clgemm_status gemm(clgemm_context *context, cl_command_queue queue,
                          m,                                                                        \
                          n,                                                                        \
                          k,                                                                        \
-                         alpha,                                                                    \
-                         beta,                                                                     \
+                         parts(alpha),                                                             \
+                         parts(beta),                                                              \
                          {a, a_offset, lda},                                                       \
                          {b, b_offset, ldb},                                                       \
                          {c, c_offset, ldc}})
 
 clgemm_status clgemm_sgemm(BLAS_PARAMETERS(float))
 {
-    return gemm(context, queue, BLAS_CALL(CLGEMM_F32), num_wait, wait, event);
+    return gemm(context, queue, BLAS_CALL(CLGEMM_F32, REAL_PARTS), num_wait, wait, event);
 }
 
 clgemm_status clgemm_dgemm(BLAS_PARAMETERS(double))
 {
-    return gemm(context, queue, BLAS_CALL(CLGEMM_F64), num_wait, wait, event);
+    return gemm(context, queue, BLAS_CALL(CLGEMM_F64, REAL_PARTS), num_wait, wait, event);
 }
 
 clgemm_status clgemm_hgemm(BLAS_PARAMETERS(float))
 {
-    return gemm(context, queue, BLAS_CALL(CLGEMM_F16), num_wait, wait, event);
+    return gemm(context, queue, BLAS_CALL(CLGEMM_F16, REAL_PARTS), num_wait, wait, event);
 }
 
 clgemm_status clgemm_bgemm(BLAS_PARAMETERS(float))
 {
-    return gemm(context, queue, BLAS_CALL(CLGEMM_BF16), num_wait, wait, event);
+    return gemm(context, queue, BLAS_CALL(CLGEMM_BF16, REAL_PARTS), num_wait, wait, event);
+}
+
+clgemm_status clgemm_cgemm(BLAS_PARAMETERS(cl_float2))
+{
+    return gemm(context, queue, BLAS_CALL(CLGEMM_C32, COMPLEX_PARTS), num_wait, wait, event);
+}
+
+clgemm_status clgemm_zgemm(BLAS_PARAMETERS(cl_double2))
+{
+    return gemm(context, queue, BLAS_CALL(CLGEMM_C64, COMPLEX_PARTS), num_wait, wait, event);
 }

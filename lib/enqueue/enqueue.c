@@ -1,6 +1,10 @@
 /* Launches a plan's steps, one after the other on any kind of queue. */
 #include "context.h"
+#include "enqueue/checks.h"
 #include "enqueue/operands.h"
+#include "plan/arguments_of.h"
+
+#include <string.h>
 
 /* A launch under way. */
 struct chain {
@@ -38,37 +42,60 @@ static clgemm_status also_wait_for(struct chain *chain, cl_event event)
     return status;
 }
 
+/* Only the last step has the epilogue. */
+static void set_scalars(struct arguments *arguments, const struct bound_operands *bound,
+                        const struct step *step, bool last)
+{
+    memcpy(arguments->scalars, bound->scalars, sizeof bound->scalars);
+    if (!last) {
+        arguments->alpha[0] = clg_scalar_bits(1, result_type(step->contraction.out.type));
+        return;
+    }
+    memcpy(arguments->alpha, bound->alpha, sizeof bound->alpha);
+    memcpy(arguments->beta, bound->beta, sizeof bound->beta);
+    arguments->low = bound->low;
+    arguments->high = bound->high;
+    arguments->out_factor = bound->out_factor;
+    arguments->out_zero = bound->out_zero;
+}
+
 static clgemm_status set_arguments(const clgemm_plan *plan, int index,
                                    const struct bound_operands *bound, cl_mem kept)
 {
+    enum { A, B, C, BIAS, OUT, SCRATCH, ARGUMENTS };
     const struct step *step = &plan->schedule.steps[index];
     const struct contraction *contraction = &step->contraction;
     bool last = index == plan->schedule.count - 1;
     struct arguments arguments = plan->arguments[index];
-    arguments.alpha = last ? bound->alpha : bound->one;
-    arguments.beta = last ? bound->beta : 0;
+    set_scalars(&arguments, bound, step, last);
     arguments.a.offset += bound->offsets[contraction->a.buffer];
     arguments.b.offset += bound->offsets[contraction->b.buffer];
+    arguments.c.offset = bound->offsets[CLGEMM_BUFFER_C];
     arguments.out.offset += bound->offsets[contraction->out.buffer];
-    arguments.c_offset = bound->offsets[CLGEMM_BUFFER_C];
-    arguments.bias_offset = bound->offsets[CLGEMM_BUFFER_BIAS];
     if (!bound->reads_inputs && step->role == STEP_MULTIPLY)
         arguments.k = arguments.tiling.steps = arguments.tiling.slice_steps = 0;
 
     cl_mem scratch = step->launch.keeps_scratch ? kept : bound->buffers[CLGEMM_BUFFER_WORKSPACE];
-    const cl_mem buffers[] = {
-        bound->buffers[contraction->a.buffer],
-        bound->buffers[contraction->b.buffer],
-        last ? bound->buffers[CLGEMM_BUFFER_C] : NULL,
-        last ? bound->buffers[CLGEMM_BUFFER_BIAS] : NULL,
-        bound->buffers[contraction->out.buffer],
-        step->launch.scratch_bytes ? scratch : NULL,
+    cl_mem buffers[ARGUMENTS + AUX_SLOTS] = {
+        [A] = bound->buffers[contraction->a.buffer],
+        [B] = bound->buffers[contraction->b.buffer],
+        [C] = last ? bound->buffers[CLGEMM_BUFFER_C] : NULL,
+        [OUT] = bound->buffers[contraction->out.buffer],
+        [SCRATCH] = step->launch.scratch_bytes ? scratch : NULL,
     };
+    struct aux slots[AUX_SLOTS];
+    int slot_count = clg_aux_slots(slots, contraction);
+    for (int slot = 0; slot < slot_count; slot++)
+        if (slots[slot].spread) {
+            buffers[slot == SLOT_BIAS ? BIAS : ARGUMENTS + slot] =
+                bound->buffers[slots[slot].buffer];
+            arguments.aux_offset[slot] = bound->offsets[slots[slot].buffer];
+        }
     cl_kernel kernel = plan->kernels[index];
-    const cl_uint count = sizeof buffers / sizeof(cl_mem);
-    for (cl_uint i = 0; i < count; i++)
-        CLG_TRY(CLG_CALL(clSetKernelArg, kernel, i, sizeof(cl_mem), &buffers[i]));
-    return CLG_CALL(clSetKernelArg, kernel, count, sizeof arguments, &arguments);
+    for (cl_uint i = 0; i < ARGUMENTS + (cl_uint)slot_count; i++)
+        if (i != ARGUMENTS)
+            CLG_TRY(CLG_CALL(clSetKernelArg, kernel, i, sizeof(cl_mem), &buffers[i]));
+    return CLG_CALL(clSetKernelArg, kernel, ARGUMENTS, argument_bytes(step), &arguments);
 }
 
 static clgemm_status enqueue_steps(const clgemm_plan *plan, struct chain *chain,
@@ -120,10 +147,7 @@ static clgemm_status enqueue_with_pool(const clgemm_plan *plan, struct chain *ch
 static clgemm_status unaligned_plan(clgemm_plan **out, clgemm_plan *plan)
 {
     struct problem problem = plan->problem;
-    if (problem.operation == OPERATION_MATMUL)
-        problem.matmul.unaligned = 1;
-    else
-        problem.conv.unaligned = 1;
+    problem.formula.unaligned = 1;
     pthread_mutex_lock(&plan->lock);
     clgemm_status status = plan->unaligned
                                ? CLGEMM_SUCCESS
@@ -133,47 +157,14 @@ static clgemm_status unaligned_plan(clgemm_plan **out, clgemm_plan *plan)
     return status;
 }
 
-static clgemm_status start_chain(struct chain *chain, const clgemm_context *context,
-                                 cl_command_queue queue, cl_uint num_wait, const cl_event *wait)
-{
-    if (num_wait && !wait)
-        return clg_fail(CLGEMM_INVALID, "num_wait is %u, but wait is NULL", num_wait);
-    for (cl_uint i = 0; i < num_wait; i++)
-        if (!wait[i])
-            return clg_fail(CLGEMM_INVALID, "wait[%u] is NULL", i);
-    cl_context owner;
-    cl_device_id device;
-    cl_command_queue_properties properties;
-    CLG_TRY(
-        CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT, sizeof(cl_context), &owner, NULL));
-    if (owner != context->cl)
-        return clg_fail(CLGEMM_INVALID, "the queue belongs to another OpenCL context");
-    CLG_TRY(CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device,
-                     NULL));
-    if (!clg_device_within(device, &context->device.id, 1))
-        return clg_fail(CLGEMM_INVALID,
-                        "the queue is not for %s; make a clgemm_context for each device",
-                        context->device.name);
-    CLG_TRY(CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties,
-                     &properties, NULL));
-    *chain = (struct chain){
-        .queue = queue,
-        .out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
-        .wait_count = num_wait,
-        .wait = num_wait ? wait : NULL,
-    };
-    return CLGEMM_SUCCESS;
-}
-
 clgemm_status clgemm_plan_enqueue(clgemm_plan *plan, cl_command_queue queue,
                                   const clgemm_operands *operands, cl_uint num_wait,
                                   const cl_event *wait, cl_event *event)
 {
     CLG_REQUIRE(plan);
-    CLG_REQUIRE(queue);
-    struct chain chain;
+    struct chain chain = {.queue = queue, .wait_count = num_wait, .wait = num_wait ? wait : NULL};
     struct bound_operands bound;
-    CLG_TRY(start_chain(&chain, plan->context, queue, num_wait, wait));
+    CLG_TRY(clg_check_queue(&chain.out_of_order, plan->context, queue, num_wait, wait));
     CLG_TRY(clg_bind_operands(&bound, plan, operands));
     if (!plan->schedule.count)
         return CLG_CALL(clEnqueueMarkerWithWaitList, queue, num_wait, chain.wait, event);

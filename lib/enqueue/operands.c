@@ -1,64 +1,35 @@
 #include "enqueue/operands.h"
 
-#include "context.h"
+#include "enqueue/checks.h"
 
-#include <string.h>
+#include <math.h>
 
 enum { ALIGNMENT = 16 };
 
-static const char *const names[] = {"a", "b", "c", "bias", "out (c in BLAS)", "workspace"};
+static const char *name_of(clgemm_buffer role)
+{
+    return role == CLGEMM_BUFFER_OUT ? "out (c in BLAS)" : clg_buffer_names[role];
+}
 
 void clgemm_operands_init(clgemm_operands *operands, size_t struct_size)
 {
-    static const clgemm_operands defaults = {.alpha = 1};
+    static const clgemm_operands defaults = {
+        .alpha = 1, .slope = 0.01, .low = -INFINITY, .high = INFINITY, .out_scale = 1};
     clg_init_sized(operands, struct_size, &defaults, sizeof defaults);
-}
-
-static cl_ulong scalar_bits(double value, clgemm_type type)
-{
-    cl_ulong wide;
-    cl_uint narrow;
-    float single = (float)value;
-    memcpy(&wide, &value, sizeof wide);
-    memcpy(&narrow, &single, sizeof narrow);
-    return type == CLGEMM_F64 ? wide : narrow;
-}
-
-static bool is_zero(double value, clgemm_type type)
-{
-    return type == CLGEMM_F64 ? value == 0 : (float)value == 0;
-}
-
-static int element_bytes(const clgemm_plan *plan, clgemm_buffer role)
-{
-    return type_bytes(role <= CLGEMM_BUFFER_B ? plan->contraction.type
-                                              : plan->contraction.out_type);
 }
 
 static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan *plan,
                                  clgemm_buffer role, cl_mem buffer, size_t offset)
 {
-    const char *name = names[role];
-    size_t needed = plan->bytes[role], size;
-    if (!needed)
-        return CLGEMM_SUCCESS;
-    if (!buffer)
-        return clg_fail(CLGEMM_INVALID, "the buffer %s is NULL; %s needs %zu bytes there", name,
-                        plan->problem_text, needed);
-    cl_context owner;
-    if (clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL) ||
-        clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL))
-        return clg_fail(CLGEMM_INVALID, "%s is not an OpenCL buffer", name);
-    if (owner != plan->context->cl)
-        return clg_fail(CLGEMM_INVALID, "the buffer %s belongs to another OpenCL context", name);
-    size_t element = (size_t)element_bytes(plan, role);
-    if (needed > size || offset > (size - needed) / element)
-        return clg_fail(CLGEMM_INVALID,
-                        "the buffer %s is too short: it has %zu bytes, and %s needs %zu after an "
-                        "offset of %zu elements",
-                        name, size, plan->problem_text, needed, offset);
+    clgemm_type type = clg_buffer_type(&plan->problem.formula, role);
+    size_t element = (size_t)type_bytes(type);
+    CLG_TRY(clg_check_buffer(plan->context, name_of(role), buffer, offset,
+                             (struct need){plan->problem_text, plan->bytes[role], element}));
+    if (has_own_scales(type) && offset % 2)
+        return clg_fail(CLGEMM_INVALID, "b_offset is %zu; %s blocks start at even bytes", offset,
+                        clg_type_name(type));
     bound->buffers[role] = buffer;
-    bound->offsets[role] = (cl_long)offset;
+    bound->offsets[role] = (cl_long)(offset * element);
     if (!plan->needs_alignment && role != CLGEMM_BUFFER_WORKSPACE)
         return CLGEMM_SUCCESS;
     /* A device may work in the caller's own memory, wherever that starts. */
@@ -66,7 +37,10 @@ static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan
     CLG_TRY(CLG_CALL(clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL));
     if (role == CLGEMM_BUFFER_WORKSPACE && (uintptr_t)host % ALIGNMENT)
         return clg_fail(CLGEMM_INVALID, "the workspace's host pointer is not a multiple of 16");
-    bound->aligned &= ((uintptr_t)host | offset * element) % ALIGNMENT == 0;
+    /* Single values and counts are read one at a time. */
+    clgemm_spread spread = clg_buffer_spread(&plan->problem.formula, role);
+    if (spread != CLGEMM_PER_TENSOR && role != CLGEMM_BUFFER_COUNTS)
+        bound->aligned &= ((uintptr_t)host | offset * element) % ALIGNMENT == 0;
     return CLGEMM_SUCCESS;
 }
 
@@ -75,16 +49,21 @@ static clgemm_status check_apart(const struct bound_operands *bound, const clgem
 {
     cl_mem out = bound->buffers[CLGEMM_BUFFER_OUT];
     cl_mem workspace = bound->buffers[CLGEMM_BUFFER_WORKSPACE];
-    cl_long start = bound->offsets[CLGEMM_BUFFER_OUT] * element_bytes(plan, CLGEMM_BUFFER_OUT);
-    for (clgemm_buffer role = CLGEMM_BUFFER_A; role <= CLGEMM_BUFFER_OUT; role++) {
-        if (workspace && bound->buffers[role] == workspace)
+    for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++) {
+        if (!bound->buffers[role] || role == CLGEMM_BUFFER_WORKSPACE)
+            continue;
+        if (bound->buffers[role] == workspace)
             return clg_fail(CLGEMM_INVALID, "the workspace is also %s; give it a buffer of its own",
-                            names[role]);
-        bool is_input = role != CLGEMM_BUFFER_C && role != CLGEMM_BUFFER_OUT;
-        if (is_input && out && bound->buffers[role] == out &&
-            bound->offsets[role] * element_bytes(plan, role) == start)
+                            name_of(role));
+        if (role == CLGEMM_BUFFER_OUT || bound->buffers[role] != out ||
+            bound->offsets[role] != bound->offsets[CLGEMM_BUFFER_OUT])
+            continue;
+        if (role != CLGEMM_BUFFER_C)
             return clg_fail(CLGEMM_INVALID, "the output overlaps %s; write it somewhere else",
-                            names[role]);
+                            name_of(role));
+        if (!plan->c_is_like_output)
+            return clg_fail(CLGEMM_INVALID, "C has a type or strides of its own, so the output "
+                                            "cannot serve as C; give it a buffer");
     }
     return CLGEMM_SUCCESS;
 }
@@ -94,25 +73,35 @@ clgemm_status clg_bind_operands(struct bound_operands *bound, const clgemm_plan 
 {
     clgemm_operands own;
     CLG_TRY(clg_copy_sized(&own, sizeof own, operands, "clgemm_operands"));
-    clgemm_type type = plan->contraction.type;
-    bool reads_inputs = plan->contraction.k && !is_zero(own.alpha, type);
-    *bound = (struct bound_operands){
-        .alpha = scalar_bits(reads_inputs ? own.alpha : 0, type),
-        .beta = scalar_bits(own.beta, type),
-        .one = scalar_bits(1, type),
-        .reads_inputs = reads_inputs,
-        .aligned = true,
+    *bound = (struct bound_operands){.aligned = true};
+    CLG_TRY(clg_bind_scalars(bound, plan, &own));
+    bool in_place = !own.c && plan->c_is_like_output;
+    const struct {
+        bool used;
+        cl_mem buffer;
+        size_t offset;
+    } given[CLG_BUFFERS] = {
+        {bound->reads_inputs, own.a, own.a_offset},
+        {bound->reads_inputs, own.b, own.b_offset},
+        {bound->reads_c && !in_place, own.c, own.c_offset},
+        {true, own.bias, own.bias_offset},
+        {true, own.out, own.out_offset},
+        {own.workspace != NULL, own.workspace, 0},
+        {true, own.scale_a, own.scale_a_offset},
+        {true, own.scale_b, own.scale_b_offset},
+        {true, own.zero_a, own.zero_a_offset},
+        {true, own.zero_b, own.zero_b_offset},
+        {true, own.counts, own.counts_offset},
+        {true, own.extra[0], own.extra_offset[0]},
+        {true, own.extra[1], own.extra_offset[1]},
+        {true, own.extra[2], own.extra_offset[2]},
     };
-    if (reads_inputs) {
-        CLG_TRY(bind_buffer(bound, plan, CLGEMM_BUFFER_A, own.a, own.a_offset));
-        CLG_TRY(bind_buffer(bound, plan, CLGEMM_BUFFER_B, own.b, own.b_offset));
+    for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
+        if (given[role].used && plan->bytes[role])
+            CLG_TRY(bind_buffer(bound, plan, role, given[role].buffer, given[role].offset));
+    if (bound->reads_c && in_place) {
+        bound->buffers[CLGEMM_BUFFER_C] = bound->buffers[CLGEMM_BUFFER_OUT];
+        bound->offsets[CLGEMM_BUFFER_C] = bound->offsets[CLGEMM_BUFFER_OUT];
     }
-    CLG_TRY(bind_buffer(bound, plan, CLGEMM_BUFFER_OUT, own.out, own.out_offset));
-    CLG_TRY(bind_buffer(bound, plan, CLGEMM_BUFFER_BIAS, own.bias, own.bias_offset));
-    if (!is_zero(own.beta, type))
-        CLG_TRY(bind_buffer(bound, plan, CLGEMM_BUFFER_C, own.c ? own.c : own.out,
-                            own.c ? own.c_offset : own.out_offset));
-    if (own.workspace)
-        CLG_TRY(bind_buffer(bound, plan, CLGEMM_BUFFER_WORKSPACE, own.workspace, 0));
     return check_apart(bound, plan);
 }

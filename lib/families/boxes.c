@@ -75,6 +75,18 @@ static struct shaper start_shape(struct tensor_shape *shape, clgemm_type type, i
     return shaper;
 }
 
+/* The planes of a split input count as further matrices along the fastest axis. */
+static void set_batch_axes(struct shaper *shaper, const struct contraction *contraction,
+                           const struct operand *operand, int planes)
+{
+    for (int axis = 0; axis < contraction->batch_rank; axis++, planes = 1) {
+        int64_t size = contraction->batch_rank == 1 ? matrix_count(contraction, operand)
+                                                    : contraction->batch_size[axis];
+        set_axis(shaper, BATCH_AXIS - axis, (operand->batch_stride[axis] ? size : 1) * planes,
+                 planes > 1 ? operand->plane_stride : operand->batch_stride[axis], 1, 1);
+    }
+}
+
 static bool shape_input(struct box_arguments *box, const struct contraction *contraction,
                         const struct operand *operand, int lines)
 {
@@ -82,11 +94,10 @@ static bool shape_input(struct box_arguments *box, const struct contraction *con
     bool is_a = operand == &contraction->a;
     int64_t count = is_a ? contraction->m : contraction->n;
     int64_t depth = window->rank ? window->channels : contraction->k;
-    int step = BOX_ROW_BYTES / type_bytes(contraction->type), planes = contraction->planes;
-    struct shaper shaper = start_shape(is_a ? &box->a : &box->b, contraction->type,
+    int step = BOX_ROW_BYTES / type_bytes(operand->type), planes = contraction->planes;
+    struct shaper shaper = start_shape(is_a ? &box->a : &box->b, operand->type,
                                        operand->k_major ? depth : count, step);
-    set_axis(&shaper, BATCH_AXIS, (operand->batch_stride ? contraction->batch : 1) * planes,
-             planes > 1 ? operand->plane_stride : operand->batch_stride, 1, 1);
+    set_batch_axes(&shaper, contraction, operand, planes);
     if (!operand->k_major) {
         set_axis(&shaper, 1, depth, operand->ld, step, 1);
     } else if (is_a && window->rank) {
@@ -106,8 +117,8 @@ static bool shape_output(struct box_arguments *box, const struct contraction *co
                          int columns)
 {
     const struct window *window = &contraction->window;
-    struct shaper shaper = start_shape(&box->out, contraction->out_type, contraction->n, columns);
-    set_axis(&shaper, BATCH_AXIS, contraction->batch, contraction->out.batch_stride, 1, 1);
+    struct shaper shaper = start_shape(&box->out, contraction->out.type, contraction->n, columns);
+    set_batch_axes(&shaper, contraction, &contraction->out, 1);
     int64_t pitch = contraction->out.ld, rows = 16;
     for (int axis = 0; axis < window->rank; axis++) {
         int64_t side = min64(rows, 1 << box->log2_side[axis]);
@@ -124,6 +135,8 @@ const char *clg_shape_tensors(struct box_arguments *box, const struct contractio
 {
     if (contraction->window.rank == 3 && contraction->batch * contraction->planes > 1)
         return "a 3-D convolution leaves no axis for groups or for math=split";
+    if (contraction->batch_rank == CLGEMM_MAX_BATCH_RANK)
+        return "the copy engine has three axes for a batch";
     bool fits = shape_input(box, contraction, &contraction->a, tile_m) &&
                 shape_input(box, contraction, &contraction->b, tile_n) &&
                 (!slab_columns || shape_output(box, contraction, slab_columns));

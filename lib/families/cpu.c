@@ -8,15 +8,14 @@ enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20 };
 
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
-    {{0, 64, 6, 4, 512, 256}},
-    {{0, 32, 6, 2, 256, 128}},
-    {{0, 16, 4, 3, 256, 128}},
-    {{1, 64, 1, 4, 4096, 256}},
+    {{0, 64, 6, 4, 512, 256}},  {{0, 32, 6, 2, 256, 128}},  {{0, 16, 4, 3, 256, 128}},
+    {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}},
 };
 
 /* What follows from the parameters. */
 struct shape {
     int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
+    int terms, k_step;         /* the values of k in a word, and in the least part of a block */
     int short_rows, group_rows;
     bool stages_a;
     int64_t strips, panels;   /* register tiles down and across a matrix */
@@ -24,30 +23,39 @@ struct shape {
     int64_t slice_k, depth, blocks;
 };
 
-static int64_t gcd(int64_t a, int64_t b)
+/* See cl/cpu_words.cl. */
+static int terms_in_a_word(const struct device *device, const struct contraction *contraction,
+                           const int *values)
 {
-    return b ? gcd(b, a % b) : a;
+    if (values[DOTS] || sum_type(contraction) != CLGEMM_I32 || contraction->a.type == CLGEMM_I32)
+        return 1;
+    return device->has_vnni && contraction->b.type == CLGEMM_I8 && !contraction->b.zero.spread ? 4
+                                                                                               : 2;
 }
 
 static struct shape shape_of(const struct device *device, const struct contraction *contraction,
                              const int *values)
 {
-    struct shape shape = {.bytes = type_bytes(accumulator_type(contraction->type))};
+    struct shape shape = {.bytes = type_bytes(sum_type(contraction))};
     int rows = values[ROWS];
     shape.lanes = values[VECTOR_BYTES] / shape.bytes;
     shape.columns = values[VECTORS] * shape.lanes;
+    shape.terms = terms_in_a_word(device, contraction, values);
+    shape.k_step = is_packed(contraction->b.type) ? 32 : shape.lanes * shape.terms;
     shape.short_rows = (int)ceil_div(rows, 3);
     shape.group_rows =
         contraction->a.k_major ? rows : rows * shape.lanes / (int)gcd(rows, shape.lanes);
-    shape.stages_a = !contraction->a.k_major || type_bytes(contraction->type) < shape.bytes;
+    shape.stages_a = !contraction->a.k_major || is_coded(&contraction->a) ||
+                     type_bytes(contraction->a.type) < shape.bytes;
     shape.strips = max64(ceil_div(contraction->m, rows), 1);
     shape.panels = max64(ceil_div(contraction->n, shape.columns), 1);
 
     shape.slice_k = max64(ceil_div(contraction->k, contraction->slices), 1);
-    shape.blocks = ceil_div(shape.slice_k, values[BLOCK_K]);
-    shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.lanes);
+    shape.blocks = ceil_div(shape.slice_k, (int64_t)values[BLOCK_K] * shape.terms);
+    shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
 
-    int64_t cached_lines = values[BLOCK_KIB] * INT64_C(1024) / (shape.depth * shape.bytes);
+    int64_t cached_lines =
+        values[BLOCK_KIB] * INT64_C(1024) / (shape.depth / shape.terms * shape.bytes);
     int64_t most_panels = min64(max64(cached_lines / shape.columns, 1), shape.panels);
     int64_t most_rows = MOST_SUM_BYTES / (most_panels * shape.columns * shape.bytes);
     if (values[DOTS])
@@ -59,6 +67,8 @@ static struct shape shape_of(const struct device *device, const struct contracti
     int64_t others = saturating_mul(shape.tiles_m, contraction->batch * contraction->slices);
     int64_t workers = device->compute_units;
     int64_t multiple = others >= 16 * workers ? 1 : workers / gcd(workers, others);
+    if (contraction->groups || phase_count(contraction) > 1) /* their tiles differ in size */
+        multiple = workers / gcd(workers, contraction->groups ? 1 : shape.tiles_m);
     shape.tiles_n = min64(round_up(ceil_div(shape.panels, most_panels), multiple), shape.panels);
     return shape;
 }
@@ -67,12 +77,15 @@ static void lay_out_scratch(struct launch *launch, const struct shape *shape, co
 {
     int64_t rows = ceil_div(shape->strips, shape->tiles_m) * values[ROWS];
     int64_t columns = ceil_div(shape->panels, shape->tiles_n) * shape->columns;
-    /* An odd number of cache lines, so that neighbouring lines fall into different sets. */
-    int64_t line_bytes = (ceil_div(shape->depth * shape->bytes, CACHE_LINE) | 1) * CACHE_LINE;
+    /* A vector to spare, and an odd number of cache lines, so that neighbours fall into different
+     * sets. */
+    int64_t line_bytes = ceil_div(shape->depth / shape->terms * shape->bytes, CACHE_LINE) + 1;
+    line_bytes = (line_bytes | 1) * CACHE_LINE;
     int64_t waiting_rows = values[DOTS] || shape->blocks > 1 ? rows : values[ROWS];
     struct blocking *blocking = &launch->arguments.blocking;
     blocking->parts_m = (cl_int)shape->tiles_m;
     blocking->parts_n = (cl_int)shape->tiles_n;
+    blocking->part_rows = (cl_int)rows;
     blocking->depth = (cl_int)shape->depth;
     blocking->pitch = (cl_int)(line_bytes / shape->bytes);
     int64_t at = line_bytes;
@@ -92,9 +105,13 @@ static double estimate(const struct launch *launch, const struct device *device,
 {
     double rows = (double)(ceil_div(shape->strips, shape->tiles_m) * values[ROWS]);
     double vectors = (double)(ceil_div(shape->panels, shape->tiles_n) * values[VECTORS]);
-    double per_k = vectors * (values[DOTS] ? 2 * rows : rows + 8);
+    double per_k = vectors * (values[DOTS] ? 2 * rows : rows + 8) / shape->terms;
     double tiles = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
     double pieces = fmax(1, (double)values[VECTOR_BYTES] / device->vector_bytes);
+    /* Wide vectors come with 32 registers, and so do Arm's. A tile that needs more spills. */
+    double registers = device->vector_bytes == 32 ? 16 : 32;
+    if (pieces * (values[ROWS] + 1) * values[VECTORS] + 1 + (shape->terms == 2) > registers)
+        per_k *= 2.5;
     return clg_kernel_microseconds(device, contraction,
                                    tiles * per_k * pieces * (double)shape->slice_k);
 }
@@ -103,28 +120,32 @@ static const char *configure(struct launch *launch, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     static const char *const sources[][CLG_MAX_SOURCES] = {
-        {"operand.cl", "epilogue.cl", "cpu_memory.cl", "cpu_block.cl", "cpu_pack.cl",
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_words.cl", "cpu_block.cl", "cpu_pack.cl",
          "cpu_prefetch.cl", "cpu_panels.cl", "cpu.cl"},
-        {"operand.cl", "epilogue.cl", "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu.cl"},
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu.cl"},
     };
     const struct operand *a = &contraction->a, *b = &contraction->b;
     if (!device->is_cpu)
         return "the device is not a CPU";
+    if (values[DOTS] && contraction->window.on_b)
+        return "dots have no filter gradient over a window";
     if (values[DOTS] && !((a->k_major || a->ld == 1) && (b->k_major || b->ld == 1)))
         return "dots need both operands contiguous along k";
     struct shape shape = shape_of(device, contraction, values);
     if (shape.tiles_m > shape.strips)
         return "there are too few rows for split_m";
     const char *refusal = clg_tile(launch, contraction, shape.tiles_m, shape.tiles_n,
-                                   ceil_div(contraction->k, shape.lanes), 1);
+                                   ceil_div(contraction->k, shape.k_step), 1);
     if (refusal)
         return refusal;
     launch->sources = sources[values[DOTS]];
     launch->group_size = 1;
     launch->groups = min64(launch->groups, device->compute_units);
     lay_out_scratch(launch, &shape, values);
-    clg_define(launch, "RUN", shape.lanes);
-    clg_define(launch, "WHOLE_RUNS", 0);
+    clg_define_run(launch, contraction, shape.lanes, false);
+    clg_define(launch, "VECTOR_LANES", shape.lanes);
+    clg_define(launch, "TERMS", shape.terms);
+    clg_define(launch, "K_STEP", shape.k_step);
     clg_define(launch, "SHORT_ROWS", shape.short_rows);
     clg_define(launch, "GROUP_ROWS", shape.group_rows);
     clg_define(launch, "STAGES_A", shape.stages_a);

@@ -29,15 +29,14 @@ static double estimate(const struct launch *launch, const struct device *device,
 static const char *configure(struct launch *launch, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {"operand.cl", "epilogue.cl", "direct.cl", NULL};
+    static const char *const sources[] = {COMMON_SOURCES, "direct.cl", NULL};
     const char *refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[ROWS]),
                                    ceil_div(contraction->n, values[COLUMNS]), contraction->k, 1);
     if (refusal)
         return refusal;
     launch->sources = sources;
     clg_tile_per_item(launch, values[GROUP]);
-    clg_define(launch, "RUN", values[COLUMNS]);
-    clg_define(launch, "WHOLE_RUNS", 0);
+    clg_define_run(launch, contraction, values[COLUMNS], false);
     launch->microseconds = estimate(launch, device, contraction, values);
     return NULL;
 }

@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-extern const struct family clg_cpu_family, clg_direct_family, clg_hopper_family, clg_mma_family,
-    clg_tiled_family;
+extern const struct family clg_cpu_family, clg_depthwise_family, clg_direct_family, clg_gemv_family,
+    clg_hopper_family, clg_mma_family, clg_tiled_family;
 
 const struct family *const clg_families[] = {
-    &clg_hopper_family, &clg_mma_family,    &clg_tiled_family,
-    &clg_cpu_family,    &clg_direct_family, NULL,
+    &clg_hopper_family,    &clg_mma_family, &clg_tiled_family,  &clg_gemv_family,
+    &clg_depthwise_family, &clg_cpu_family, &clg_direct_family, NULL,
 };
 
 void clg_define(struct launch *launch, const char *name, int64_t value)
@@ -17,12 +17,15 @@ void clg_define(struct launch *launch, const char *name, int64_t value)
     launch->defines[launch->define_count++].value = value;
 }
 
-void clg_define_run(struct launch *launch, const struct contraction *contraction, int width)
+void clg_define_run(struct launch *launch, const struct contraction *contraction, int width,
+                    bool aligns)
 {
+    launch->run = width;
     clg_define(launch, "RUN", width);
     clg_define(launch, "WHOLE_RUNS",
-               width > 1 && width * type_bytes(contraction->out_type) <= 16 &&
-                   clg_whole_vectors(contraction, &contraction->out, width));
+               aligns && width > 1 && width * type_bytes(contraction->out.type) <= 16 &&
+                   clg_whole_vectors(contraction, &contraction->out, width) &&
+                   clg_whole_vectors(contraction, &contraction->c, width));
 }
 
 /* Granlund and Montgomery's method, with the multiplier's 33rd bit implied. */
@@ -40,7 +43,12 @@ const char *clg_tile(struct launch *launch, const struct contraction *contractio
                      int64_t tiles_n, int64_t steps, int64_t band)
 {
     int64_t slices = contraction->slices, slice_steps = ceil_div(steps, slices);
-    int64_t tiles = saturating_mul(saturating_mul(tiles_m, tiles_n), contraction->batch * slices);
+    if (contraction->groups) { /* so the tiles that turn out empty are the last */
+        tiles_m += contraction->groups - 1;
+        band = 1;
+    }
+    int64_t tiles = saturating_mul(saturating_mul(tiles_m, tiles_n),
+                                   contraction->batch * slices * phase_count(contraction));
     if (tiles > CLGEMM_MAX_EXTENT)
         return "the output has more than two billion tiles";
     if (slices > 1 && (slices - 1) * slice_steps >= steps)
@@ -78,11 +86,17 @@ double clg_kernel_microseconds(const struct device *device, const struct contrac
                                double cycles)
 {
     double m = (double)contraction->m, n = (double)contraction->n, k = (double)contraction->k;
-    double a_depth = contraction->window.rank ? (double)contraction->window.channels : k;
-    double bytes = (m * a_depth + n * k) * contraction->planes * type_bytes(contraction->type) +
-                   m * n * contraction->slices * type_bytes(contraction->out_type);
+    const struct window *window = &contraction->window;
+    double taps = window->rank ? (double)tap_count(window) : 1,
+           phases = (double)phase_count(contraction);
+    const struct type_facts *b = &clg_types[contraction->b.type];
+    double a_bytes = m * k * type_bytes(contraction->a.type) / (window->on_b ? 1 : taps);
+    double b_bytes = n * k * b->bytes / b->elements / (window->on_b ? taps : 1) *
+                     (double)max64(contraction->groups, 1);
+    double bytes = (a_bytes + b_bytes) * contraction->planes +
+                   m * n * phases * contraction->slices * type_bytes(contraction->out.type);
     double memory = clg_memory_microseconds(device, bytes * (double)contraction->batch);
-    double compute = cycles / device->clock_mhz;
+    double compute = cycles * clg_phase_share(contraction) / device->clock_mhz;
     /* The two overlap, but never perfectly. */
     return fmax(memory, compute) + 0.2 * fmin(memory, compute);
 }

@@ -10,7 +10,7 @@
 
 /* plan/schedule.c serves the first parameters for any family that lists them. */
 enum { SPLIT_K, PACK_A, PACK_B, FOLD, FIRST_OWN_PARAMETER };
-enum { CLG_MAX_PARAMETERS = 16, CLG_MAX_SOURCES = 10, CLG_MAX_DEFINES = 32 };
+enum { CLG_MAX_PARAMETERS = 16, CLG_MAX_SOURCES = 16, CLG_MAX_DEFINES = 32 };
 
 enum parameter_role {
     COMPILED, /* reaches the kernel as -DNAME=value, in capitals */
@@ -36,9 +36,12 @@ struct preset {
     int values[CLG_MAX_PARAMETERS - FIRST_OWN_PARAMETER];
 };
 
+/* What a family's own sources build on. */
+#define COMMON_SOURCES "operand.cl", "decode.cl", "activation.cl", "epilogue.cl"
+
 /* One kernel launch. */
 struct launch {
-    const char *const *sources; /* files of cl/, after kernel.cl; NULL ends the list */
+    const char *const *sources; /* files of cl/, after those that all get; NULL ends the list */
     struct {
         const char *name;
         int64_t value;
@@ -47,6 +50,7 @@ struct launch {
     bool sm_90a; /* the source hides instructions for plan/sm_90a.c to uncover */
     struct arguments arguments;
     int64_t groups, group_size;
+    int run; /* the epilogue's */
     int64_t scratch_bytes;
     bool keeps_scratch;  /* it starts as zeros, and only this family ever writes it */
     double microseconds; /* estimated, without the cost of launching */
@@ -70,8 +74,10 @@ extern const struct family *const clg_families[];
 
 void clg_define(struct launch *launch, const char *name, int64_t value);
 
-/* Sets the epilogue's run, and whether the output allows aligned vectors of that width. */
-void clg_define_run(struct launch *launch, const struct contraction *contraction, int width);
+/* Sets the epilogue's run. If the family `aligns`, it uses aligned vectors where the output allows.
+ */
+void clg_define_run(struct launch *launch, const struct contraction *contraction, int width,
+                    bool aligns);
 
 struct divisor clg_divisor(int64_t value);
 

@@ -49,24 +49,26 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     shape.a_bytes = tile_m * BOX_ROW_BYTES;
     shape.b_bytes = (int)round_up(tile_n, contraction->b.k_major ? 1 : 64) * BOX_ROW_BYTES;
     int64_t tap_bytes = (contraction->window.rank ? contraction->window.channels : contraction->k) *
-                        type_bytes(contraction->type);
+                        type_bytes(contraction->a.type);
     shape.slices = tap_bytes <= 32 ? 1 : tap_bytes <= 64 ? 2 : 4;
     shape.steps_per_tap = ceil_div(tap_bytes, BOX_ROW_BYTES);
     shape.spare_bytes =
         LOCAL_BYTES - values[STAGES] * contraction->planes * (shape.a_bytes + shape.b_bytes);
     shape.slab_columns = (int)min64(64, tile_n & -tile_n);
     shape.slabs = 0;
-    if (type_bytes(contraction->out_type) == 2 && shape.spare_bytes > 0)
+    if (type_bytes(contraction->out.type) == 2 && shape.spare_bytes > 0 &&
+        !contraction->out.strided)
         shape.slabs = (int)min64(shape.spare_bytes / (shape.consumers * 128 * shape.slab_columns),
                                  MOST_SLABS * 64 / shape.slab_columns);
-    shape.stores_boxes = shape.slabs && clg_whole_vectors(contraction, &contraction->out, 8);
+    shape.stores_boxes = shape.slabs && phase_count(contraction) == 1 &&
+                         clg_whole_vectors(contraction, &contraction->out, 8);
     return shape;
 }
 
 /* Rows that straddle two lines of the cache cost so much more to load. */
 static double straddling(const struct contraction *contraction, const struct operand *operand)
 {
-    int64_t bytes = operand->ld * type_bytes(contraction->type);
+    int64_t bytes = operand->ld * type_bytes(contraction->a.type);
     return bytes > BOX_ROW_BYTES && bytes % BOX_ROW_BYTES ? 1.9 : 1;
 }
 
@@ -116,13 +118,15 @@ static void define_shape(struct launch *launch, const struct shape *shape)
 static const char *configure(struct launch *launch, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {
-        "operand.cl",    "epilogue.cl",    "ptx.cl",          "sm_90a.cl", "wgmma.cl",
-        "tensor_map.cl", "hopper_load.cl", "hopper_store.cl", "hopper.cl", NULL};
+    static const char *const sources[] = {COMMON_SOURCES,    "ptx.cl",        "sm_90a.cl",
+                                          "wgmma.cl",        "tensor_map.cl", "hopper_load.cl",
+                                          "hopper_store.cl", "hopper.cl",     NULL};
     if (device->compute_capability != 90)
         return "it needs an NVIDIA GPU of compute capability 9.0";
-    if (contraction->type == CLGEMM_F64)
+    if (contraction->a.type == CLGEMM_F64)
         return "it has no f64";
+    if (contraction->window.on_b)
+        return "it has no filter gradient over a window";
     const char *refusal = tensor_core_refusal(contraction);
     if (refusal)
         return refusal;
@@ -138,7 +142,7 @@ static const char *configure(struct launch *launch, const struct device *device,
     struct box_arguments *box = &launch->arguments.box;
     int64_t taps = contraction->window.rank ? tap_count(&contraction->window) : 1;
     box->output_passes = (double)contraction->batch * (double)contraction->m *
-                             (double)contraction->n * type_bytes(contraction->out_type) >
+                             (double)contraction->n * type_bytes(contraction->out.type) >
                          CACHED_OUTPUT_BYTES;
     box->steps_per_tap = clg_divisor(shape.steps_per_tap);
     refusal = clg_tile(launch, contraction, clg_choose_boxes(box, contraction, values[TILE_M]),
@@ -158,7 +162,7 @@ static const char *configure(struct launch *launch, const struct device *device,
     /* The fewest groups that need no more rounds, so that all end together. */
     launch->groups = ceil_div(launch->groups, ceil_div(launch->groups, device->compute_units));
     launch->group_size = 128 * (int64_t)(1 + shape.consumers);
-    clg_define_run(launch, contraction, 2);
+    clg_define_run(launch, contraction, 2, true);
     define_shape(launch, &shape);
     launch->microseconds = estimate(launch, device, contraction, values, &shape);
     return NULL;

@@ -29,7 +29,7 @@ struct shape {
 
 static struct shape shape_of(const struct contraction *contraction, const int *values)
 {
-    int words = type_bytes(accumulator_type(contraction->type)) / 4;
+    int words = type_bytes(sum_type(contraction)) / 4;
     int stage_bytes = (values[TILE_M] + values[TILE_N]) * values[STEP_BYTES];
     int items = 32 * (values[TILE_M] / values[WARP_M]) * (values[TILE_N] / values[WARP_N]);
     int sums = values[WARP_M] * values[WARP_N] / 32,
@@ -46,7 +46,7 @@ static double estimate(const struct launch *launch, const struct device *device,
     int capability = device->compute_capability;
     double outputs = (double)values[TILE_M] * values[TILE_N], step = values[STEP_BYTES];
     double rate = capability == 90 ? 2600 : capability == 80 ? 2048 : 1024;
-    if (contraction->type == CLGEMM_F64)
+    if (contraction->a.type == CLGEMM_F64)
         rate = capability == 90 ? 1024 : capability == 80 ? 512 : 16;
     double copied = (values[TILE_M] + values[TILE_N]) * step;
     double read = outputs * step * (1.0 / values[WARP_M] + 1.0 / values[WARP_N]);
@@ -67,9 +67,8 @@ static double estimate(const struct launch *launch, const struct device *device,
 static const char *configure(struct launch *launch, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {"operand.cl", "epilogue.cl", "ptx.cl",
-                                          "sm_80.cl",   "mma.cl",      NULL};
-    int bytes = type_bytes(contraction->type);
+    static const char *const sources[] = {COMMON_SOURCES, "ptx.cl", "sm_80.cl", "mma.cl", NULL};
+    int bytes = type_bytes(contraction->a.type);
     if (device->compute_capability < 80)
         return "it needs an NVIDIA GPU of compute capability 8.0 or later";
     if (contraction->planes > 1)
@@ -95,10 +94,10 @@ static const char *configure(struct launch *launch, const struct device *device,
         return refusal;
     launch->sources = sources;
     launch->group_size = shape.items;
-    int run = 16 / type_bytes(contraction->out_type);
+    int run = 16 / (int)max64(type_bytes(contraction->out.type), 2);
     while (run > 1 && !clg_whole_vectors(contraction, &contraction->out, run))
         run /= 2;
-    clg_define_run(launch, contraction, run);
+    clg_define_run(launch, contraction, run, true);
     clg_define(launch, "INPUT_BYTES", bytes);
     clg_define(launch, "COMPUTE_CAPABILITY", device->compute_capability);
     clg_define(launch, "WHOLE_VECTORS",

@@ -10,9 +10,14 @@
 /* Returns why tensor cores cannot take the inputs as they are, or NULL. */
 static inline const char *tensor_core_refusal(const struct contraction *contraction)
 {
-    int bytes = type_bytes(contraction->type);
-    if (contraction->type == CLGEMM_F32 && contraction->math != CLGEMM_MATH_TF32)
+    int bytes = type_bytes(contraction->a.type);
+    if (contraction->a.type == CLGEMM_F32 && contraction->math != CLGEMM_MATH_TF32)
         return "tensor cores take f32 only as math=tf32, or as math=split with pack_a and pack_b";
+    if (is_coded(&contraction->a) || is_coded(&contraction->b) ||
+        contraction->a.type != contraction->b.type || bytes == 1)
+        return "an input that must be decoded needs pack_a or pack_b";
+    if (is_integer(contraction->a.type))
+        return "tensor cores have no wide integers";
     if (!contraction->k)
         return "k is 0";
     if (!clg_lines_aligned(contraction, &contraction->a, 16 / bytes) ||

@@ -30,13 +30,13 @@ struct shape {
 
 static int load_width(const struct contraction *contraction, const struct operand *operand, int run)
 {
-    int widest = operand->k_major ? (int)min64(4, 16 / type_bytes(contraction->type)) : run;
-    return clg_whole_vectors(contraction, operand, widest) ? widest : 1;
+    int widest = operand->k_major ? (int)min64(4, 16 / type_bytes(operand->type)) : run;
+    return !operand->ones && clg_whole_vectors(contraction, operand, widest) ? widest : 1;
 }
 
 static struct shape shape_of(const struct contraction *contraction, const int *values)
 {
-    int bytes = type_bytes(accumulator_type(contraction->type));
+    int bytes = type_bytes(sum_type(contraction));
     int lines = values[TILE_M] + values[TILE_N], own_lines = values[ITEM_M] + values[ITEM_N];
     struct shape shape;
     shape.run = (int)min64(16 / bytes, min64(values[ITEM_M], values[ITEM_N]));
@@ -57,7 +57,7 @@ static double estimate(const struct launch *launch, const struct device *device,
 {
     /* Instructions that a work-item issues. A load from global memory brings several with it. */
     double sums = values[ITEM_M] * values[ITEM_N], own_lines = values[ITEM_M] + values[ITEM_N];
-    double fma_cost = contraction->type == CLGEMM_F64 ? 2 : 1;
+    double fma_cost = sum_type(contraction) != CLGEMM_F32 ? 2 : 1;
     double loads = shape->loaded * (0.5 / shape->a_width + 0.5 / shape->b_width);
     double per_k = fmax(sums * fma_cost + own_lines * 2 / shape->run, own_lines * 3.5);
     /* Unrolled, the largest shares run out of registers to read ahead into. */
@@ -84,8 +84,8 @@ static const char *configure(struct launch *launch, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     static const char *const sources[][CLG_MAX_SOURCES] = {
-        {"operand.cl", "epilogue.cl", "tiled_item.cl", "tiled_global.cl", "tiled.cl"},
-        {"operand.cl", "epilogue.cl", "tiled_item.cl", "tiled_local.cl", "tiled.cl"},
+        {COMMON_SOURCES, "tiled_item.cl", "tiled_global.cl", "tiled.cl"},
+        {COMMON_SOURCES, "tiled_item.cl", "tiled_local.cl", "tiled.cl"},
     };
     if (values[TILE_N] % (values[ITEM_N] * values[LANES]) || values[TILE_M] % values[ITEM_M])
         return "the work-items do not fill the tile";
@@ -101,7 +101,7 @@ static const char *configure(struct launch *launch, const struct device *device,
         return refusal;
     launch->sources = sources[values[BUFFERS] > 0];
     launch->group_size = shape.items;
-    clg_define_run(launch, contraction, shape.run);
+    clg_define_run(launch, contraction, shape.run, true);
     clg_define(launch, "A_WIDTH", shape.a_width);
     clg_define(launch, "B_WIDTH", shape.b_width);
     launch->microseconds = estimate(launch, device, contraction, values, &shape);

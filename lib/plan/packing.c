@@ -1,4 +1,5 @@
-/* Repacks operands into the workspace for kernels that move only aligned 16-byte vectors.
+/* Repacks operands into the workspace for kernels that move only aligned 16-byte vectors of one
+ * type, and decodes them on the way.
  *
  * Folding serves convolutions with few channels. Once the input's rows are stored with their
  * padding, the pixels under one row of the filter are adjacent, so they count as one wide tap.
@@ -19,36 +20,44 @@ struct packer {
     struct schedule *schedule;
     const struct device *device;
     struct contraction *product;
-    clgemm_type source_type;
-    int64_t vector; /* elements of the packed type in 16 bytes */
+    clgemm_type type; /* of the copies */
+    int64_t vector;   /* their elements in 16 bytes */
 };
+
+/* Whether moving its bits, one element at a time if need be, is not enough. */
+static bool needs_decoding(const struct operand *operand, clgemm_type type)
+{
+    struct operand adjacent = *operand;
+    adjacent.strided = operand->form != REAL;
+    return operand->type != type || is_coded(&adjacent);
+}
 
 static const char *add_copy(const struct packer *packer, struct operand *operand,
                             const struct copy *copy)
 {
-    static const char *const sources[] = {"pack.cl", NULL};
+    static const char *const sources[] = {"operand.cl", "decode.cl", "pack.cl", NULL};
     const struct contraction *product = packer->product;
-    struct contraction moved = {
-        .batch = operand->batch_stride ? product->batch : 1,
-        .m = saturating_mul(copy->rows, copy->padded_width),
-        .n = copy->pitch,
-        .k = copy->length,
-        .type = packer->source_type,
-        .out_type = product->type,
-        .a = *operand,
-        .planes = product->planes,
-        .slices = 1,
-    };
+    struct contraction moved = clg_helper_of(product, operand);
+    /* Matrices that share their elements may still have a zero point or scales each. */
+    bool shared = clg_is_shared(product, operand) &&
+                  !(product->groups && (operand->zero.spread || operand->block_scale.spread));
+    moved.batch = shared ? 1 : matrix_count(product, operand);
+    moved.m = saturating_mul(copy->rows, copy->padded_width);
+    moved.n = copy->pitch;
+    moved.k = copy->length;
     moved.a.ld = copy->source_ld;
     moved.a.k_major = !copy->transposes;
-    moved.b = moved.a;
-    operand->ld = copy->pitch;
-    operand->plane_stride = saturating_mul(moved.m, copy->pitch);
+    bool decodes = needs_decoding(operand, product->planes > 1 ? CLGEMM_F32 : packer->type);
+    *operand = (struct operand){.type = packer->type,
+                                .ld = copy->pitch,
+                                .inc = 1,
+                                .plane_stride = saturating_mul(moved.m, copy->pitch),
+                                .k_major = operand->k_major};
     int64_t matrix = saturating_mul(operand->plane_stride, product->planes);
-    int64_t bytes = saturating_mul(matrix, moved.batch * type_bytes(product->type));
-    operand->batch_stride = moved.batch > 1 ? matrix : 0;
+    int64_t bytes = saturating_mul(matrix, moved.batch * type_bytes(packer->type));
+    clg_set_flat_stride(product, operand, moved.batch > 1 ? matrix : 0);
     clg_place_in_workspace(packer->schedule, operand, bytes);
-    moved.out = *operand;
+    moved.out = moved.c = *operand;
 
     struct launch *launch = &clg_add_step(packer->schedule, STEP_PACK, &moved)->launch;
     int64_t width = min64(copy->pitch, packer->vector);
@@ -58,6 +67,7 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
     launch->sources = sources;
     clg_tile_per_item(launch, helper_group_size(packer->device));
     clg_define(launch, "WIDTH", width);
+    clg_define(launch, "DECODES", decodes);
     launch->arguments.pack = (struct pack_arguments){
         .padded_width = clg_divisor(min64(copy->padded_width, INT32_MAX)),
         .width = (cl_int)copy->width,
@@ -69,9 +79,9 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
 
 static const char *pack_matrix(const struct packer *packer, struct operand *operand, int64_t lines)
 {
-    int bytes = type_bytes(packer->product->type);
+    int bytes = type_bytes(packer->type);
     /* Tensor cores can transpose only 16-bit elements as they load them. */
-    bool transposes = !operand->k_major && bytes > 2;
+    bool transposes = !operand->k_major && (bytes != 2 || needs_decoding(operand, packer->type));
     operand->k_major |= transposes;
     int64_t length = operand->k_major ? packer->product->k : lines;
     int64_t unit = length * bytes > CACHE_LINE_BYTES ? CACHE_LINE_BYTES / bytes : packer->vector;
@@ -150,28 +160,50 @@ static const char *pack_convolution(const struct packer *packer, const int *valu
     return refusal;
 }
 
+static const char *refuse_copy(const struct contraction *product, const struct operand *operand,
+                               clgemm_type type)
+{
+    if (is_integer(type) && needs_decoding(operand, type))
+        return "repacking cannot take a zero point off an integer, or change its type";
+    if (operand->type != type && type != CLGEMM_F32 && type_bytes(operand->type) > 1)
+        return "repacking would round an input";
+    if (product->window.rank && operand->zero.spread == CLGEMM_PER_COLUMN)
+        return "a filter with a zero point for each channel cannot be repacked";
+    return NULL;
+}
+
 const char *clg_add_packing(struct schedule *schedule, const struct device *device,
                             struct contraction *contraction, const int *values)
 {
     const struct window *window = &contraction->window;
     bool both = values[PACK_A] && values[PACK_B];
-    if (values[FOLD] && !(both && window->rank && window->filter[0] > 1 &&
-                          window->dilation[0] == 1 && window->channels <= MAX_FOLDED_CHANNELS))
+    if (values[FOLD] &&
+        !(both && window->rank && window->filter[0] > 1 && window->dilation[0] == 1 &&
+          phase_count(contraction) == 1 && window->channels <= MAX_FOLDED_CHANNELS))
         return "fold needs pack_a, pack_b and an undilated convolution with few channels";
     if (!values[PACK_A] && !values[PACK_B])
         return NULL;
     if (!contraction->k)
         return "there is nothing to repack";
-    struct packer packer = {schedule, device, contraction, contraction->type, 0};
+    if (window->on_b || contraction->a.ones)
+        return "the operands of this gradient cannot be repacked";
+    struct packer packer = {schedule, device, contraction, wider_type(contraction), 0};
+    if (both && type_bytes(packer.type) == 1 && !is_integer(packer.type))
+        packer.type = CLGEMM_BF16;
+    const char *refusal =
+        values[PACK_A] ? refuse_copy(contraction, &contraction->a, packer.type) : NULL;
+    if (!refusal && values[PACK_B])
+        refusal = refuse_copy(contraction, &contraction->b, packer.type);
+    if (refusal)
+        return refusal;
     if (both && contraction->math == CLGEMM_MATH_SPLIT) {
-        contraction->type = CLGEMM_BF16;
+        packer.type = CLGEMM_BF16;
         contraction->planes = SPLIT_TERMS;
     }
-    packer.vector = VECTOR_BYTES / type_bytes(contraction->type);
+    packer.vector = VECTOR_BYTES / type_bytes(packer.type);
     if (window->rank)
         return pack_convolution(&packer, values);
-    const char *refusal =
-        values[PACK_A] ? pack_matrix(&packer, &contraction->a, contraction->m) : NULL;
+    refusal = values[PACK_A] ? pack_matrix(&packer, &contraction->a, contraction->m) : NULL;
     if (!refusal && values[PACK_B])
         refusal = pack_matrix(&packer, &contraction->b, contraction->n);
     return refusal;

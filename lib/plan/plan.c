@@ -2,6 +2,7 @@
 
 #include "context.h"
 #include "plan/program.h"
+#include "support/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,8 +21,9 @@ static clgemm_status plan_new(clgemm_plan **out, clgemm_context *context,
     plan->context = clg_context_retain(context);
     plan->problem = *problem;
     clg_problem_print(problem, plan->problem_text);
-    clg_lower(&plan->contraction, problem);
-    for (clgemm_buffer buffer = CLGEMM_BUFFER_A; buffer <= CLGEMM_BUFFER_OUT; buffer++)
+    clg_lower(&plan->contraction, &plan->problem);
+    plan->c_is_like_output = clg_c_is_like_output(problem);
+    for (clgemm_buffer buffer = CLGEMM_BUFFER_A; buffer < (clgemm_buffer)CLG_BUFFERS; buffer++)
         plan->bytes[buffer] =
             is_empty(&plan->contraction) ? 0 : (size_t)clg_problem_bytes(problem, buffer);
     *out = plan;
@@ -53,7 +55,7 @@ static bool relies_on_alignment(const clgemm_plan *plan)
 {
     struct schedule other;
     struct contraction unaligned = plan->contraction;
-    unaligned.a.aligned = unaligned.b.aligned = unaligned.out.aligned = false;
+    unaligned.a.aligned = unaligned.b.aligned = unaligned.c.aligned = unaligned.out.aligned = false;
     if (clg_schedule(&other, &plan->context->device, &unaligned, &plan->choice))
         return true;
     for (int i = 0; i < other.count; i++) {
@@ -81,7 +83,7 @@ static clgemm_status build_step(clgemm_plan *plan, int index, bool persist)
         return clg_fail(CLGEMM_BUILD_FAILED, "the compiled kernel allows only %zu work-items",
                         limit);
     plan->arguments[index] = clg_arguments_of(step);
-    plan->arguments[index].serial = atomic_fetch_add(&plan->context->serial, 1) + 1;
+    plan->arguments[index].box.serial = atomic_fetch_add(&plan->context->serial, 1) + 1;
     return CLGEMM_SUCCESS;
 }
 
@@ -108,7 +110,7 @@ void clg_query_init(struct query *query, const clgemm_context *context,
                     const struct problem *problem, const char *text)
 {
     *query = (struct query){.device = &context->device, .problem = text, .filter = context->forced};
-    clg_lower(&query->contraction, problem);
+    clg_query_ask(query, problem);
 }
 
 static void reject(struct query *query, const struct choice *choice, bool whole_family)
@@ -120,6 +122,20 @@ static void reject(struct query *query, const struct choice *choice, bool whole_
     *rejected = *choice;
     if (whole_family || earlier + 1 == ATTEMPTS_PER_FAMILY)
         clg_choice_start(rejected, choice->family->name);
+}
+
+/* No other kernel would fare better with a mistake in the user's text. */
+static clgemm_status blame_expression(const struct formula *formula)
+{
+    const char *log = clgemm_error_message();
+    for (int i = EXPRESSIONS - 1; i >= 0; i--) {
+        char place[32] = "";
+        clg_append(place, sizeof place, "%s:1:", clg_expression_names[i]);
+        if (*formula->expressions[i] && strstr(log, place))
+            return clg_fail(CLGEMM_BUILD_FAILED, "%s=\"%s\" does not compile: %s",
+                            clg_expression_names[i], formula->expressions[i], strstr(log, place));
+    }
+    return CLGEMM_SUCCESS;
 }
 
 /* Takes the best choice that works. */
@@ -144,6 +160,7 @@ static clgemm_status choose_and_build(clgemm_plan *plan)
             clgemm_status status = build(plan, &choice, true);
             if (status != CLGEMM_BUILD_FAILED)
                 return status;
+            CLG_TRY(blame_expression(&plan->problem.formula));
             memcpy(build_failure, clgemm_error_message(), sizeof build_failure);
             clg_log("%s: giving up %s: %s", query.problem, plan->kernel_text, build_failure);
             reject(&query, &choice, false);

@@ -14,10 +14,10 @@ struct clgemm_plan {
     struct choice choice;
     char problem_text[CLGEMM_MAX_TEXT], kernel_text[CLGEMM_MAX_TEXT];
     const char *source;
-    size_t bytes[CLGEMM_BUFFER_WORKSPACE + 1];
+    size_t bytes[CLG_BUFFERS];
     struct contraction contraction;
     struct schedule schedule; /* no steps if the output is empty */
-    bool needs_alignment;
+    bool needs_alignment, c_is_like_output;
 
     pthread_mutex_t lock; /* guards the rest: a cl_kernel holds its arguments */
     cl_kernel kernels[CLG_MAX_STEPS];

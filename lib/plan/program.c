@@ -2,6 +2,7 @@
 
 #include "context.h"
 #include "plan/binary_cache.h"
+#include "support/text.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,8 +27,8 @@ static clgemm_status build(cl_program program, const clgemm_context *context, co
     char *log = calloc(size + 1, 1);
     if (log)
         clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    clg_set_message("clBuildProgram failed with %s (%d) for \"%s\": %s",
-                    clg_opencl_error_name(error), error, options, log ? log : "");
+    clg_set_message("clBuildProgram failed with %s (%d): %s", clg_opencl_error_name(error), error,
+                    log ? log : "");
     free(log);
     clReleaseProgram(program);
     return CLGEMM_BUILD_FAILED;
@@ -95,11 +96,18 @@ static clgemm_status build_source(cl_program *out, const clgemm_context *context
                                   const struct variant *variant)
 {
     cl_int error;
-    cl_program program = clCreateProgramWithSource(context->cl, variant->source_count,
-                                                   (const char **)variant->sources, NULL, &error);
+    const char *sources[COUNT_OF(variant->sources) + 1];
+    memcpy(sources, variant->sources, sizeof variant->sources);
+    sources[variant->source_count] = variant->expressions;
+    cl_program program =
+        clCreateProgramWithSource(context->cl, variant->source_count + 1, sources, NULL, &error);
     CLG_TRY(clg_check(error, "clCreateProgramWithSource"));
     clg_log("compiling %s", variant->options);
-    CLG_TRY(build(program, context, variant->options));
+    /* Oclgrind cannot run the notes that LLVM leaves where it inlines. */
+    char options[CLG_MAX_OPTIONS + 32] = "";
+    clg_append(options, sizeof options, "%s%s", variant->options,
+               strstr(context->device.name, "Oclgrind") ? " -Dalways_inline=noinline" : "");
+    CLG_TRY(build(program, context, options));
     if (variant->sm_90a)
         return rebuild_for_sm_90a(out, context, program);
     *out = program;

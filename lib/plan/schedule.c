@@ -1,5 +1,7 @@
 #include "plan/schedule.h"
 
+#include <string.h>
+
 enum { WORKSPACE_ALIGNMENT = 256, MAX_PARTIAL_BYTES = 256 << 20 };
 
 struct step *clg_add_step(struct schedule *schedule, enum step_role role,
@@ -24,45 +26,64 @@ void clg_place_in_workspace(struct schedule *schedule, struct operand *operand, 
     operand->aligned = true;
 }
 
+struct contraction clg_helper_of(const struct contraction *product, const struct operand *operand)
+{
+    struct contraction helper = {
+        .batch = product->batch,
+        .batch_rank = product->batch_rank,
+        .a_axes = operand == &product->b ? product->b_axes : product->a_axes,
+        .block = product->block,
+        .a = *operand,
+        .b = {.buffer = operand->buffer, .type = operand->type},
+        .planes = product->planes,
+        .slices = 1,
+    };
+    memcpy(helper.batch_size, product->batch_size, sizeof helper.batch_size);
+    return helper;
+}
+
 static int partial_run(const struct contraction *contraction)
 {
-    return 16 / type_bytes(accumulator_type(contraction->type));
+    return 16 / type_bytes(sum_type(contraction));
 }
 
 /* Each slice of k writes plain sums to a matrix of its own. */
 static const char *split_k(struct schedule *schedule, struct contraction *product, int slices)
 {
+    if (product->groups || phase_count(product) > 1)
+        return "split_k needs products of one size";
+    int64_t ld = round_up(product->n, partial_run(product));
     product->slices = slices;
-    product->out_type = accumulator_type(product->type);
-    product->bias = CLGEMM_NO_BIAS;
-    product->out.ld = round_up(product->n, partial_run(product));
-    product->out.batch_stride = product->m * product->out.ld;
-    int64_t bytes = saturating_mul(product->out.batch_stride,
-                                   product->batch * slices * type_bytes(product->out_type));
+    product->epilogue = (struct epilogue){0};
+    product->out = (struct operand){.type = sum_type(product), .ld = ld, .inc = 1};
+    clg_set_flat_stride(product, &product->out, product->m * ld);
+    int64_t bytes =
+        saturating_mul(product->m * ld, product->batch * slices * type_bytes(product->out.type));
     clg_place_in_workspace(schedule, &product->out, bytes);
+    product->c = product->out;
     return bytes > MAX_PARTIAL_BYTES ? "the output is too large for split_k" : NULL;
 }
 
 static const char *add_reduction(struct schedule *schedule, const struct device *device,
                                  const struct contraction *whole, const struct contraction *product)
 {
-    static const char *const sources[] = {"epilogue.cl", "reduce.cl", NULL};
+    static const char *const sources[] = {"activation.cl", "epilogue.cl", "reduce.cl", NULL};
     struct step *step = clg_add_step(schedule, STEP_REDUCE, whole);
     struct contraction *sum = &step->contraction;
-    sum->type = product->out_type;
     sum->k = product->slices;
     sum->window = (struct window){0};
+    sum->phases = (struct phases){0};
     sum->a = product->out;
-    sum->a.plane_stride = product->out.batch_stride;
-    sum->a.batch_stride *= product->slices;
+    sum->a.plane_stride = product->out.batch_stride[0];
+    sum->a.batch_stride[0] *= product->slices;
     sum->b = sum->a;
     int run = partial_run(sum);
     const char *refusal = clg_tile(&step->launch, sum, sum->m, ceil_div(sum->n, run), 0, 1);
     step->launch.sources = sources;
     clg_tile_per_item(&step->launch, helper_group_size(device));
-    clg_define_run(&step->launch, sum, run);
+    clg_define_run(&step->launch, sum, run, true);
     step->launch.microseconds = clg_memory_microseconds(
-        device, (double)sum->batch * (double)sum->a.batch_stride * type_bytes(sum->type));
+        device, (double)sum->batch * (double)sum->a.batch_stride[0] * type_bytes(sum->a.type));
     return refusal;
 }
 
@@ -75,6 +96,8 @@ static const char *add_product(struct schedule *schedule, const struct device *d
         choice->family->configure(launch, device, &step->contraction, choice->values);
     if (refusal)
         return refusal;
+    if (product->epilogue.complex && launch->run < 2)
+        return "a work-item needs both parts of a complex output";
     if (launch->group_size > device->max_group_size)
         return "the work-group is too large for the device";
     if (launch->groups * launch->group_size > UINT32_MAX)
@@ -96,11 +119,13 @@ const char *clg_schedule(struct schedule *schedule, const struct device *device,
 {
     schedule->count = 0;
     schedule->workspace_bytes = schedule->kept_bytes = 0;
-    if (contraction->type == CLGEMM_F64 && !device->has_f64)
+    if (contraction->a.type == CLGEMM_F64 && !device->has_f64)
         return "the device has no f64";
     struct contraction product = *contraction;
     bool split = choice->values[SPLIT_K] > 1;
     const char *refusal = split ? split_k(schedule, &product, choice->values[SPLIT_K]) : NULL;
+    if (!refusal && product.phases.count && product.k)
+        refusal = clg_add_flip(schedule, device, &product);
     if (!refusal)
         refusal = clg_add_packing(schedule, device, &product, choice->values);
     if (!refusal)

@@ -1,4 +1,6 @@
-/* The launches that carry out a choice: [repack A] [repack B] multiply [add the slices of k]. */
+/* The launches that carry out a choice:
+ *
+ *     [flip the filter] [repack A] [repack B] multiply [add the slices of k] */
 #ifndef CLG_SCHEDULE_H
 #define CLG_SCHEDULE_H
 
@@ -12,7 +14,7 @@ struct step {
     struct launch launch;
 };
 
-enum { CLG_MAX_STEPS = 4 };
+enum { CLG_MAX_STEPS = 5 };
 
 struct schedule {
     struct step steps[CLG_MAX_STEPS];
@@ -39,6 +41,14 @@ static inline int64_t helper_group_size(const struct device *device)
 {
     return min64(device->max_group_size, 256);
 }
+
+/* A helper's view of `operand`, one of the product's: as its A, with nothing else of the product
+ * but its batch. */
+struct contraction clg_helper_of(const struct contraction *product, const struct operand *operand);
+
+/* Adds the step that a data gradient's filter needs, and points `contraction` at its result. */
+const char *clg_add_flip(struct schedule *schedule, const struct device *device,
+                         struct contraction *contraction);
 
 /* Adds the steps that the PACK_A, PACK_B and FOLD values ask for, and points `contraction` at their
  * results. Returns why it cannot, or NULL. */

@@ -1,24 +1,25 @@
-/* A step as the compiler and the device get it: sources, build options and arguments. */
+/* A step as the compiler gets it: sources and build options. */
 #ifndef CLG_VARIANT_H
 #define CLG_VARIANT_H
 
-#include "plan/schedule.h"
+#include "plan/arguments_of.h"
 
-enum { CLG_MAX_OPTIONS = 1024 };
+enum { CLG_MAX_OPTIONS = 2048, CLG_SHARED_SOURCES = 6 };
 
 struct variant {
-    const char *sources[CLG_MAX_SOURCES + 3]; /* their text */
+    const char *sources[CLG_SHARED_SOURCES + CLG_MAX_SOURCES]; /* their text */
     cl_uint source_count;
+    char expressions[EXPRESSIONS * (CLGEMM_MAX_EXPRESSION + 128)]; /* the last source */
     char options[CLG_MAX_OPTIONS];
     bool sm_90a;
 };
+
+/* `name` is a file of cl/. */
+void clg_add_source(struct variant *variant, const char *name);
 
 void clg_variant_of(struct variant *variant, const struct step *step);
 
 /* Names a variant's binary for one device and driver. */
 uint64_t clg_variant_key(const struct variant *variant, const struct device *device);
-
-/* All that is known before a launch. Offsets are those within the workspace, else 0. */
-struct arguments clg_arguments_of(const struct step *step);
 
 #endif

@@ -1,97 +1,89 @@
 #include "problem/contraction.h"
 
-#include "support/numbers.h"
-
-static struct operand operand_of(clgemm_buffer buffer, int64_t ld, int64_t stride, bool k_major)
+static struct aux aux_of(const struct formula *formula, clgemm_buffer buffer)
 {
-    return (struct operand){.buffer = buffer, .ld = ld, .batch_stride = stride, .k_major = k_major};
+    return (struct aux){clg_buffer_spread(formula, buffer),
+                        real_type(clg_buffer_type(formula, buffer)), buffer};
 }
 
-static void lower_matmul(struct contraction *lowered, const clgemm_matmul *matmul)
+static struct operand operand_of(const struct formula *formula, clgemm_buffer buffer)
 {
-    bool row_major = matmul->layout == CLGEMM_ROW_MAJOR;
-    struct operand a = operand_of(CLGEMM_BUFFER_A, matmul->lda, matmul->stride_a,
-                                  row_major == (matmul->trans_a == CLGEMM_NO_TRANS));
-    struct operand b = operand_of(CLGEMM_BUFFER_B, matmul->ldb, matmul->stride_b,
-                                  row_major != (matmul->trans_b == CLGEMM_NO_TRANS));
-    /* A column-major product is the row-major product of the transposes, in the other order. */
-    *lowered = (struct contraction){
-        .batch = matmul->batch,
-        .m = row_major ? matmul->m : matmul->n,
-        .n = row_major ? matmul->n : matmul->m,
-        .k = matmul->k,
-        .type = matmul->type,
-        .out_type = matmul->out_type,
-        .math = matmul->math,
-        .a = row_major ? a : b,
-        .b = row_major ? b : a,
-        .out = operand_of(CLGEMM_BUFFER_OUT, matmul->ldc, matmul->stride_c, false),
-        .bias = matmul->bias,
-    };
-    if (!row_major && matmul->bias)
-        lowered->bias =
-            matmul->bias == CLGEMM_BIAS_PER_ROW ? CLGEMM_BIAS_PER_COLUMN : CLGEMM_BIAS_PER_ROW;
+    return (struct operand){.buffer = buffer,
+                            .type = real_type(clg_buffer_type(formula, buffer)),
+                            .inc = 1,
+                            .aligned = !formula->unaligned};
 }
 
-static struct window window_of(const clgemm_conv *conv)
+static struct expression expression_of(const struct formula *formula, int which)
 {
-    int64_t channels = conv->in_channels / conv->groups, pitch = conv->in_channels;
-    struct window window = {.images = conv->batch, .channels = channels, .tap_pitch = channels};
-    for (int axis = 0; axis < CLGEMM_MAX_RANK; axis++) {
-        int given = (int)conv->rank - 1 - axis;
-        window.input[axis] = given < 0 ? 1 : conv->input[given];
-        window.output[axis] = given < 0 ? 1 : clg_conv_output(conv, given);
-        window.filter[axis] = given < 0 ? 1 : conv->filter[given];
-        window.stride[axis] = given < 0 ? 1 : conv->stride[given];
-        window.dilation[axis] = given < 0 ? 1 : conv->dilation[given];
-        window.padding[axis] = given < 0 ? 0 : conv->padding[given];
-        window.input_pitch[axis] = pitch;
-        pitch = saturating_mul(pitch, window.input[axis]);
-        /* If every pixel maps to itself, the input is a plain matrix and the rank stays 0. */
-        if (window.filter[axis] != 1 || window.stride[axis] != 1 ||
-            window.output[axis] != window.input[axis])
-            window.rank = (int)conv->rank;
-    }
-    window.image_pitch = pitch;
-    return window;
-}
-
-/* Each group is one product of the batch. */
-static void lower_conv(struct contraction *lowered, const clgemm_conv *conv)
-{
-    struct window window = window_of(conv);
-    int64_t n = conv->out_channels / conv->groups, k = tap_count(&window) * window.channels;
-    *lowered = (struct contraction){
-        .batch = conv->groups,
-        .m = conv->batch * window.output[0] * window.output[1] * window.output[2],
-        .n = n,
-        .k = k,
-        .type = conv->type,
-        .out_type = conv->out_type,
-        .math = conv->math,
-        .a = operand_of(CLGEMM_BUFFER_A, conv->in_channels, window.channels, true),
-        .b = operand_of(CLGEMM_BUFFER_B, k, n * k, true),
-        .out = operand_of(CLGEMM_BUFFER_OUT, conv->out_channels, n, false),
-        .bias = conv->bias,
-        .bias_batch_stride = n,
-    };
-    if (window.rank && k)
-        lowered->window = window;
+    const char *text = formula->expressions[which];
+    return (struct expression){clg_expression_names[which], *text ? text : NULL};
 }
 
 void clg_lower(struct contraction *contraction, const struct problem *problem)
 {
-    bool matmul = problem->operation == OPERATION_MATMUL;
-    if (matmul)
-        lower_matmul(contraction, &problem->matmul);
+    const struct formula *formula = &problem->formula;
+    *contraction = (struct contraction){
+        .batch_rank = 1,
+        .batch_size = {1, 1, 1, 1},
+        .math = formula->math,
+        .a = operand_of(formula, CLGEMM_BUFFER_A),
+        .b = operand_of(formula, CLGEMM_BUFFER_B),
+        .c = operand_of(formula, CLGEMM_BUFFER_C),
+        .out = operand_of(formula, CLGEMM_BUFFER_OUT),
+        .epilogue = {.bias = aux_of(formula, CLGEMM_BUFFER_BIAS),
+                     .row_scale = aux_of(formula, CLGEMM_BUFFER_SCALE_A),
+                     .activation = formula->activation,
+                     .complex = is_complex(formula->type),
+                     .expression = expression_of(formula, OF_RESULT)},
+        .planes = 1,
+        .slices = 1,
+    };
+    for (int i = 0; i < CLGEMM_MAX_EXTRAS; i++)
+        contraction->epilogue.extra[i] = aux_of(formula, CLGEMM_BUFFER_EXTRA_0 + i);
+    *(formula->scale_b == CLGEMM_PER_BLOCK ? &contraction->b.block_scale
+                                           : &contraction->epilogue.column_scale) =
+        aux_of(formula, CLGEMM_BUFFER_SCALE_B);
+    contraction->a.zero = aux_of(formula, CLGEMM_BUFFER_ZERO_A);
+    contraction->b.zero = aux_of(formula, CLGEMM_BUFFER_ZERO_B);
+    contraction->a.expression = expression_of(formula, OF_A);
+    contraction->b.expression = expression_of(formula, OF_B);
+    if (problem->operation == OPERATION_MATMUL)
+        clg_lower_matmul(contraction, &problem->matmul);
     else
-        lower_conv(contraction, &problem->conv);
-    contraction->a.aligned = contraction->b.aligned = contraction->out.aligned =
-        !(matmul ? problem->matmul.unaligned : problem->conv.unaligned);
-    if (contraction->batch == 1)
-        contraction->a.batch_stride = contraction->b.batch_stride = contraction->out.batch_stride =
-            contraction->bias_batch_stride = 0;
-    contraction->planes = contraction->slices = 1;
+        clg_lower_conv(contraction, &problem->conv);
+}
+
+double clg_phase_share(const struct contraction *contraction)
+{
+    const struct phases *phases = &contraction->phases;
+    if (!phases->count)
+        return 1;
+    return (double)(phases->filter[0] * phases->filter[1] * phases->filter[2]) /
+           ((double)phases->count * (double)tap_count(&contraction->window));
+}
+
+double clg_flop_count(const struct contraction *contraction)
+{
+    return 2.0 * (double)contraction->batch * (double)contraction->m * (double)contraction->n *
+           (double)contraction->k * (double)phase_count(contraction) * clg_phase_share(contraction);
+}
+
+void clg_set_flat_stride(const struct contraction *contraction, struct operand *operand,
+                         int64_t stride)
+{
+    for (int axis = 0; axis < CLGEMM_MAX_BATCH_RANK; axis++) {
+        operand->batch_stride[axis] = axis < contraction->batch_rank ? stride : 0;
+        stride = saturating_mul(stride, contraction->batch_size[axis]);
+    }
+}
+
+bool clg_is_shared(const struct contraction *contraction, const struct operand *operand)
+{
+    for (int axis = 0; axis < contraction->batch_rank; axis++)
+        if (operand->batch_stride[axis])
+            return false;
+    return true;
 }
 
 bool clg_lines_aligned(const struct contraction *contraction, const struct operand *operand,
@@ -100,14 +92,18 @@ bool clg_lines_aligned(const struct contraction *contraction, const struct opera
     const struct window *window = &contraction->window;
     if (window->rank && operand == &contraction->b && window->tap_pitch % width)
         return false;
-    return operand->aligned && operand->ld % width == 0 && operand->batch_stride % width == 0;
+    for (int axis = 0; axis < contraction->batch_rank; axis++)
+        if (operand->batch_stride[axis] % width)
+            return false;
+    return operand->aligned && !operand->strided && operand->ld % width == 0;
 }
 
 bool clg_whole_vectors(const struct contraction *contraction, const struct operand *operand,
                        int width)
 {
+    const struct window *window = &contraction->window;
     int64_t adjacent = operand == &contraction->a ? contraction->m : contraction->n;
     if (operand->k_major)
-        adjacent = contraction->window.rank ? contraction->window.channels : contraction->k;
+        adjacent = window->rank && !window->on_b ? window->channels : contraction->k;
     return clg_lines_aligned(contraction, operand, width) && adjacent % width == 0;
 }

@@ -1,96 +1,10 @@
-/* The one-line form of a problem. One table of keys drives both reading and writing. */
-#include "problem/problem.h"
-#include "support/numbers.h"
+/* Reads and writes the one-line form of a problem. */
+#include "problem/keys.h"
 #include "support/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-
-/* The first word for a value is the one printed. */
-struct word {
-    const char *text;
-    int value;
-};
-
-static const struct word flags[] = {{"0", 0}, {"1", 1}, {"false", 0}, {"true", 1}, {0}};
-static const struct word transposes[] = {{"0", CLGEMM_NO_TRANS},
-                                         {"1", CLGEMM_TRANS},
-                                         {"false", CLGEMM_NO_TRANS},
-                                         {"true", CLGEMM_TRANS},
-                                         {0}};
-static const struct word layouts[] = {
-    {"row", CLGEMM_ROW_MAJOR}, {"col", CLGEMM_COL_MAJOR}, {"column", CLGEMM_COL_MAJOR}, {0}};
-static const struct word types[] = {
-    {"f32", CLGEMM_F32}, {"f64", CLGEMM_F64}, {"f16", CLGEMM_F16}, {"bf16", CLGEMM_BF16}, {0}};
-static const struct word maths[] = {
-    {"plain", CLGEMM_MATH_PLAIN}, {"tf32", CLGEMM_MATH_TF32}, {"split", CLGEMM_MATH_SPLIT}, {0}};
-static const struct word biases[] = {{"0", CLGEMM_NO_BIAS},
-                                     {"1", CLGEMM_BIAS_PER_COLUMN},
-                                     {"column", CLGEMM_BIAS_PER_COLUMN},
-                                     {"row", CLGEMM_BIAS_PER_ROW},
-                                     {0}};
-
-enum key_traits { OPTIONAL = 0, REQUIRED = 1, ALWAYS_PRINTED = 2, PER_AXIS = 4 };
-
-struct key {
-    const char *name;
-    size_t offset;
-    unsigned traits;
-    const struct word *words; /* for an enum; NULL for int64_t */
-};
-
-#define MATMUL(field) #field, offsetof(struct problem, matmul.field)
-#define CONV(field) #field, offsetof(struct problem, conv.field)
-
-static const struct key matmul_keys[] = {
-    {MATMUL(m), REQUIRED, NULL},
-    {MATMUL(n), REQUIRED, NULL},
-    {MATMUL(k), REQUIRED, NULL},
-    {MATMUL(batch), OPTIONAL, NULL},
-    {MATMUL(layout), OPTIONAL, layouts},
-    {MATMUL(trans_a), OPTIONAL, transposes},
-    {MATMUL(trans_b), OPTIONAL, transposes},
-    {MATMUL(lda), OPTIONAL, NULL},
-    {MATMUL(ldb), OPTIONAL, NULL},
-    {MATMUL(ldc), OPTIONAL, NULL},
-    {MATMUL(stride_a), OPTIONAL, NULL},
-    {MATMUL(stride_b), OPTIONAL, NULL},
-    {MATMUL(stride_c), OPTIONAL, NULL},
-    {MATMUL(type), OPTIONAL, types},
-    {MATMUL(out_type), OPTIONAL, types},
-    {MATMUL(math), OPTIONAL, maths},
-    {MATMUL(bias), OPTIONAL, biases},
-    {MATMUL(unaligned), OPTIONAL, flags},
-    {0},
-};
-
-static const struct key conv_keys[] = {
-    {CONV(batch), ALWAYS_PRINTED, NULL},
-    {CONV(input), REQUIRED | PER_AXIS, NULL},
-    {CONV(in_channels), REQUIRED, NULL},
-    {CONV(out_channels), REQUIRED, NULL},
-    {CONV(filter), REQUIRED | PER_AXIS, NULL},
-    {CONV(stride), PER_AXIS, NULL},
-    {CONV(padding), PER_AXIS, NULL},
-    {CONV(padding_after), PER_AXIS, NULL},
-    {CONV(dilation), PER_AXIS, NULL},
-    {CONV(groups), OPTIONAL, NULL},
-    {CONV(type), OPTIONAL, types},
-    {CONV(out_type), OPTIONAL, types},
-    {CONV(math), OPTIONAL, maths},
-    {CONV(bias), OPTIONAL, flags},
-    {CONV(unaligned), OPTIONAL, flags},
-    {0},
-};
-
-static const struct {
-    const char *name, *descriptor;
-    const struct key *keys;
-} operations[] = {
-    [OPERATION_MATMUL] = {"matmul", "clgemm_matmul", matmul_keys},
-    [OPERATION_CONV] = {"conv", "clgemm_conv", conv_keys},
-};
 
 static const char *word_for(const struct word *words, int value)
 {
@@ -102,7 +16,7 @@ static const char *word_for(const struct word *words, int value)
 static clgemm_status read_word(int *value, const char *key, const struct word *words,
                                const char *text)
 {
-    char known[128] = "";
+    char known[256] = "";
     for (const struct word *word = words; word->text; word++)
         if (strcmp(word->text, text) == 0) {
             *value = word->value;
@@ -113,16 +27,19 @@ static clgemm_status read_word(int *value, const char *key, const struct word *w
     return clg_fail(CLGEMM_INVALID, "%s=%s: use one of%s", key, text, known);
 }
 
-const char *clg_type_name(clgemm_type type)
+static clgemm_status read_type(clgemm_type *type, const char *key, const char *text)
 {
-    return word_for(types, (int)type);
+    struct word words[CLG_LAST_TYPE + 1] = {{0}};
+    for (int i = 1; i <= CLG_LAST_TYPE; i++)
+        words[i - 1] = (struct word){clg_types[i].name, i};
+    return read_word((int *)type, key, words, text);
 }
 
 clgemm_status clg_type_parse(clgemm_type *type, const char *name)
 {
     struct line line;
     CLG_TRY(clg_line_split(&line, name));
-    return read_word((int *)type, "type", types, line.count ? name : line.word);
+    return read_type(type, "type", line.count ? name : line.word);
 }
 
 static clgemm_status read_number(int64_t *number, const char *key, const char *text)
@@ -135,7 +52,8 @@ static clgemm_status read_number(int64_t *number, const char *key, const char *t
 }
 
 /* Reads "3x5". */
-static clgemm_status read_axes(int64_t *numbers, int64_t *count, const char *key, const char *text)
+static clgemm_status read_axes(int64_t *numbers, int64_t *count, int most, const char *key,
+                               const char *text)
 {
     const char *next = text;
     for (*count = 1; clg_read_number(&next, numbers++); ++*count) {
@@ -143,24 +61,24 @@ static clgemm_status read_axes(int64_t *numbers, int64_t *count, const char *key
             return CLGEMM_SUCCESS;
         if (*next++ != 'x')
             break;
-        if (*count == CLGEMM_MAX_RANK)
-            return clg_fail(CLGEMM_INVALID, "%s=%s: at most %d axes", key, text, CLGEMM_MAX_RANK);
+        if (*count == most)
+            return clg_fail(CLGEMM_INVALID, "%s=%s: at most %d axes", key, text, most);
     }
     return clg_fail(CLGEMM_INVALID, "%s=%s: expected whole numbers joined by x, such as 3x3", key,
                     text);
 }
 
-/* One number stands for every axis. */
-static clgemm_status read_per_axis(int64_t *numbers, int64_t rank, const char *key,
-                                   const char *text)
+/* One number stands for every axis. `leader` is the key that gave the rank. */
+static clgemm_status read_per_axis(int64_t *field, int64_t rank, const char *leader,
+                                   const char *key, const char *text)
 {
-    int64_t count;
-    CLG_TRY(read_axes(numbers, &count, key, text));
+    int64_t numbers[CLGEMM_MAX_BATCH_RANK], count;
+    CLG_TRY(read_axes(numbers, &count, CLGEMM_MAX_BATCH_RANK, key, text));
     if (count > 1 && count != rank)
-        return clg_fail(CLGEMM_INVALID, "%s=%s has %" PRId64 " axes, and the input has %" PRId64,
-                        key, text, count, rank);
-    while (count < rank)
-        numbers[count++] = numbers[0];
+        return clg_fail(CLGEMM_INVALID, "%s=%s has %" PRId64 " axes, and the %s has %" PRId64, key,
+                        text, count, leader, rank);
+    for (int axis = 0; axis < rank; axis++)
+        field[axis] = numbers[count > 1 ? axis : 0];
     return CLGEMM_SUCCESS;
 }
 
@@ -172,42 +90,54 @@ static const char *value_in(const struct line *line, const char *key)
     return NULL;
 }
 
-static clgemm_status read_pair(struct problem *problem, const char *name, const char *value)
+static clgemm_status read_pair(struct problem *problem, int64_t rank, const char *name,
+                               const char *value)
 {
-    const struct key *keys = operations[problem->operation].keys;
+    const struct key *keys = clg_operations[problem->operation].keys;
     for (const struct key *key = keys; key->name; key++) {
         void *field = (char *)problem + key->offset;
         if (strcmp(key->name, name) != 0)
             continue;
         if (key->traits & PER_AXIS)
-            return read_per_axis(field, problem->conv.rank, name, value);
+            return read_per_axis(field, rank, clg_operations[problem->operation].leader, name,
+                                 value);
+        if (key->traits & TYPE)
+            return read_type(field, name, value);
+        if (key->traits & QUOTED) {
+            strncpy(field, value, CLGEMM_MAX_EXPRESSION); /* what is too long is refused later */
+            return CLGEMM_SUCCESS;
+        }
         return key->words ? read_word(field, name, key->words, value)
                           : read_number(field, name, value);
     }
-    char known[256] = "";
+    char known[512] = "";
     for (const struct key *key = keys; key->name; key++)
         clg_append(known, sizeof known, " %s", key->name);
     return clg_fail(CLGEMM_INVALID, "unknown key \"%s\"; %s takes%s", name,
-                    operations[problem->operation].name, known);
+                    clg_operations[problem->operation].name, known);
 }
 
 static void set_defaults(struct problem *problem, enum operation operation, clgemm_type type)
 {
-    *problem = (struct problem){.operation = operation};
-    if (operation == OPERATION_MATMUL) {
+    problem->operation = operation;
+    if (operation == OPERATION_MATMUL)
         clgemm_matmul_init(&problem->matmul, sizeof problem->matmul);
-        problem->matmul.type = type;
-    } else {
+    else
         clgemm_conv_init(&problem->conv, sizeof problem->conv);
-        problem->conv.type = type;
-    }
+    problem->formula.type = type;
 }
 
-static clgemm_status read_rank(clgemm_conv *conv, const char *input)
+static clgemm_status read_rank(int64_t *rank, struct problem *problem, const struct line *line)
 {
-    if (!input)
+    const char *leader = clg_operations[problem->operation].leader, *text = value_in(line, leader);
+    if (problem->operation == OPERATION_MATMUL)
+        return read_axes(problem->matmul.batch, rank, CLGEMM_MAX_BATCH_RANK, leader,
+                         text ? text : "1");
+    if (!text)
         return clg_fail(CLGEMM_INVALID, "input is missing; add input=HEIGHTxWIDTH");
-    return read_axes(conv->input, &conv->rank, "input", input);
+    CLG_TRY(read_axes(problem->conv.input, rank, CLGEMM_MAX_RANK, leader, text));
+    problem->conv.rank = *rank;
+    return CLGEMM_SUCCESS;
 }
 
 clgemm_status clg_problem_parse(struct problem *problem, const char *text, clgemm_type type)
@@ -215,78 +145,115 @@ clgemm_status clg_problem_parse(struct problem *problem, const char *text, clgem
     struct line line;
     struct problem given;
     CLG_TRY(clg_line_split(&line, text));
-    bool matmul = strcmp(line.word, operations[OPERATION_MATMUL].name) == 0;
-    if (!matmul && strcmp(line.word, operations[OPERATION_CONV].name) != 0)
+    bool matmul = strcmp(line.word, clg_operations[OPERATION_MATMUL].name) == 0;
+    if (!matmul && strcmp(line.word, clg_operations[OPERATION_CONV].name) != 0)
         return clg_fail(CLGEMM_INVALID,
                         "a problem starts with matmul or conv, not \"%s\"; for example, "
                         "matmul m=64 n=64 k=64",
                         line.word);
     set_defaults(&given, matmul ? OPERATION_MATMUL : OPERATION_CONV, type);
-    if (!matmul)
-        CLG_TRY(read_rank(&given.conv, value_in(&line, "input")));
+    int64_t rank;
+    CLG_TRY(read_rank(&rank, &given, &line));
     for (int i = 0; i < line.count; i++)
-        CLG_TRY(read_pair(&given, line.pairs[i].key, line.pairs[i].value));
-    for (const struct key *key = operations[given.operation].keys; key->name; key++)
+        CLG_TRY(read_pair(&given, rank, line.pairs[i].key, line.pairs[i].value));
+    for (const struct key *key = clg_operations[given.operation].keys; key->name; key++)
         if (key->traits & REQUIRED && !value_in(&line, key->name))
             return clg_fail(CLGEMM_INVALID, "%s is missing; add %s=SIZE", key->name, key->name);
     return matmul ? clg_problem_from_matmul(problem, &given.matmul)
                   : clg_problem_from_conv(problem, &given.conv);
 }
 
-/* What each key would be if it were left out of this problem's text. */
-static struct problem implied_values(const struct problem *problem)
+static void imply_strides(clgemm_matmul *implied, const clgemm_matmul *matmul)
 {
-    struct problem implied;
-    set_defaults(&implied, problem->operation, CLGEMM_F32);
-    if (problem->operation == OPERATION_CONV) {
-        implied.conv.out_type = problem->conv.type;
-        memcpy(implied.conv.padding_after, problem->conv.padding, sizeof implied.conv.padding);
-        return implied;
+    static const clgemm_buffer buffers[] = {CLGEMM_BUFFER_A, CLGEMM_BUFFER_B, CLGEMM_BUFFER_OUT};
+    int64_t *lds[] = {&implied->lda, &implied->ldb, &implied->ldc};
+    int64_t *strides[] = {implied->stride_a, implied->stride_b, implied->stride_c};
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        struct stored_matrix matrix = clg_matmul_matrix(matmul, buffers[i]);
+        int64_t unit = buffers[i] == CLGEMM_BUFFER_B ? clg_types[matmul->b_type].elements : 1;
+        *lds[i] = saturating_mul(round_up(matrix.length, unit), matrix.inc);
+        for (int axis = 0; axis < CLGEMM_MAX_BATCH_RANK; axis++)
+            strides[i][axis] = clg_packed_stride(&matrix, axis);
     }
-    clgemm_matmul *matmul = &implied.matmul;
-    int64_t *lds[] = {&matmul->lda, &matmul->ldb, &matmul->ldc};
-    int64_t *strides[] = {&matmul->stride_a, &matmul->stride_b, &matmul->stride_c};
-    for (clgemm_buffer buffer = CLGEMM_BUFFER_A; buffer <= CLGEMM_BUFFER_C; buffer++) {
-        struct stored_matrix matrix = clg_matmul_matrix(&problem->matmul, buffer);
-        *lds[buffer] = matrix.length;
-        *strides[buffer] = saturating_mul(matrix.lines, matrix.ld);
+    memcpy(implied->stride_c_in, matmul->stride_c, sizeof matmul->stride_c);
+}
+
+/* What each key would be if it were left out of this problem's text. */
+static void imply_values(struct problem *implied, const struct problem *problem)
+{
+    const struct formula *formula = &problem->formula;
+    set_defaults(implied, problem->operation, CLGEMM_F32);
+    implied->formula.b_type = clg_default_type(formula, CLGEMM_BUFFER_B);
+    implied->formula.out_type = clg_default_type(formula, CLGEMM_BUFFER_OUT);
+    implied->formula.c_type = clg_default_type(formula, CLGEMM_BUFFER_C);
+    implied->formula.bias_type = clg_default_type(formula, CLGEMM_BUFFER_BIAS);
+    implied->formula.scale_type = clg_default_type(formula, CLGEMM_BUFFER_SCALE_A);
+    for (int i = 0; i < CLGEMM_MAX_EXTRAS; i++)
+        implied->formula.extra_type[i] = clg_default_type(formula, CLGEMM_BUFFER_EXTRA_0);
+    if (problem->operation == OPERATION_MATMUL) {
+        imply_strides(&implied->matmul, &problem->matmul);
+        return;
     }
-    matmul->out_type = problem->matmul.type;
-    return implied;
+    memcpy(implied->conv.padding_after, problem->conv.padding, sizeof implied->conv.padding);
+    implied->conv.in_pitch = problem->conv.in_channels;
+    implied->conv.out_pitch = problem->conv.out_channels;
+}
+
+static int rank_of(const struct problem *problem)
+{
+    if (problem->operation == OPERATION_CONV)
+        return (int)problem->conv.rank;
+    int rank = CLGEMM_MAX_BATCH_RANK;
+    while (rank > 1 && problem->matmul.batch[rank - 1] == 1)
+        rank--;
+    return rank;
+}
+
+static void print_value(char *text, const struct key *key, const void *field, int count)
+{
+    if (key->traits & QUOTED)
+        clg_append(text, CLGEMM_MAX_TEXT, "\"%s\"", (const char *)field);
+    else if (key->traits & TYPE)
+        clg_append(text, CLGEMM_MAX_TEXT, "%s", clg_type_name(*(const clgemm_type *)field));
+    else if (key->words)
+        clg_append(text, CLGEMM_MAX_TEXT, "%s", word_for(key->words, *(const int *)field));
+    else
+        for (int i = 0; i < count; i++)
+            clg_append(text, CLGEMM_MAX_TEXT, "%s%" PRId64, i ? "x" : "",
+                       ((const int64_t *)field)[i]);
 }
 
 void clg_problem_print(const struct problem *problem, char text[CLGEMM_MAX_TEXT])
 {
-    struct problem implied = implied_values(problem);
-    snprintf(text, CLGEMM_MAX_TEXT, "%s", operations[problem->operation].name);
-    for (const struct key *key = operations[problem->operation].keys; key->name; key++) {
+    struct problem implied;
+    imply_values(&implied, problem);
+    snprintf(text, CLGEMM_MAX_TEXT, "%s", clg_operations[problem->operation].name);
+    for (const struct key *key = clg_operations[problem->operation].keys; key->name; key++) {
         const void *field = (const char *)problem + key->offset;
-        int count = key->traits & PER_AXIS ? (int)problem->conv.rank : 1;
-        size_t bytes = key->words ? sizeof(int) : (size_t)count * sizeof(int64_t);
+        int count = key->traits & PER_AXIS ? rank_of(problem) : 1;
+        size_t bytes = key->traits & QUOTED               ? 1
+                       : key->words || key->traits & TYPE ? sizeof(int)
+                                                          : (size_t)count * sizeof(int64_t);
         if (!(key->traits & (REQUIRED | ALWAYS_PRINTED)) &&
             memcmp(field, (const char *)&implied + key->offset, bytes) == 0)
             continue;
         clg_append(text, CLGEMM_MAX_TEXT, " %s=", key->name);
-        if (key->words)
-            clg_append(text, CLGEMM_MAX_TEXT, "%s", word_for(key->words, *(const int *)field));
-        for (int i = 0; !key->words && i < count; i++)
-            clg_append(text, CLGEMM_MAX_TEXT, "%s%" PRId64, i ? "x" : "",
-                       ((const int64_t *)field)[i]);
+        print_value(text, key, field, count);
     }
 }
 
 static clgemm_status parse_descriptor(void *descriptor, size_t size, enum operation operation,
                                       const char *text)
 {
-    const char *name = operations[operation].name;
-    CLG_TRY(clg_check_sized(descriptor, size, operations[operation].descriptor));
+    const char *name = clg_operations[operation].name;
+    CLG_TRY(clg_check_sized(descriptor, size, clg_operations[operation].descriptor));
     if (!text)
         return clg_fail(CLGEMM_INVALID, "clgemm_%s_parse: text is NULL", name);
     struct problem problem;
     CLG_TRY(clg_problem_parse(&problem, text, CLGEMM_F32));
     if (problem.operation != operation)
         return clg_fail(CLGEMM_INVALID, "the text is a %s, not a %s",
-                        operations[problem.operation].name, name);
+                        clg_operations[problem.operation].name, name);
     clg_init_sized(descriptor, *(const size_t *)descriptor, &problem.matmul, size);
     return CLGEMM_SUCCESS;
 }

@@ -28,6 +28,11 @@ static inline int64_t round_up(int64_t a, int64_t multiple)
     return ceil_div(a, multiple) * multiple;
 }
 
+static inline int64_t gcd(int64_t a, int64_t b)
+{
+    return b ? gcd(b, a % b) : a;
+}
+
 /* For non-negative sizes. They stick at INT64_MAX, so one comparison at the end finds overflow. */
 static inline int64_t saturating_mul(int64_t a, int64_t b)
 {

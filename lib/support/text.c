@@ -10,11 +10,6 @@
 
 static clgemm_status add_pair(struct line *line, const char *key, const char *value)
 {
-    if (!*key)
-        return clg_fail(CLGEMM_INVALID, "\"=%s\" has no key; write key=value", value);
-    if (!*value || strchr(value, '='))
-        return clg_fail(CLGEMM_INVALID, "%s=%s: give %s one value, and put a space after it", key,
-                        value, key);
     for (int i = 0; i < line->count; i++)
         if (strcmp(line->pairs[i].key, key) == 0)
             return clg_fail(CLGEMM_INVALID, "%s is given twice; keep one", key);
@@ -25,13 +20,41 @@ static clgemm_status add_pair(struct line *line, const char *key, const char *va
     return CLGEMM_SUCCESS;
 }
 
-/* Copies the text before any comment, in lower case and without the spaces around '='. */
-static void tidy(char *to, const char *from)
+struct splitter {
+    const char *from;
+    char *to;
+};
+
+/* Copies the text up to one of `ends`, and moves on to what follows that and any spaces. */
+static const char *take(struct splitter *splitter, const char *ends, bool quoted)
 {
-    for (char previous = '\0'; *from && *from != '#'; from++)
-        if (!strchr(SPACES, *from) || (previous != '=' && from[strspn(from, SPACES)] != '='))
-            previous = *to++ = ascii_lower(*from);
-    *to = '\0';
+    const char *taken = splitter->to;
+    for (splitter->from += quoted; !strchr(ends, *splitter->from); splitter->from++)
+        *splitter->to++ = quoted ? *splitter->from : ascii_lower(*splitter->from);
+    *splitter->to++ = '\0';
+    splitter->from += quoted;
+    splitter->from += strspn(splitter->from, SPACES);
+    return taken;
+}
+
+static clgemm_status split_pair(struct line *line, struct splitter *splitter)
+{
+    const char *key = take(splitter, SPACES "#=", false);
+    if (*splitter->from != '=')
+        return clg_fail(CLGEMM_INVALID, "expected key=value after \"%s\", found \"%s\"", line->word,
+                        key);
+    splitter->from += 1 + strspn(splitter->from + 1, SPACES);
+    const char quote[] = {*splitter->from, '\0'};
+    bool quoted = *quote == '"' || *quote == '\'';
+    if (quoted && !strchr(splitter->from + 1, *quote))
+        return clg_fail(CLGEMM_INVALID, "%s has no closing quote", key);
+    const char *value = take(splitter, quoted ? quote : SPACES "#", quoted);
+    if (!*key)
+        return clg_fail(CLGEMM_INVALID, "\"=%s\" has no key; write key=value", value);
+    if (!quoted && (!*value || strchr(value, '=') || *splitter->from == '='))
+        return clg_fail(CLGEMM_INVALID, "%s=%s: give %s one value, and put a space after it", key,
+                        value, key);
+    return add_pair(line, key, value);
 }
 
 clgemm_status clg_line_split(struct line *line, const char *text)
@@ -44,19 +67,11 @@ clgemm_status clg_line_split(struct line *line, const char *text)
         if ((*at < ' ' || *at > '~') && !strchr(SPACES, *at))
             return clg_fail(CLGEMM_INVALID, "column %td is not plain ASCII; type it again",
                             at - text + 1);
-    tidy(line->storage, text);
-    char *rest = NULL;
-    const char *word = strtok_r(line->storage, SPACES, &rest);
-    line->word = word ? word : "";
+    struct splitter splitter = {text + strspn(text, SPACES), line->storage};
+    line->word = take(&splitter, SPACES "#", false);
     line->count = 0;
-    for (char *pair; word && (pair = strtok_r(NULL, SPACES, &rest));) {
-        char *equals = strchr(pair, '=');
-        if (!equals)
-            return clg_fail(CLGEMM_INVALID, "expected key=value after \"%s\", found \"%s\"", word,
-                            pair);
-        *equals = '\0';
-        CLG_TRY(add_pair(line, pair, equals + 1));
-    }
+    while (*splitter.from && *splitter.from != '#')
+        CLG_TRY(split_pair(line, &splitter));
     return CLGEMM_SUCCESS;
 }
 

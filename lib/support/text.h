@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-enum { CLG_MAX_PAIRS = 48 };
+enum { CLG_MAX_PAIRS = 64 };
 
 struct line {
     const char *word; /* empty for a blank line */
@@ -14,10 +14,11 @@ struct line {
     struct {
         const char *key, *value;
     } pairs[CLG_MAX_PAIRS];
-    char storage[CLGEMM_MAX_TEXT];
+    char storage[CLGEMM_MAX_TEXT + 1];
 };
 
-/* Splits `text`, in lower case. Spaces around '=' are allowed; a key given twice is refused. */
+/* Splits `text`, in lower case except for values in quotes. Spaces around '=' are allowed; a key
+ * given twice is refused. */
 clgemm_status clg_line_split(struct line *line, const char *text);
 
 /* Reads a whole number without a sign, and moves `*text` past it. */

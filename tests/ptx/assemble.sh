@@ -61,4 +61,13 @@ assemble 90 "$square type=f16 trans_a=1 bias=column" 'hopper tile_m=128 tile_n=1
 assemble 90 "$square math=tf32" 'hopper tile_m=256 tile_n=128'
 assemble 90 "$square math=split" 'hopper tile_m=128 tile_n=128'
 assemble 90 "$image type=bf16 out_type=f32" 'hopper tile_m=64 tile_n=128'
+assemble 90 "$square type=bf16 groups=8 bias=1" 'hopper tile_m=128 tile_n=256 ping_pong=0'
+assemble 90 "$square type=bf16 batch=2x3 stride_b=0x16777216" 'hopper tile_m=128 tile_n=128'
+assemble 90 "$square type=bf16 bias=1 activation=gelu" 'hopper tile_m=128 tile_n=128 ping_pong=1'
+assemble 90 "$image type=bf16 stride=2 pass=data_gradient" 'hopper tile_m=128 tile_n=128'
+assemble 80 "$image type=bf16 stride=2 pass=data_gradient" "mma $small"
+assemble 80 "$image type=bf16 pass=filter_gradient" "mma $small"
+assemble 80 "$square type=c64" "mma $small"
+assemble 90 "$image groups=128 type=bf16" 'depthwise width=4 pixels=4 group=128'
+assemble 90 "matmul m=1 n=4096 k=4096 trans_b=1 type=bf16 b_type=i4 scale_b=block block=128" gemv
 assemble 90 "$square" 'tiled tile_m=128 tile_n=128 tile_k=8'

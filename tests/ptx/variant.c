@@ -30,7 +30,7 @@ static clgemm_status print_source(int capability, const char *text, const char *
     struct choice choice;
     CLG_TRY(clg_problem_parse(&problem, text, CLGEMM_F32));
     CLG_TRY(clg_choice_parse(&query.filter, kernel));
-    clg_lower(&query.contraction, &problem);
+    clg_query_ask(&query, &problem);
     if (!clg_lookup(&choice, &none, &query))
         return CLGEMM_UNSUPPORTED;
     struct schedule schedule;
@@ -43,6 +43,7 @@ static clgemm_status print_source(int capability, const char *text, const char *
     printf("// %s\n", variant.options);
     for (cl_uint i = 0; i < variant.source_count; i++)
         fputs(variant.sources[i], stdout);
+    fputs(variant.expressions, stdout);
     return CLGEMM_SUCCESS;
 }
 

@@ -1,15 +1,10 @@
 #include "support/exercise.h"
 
 #include "harness/element.h"
-#include "harness/reference.h"
-
-#include <inttypes.h>
-#include <math.h>
+#include "harness/slots.h"
 
 enum {
-    POISON = 0xFF, /* a NaN in every type, and not the one that arithmetic makes */
-    CHECKED_TERMS = 10000000,
-    FEWEST_CHECKED = 8192,
+    POISON = 0xFF, /* a NaN in every floating type, and not the one that arithmetic makes */
 };
 
 static void *allocate(size_t bytes)
@@ -23,29 +18,50 @@ static void draw_elements(struct exercise *exercise, clgemm_buffer role, int64_t
                           int64_t count, uint64_t *random)
 {
     struct array *array = &exercise->arrays[role];
-    int64_t offset = (int64_t)exercise->recipe.offsets[role];
-    for (int64_t i = first; i < first + count; i++) {
-        uint64_t bits = next_random(random);
-        element_set(array->stored, array->type, offset + i,
-                    exercise->recipe.reals ? (double)(bits >> 11) * 0x1p-52 - 1
-                                           : (double)(bits % 7) - 3);
-        array->values[i] = element_get(array->stored, array->type, offset + i);
+    elements_draw(array->stored + array->start, array->type, first, count, !exercise->recipe.reals,
+                  random);
+}
+
+/* The groups ask for about all the rows, and some for none or fewer. */
+static void draw_counts(struct exercise *exercise, uint64_t *random)
+{
+    struct array *array = &exercise->arrays[CLGEMM_BUFFER_COUNTS];
+    uint64_t most = 3 * (uint64_t)exercise->problem.matmul.m / (uint64_t)array->count + 2;
+    for (int64_t i = 0; i < array->count; i++)
+        element_set(array->stored + array->start, array->type, i,
+                    next_random(random) % 4 ? (double)(next_random(random) % most)
+                                            : (double)-(i % 2));
+}
+
+static void draw_matrices(struct exercise *exercise, clgemm_buffer role, clgemm_buffer layout,
+                          uint64_t *random)
+{
+    struct stored_matrix matrix = clg_stored_matrix(&exercise->problem, layout);
+    int64_t parts = is_complex(exercise->problem.formula.type) ? 2 : 1;
+    int64_t lines =
+        matrix.lines * matrix.batch[0] * matrix.batch[1] * matrix.batch[2] * matrix.batch[3];
+    int64_t adjacent = matrix.inc == 1 ? matrix.length : 1;
+    for (int64_t line = 0; line < lines; line++) {
+        int64_t start = line % matrix.lines * matrix.ld, rest = line / matrix.lines;
+        for (int axis = 0; axis < CLGEMM_MAX_BATCH_RANK; rest /= matrix.batch[axis++])
+            start += rest % matrix.batch[axis] * matrix.stride[axis];
+        for (int64_t i = 0; i < matrix.length; i += adjacent)
+            draw_elements(exercise, role, (start + i * matrix.inc) * parts, adjacent * parts,
+                          random);
     }
 }
 
 static void draw_array(struct exercise *exercise, clgemm_buffer role)
 {
-    const clgemm_matmul *matmul = &exercise->problem.matmul;
     uint64_t random = exercise->recipe.seed * ROLE_COUNT + role;
-    if (exercise->problem.operation == OPERATION_CONV || role == CLGEMM_BUFFER_BIAS) {
+    if (role == CLGEMM_BUFFER_COUNTS)
+        draw_counts(exercise, &random);
+    else if (role <= CLGEMM_BUFFER_C || role == CLGEMM_BUFFER_OUT)
+        draw_matrices(exercise, role, role, &random);
+    else if (clg_buffer_spread(&exercise->problem.formula, role) == CLGEMM_PER_ELEMENT)
+        draw_matrices(exercise, role, CLGEMM_BUFFER_C, &random);
+    else
         draw_elements(exercise, role, 0, exercise->arrays[role].count, &random);
-        return;
-    }
-    struct stored_matrix matrix = clg_matmul_matrix(matmul, role);
-    for (int64_t i = 0; i < matmul->batch * matrix.lines; i++)
-        draw_elements(exercise, role,
-                      i / matrix.lines * matrix.stride + i % matrix.lines * matrix.ld,
-                      matrix.length, &random);
 }
 
 static clgemm_buffer role_of_c(const struct recipe *recipe)
@@ -57,51 +73,67 @@ static clgemm_buffer role_of_c(const struct recipe *recipe)
 static bool is_read(const struct recipe *recipe, clgemm_buffer role)
 {
     if (role <= CLGEMM_BUFFER_B)
-        return recipe->alpha != 0;
-    return role == CLGEMM_BUFFER_BIAS || (role == role_of_c(recipe) && recipe->beta != 0);
+        return recipe->alpha != 0 || recipe->alpha_imag != 0;
+    if (role == CLGEMM_BUFFER_C || role == CLGEMM_BUFFER_OUT)
+        return role == role_of_c(recipe) && (recipe->beta != 0 || recipe->beta_imag != 0);
+    return true;
+}
+
+static void read_values(struct array *array)
+{
+    for (int64_t i = 0; i < array->count; i++)
+        array->values[i] = element_get(array->stored + array->start, array->type, i);
+}
+
+static void init_array(struct exercise *exercise, cl_context context, clgemm_buffer role)
+{
+    const struct recipe *recipe = &exercise->recipe;
+    struct array *array = &exercise->arrays[role];
+    clgemm_type type = clg_buffer_type(&exercise->problem.formula, role);
+    size_t bytes = (size_t)clg_problem_bytes(&exercise->problem, role);
+    size_t unit = (size_t)type_bytes(type);
+    array->type = real_type(type);
+    array->count = (int64_t)bytes / clg_types[array->type].bytes * clg_types[type].elements;
+    array->start = recipe->offsets[role] * unit;
+    array->bytes = array->start + bytes + (role == CLGEMM_BUFFER_OUT ? recipe->tail * unit : 0);
+    array->values = allocate((size_t)array->count * sizeof(double));
+    array->stored = allocate(array->bytes);
+    if (bytes && is_read(recipe, role))
+        draw_array(exercise, role);
+    read_values(array);
+    cl_int error = CL_SUCCESS;
+    if (array->bytes)
+        array->memory =
+            clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, array->bytes, array->stored, &error);
+    assert_cl(error);
+    set_operand(&exercise->operands, role, array->memory, recipe->offsets[role]);
 }
 
 void exercise_init(struct exercise *exercise, const struct session *session,
                    const struct problem *problem, struct recipe recipe)
 {
-    struct contraction contraction;
-    clg_lower(&contraction, problem);
+    recipe.separate_c |= !clg_c_is_like_output(problem);
     *exercise = (struct exercise){.problem = *problem, .recipe = recipe};
-    struct array *arrays = exercise->arrays;
-    for (clgemm_buffer role = CLGEMM_BUFFER_A; role <= CLGEMM_BUFFER_OUT; role++) {
-        if (role == CLGEMM_BUFFER_C && !recipe.separate_c)
-            continue;
-        struct array *array = &arrays[role];
-        array->type = role <= CLGEMM_BUFFER_B ? contraction.type : contraction.out_type;
-        array->count = clg_problem_bytes(problem, role) / type_bytes(array->type);
-        size_t extra = recipe.offsets[role] + (role == CLGEMM_BUFFER_OUT ? recipe.tail : 0);
-        array->bytes = ((size_t)array->count + extra) * (size_t)type_bytes(array->type);
-        array->values = allocate((size_t)array->count * sizeof(double));
-        array->stored = allocate(array->bytes);
-        if (is_read(&recipe, role))
-            draw_array(exercise, role);
-        cl_int error = CL_SUCCESS;
-        if (array->bytes)
-            array->memory = clCreateBuffer(session->context->cl, CL_MEM_COPY_HOST_PTR, array->bytes,
-                                           array->stored, &error);
-        assert_cl(error);
-    }
-    exercise->result = allocate(arrays[CLGEMM_BUFFER_OUT].bytes);
+    clgemm_type out_type = problem->formula.out_type;
     exercise->operands = (clgemm_operands){
         .struct_size = sizeof(clgemm_operands),
         .alpha = recipe.alpha,
         .beta = recipe.beta,
-        .a = arrays[CLGEMM_BUFFER_A].memory,
-        .b = arrays[CLGEMM_BUFFER_B].memory,
-        .c = arrays[CLGEMM_BUFFER_C].memory,
-        .bias = arrays[CLGEMM_BUFFER_BIAS].memory,
-        .out = arrays[CLGEMM_BUFFER_OUT].memory,
-        .a_offset = recipe.offsets[CLGEMM_BUFFER_A],
-        .b_offset = recipe.offsets[CLGEMM_BUFFER_B],
-        .c_offset = recipe.offsets[CLGEMM_BUFFER_C],
-        .bias_offset = recipe.offsets[CLGEMM_BUFFER_BIAS],
-        .out_offset = recipe.offsets[CLGEMM_BUFFER_OUT],
+        .alpha_imag = recipe.alpha_imag,
+        .beta_imag = recipe.beta_imag,
+        .scalars = {-2, 1, 2, -1},
+        .slope = 0.25,
+        .low = -7,
+        .high = 20,
+        .out_scale = recipe.reals && is_integer(problem->formula.type) ? 1024 : 0.5,
+        .out_zero = out_type == CLGEMM_U8   ? 101
+                    : out_type == CLGEMM_I8 ? -3
+                                            : 0,
     };
+    for (clgemm_buffer role = 0; role < (clgemm_buffer)ROLE_COUNT; role++)
+        if (role != CLGEMM_BUFFER_WORKSPACE && (role != CLGEMM_BUFFER_C || recipe.separate_c))
+            init_array(exercise, session->context->cl, role);
+    exercise->result = allocate(exercise->arrays[CLGEMM_BUFFER_OUT].bytes);
 }
 
 struct exercise exercise_for(const clgemm_plan *plan, struct recipe recipe)
@@ -133,11 +165,9 @@ static clgemm_status write_array(const struct array *array, cl_command_queue que
 void exercise_upload(struct exercise *exercise, cl_command_queue queue, clgemm_buffer role)
 {
     struct array *array = &exercise->arrays[role];
-    int64_t offset = (int64_t)exercise->recipe.offsets[role];
-    for (int64_t i = 0; i < array->count; i++) {
-        element_set(array->stored, array->type, offset + i, array->values[i]);
-        array->values[i] = element_get(array->stored, array->type, offset + i);
-    }
+    for (int64_t i = 0; i < array->count; i++)
+        element_set(array->stored + array->start, array->type, i, array->values[i]);
+    read_values(array);
     assert_ok(write_array(array, queue));
 }
 
@@ -158,86 +188,6 @@ static clgemm_status read_output(const struct exercise *exercise, cl_command_que
 clgemm_status exercise_read(struct exercise *exercise, cl_command_queue queue)
 {
     return read_output(exercise, queue, exercise->result);
-}
-
-static bool is_right(const struct exercise *exercise, int64_t index, double found, double *expected)
-{
-    const struct recipe *recipe = &exercise->recipe;
-    const struct problem *problem = &exercise->problem;
-    const struct array *arrays = exercise->arrays, *bias = &arrays[CLGEMM_BUFFER_BIAS];
-    struct product product = reference_product(
-        problem, index, (struct tensor){arrays[CLGEMM_BUFFER_A].values, INT64_MAX},
-        (struct tensor){arrays[CLGEMM_BUFFER_B].values, INT64_MAX});
-    const double *c = arrays[role_of_c(recipe)].values;
-    double scaled = recipe->beta != 0 ? recipe->beta * c[reference_offset(problem, index)] : 0;
-    double added = bias->count ? bias->values[product.bias_index] : 0;
-    if (recipe->alpha == 0)
-        product.sum = product.magnitude = 0;
-    *expected = recipe->alpha * product.sum + scaled + added;
-    product.magnitude = fabs(recipe->alpha) * product.magnitude + fabs(scaled) + fabs(added);
-    if (recipe->reals)
-        return fabs(found - *expected) <= reference_tolerance(problem, product, *expected);
-    *expected = element_round(arrays[CLGEMM_BUFFER_OUT].type, *expected);
-    return found == *expected;
-}
-
-/* Every output must be a number. All of a small problem's are compared, and a sample of a large
- * one's. */
-static clgemm_status check_values(const struct exercise *exercise)
-{
-    struct contraction contraction;
-    clg_lower(&contraction, &exercise->problem);
-    struct output_shape shape = reference_shape(&exercise->problem);
-    int64_t outputs = shape.lines * shape.length, wrong = 0, checked = 0, last = 0;
-    int64_t wanted = max64(CHECKED_TERMS / (contraction.k + 16), FEWEST_CHECKED);
-    uint64_t random = exercise->recipe.seed, one_in = (uint64_t)ceil_div(outputs, wanted);
-    for (int64_t i = 0; i < outputs; i++) {
-        int64_t at =
-            (int64_t)exercise->operands.out_offset + reference_offset(&exercise->problem, i);
-        double found = element_get(exercise->result, contraction.out_type, at), expected;
-        if (!isnan(found) && next_random(&random) % one_in)
-            continue;
-        checked++;
-        if (is_right(exercise, i, found, &expected))
-            continue;
-        last = i;
-        if (!wrong++)
-            clg_set_message("element %" PRId64 " of line %" PRId64 " is %.17g and should be %.17g",
-                            i % shape.length, i / shape.length, found, expected);
-    }
-    if (!wrong)
-        return CLGEMM_SUCCESS;
-    return clg_fail(CLGEMM_INVALID,
-                    "%s; %" PRId64 " of %" PRId64 " checked are wrong, the last being element "
-                    "%" PRId64 " of line %" PRId64,
-                    clgemm_error_message(), wrong, checked, last % shape.length,
-                    last / shape.length);
-}
-
-static clgemm_status check_canaries(const struct exercise *exercise)
-{
-    const struct array *out = &exercise->arrays[CLGEMM_BUFFER_OUT];
-    struct output_shape shape = reference_shape(&exercise->problem);
-    size_t size = (size_t)type_bytes(out->type), offset = exercise->operands.out_offset, at = 0;
-    unsigned char *rest = memcpy(allocate(out->bytes), exercise->result, out->bytes);
-    for (int64_t i = 0; i < shape.lines * shape.length; i += shape.length)
-        memset(rest + (offset + (size_t)reference_offset(&exercise->problem, i)) * size, POISON,
-               (size_t)shape.length * size);
-    while (at < out->bytes && rest[at] == POISON)
-        at++;
-    free(rest);
-    if (at == out->bytes)
-        return CLGEMM_SUCCESS;
-    return clg_fail(CLGEMM_INVALID,
-                    "the canary %td elements from the output's start is overwritten",
-                    (ptrdiff_t)(at / size - offset));
-}
-
-clgemm_status exercise_check(struct exercise *exercise, cl_command_queue queue)
-{
-    CLG_TRY(exercise_read(exercise, queue));
-    CLG_TRY(check_values(exercise));
-    return check_canaries(exercise);
 }
 
 clgemm_status exercise_run(struct exercise *exercise, clgemm_plan *plan, cl_command_queue queue)

@@ -5,13 +5,19 @@
 #ifndef TESTS_EXERCISE_H
 #define TESTS_EXERCISE_H
 
+#include "harness/reference.h"
 #include "support/suite.h"
 
-enum { ROLE_COUNT = CLGEMM_BUFFER_OUT + 1 };
+enum { ROLE_COUNT = CLG_BUFFERS };
+
+/* The expressions that an exercise can judge. */
+#define TEST_EXPRESSION "x * s0 + t0 - t1 * s1 + t2 + (row + 2 * column + 3 * batch) % 5"
+#define TEST_A_EXPRESSION "x * s2 + 1"
+#define TEST_B_EXPRESSION "x > 0 ? x : s3"
 
 struct recipe {
-    double alpha, beta;
-    bool separate_c;
+    double alpha, beta, alpha_imag, beta_imag;
+    bool separate_c;            /* it always is if it differs from the output */
     bool reals;                 /* else small integers, which must come out exact */
     size_t offsets[ROLE_COUNT]; /* by clgemm_buffer */
     size_t tail;                /* canaries after the output */
@@ -23,9 +29,9 @@ struct exercise {
     struct recipe recipe;
     clgemm_operands operands;
     struct array {
-        clgemm_type type;
-        int64_t count; /* after the offset */
-        size_t bytes;  /* of the whole buffer */
+        clgemm_type type;    /* a real one */
+        int64_t count;       /* after the offset */
+        size_t start, bytes; /* of the first element; of the whole buffer */
         double *values;
         unsigned char *stored;
         cl_mem memory;
@@ -42,6 +48,8 @@ struct exercise exercise_for(const clgemm_plan *plan, struct recipe recipe);
 
 /* Rounds the array's `values`, which the test has changed, and sends them to the device. */
 void exercise_upload(struct exercise *exercise, cl_command_queue queue, clgemm_buffer role);
+
+struct reference exercise_reference(const struct exercise *exercise);
 
 /* Reads the output into `result`, unchecked. */
 clgemm_status exercise_read(struct exercise *exercise, cl_command_queue queue);

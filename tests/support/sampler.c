@@ -2,46 +2,6 @@
 
 #include <math.h>
 
-/* From `least` to `most`, both included. */
-static int64_t between(struct sampler *sampler, int64_t least, int64_t most)
-{
-    return least + (int64_t)(next_random(&sampler->random) % (uint64_t)(most - least + 1));
-}
-
-static bool one_in(struct sampler *sampler, int count)
-{
-    return between(sampler, 1, count) == 1;
-}
-
-static int pick(struct sampler *sampler, const int *values, int count)
-{
-    return values[between(sampler, 0, count - 1)];
-}
-
-#define PICK(...) pick(sampler, VALUES(__VA_ARGS__))
-
-void sample_kind(struct sampler *sampler)
-{
-    struct kind *kind = &sampler->kind;
-    kind->type =
-        PICK(CLGEMM_F32, CLGEMM_F32, CLGEMM_F32, CLGEMM_F64, CLGEMM_F16, CLGEMM_BF16, CLGEMM_BF16);
-    kind->out_type = kind->type == CLGEMM_F64 || one_in(sampler, 2)
-                         ? kind->type
-                         : (clgemm_type)PICK(CLGEMM_F32, CLGEMM_F16, CLGEMM_BF16);
-    kind->math = kind->type == CLGEMM_F32
-                     ? PICK(CLGEMM_MATH_PLAIN, CLGEMM_MATH_TF32, CLGEMM_MATH_SPLIT)
-                     : CLGEMM_MATH_PLAIN;
-    kind->rank = PICK(0, 0, 0, 0, 0, 1, 2, 2, 3);
-    kind->column_major = !kind->rank && one_in(sampler, 3);
-    kind->trans_a = one_in(sampler, 2);
-    kind->trans_b = one_in(sampler, 2);
-    kind->few_channels = kind->rank && one_in(sampler, 3);
-    kind->bias = between(sampler, 0, kind->rank ? CLGEMM_BIAS_PER_COLUMN : CLGEMM_BIAS_PER_ROW);
-    kind->granule = PICK(1, 1, 2, 4, 8, 8, 8, 8, 8, 16);
-    kind->ragged = one_in(sampler, 4);
-    kind->unaligned = one_in(sampler, kind->granule < 8 ? 2 : 12);
-}
-
 void sample_choice(struct sampler *sampler, const struct family *family, int preset)
 {
     const struct parameter *parameters = family->parameters;
@@ -89,21 +49,27 @@ static int64_t pitch(struct sampler *sampler, int64_t least)
     return granule * (granule < 8 ? granules | 1 : granules);
 }
 
-static void sample_strides(struct sampler *sampler, clgemm_matmul *matmul)
+static void sample_strides(struct sampler *sampler, clgemm_matmul *matmul, clgemm_buffer role,
+                           int64_t *ld, int64_t *inc, int64_t *strides)
 {
-    int64_t *lds[] = {&matmul->lda, &matmul->ldb, &matmul->ldc};
-    int64_t *strides[] = {&matmul->stride_a, &matmul->stride_b, &matmul->stride_c};
-    for (clgemm_buffer role = CLGEMM_BUFFER_A; role <= CLGEMM_BUFFER_C; role++) {
-        struct stored_matrix matrix = clg_matmul_matrix(matmul, role);
-        *lds[role] = pitch(sampler, matrix.length);
-        *strides[role] = pitch(sampler, *lds[role] * matrix.lines);
-        if (one_in(sampler, 6)) { /* side by side, as the heads of attention are */
-            *strides[role] = *lds[role];
-            *lds[role] = pitch(sampler, *lds[role] * matmul->batch);
-        } else if (role != CLGEMM_BUFFER_C && one_in(sampler, 4)) {
-            *strides[role] = 0;
+    bool is_input = role <= CLGEMM_BUFFER_B;
+    int64_t unit = role == CLGEMM_BUFFER_B ? clg_types[matmul->b_type].elements : 1;
+    if (sampler->kind.strided[min64(role, CLGEMM_BUFFER_C)] && inc)
+        *inc = is_input ? PICK(0, 2, 3) : PICK(2, 3);
+    struct stored_matrix matrix = clg_matmul_matrix(matmul, role);
+    int64_t covered = *ld = round_up(pitch(sampler, matrix.length * max64(matrix.inc, 1)), unit);
+    /* The lines may step over some of the batch's axes, as they do over the heads of attention. */
+    int outer_axes = one_in(sampler, 5) ? (int)between(sampler, 0, 1) : CLGEMM_MAX_BATCH_RANK;
+    for (int axis = CLGEMM_MAX_BATCH_RANK - 1; axis >= 0; axis--) {
+        if (axis == outer_axes - 1) {
+            *ld = covered;
+            covered = round_up(pitch(sampler, covered * matrix.lines), unit);
         }
+        strides[axis] = role != CLGEMM_BUFFER_OUT && one_in(sampler, 4) ? 0 : covered;
+        covered *= strides[axis] ? matrix.batch[axis] : 1;
     }
+    if (outer_axes == 0)
+        *ld = covered;
 }
 
 static int64_t large_extent(struct sampler *sampler, int64_t least, int64_t most)
@@ -115,28 +81,38 @@ static int64_t large_extent(struct sampler *sampler, int64_t least, int64_t most
 static clgemm_matmul sample_matmul(struct sampler *sampler, bool large)
 {
     const struct kind *kind = &sampler->kind;
-    int64_t slices = max64(sampler->choice.values[SPLIT_K], 1);
+    int64_t slices = max64(sampler->choice.values[SPLIT_K], 1), batch = 1;
     clgemm_matmul matmul;
     clgemm_matmul_init(&matmul, sizeof matmul);
-    matmul.batch = large ? PICK(1, 1, 3, 24) : PICK(1, 1, 1, 2, 3, 5);
-    int64_t side = (int64_t)(3000 / sqrt((double)(matmul.batch * slices)));
-    int64_t rows = large ? large_extent(sampler, side, side * 5 / 4) : extent(sampler, "_m", 3);
-    int64_t columns = large ? large_extent(sampler, side, side * 5 / 4) : extent(sampler, "_n", 3);
+    memcpy(&matmul.type, &kind->formula.type,
+           sizeof kind->formula - offsetof(struct formula, type));
+    for (int axis = 0; axis < kind->batch_rank; axis++)
+        batch *= matmul.batch[axis] = kind->batch_rank > 1 ? PICK(2, 2, 3)
+                                      : large              ? PICK(1, 1, 3, 24)
+                                                           : PICK(1, 1, 1, 2, 3, 5);
+    matmul.groups = kind->grouped ? PICK(1, 2, 3, 8) : 0;
+    int64_t side = (int64_t)(3000 / sqrt((double)(batch * slices))), tiles = batch > 8 ? 1 : 3;
+    int64_t rows = large ? large_extent(sampler, side, side * 5 / 4) : extent(sampler, "_m", tiles);
+    int64_t columns =
+        large ? large_extent(sampler, side, side * 5 / 4) : extent(sampler, "_n", tiles);
     matmul.m = kind->column_major ? columns : rows;
     matmul.n = kind->column_major ? rows : columns;
     matmul.k = large ? large_extent(sampler, 100 * slices, 1200 + 128 * slices)
                      : extent(sampler, "_k", PICK(2, 8) + 2 * slices);
     if (!large && one_in(sampler, 40))
         matmul.k = 0;
+    if (has_own_scales(matmul.b_type))
+        matmul.k = round_up(matmul.k, 32);
+    matmul.block = PICK(16, 32, 48, 128);
     matmul.layout = kind->column_major ? CLGEMM_COL_MAJOR : CLGEMM_ROW_MAJOR;
-    matmul.trans_a = kind->trans_a ? CLGEMM_TRANS : CLGEMM_NO_TRANS;
-    matmul.trans_b = kind->trans_b ? CLGEMM_TRANS : CLGEMM_NO_TRANS;
-    matmul.type = kind->type;
-    matmul.out_type = kind->out_type;
-    matmul.math = kind->math;
-    matmul.bias = kind->bias;
-    matmul.unaligned = kind->unaligned;
-    sample_strides(sampler, &matmul);
+    matmul.trans_a = kind->trans_a;
+    matmul.trans_b = kind->trans_b;
+    sample_strides(sampler, &matmul, CLGEMM_BUFFER_A, &matmul.lda, &matmul.inc_a, matmul.stride_a);
+    sample_strides(sampler, &matmul, CLGEMM_BUFFER_B, &matmul.ldb, &matmul.inc_b, matmul.stride_b);
+    sample_strides(sampler, &matmul, CLGEMM_BUFFER_OUT, &matmul.ldc, &matmul.inc_c,
+                   matmul.stride_c);
+    if (kind->own_c)
+        sample_strides(sampler, &matmul, CLGEMM_BUFFER_C, &matmul.ldc_in, NULL, matmul.stride_c_in);
     return matmul;
 }
 
@@ -152,6 +128,13 @@ static void sample_axis(struct sampler *sampler, clgemm_conv *conv, int axis, in
     int64_t padded = reach + (outputs - 1) * conv->stride[axis];
     padded += between(sampler, 0, conv->stride[axis] - 1);
     conv->input[axis] = max64(padded - conv->padding[axis] - conv->padding_after[axis], 1);
+    if (conv->pass != CLGEMM_TRANSPOSED)
+        return;
+    conv->input[axis] = outputs;
+    conv->output_padding[axis] =
+        between(sampler, 0, max64(conv->stride[axis], conv->dilation[axis]) - 1);
+    if (clg_conv_output(conv, axis) < 1)
+        conv->padding[axis] = conv->padding_after[axis] = 0;
 }
 
 static clgemm_conv sample_conv(struct sampler *sampler, bool large)
@@ -159,11 +142,15 @@ static clgemm_conv sample_conv(struct sampler *sampler, bool large)
     const struct kind *kind = &sampler->kind;
     clgemm_conv conv;
     clgemm_conv_init(&conv, sizeof conv);
+    memcpy(&conv.type, &kind->formula.type, sizeof kind->formula - offsetof(struct formula, type));
     conv.rank = kind->rank;
+    conv.pass = kind->pass;
     conv.batch = large ? PICK(2, 9, 64) : PICK(1, 1, 2, 3, 9);
     conv.groups = large ? PICK(1, 1, 1, 2) : PICK(1, 1, 1, 2, 3);
     double pixels =
         large ? 40000.0 / (double)max64(sampler->choice.values[SPLIT_K], 1) : PICK(30, 200, 600);
+    if (kind->pass == CLGEMM_TRANSPOSED || kind->pass == CLGEMM_DATA_GRADIENT)
+        pixels /= 1 << kind->rank;
     int64_t side = (int64_t)ceil(pow(pixels / (double)conv.batch, 1.0 / kind->rank));
     for (int axis = 0; axis < kind->rank; axis++)
         sample_axis(sampler, &conv, axis, between(sampler, large ? side * 3 / 4 + 1 : 1, side + 2));
@@ -172,11 +159,17 @@ static clgemm_conv sample_conv(struct sampler *sampler, bool large)
     conv.in_channels = conv.groups * (large ? min64(channels, 128) : channels);
     conv.out_channels =
         conv.groups * (large ? large_extent(sampler, 64, 300) : extent(sampler, "_n", 2));
-    conv.type = kind->type;
-    conv.out_type = kind->out_type;
-    conv.math = kind->math;
-    conv.bias = kind->bias;
-    conv.unaligned = kind->unaligned;
+    if (kind->depthwise) {
+        conv.groups = extent(sampler, "_n", 1);
+        conv.in_channels = conv.groups * PICK(1, 1, 1, 2, 4, 8);
+        conv.out_channels = conv.groups * PICK(1, 1, 1, 2, 3, 8);
+    }
+    if (one_in(sampler, 3))
+        conv.in_pitch = conv.in_channels + kind->granule * between(sampler, 1, 2);
+    if (one_in(sampler, 3))
+        conv.out_pitch = conv.out_channels + kind->granule * between(sampler, 1, 2);
+    if (kind->own_c)
+        conv.c_pitch = pitch(sampler, max64(conv.in_channels, conv.out_channels));
     return conv;
 }
 
@@ -192,7 +185,8 @@ struct problem sample_problem(struct sampler *sampler, bool large)
             clgemm_matmul matmul = sample_matmul(sampler, large);
             assert_ok(clg_problem_from_matmul(&problem, &matmul));
         }
-        if (clg_problem_bytes(&problem, CLGEMM_BUFFER_A) <= LARGEST_BUFFER)
+        if (clg_problem_bytes(&problem, CLGEMM_BUFFER_A) <= LARGEST_BUFFER &&
+            clg_problem_bytes(&problem, CLGEMM_BUFFER_OUT) <= 4 * (int64_t)LARGEST_BUFFER)
             return problem;
     }
 }
@@ -200,12 +194,17 @@ struct problem sample_problem(struct sampler *sampler, bool large)
 struct recipe sample_recipe(struct sampler *sampler, bool reals)
 {
     /* Quarters keep the results of integers exact. */
+    const struct formula *formula = &sampler->kind.formula;
+    double parts = is_integer(result_type(formula->out_type)) ? 1 : 4;
     struct recipe recipe = {.reals = reals, .seed = next_random(&sampler->random) >> 32};
-    recipe.alpha = one_in(sampler, 16) ? 0 : PICK(4, 4, 4, -8, 3) / 4.0;
-    recipe.beta = PICK(0, 0, 0, 4, -2, 7) / 4.0;
+    recipe.alpha = one_in(sampler, 16) ? 0 : PICK(4, 4, 4, -8, 3) / parts;
+    recipe.beta = PICK(0, 0, 0, 4, -2, 7) / parts;
+    recipe.alpha_imag = is_complex(formula->type) ? PICK(0, 1, -4) / parts : 0;
+    recipe.beta_imag = is_complex(formula->type) ? PICK(0, 0, 3) / parts : 0;
     recipe.separate_c = one_in(sampler, 2);
     recipe.tail = (size_t)PICK(0, 4096, 4096);
     for (int role = 0; role < ROLE_COUNT; role++)
-        recipe.offsets[role] = (size_t)PICK(0, 0, 1, 3, 34) * (sampler->kind.unaligned ? 1 : 8);
+        recipe.offsets[role] = (size_t)PICK(0, 0, 1, 3, 34) * (formula->unaligned ? 1 : 16);
+    recipe.offsets[CLGEMM_BUFFER_B] *= has_own_scales(formula->b_type) ? 2 : 1;
     return recipe;
 }

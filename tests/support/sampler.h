@@ -7,14 +7,15 @@
 /* What a kernel is compiled for. The problems of one kind differ in their sizes, so they mostly
  * share a variant, and a compilation is the cost of a test. */
 struct kind {
-    clgemm_type type, out_type;
-    clgemm_math math;
+    struct formula formula;
     int rank; /* 0 for a matmul */
-    bool column_major, trans_a, trans_b, few_channels;
-    clgemm_bias bias;
-    int granule;    /* lines start at multiples of so many elements */
-    bool ragged;    /* sizes need not be multiples of the granule */
-    bool unaligned; /* nor offsets multiples of 16 bytes */
+    clgemm_pass pass;
+    bool column_major, few_channels, depthwise, grouped, own_c;
+    clgemm_transpose trans_a, trans_b;
+    bool strided[3]; /* A, B and the output */
+    int batch_rank;
+    int granule; /* lines start at multiples of so many elements */
+    bool ragged; /* sizes need not be multiples of the granule */
 };
 
 struct sampler {
@@ -23,6 +24,25 @@ struct sampler {
     struct choice choice;
 };
 
+/* From `least` to `most`, both included. */
+static inline int64_t between(struct sampler *sampler, int64_t least, int64_t most)
+{
+    return least + (int64_t)(next_random(&sampler->random) % (uint64_t)(most - least + 1));
+}
+
+static inline bool one_in(struct sampler *sampler, int count)
+{
+    return between(sampler, 1, count) == 1;
+}
+
+static inline int pick(struct sampler *sampler, const int *values, int count)
+{
+    return values[between(sampler, 0, count - 1)];
+}
+
+#define PICK(...) pick(sampler, VALUES(__VA_ARGS__))
+
+/* Any combination that docs/features.md allows. */
 void sample_kind(struct sampler *sampler);
 
 /* The preset, or a variation on it. Its family may well decline it. */

@@ -46,7 +46,7 @@ void command_parse(struct command *command, int argc, char **argv, const char *u
     const char *type = "f32", *help = NULL, *version = NULL;
     struct own_option all[MOST_OPTIONS] = {
         {"device", "D", "an index from clgemm-info, cpu, gpu or part of a name", &device_selector},
-        {"type", "T", "f32, f64, f16 or bf16, for problems that name none (default f32)", &type},
+        {"type", "T", "such as bf16 or i8, for problems that name none (default f32)", &type},
     };
     int count = 2;
     while (options->name)

@@ -1,131 +1,206 @@
+/* The reference's terms and epilogue, and how far a right answer may be from them. */
 #include "harness/reference.h"
 
 #include "harness/element.h"
 
 #include <math.h>
 
-static bool is_row_major(const clgemm_matmul *matmul)
+static int parts_of(const struct problem *problem)
 {
-    return matmul->layout == CLGEMM_ROW_MAJOR;
-}
-
-static int64_t output_size(const clgemm_conv *conv, int axis)
-{
-    int64_t room = conv->input[axis] + conv->padding[axis] + conv->padding_after[axis];
-    return (room - 1 - (conv->filter[axis] - 1) * conv->dilation[axis]) / conv->stride[axis] + 1;
+    return is_complex(problem->formula.type) ? 2 : 1;
 }
 
 struct output_shape reference_shape(const struct problem *problem)
 {
-    const clgemm_matmul *matmul = &problem->matmul;
-    const clgemm_conv *conv = &problem->conv;
-    if (problem->operation == OPERATION_MATMUL)
-        return is_row_major(matmul) ? (struct output_shape){matmul->batch * matmul->m, matmul->n}
-                                    : (struct output_shape){matmul->batch * matmul->n, matmul->m};
-    struct output_shape shape = {conv->batch, conv->out_channels};
-    for (int axis = 0; axis < conv->rank; axis++)
-        shape.lines *= output_size(conv, axis);
-    return shape;
+    struct output_shape shape = problem->operation == OPERATION_MATMUL
+                                    ? matmul_shape(&problem->matmul)
+                                    : conv_shape(&problem->conv);
+    return (struct output_shape){shape.lines, shape.length * parts_of(problem)};
 }
 
-int64_t reference_offset(const struct problem *problem, int64_t index)
+int64_t reference_offset(const struct problem *problem, clgemm_buffer buffer, int64_t index)
 {
-    const clgemm_matmul *matmul = &problem->matmul;
     if (problem->operation == OPERATION_CONV)
-        return index;
-    int64_t length = is_row_major(matmul) ? matmul->n : matmul->m, size = matmul->m * matmul->n;
-    return index / size * matmul->stride_c + index % size / length * matmul->ldc + index % length;
+        return conv_offset(&problem->conv, buffer, index);
+    int parts = parts_of(problem);
+    return matmul_offset(&problem->matmul, buffer, index / parts) * parts + index % parts;
 }
 
-/* The sum is long double so that it is a fair judge of f64. */
-struct running_sum {
-    long double sum;
-    double magnitude;
-    struct tensor a, b;
-};
-
-static void add_term(struct running_sum *running, int64_t a_index, int64_t b_index)
+/* A scale or a zero point. */
+static double coding_at(const struct reference *reference, clgemm_buffer buffer,
+                        const struct product *product, int64_t k)
 {
-    double a = running->a.values[a_index % running->a.period];
-    double b = running->b.values[b_index % running->b.period];
+    const clgemm_matmul *matmul = &reference->problem->matmul;
+    bool of_b = buffer == CLGEMM_BUFFER_SCALE_B || buffer == CLGEMM_BUFFER_ZERO_B;
+    int64_t index = of_b ? product->b_line : product->a_line;
+    clgemm_spread spread = clg_buffer_spread(&reference->problem->formula, buffer);
+    if (spread == CLGEMM_PER_BLOCK)
+        index = index * ((matmul->k + matmul->block - 1) / matmul->block) + k / matmul->block;
+    if (spread == CLGEMM_PER_TENSOR)
+        index = of_b ? product->b_set : 0;
+    return value_at(reference, buffer, index);
+}
+
+void add_term(struct running_sum *running, int64_t a_index, int64_t b_index, int64_t k)
+{
+    const struct reference *reference = running->reference;
+    const struct formula *formula = &reference->problem->formula;
+    double a = value_at(reference, CLGEMM_BUFFER_A, a_index);
+    double b = b_index < 0 ? 1 : value_at(reference, CLGEMM_BUFFER_B, b_index);
+    if (formula->zero_a)
+        a -= coding_at(reference, CLGEMM_BUFFER_ZERO_A, &running->product, k);
+    if (formula->zero_b)
+        b -= coding_at(reference, CLGEMM_BUFFER_ZERO_B, &running->product, k);
+    if (*formula->expressions[OF_A])
+        a = reference->expressions.of_a(a, reference->operands->scalars);
+    if (*formula->expressions[OF_B])
+        b = reference->expressions.of_b(b, reference->operands->scalars);
+    if (formula->scale_b == CLGEMM_PER_BLOCK)
+        b *= coding_at(reference, CLGEMM_BUFFER_SCALE_B, &running->product, k);
     running->sum += (long double)a * b;
-    running->magnitude += fabs(a * b);
+    running->product.magnitude += fabs(a * b);
+    running->product.terms++;
 }
 
-static int64_t place(const clgemm_matmul *matmul, clgemm_transpose transpose, int64_t ld,
-                     int64_t row, int64_t column)
+struct product reference_product(const struct reference *reference, int64_t index)
 {
-    return is_row_major(matmul) == (transpose == CLGEMM_NO_TRANS) ? row * ld + column
-                                                                  : column * ld + row;
+    struct running_sum running = {reference, {.exists = true}, 0, 0};
+    if (reference->problem->operation == OPERATION_MATMUL)
+        sum_matmul(&running, index / parts_of(reference->problem));
+    else
+        sum_conv(&running, index);
+    running.product.sum = (double)running.sum;
+    running.product.imaginary = (double)running.imaginary;
+    return running.product;
 }
 
-static struct product matmul_product(const clgemm_matmul *matmul, int64_t index,
-                                     struct running_sum running)
+/* The bias or an extra tensor; 0 if there is none. */
+static double addend_at(const struct reference *reference, clgemm_buffer buffer,
+                        const struct product *product, int64_t index)
 {
-    int64_t matrix = index / (matmul->m * matmul->n), rest = index % (matmul->m * matmul->n);
-    int64_t row = is_row_major(matmul) ? rest / matmul->n : rest % matmul->m;
-    int64_t column = is_row_major(matmul) ? rest % matmul->n : rest / matmul->m;
-    for (int64_t k = 0; k < matmul->k; k++)
-        add_term(&running,
-                 matrix * matmul->stride_a + place(matmul, matmul->trans_a, matmul->lda, row, k),
-                 matrix * matmul->stride_b +
-                     place(matmul, matmul->trans_b, matmul->ldb, k, column));
-    return (struct product){(double)running.sum, running.magnitude, matmul->k,
-                            matmul->bias == CLGEMM_BIAS_PER_ROW ? row : column};
+    const struct problem *problem = reference->problem;
+    clgemm_spread spread = clg_buffer_spread(&problem->formula, buffer);
+    if (spread == CLGEMM_PER_ELEMENT)
+        return value_at(reference, buffer, reference_offset(problem, CLGEMM_BUFFER_C, index));
+    int64_t at = spread == CLGEMM_PER_COLUMN ? product->shared_column
+                 : spread == CLGEMM_PER_ROW  ? product->place.row
+                                             : 0;
+    int parts = parts_of(problem);
+    return spread ? value_at(reference, buffer, at * parts + index % parts) : 0;
 }
 
-/* The input pixel that a tap of an output pixel falls on, or -1 for padding. */
-static int64_t input_pixel(const clgemm_conv *conv, int64_t pixel, int64_t tap)
+static double activate(clgemm_activation activation, double x, const clgemm_operands *operands)
 {
-    int64_t found = 0, pitch = 1;
-    for (int axis = (int)conv->rank - 1; axis >= 0; axis--) {
-        int64_t at = pixel % output_size(conv, axis) * conv->stride[axis] +
-                     tap % conv->filter[axis] * conv->dilation[axis] - conv->padding[axis];
-        if (at < 0 || at >= conv->input[axis])
-            return -1;
-        found += at * pitch;
-        pitch *= conv->input[axis];
-        pixel /= output_size(conv, axis);
-        tap /= conv->filter[axis];
+    switch (activation) {
+    case CLGEMM_RELU:
+        return x < 0 ? 0 : x;
+    case CLGEMM_LEAKY_RELU:
+        return x < 0 ? x * operands->slope : x;
+    case CLGEMM_CLAMP:
+        return x < operands->low ? operands->low : x > operands->high ? operands->high : x;
+    case CLGEMM_GELU:
+        return x * erfc(-x / sqrt(2)) / 2;
+    case CLGEMM_GELU_TANH:
+        return x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+    case CLGEMM_SILU:
+        return x / (1 + exp(-x));
+    case CLGEMM_SIGMOID:
+        return 1 / (1 + exp(-x));
+    case CLGEMM_TANH:
+        return tanh(x);
+    default:
+        return x;
     }
-    return found + pixel * pitch;
 }
 
-static struct product conv_product(const clgemm_conv *conv, int64_t index,
-                                   struct running_sum running)
+/* As a share of the terms' magnitude. */
+static double relative_error(const struct formula *formula, double terms)
 {
-    int64_t filter = index % conv->out_channels, channels = conv->in_channels / conv->groups;
-    int64_t first_channel = filter / (conv->out_channels / conv->groups) * channels, taps = 1;
-    for (int axis = 0; axis < conv->rank; axis++)
-        taps *= conv->filter[axis];
-    for (int64_t tap = 0; tap < taps; tap++) {
-        int64_t pixel = input_pixel(conv, index / conv->out_channels, tap);
-        for (int64_t channel = 0; pixel >= 0 && channel < channels; channel++)
-            add_term(&running, pixel * conv->in_channels + first_channel + channel,
-                     (filter * taps + tap) * channels + channel);
-    }
-    return (struct product){(double)running.sum, running.magnitude, taps * channels, filter};
-}
-
-struct product reference_product(const struct problem *problem, int64_t index, struct tensor a,
-                                 struct tensor b)
-{
-    struct running_sum running = {.a = a, .b = b};
-    return problem->operation == OPERATION_MATMUL ? matmul_product(&problem->matmul, index, running)
-                                                  : conv_product(&problem->conv, index, running);
-}
-
-double reference_tolerance(const struct problem *problem, struct product product, double result)
-{
-    bool matmul = problem->operation == OPERATION_MATMUL;
-    clgemm_type out_type = matmul ? problem->matmul.out_type : problem->conv.out_type;
-    clgemm_math math = matmul ? problem->matmul.math : problem->conv.math;
     /* Partial sums of random sign stay small. The worst case, one rounding of the whole magnitude
      * for each term, would let a long sum be anything. */
-    double terms = (double)product.terms, roundings = 4 + fmin(terms, 8 * sqrt(terms));
-    double relative = roundings * element_spacing(accumulator_type(out_type), 1);
-    if (math == CLGEMM_MATH_TF32)
-        relative += 0x1p-9;
-    double error = relative * product.magnitude;
-    return error + element_spacing(out_type, fabs(result) + error) / 2;
+    double roundings = 8 + (is_integer(formula->type) ? 0 : fmin(terms, 8 * sqrt(terms)));
+    double relative = roundings * element_spacing(result_type(formula->out_type), 1);
+    bool decoded = formula->scale_b == CLGEMM_PER_BLOCK || has_own_scales(formula->b_type) ||
+                   *formula->expressions[OF_A] || *formula->expressions[OF_B];
+    if (decoded)
+        relative +=
+            element_spacing(type_bytes(formula->type) == 1 ? CLGEMM_BF16 : formula->type, 1);
+    return relative + (formula->math == CLGEMM_MATH_TF32 ? 0x1p-9 : 0);
+}
+
+/* One part of a complex product. */
+static double part_of(double a, double a_imaginary, double b, double b_imaginary, int64_t part)
+{
+    return part ? a * b_imaginary + a_imaginary * b : a * b - a_imaginary * b_imaginary;
+}
+
+struct estimate {
+    double value, magnitude;
+};
+
+static struct estimate linear_part(const struct reference *reference, struct product product,
+                                   int64_t index)
+{
+    const struct formula *formula = &reference->problem->formula;
+    const clgemm_operands *numbers = reference->operands;
+    int parts = parts_of(reference->problem);
+    int64_t part = index % parts;
+    double bias = addend_at(reference, CLGEMM_BUFFER_BIAS, &product, index), scale = 1;
+    if (formula->scale_a)
+        scale *= coding_at(reference, CLGEMM_BUFFER_SCALE_A, &product, 0);
+    if (formula->scale_b && formula->scale_b != CLGEMM_PER_BLOCK)
+        scale *= coding_at(reference, CLGEMM_BUFFER_SCALE_B, &product, 0);
+    double alpha = fabs(numbers->alpha) + fabs(numbers->alpha_imag);
+    if (formula->bias_type == CLGEMM_I32 && is_integer(formula->type) &&
+        !is_integer(result_type(formula->out_type)))
+        bias *= numbers->alpha * scale;
+    struct estimate x = {bias, fabs(bias)};
+    if (alpha != 0) {
+        x.value += scale * part_of(numbers->alpha, numbers->alpha_imag, product.sum,
+                                   product.imaginary, part);
+        x.magnitude += alpha * fabs(scale) * product.magnitude;
+    }
+    if (numbers->beta != 0 || numbers->beta_imag != 0) {
+        int64_t at = reference_offset(reference->problem, CLGEMM_BUFFER_C, index - part);
+        double c = value_at(reference, CLGEMM_BUFFER_C, at);
+        double imaginary = parts == 2 ? value_at(reference, CLGEMM_BUFFER_C, at + 1) : 0;
+        x.value += part_of(numbers->beta, numbers->beta_imag, c, imaginary, part);
+        x.magnitude +=
+            (fabs(numbers->beta) + fabs(numbers->beta_imag)) * (fabs(c) + fabs(imaginary));
+    }
+    return x;
+}
+
+struct range reference_output(const struct reference *reference, struct product product,
+                              int64_t index)
+{
+    const struct formula *formula = &reference->problem->formula;
+    const clgemm_operands *numbers = reference->operands;
+    clgemm_type type = real_type(formula->out_type), result = result_type(type);
+    bool exact = is_integer(result) || (reference->small && formula->activation <= CLGEMM_CLAMP);
+    struct estimate x = linear_part(reference, product, index);
+    double epsilon = exact ? 0 : element_spacing(result, 1);
+    double error = exact ? 0 : relative_error(formula, (double)product.terms) * x.magnitude;
+    double value = activate(formula->activation, x.value, numbers);
+    if (formula->activation > CLGEMM_CLAMP)
+        error = 1.2 * error + 16 * epsilon * fmax(1, fabs(x.value));
+    if (*formula->expressions[OF_RESULT]) {
+        double extras[CLGEMM_MAX_EXTRAS], size = fabs(value) + 8;
+        for (int i = 0; i < CLGEMM_MAX_EXTRAS; i++)
+            size +=
+                fabs(extras[i] = addend_at(reference, CLGEMM_BUFFER_EXTRA_0 + i, &product, index));
+        value = reference->expressions.of_result(value, product.place, extras, numbers->scalars);
+        error = 2 * error + 8 * epsilon * size;
+    }
+    if (isinf(value))
+        error = 0;
+    double ends[2] = {value - error, value + error};
+    for (int i = 0; i < 2; i++) {
+        if (type_bytes(type) == 1)
+            ends[i] /= numbers->out_scale;
+        if (type_bytes(type) == 1 && is_integer(type))
+            ends[i] = nearbyint(ends[i]) + numbers->out_zero;
+        ends[i] = element_round(type, ends[i]);
+    }
+    return (struct range){ends[0], ends[1]};
 }

@@ -9,22 +9,25 @@ struct trial {
     struct problem problem;
     clgemm_context *context;
     cl_command_queue queue;
-    clgemm_type type, out_type;
     int sets, next_set;
-    /* By clgemm_buffer; there is no C. The bytes of one set, and from one set to the next. */
-    cl_mem buffers[CLGEMM_BUFFER_OUT + 1];
-    size_t bytes[CLGEMM_BUFFER_OUT + 1], pitch[CLGEMM_BUFFER_OUT + 1];
+    /* By clgemm_buffer. The bytes of one set, and from one set to the next. */
+    cl_mem buffers[CLG_BUFFERS];
+    size_t bytes[CLG_BUFFERS], pitch[CLG_BUFFERS];
+    clgemm_operands *operands; /* for each set */
     struct sample *samples;
     int64_t sample_count;
     unsigned char *readback;
 };
 
-/* On failure too, the caller calls trial_free(). */
+/* The host cannot judge the user's expressions, so trial_verify() needs a problem without them. C
+ * takes part if it has a type or strides of its own. On failure too, the caller calls trial_free().
+ */
 clgemm_status trial_init(struct trial *trial, clgemm_context *context, cl_command_queue queue,
                          const struct problem *problem);
 void trial_free(struct trial *trial);
 
-clgemm_operands trial_operands(const struct trial *trial, int set);
+/* Whether the problem is a product of one type and nothing more, as BLAS and its like have them. */
+bool is_plain_product(const struct problem *problem);
 
 /* Runs the plan on the first set and checks that it wrote every output and nothing else, and that
  * outputs agree with the reference: all of a small problem's, and a sample of a large one's. A

@@ -13,16 +13,16 @@ struct clblast {
 static CLBlastStatusCode multiply(const struct trial *trial, int set)
 {
     const clgemm_matmul *matmul = &trial->problem.matmul;
-    const clgemm_operands at = trial_operands(trial, set);
+    const clgemm_operands at = trial->operands[set];
     cl_command_queue queue = trial->queue;
     CLBlastLayout layout = (CLBlastLayout)matmul->layout;
     CLBlastTranspose trans_a = (CLBlastTranspose)matmul->trans_a;
     CLBlastTranspose trans_b = (CLBlastTranspose)matmul->trans_b;
     size_t m = (size_t)matmul->m, n = (size_t)matmul->n, k = (size_t)matmul->k;
     size_t lda = (size_t)matmul->lda, ldb = (size_t)matmul->ldb, ldc = (size_t)matmul->ldc;
-    size_t stride_a = (size_t)matmul->stride_a, stride_b = (size_t)matmul->stride_b;
-    size_t stride_c = (size_t)matmul->stride_c, batch = (size_t)matmul->batch;
-    bool f64 = trial->type == CLGEMM_F64;
+    size_t stride_a = (size_t)matmul->stride_a[0], stride_b = (size_t)matmul->stride_b[0];
+    size_t stride_c = (size_t)matmul->stride_c[0], batch = (size_t)matmul->batch[0];
+    bool f64 = matmul->type == CLGEMM_F64;
     if (batch == 1 && f64)
         return CLBlastDgemm(layout, trans_a, trans_b, m, n, k, 1, at.a, at.a_offset, lda, at.b,
                             at.b_offset, ldb, 0, at.out, at.out_offset, ldc, &queue, NULL);
@@ -57,10 +57,9 @@ static clgemm_status time_burst(double *microseconds, void *state, int count)
 
 static clgemm_status start(void **state, const struct trial *trial)
 {
-    if (trial->problem.operation != OPERATION_MATMUL || type_bytes(trial->type) < 4 ||
-        trial->out_type != trial->type || trial->problem.matmul.bias)
-        return clg_fail(CLGEMM_UNSUPPORTED,
-                        "the CLBlast peer has only f32 and f64 matmul, without a bias");
+    if (trial->problem.operation != OPERATION_MATMUL || !is_plain_product(&trial->problem) ||
+        trial->problem.matmul.type > CLGEMM_F64)
+        return clg_fail(CLGEMM_UNSUPPORTED, "the CLBlast peer has only plain f32 and f64 matmul");
     struct clblast *clblast = calloc(1, sizeof *clblast);
     if (!clblast)
         return clg_out_of_memory();

@@ -129,9 +129,13 @@ static void stop(void *state)
 
 static clgemm_status start(void **state, const struct trial *trial)
 {
-    if (trial->problem.operation != OPERATION_CONV || trial->type != CLGEMM_F32 ||
-        trial->out_type != CLGEMM_F32)
-        return clg_fail(CLGEMM_UNSUPPORTED, "the oneDNN peer has only f32 convolution");
+    struct problem plain = trial->problem;
+    const clgemm_conv *conv = &trial->problem.conv;
+    plain.formula.bias = CLGEMM_NONE;
+    if (plain.operation != OPERATION_CONV || !is_plain_product(&plain) ||
+        conv->type != CLGEMM_F32 || conv->pass != CLGEMM_FORWARD)
+        return clg_fail(CLGEMM_UNSUPPORTED,
+                        "the oneDNN peer has only plain f32 forward convolution");
     struct onednn *onednn =
         calloc(1, sizeof *onednn + (size_t)trial->sets * sizeof *onednn->arguments);
     if (!onednn)

@@ -55,7 +55,13 @@ static void multiply(const clgemm_matmul *matmul, const void *a, const void *b, 
     enum CBLAS_TRANSPOSE trans_b = (enum CBLAS_TRANSPOSE)matmul->trans_b;
     int m = (int)matmul->m, n = (int)matmul->n, k = (int)matmul->k;
     int lda = (int)matmul->lda, ldb = (int)matmul->ldb, ldc = (int)matmul->ldc;
-    if (m == 1)
+    if (matmul->type == CLGEMM_C32)
+        cblas_cgemm(order, trans_a, trans_b, m, n, k, (float[]){1, 0}, a, lda, b, ldb,
+                    (float[]){0, 0}, out, ldc);
+    else if (matmul->type == CLGEMM_C64)
+        cblas_zgemm(order, trans_a, trans_b, m, n, k, (double[]){1, 0}, a, lda, b, ldb,
+                    (double[]){0, 0}, out, ldc);
+    else if (m == 1)
         multiply_row(matmul, a, b, out);
     else if (matmul->type == CLGEMM_F64)
         cblas_dgemm(order, trans_a, trans_b, m, n, k, 1, a, lda, b, ldb, 0, out, ldc);
@@ -66,9 +72,9 @@ static void multiply(const clgemm_matmul *matmul, const void *a, const void *b, 
 static void *matrix(const struct openblas *openblas, clgemm_buffer role, int64_t index)
 {
     const struct trial *trial = openblas->trial;
-    int64_t stride = clg_matmul_matrix(&trial->problem.matmul, role).stride;
+    int64_t stride = clg_matmul_matrix(&trial->problem.matmul, role).stride[0];
     return (char *)openblas->buffers[role] + trial->pitch[role] * (size_t)openblas->next_set +
-           index * stride * type_bytes(trial->type);
+           index * stride * type_bytes(trial->problem.matmul.type);
 }
 
 static clgemm_status time_burst(double *microseconds, void *state, int count)
@@ -77,7 +83,7 @@ static clgemm_status time_burst(double *microseconds, void *state, int count)
     const clgemm_matmul *matmul = &openblas->trial->problem.matmul;
     double start = seconds_now();
     for (int i = 0; i < count; i++) {
-        for (int64_t index = 0; index < matmul->batch; index++)
+        for (int64_t index = 0; index < matmul->batch[0]; index++)
             multiply(matmul, matrix(openblas, CLGEMM_BUFFER_A, index),
                      matrix(openblas, CLGEMM_BUFFER_B, index),
                      matrix(openblas, CLGEMM_BUFFER_OUT, index));
@@ -108,9 +114,9 @@ static clgemm_status copy_buffer(void **copy, const struct trial *trial, clgemm_
 static clgemm_status start(void **state, const struct trial *trial)
 {
     const clgemm_matmul *matmul = &trial->problem.matmul;
-    if (trial->problem.operation != OPERATION_MATMUL || type_bytes(trial->type) < 4 ||
-        trial->out_type != trial->type || matmul->bias)
-        return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS has only f32 and f64 matmul, without a bias");
+    if (trial->problem.operation != OPERATION_MATMUL || !is_plain_product(&trial->problem) ||
+        real_type(matmul->type) > CLGEMM_F64)
+        return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS has only plain f32, f64, c32 and c64 matmul");
     if (matmul->lda > INT_MAX || matmul->ldb > INT_MAX || matmul->ldc > INT_MAX)
         return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS needs leading dimensions below 2^31");
     CLG_TRY(check_kernels());

@@ -1,0 +1,137 @@
+/* Convolutions with few channels in a group, where vectors must run across the groups.
+ *
+ * A work-group has a BLOCK of output channels, whose filters it turns in local memory so that the
+ * channels are adjacent. A work-item takes a strip of PIXELS outputs along axis 0 for RUN channels
+ * at a time, and uses each input that it loads for every output that has it under a tap. */
+
+#define REACH ((PIXELS - 1) * STRIDE + (FILTER - 1) * DILATION + 1)
+#define BLOCK_RUNS (BLOCK / RUN)
+#define ITEM_LANES SMALLER(BLOCK_RUNS, GROUP_SIZE) /* the work-items that share a strip */
+
+INLINE void share_filters(__local accumulator *filters, const struct call *call, int first,
+                          int count)
+{
+    for (int channel = get_local_id(0) / SMALLER(GROUP_SIZE, 8); channel < count;
+         channel += GROUP_SIZE / SMALLER(GROUP_SIZE, 8)) {
+        const struct line line =
+            line_at(call, SIDE_B, (first + channel) / GROUP_OUTS, (first + channel) % GROUP_OUTS);
+        for (int k = get_local_id(0) % SMALLER(GROUP_SIZE, 8); k < call->sizes->k;
+             k += SMALLER(GROUP_SIZE, 8))
+            filters[k * BLOCK + channel] = element(call, SIDE_B, &line, line.start + k * B_UNIT, k);
+    }
+}
+
+/* For the outputs from `channel` on: input `i` of each one's group, at one pixel. */
+INLINE run inputs_at(const struct call *call, const struct line *line, __global const input *pixel,
+                     uint channel, int i)
+{
+    if (GROUP_OUTS == 1 && GROUP_INS == 1)
+        return elements(call, SIDE_A, line, pixel + (size_t)channel * A_UNIT, 0, ALIGNED_INPUT);
+    accumulator values[RUN];
+#pragma unroll
+    for (int lane = 0; lane < RUN; lane++) {
+        size_t group = (channel + (GROUP_OUTS % RUN ? lane : 0)) / GROUP_OUTS;
+        values[lane] = element(call, SIDE_A, line, pixel + (group * GROUP_INS + i) * A_UNIT, 0);
+    }
+    return VLOAD(RUN, values);
+}
+
+/* One row of the filter. `row` is the input under its first tap for the strip's first output. */
+INLINE void add_row(run sums[PIXELS], const struct call *call, const struct line *line,
+                    __global const input *row, __local const run *weights, int channel,
+                    bool is_inside)
+{
+    const struct window_arguments *window = &call->sizes->window;
+#pragma unroll 1
+    for (int i = 0; i < GROUP_INS; i++) {
+        run taps[FILTER];
+#pragma unroll
+        for (int tap = 0; tap < FILTER; tap++)
+            taps[tap] = weights[(tap * GROUP_INS + i) * BLOCK_RUNS];
+#pragma unroll
+        for (int x = 0; x < REACH; x++) {
+            run value = 0;
+            if (is_inside || (uint)line->position[0] + x < (uint)window->input[0])
+                value = inputs_at(call, line, row + x * window->input_pitch[0], channel, i);
+#pragma unroll
+            for (int tap = 0; tap < FILTER; tap++) {
+                int distance = x - tap * DILATION, pixel = distance / STRIDE;
+                if (distance >= 0 && distance % STRIDE == 0 && pixel < PIXELS)
+                    sums[pixel] = ADD_PRODUCT(value, taps[tap], sums[pixel]);
+            }
+        }
+    }
+}
+
+INLINE void multiply_strip(run sums[PIXELS], const struct call *call, const struct line *line,
+                           __local const run *weights, int channel)
+{
+    const struct window_arguments *window = &call->sizes->window;
+    bool is_inside = line->position[0] >= 0 && line->position[0] <= window->input[0] - REACH;
+    int layers = call->sizes->k == 0 ? 0 : RANK > 2 ? window->filter[2].value : 1;
+    int rows = RANK > 1 ? window->filter[1].value : 1;
+    for (int z = 0; z < layers; z++)
+        for (int y = 0; y < rows; y++, weights += FILTER * GROUP_INS * BLOCK_RUNS) {
+            const struct depth depth = {0, {0, y * window->dilation[1], z * window->dilation[2]}};
+            bool stored = true;
+            __global const input *row = line->start;
+#pragma unroll
+            for (int axis = 1; axis < RANK; axis++) {
+                stored &=
+                    (uint)line->position[axis] + depth.shift[axis] < (uint)window->input[axis];
+                row += depth.shift[axis] * window->input_pitch[axis];
+            }
+            if (stored && is_inside && SPECIALISES)
+                add_row(sums, call, line, row, weights, channel, true);
+            else if (stored)
+                add_row(sums, call, line, row, weights, channel, false);
+        }
+}
+
+INLINE void write_strip(const struct call *call, run sums[PIXELS], int pixel, int count,
+                        int channel)
+{
+    if (SHORT_ACTIVATION && !EXPRESSION) {
+#pragma unroll
+        for (int i = 0; i < PIXELS; i++)
+            if (i < count)
+                store_run(call, finish_run(call, sums[i], 0, pixel + i, channel, reads_c(call)), 0,
+                          pixel + i, channel);
+        return;
+    }
+    run waiting[PIXELS];
+#pragma unroll
+    for (int i = 0; i < PIXELS; i++)
+        waiting[i] = sums[i];
+#pragma unroll 1
+    for (int i = 0; i < min(count, PIXELS); i++)
+        write_run(call, waiting[i], 0, pixel + i, channel, reads_c(call));
+}
+
+KERNEL
+{
+    __local run filters[TERM_COUNT * BLOCK_RUNS];
+    struct call call = THIS_CALL;
+    const struct strip_arguments *strips = &arguments.strips;
+    const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
+    int first = tile.n * BLOCK, count = min(arguments.batch * arguments.n - first, BLOCK);
+    share_filters((__local accumulator *)filters, &call, first, count);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    /* To the epilogue, the groups are one wide product. */
+    struct arguments own = arguments;
+    own.n *= arguments.batch;
+    call.sizes = &own;
+    int width = arguments.window.output[0].value, start = tile.m * strips->in_a_tile;
+    int end = start + min(strips->in_a_tile, strips->count - start);
+    for (int strip = start + get_local_id(0) / ITEM_LANES; strip < end;
+         strip += GROUP_SIZE / ITEM_LANES) {
+        int row = strip, x = divide(&row, &strips->in_a_row) * PIXELS;
+        const struct line line = line_at(&call, SIDE_A, 0, row * width + x);
+        for (int at = get_local_id(0) % ITEM_LANES; at * RUN < count; at += ITEM_LANES) {
+            run sums[PIXELS] = {0};
+            multiply_strip(sums, &call, &line, filters + at, first + at * RUN);
+            write_strip(&call, sums, row * width + x, width - x, first + at * RUN);
+        }
+    }
+}

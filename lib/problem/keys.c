@@ -1,0 +1,119 @@
+#include "problem/keys.h"
+
+static const struct word flags[] = {{"0", 0}, {"1", 1}, {"false", 0}, {"true", 1}, {0}};
+static const struct word transposes[] = {{"0", CLGEMM_NO_TRANS},      {"1", CLGEMM_TRANS},
+                                         {"false", CLGEMM_NO_TRANS},  {"true", CLGEMM_TRANS},
+                                         {"conj", CLGEMM_CONJ_TRANS}, {0}};
+static const struct word layouts[] = {
+    {"row", CLGEMM_ROW_MAJOR}, {"col", CLGEMM_COL_MAJOR}, {"column", CLGEMM_COL_MAJOR}, {0}};
+static const struct word maths[] = {
+    {"plain", CLGEMM_MATH_PLAIN}, {"tf32", CLGEMM_MATH_TF32}, {"split", CLGEMM_MATH_SPLIT}, {0}};
+static const struct word biases[] = {
+    {"0", CLGEMM_NONE},      {"1", CLGEMM_PER_COLUMN},       {"column", CLGEMM_PER_COLUMN},
+    {"row", CLGEMM_PER_ROW}, {"channel", CLGEMM_PER_COLUMN}, {"tensor", CLGEMM_PER_TENSOR},
+    {"false", CLGEMM_NONE},  {"true", CLGEMM_PER_COLUMN},    {0}};
+static const struct word spreads[] = {{"0", CLGEMM_NONE},
+                                      {"tensor", CLGEMM_PER_TENSOR},
+                                      {"row", CLGEMM_PER_ROW},
+                                      {"column", CLGEMM_PER_COLUMN},
+                                      {"channel", CLGEMM_PER_COLUMN},
+                                      {"element", CLGEMM_PER_ELEMENT},
+                                      {"block", CLGEMM_PER_BLOCK},
+                                      {0}};
+static const struct word activations[] = {{"none", CLGEMM_IDENTITY},
+                                          {"relu", CLGEMM_RELU},
+                                          {"leaky_relu", CLGEMM_LEAKY_RELU},
+                                          {"clamp", CLGEMM_CLAMP},
+                                          {"gelu", CLGEMM_GELU},
+                                          {"gelu_tanh", CLGEMM_GELU_TANH},
+                                          {"silu", CLGEMM_SILU},
+                                          {"sigmoid", CLGEMM_SIGMOID},
+                                          {"tanh", CLGEMM_TANH},
+                                          {0}};
+static const struct word passes[] = {{"forward", CLGEMM_FORWARD},
+                                     {"transposed", CLGEMM_TRANSPOSED},
+                                     {"data_gradient", CLGEMM_DATA_GRADIENT},
+                                     {"filter_gradient", CLGEMM_FILTER_GRADIENT},
+                                     {"bias_gradient", CLGEMM_BIAS_GRADIENT},
+                                     {0}};
+
+#define AT(field) offsetof(struct problem, field)
+#define MATMUL(field) #field, AT(matmul.field)
+#define CONV(field) #field, AT(conv.field)
+
+/* clang-format off */
+#define FORMULA_KEYS                                                                               \
+    {MATMUL(type), TYPE, NULL},                                                                    \
+    {MATMUL(b_type), TYPE, NULL},                                                                  \
+    {MATMUL(out_type), TYPE, NULL},                                                                \
+    {MATMUL(c_type), TYPE, NULL},                                                                  \
+    {MATMUL(math), OPTIONAL, maths},                                                               \
+    {MATMUL(scale_a), OPTIONAL, spreads},                                                          \
+    {MATMUL(scale_b), OPTIONAL, spreads},                                                          \
+    {MATMUL(scale_type), TYPE, NULL},                                                              \
+    {MATMUL(zero_a), OPTIONAL, spreads},                                                           \
+    {MATMUL(zero_b), OPTIONAL, spreads},                                                           \
+    {MATMUL(bias), OPTIONAL, biases},                                                              \
+    {MATMUL(bias_type), TYPE, NULL},                                                               \
+    {MATMUL(activation), OPTIONAL, activations},                                                   \
+    {"t0", AT(formula.extra[0]), OPTIONAL, spreads},                                               \
+    {"t0_type", AT(formula.extra_type[0]), TYPE, NULL},                                            \
+    {"t1", AT(formula.extra[1]), OPTIONAL, spreads},                                               \
+    {"t1_type", AT(formula.extra_type[1]), TYPE, NULL},                                            \
+    {"t2", AT(formula.extra[2]), OPTIONAL, spreads},                                               \
+    {"t2_type", AT(formula.extra_type[2]), TYPE, NULL},                                            \
+    {MATMUL(expression), QUOTED, NULL},                                                            \
+    {MATMUL(a_expression), QUOTED, NULL},                                                          \
+    {MATMUL(b_expression), QUOTED, NULL},                                                          \
+    {MATMUL(unaligned), OPTIONAL, flags}
+/* clang-format on */
+
+static const struct key matmul_keys[] = {
+    {MATMUL(m), REQUIRED, NULL},
+    {MATMUL(n), REQUIRED, NULL},
+    {MATMUL(k), REQUIRED, NULL},
+    {MATMUL(batch), PER_AXIS, NULL},
+    {MATMUL(groups), OPTIONAL, NULL},
+    {MATMUL(layout), OPTIONAL, layouts},
+    {MATMUL(trans_a), OPTIONAL, transposes},
+    {MATMUL(trans_b), OPTIONAL, transposes},
+    {MATMUL(lda), OPTIONAL, NULL},
+    {MATMUL(ldb), OPTIONAL, NULL},
+    {MATMUL(ldc), OPTIONAL, NULL},
+    {MATMUL(ldc_in), OPTIONAL, NULL},
+    {MATMUL(inc_a), OPTIONAL, NULL},
+    {MATMUL(inc_b), OPTIONAL, NULL},
+    {MATMUL(inc_c), OPTIONAL, NULL},
+    {MATMUL(stride_a), PER_AXIS, NULL},
+    {MATMUL(stride_b), PER_AXIS, NULL},
+    {MATMUL(stride_c), PER_AXIS, NULL},
+    {MATMUL(stride_c_in), PER_AXIS, NULL},
+    {MATMUL(block), OPTIONAL, NULL},
+    FORMULA_KEYS,
+    {0},
+};
+
+static const struct key conv_keys[] = {
+    {CONV(batch), ALWAYS_PRINTED, NULL},
+    {CONV(input), REQUIRED | PER_AXIS, NULL},
+    {CONV(in_channels), REQUIRED, NULL},
+    {CONV(out_channels), REQUIRED, NULL},
+    {CONV(filter), REQUIRED | PER_AXIS, NULL},
+    {CONV(stride), PER_AXIS, NULL},
+    {CONV(padding), PER_AXIS, NULL},
+    {CONV(padding_after), PER_AXIS, NULL},
+    {CONV(output_padding), PER_AXIS, NULL},
+    {CONV(dilation), PER_AXIS, NULL},
+    {CONV(groups), OPTIONAL, NULL},
+    {CONV(pass), OPTIONAL, passes},
+    {CONV(in_pitch), OPTIONAL, NULL},
+    {CONV(out_pitch), OPTIONAL, NULL},
+    {CONV(c_pitch), OPTIONAL, NULL},
+    FORMULA_KEYS,
+    {0},
+};
+
+const struct operation_keys clg_operations[] = {
+    [OPERATION_MATMUL] = {"matmul", "clgemm_matmul", "batch", matmul_keys},
+    [OPERATION_CONV] = {"conv", "clgemm_conv", "input", conv_keys},
+};

@@ -1,0 +1,37 @@
+/* The keys of problem text. One table drives both reading and writing. */
+#ifndef CLG_KEYS_H
+#define CLG_KEYS_H
+
+#include "problem/problem.h"
+
+/* The first word for a value is the one printed. */
+struct word {
+    const char *text;
+    int value;
+};
+
+enum key_traits {
+    OPTIONAL = 0,
+    REQUIRED = 1,
+    ALWAYS_PRINTED = 2,
+    PER_AXIS = 4,
+    TYPE = 8,
+    QUOTED = 16
+};
+
+struct key {
+    const char *name;
+    size_t offset; /* in struct problem */
+    unsigned traits;
+    const struct word *words; /* for an enum */
+};
+
+struct operation_keys {
+    const char *name, *descriptor;
+    const char *leader; /* the key whose axes the others follow */
+    const struct key *keys;
+};
+
+extern const struct operation_keys clg_operations[];
+
+#endif

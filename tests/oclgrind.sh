@@ -1,0 +1,17 @@
+#!/bin/sh
+# The families for GPUs under Oclgrind, which finds data races and stray accesses that a real device
+# forgives. It exits with 0 whatever it finds, so its log decides.
+set -eu
+command -v oclgrind >/dev/null || { echo "Skipped: oclgrind is not installed." && exit 77; }
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+
+for family in tiled gemv depthwise direct; do
+    CLGEMM_DEVICE=oclgrind CLGEMM_KERNEL=$family CLGEMM_TEST_LARGE=0 CLGEMM_TEST_TERMS=300000 \
+        CLGEMM_TEST_CASES=${CLGEMM_TEST_CASES:-6} CLGEMM_TEST_SHAPES=3 \
+        oclgrind --data-races --uniform-writes --check-api --max-errors 5 --log "$log" tests/kernels
+    if [ -s "$log" ]; then
+        cat "$log"
+        exit 1
+    fi
+done
