@@ -78,6 +78,11 @@ cl_device_id clgemm_context_cl_device(const clgemm_context *context);
  * the user's database for the device, if there is one, could be read. */
 clgemm_status clgemm_context_database_status(const clgemm_context *context);
 
+/* Adds a database that clgemm-tune wrote, for a program that carries its own tuning. Plans made
+ * from now on use it, after the user's file and before what ships with the library. The text is not
+ * kept. CLGEMM_UNSUPPORTED means that it is for another kind of device, and changes nothing. */
+clgemm_status clgemm_context_load_database(clgemm_context *context, const char *json, size_t bytes);
+
 /* ---- Problems -------------------------------------------------------------------------------- */
 
 /* docs/features.md says which types go together. */
@@ -303,8 +308,8 @@ void clgemm_plan_destroy(clgemm_plan *plan);
 /* What a plan is. The strings last as long as the plan. */
 const char *clgemm_plan_problem(const clgemm_plan *plan); /* the problem text */
 const char *clgemm_plan_kernel(const clgemm_plan *plan);  /* such as "tiled tile_m=128 ..." */
-/* The layer that chose the kernel: "forced", "user", "shipped", "nearest", "architecture" or
- * "estimate" (docs/tuning.md). */
+/* The layer that chose the kernel: "forced", "user", "application", "shipped", "nearest",
+ * "architecture" or "estimate" (docs/tuning.md). */
 const char *clgemm_plan_source(const clgemm_plan *plan);
 
 typedef enum clgemm_buffer {

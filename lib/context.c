@@ -1,5 +1,6 @@
 #include "context.h"
 
+#include "choice/record.h"
 #include "plan/program.h"
 #include "support/text.h"
 
@@ -51,6 +52,7 @@ clgemm_status clg_context_create_bare(clgemm_context **out, cl_context cl,
     context->cl = cl;
     context->device = *device;
     clg_pool_init(&context->pool, cl);
+    pthread_mutex_init(&context->databases_lock, NULL);
     pthread_mutex_init(&context->programs_lock, NULL);
     pthread_mutex_init(&context->trust_lock, NULL);
     pthread_mutex_init(&context->recent_lock, NULL);
@@ -63,6 +65,7 @@ static clgemm_status load_choices(clgemm_context *context)
     const char *forced = clg_environment("CLGEMM_KERNEL");
     if (forced && clg_choice_parse(&context->forced, forced))
         return clg_fail(CLGEMM_INVALID, "CLGEMM_KERNEL: %s", clgemm_error_message());
+    CLG_TRY(clg_record_open(context->record_path));
     struct databases *databases = &context->databases;
     context->database_status = clg_database_load(&databases->user, &context->device);
     if (context->database_status) {
@@ -94,6 +97,7 @@ clgemm_status clgemm_context_create(clgemm_context **out, cl_context context, cl
 void clg_context_forget_tuning(clgemm_context *context)
 {
     clg_database_free(&context->databases.user);
+    clg_database_free(&context->databases.application);
     clg_database_free(&context->databases.shipped);
     clg_database_free(&context->databases.architecture);
 }
@@ -112,18 +116,53 @@ void clg_context_release(clgemm_context *context)
     clg_programs_free(context->programs);
     clg_pool_free(&context->pool);
     clReleaseContext(context->cl);
+    pthread_mutex_destroy(&context->databases_lock);
     pthread_mutex_destroy(&context->programs_lock);
     pthread_mutex_destroy(&context->trust_lock);
     pthread_mutex_destroy(&context->recent_lock);
     free(context);
 }
 
+static void forget_recent_plans(clgemm_context *context)
+{
+    pthread_mutex_lock(&context->recent_lock);
+    for (int i = 0; i < CLG_RECENT_PLANS; i++) {
+        clgemm_plan_destroy(context->recent[i]);
+        context->recent[i] = NULL;
+    }
+    pthread_mutex_unlock(&context->recent_lock);
+}
+
+clgemm_status clgemm_context_load_database(clgemm_context *context, const char *json, size_t bytes)
+{
+    static const char name[] = "the database in memory";
+    CLG_REQUIRE(context);
+    CLG_REQUIRE(json);
+    if (bytes > CLG_MAX_DATABASE_BYTES)
+        return clg_fail(CLGEMM_INVALID, "%s has %zu bytes, more than the limit of %d MiB", name,
+                        bytes, CLG_MAX_DATABASE_BYTES >> 20);
+    json_t *root;
+    bool fits;
+    CLG_TRY(clg_database_parse(&root, name, json, bytes - (bytes && !json[bytes - 1])));
+    struct databases *databases = &context->databases;
+    pthread_mutex_lock(&context->databases_lock);
+    clgemm_status status = clg_database_add(&databases->application, &databases->architecture,
+                                            &fits, &context->device, root, name);
+    pthread_mutex_unlock(&context->databases_lock);
+    json_decref(root);
+    CLG_TRY(status);
+    if (!fits)
+        return clg_fail(CLGEMM_UNSUPPORTED, "%s is not for %s, nor for another %s device", name,
+                        context->device.name, context->device.architecture);
+    forget_recent_plans(context);
+    return CLGEMM_SUCCESS;
+}
+
 void clgemm_context_destroy(clgemm_context *context)
 {
     if (!context)
         return;
-    for (int i = 0; i < CLG_RECENT_PLANS; i++)
-        clgemm_plan_destroy(context->recent[i]);
+    forget_recent_plans(context);
     clg_context_release(context);
 }
 

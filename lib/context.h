@@ -14,11 +14,14 @@ struct clgemm_context {
     cl_context cl;
     struct device device;
     struct choice forced; /* from CLGEMM_KERNEL */
-    struct databases databases;
     clgemm_status database_status;
     char database_message[CLG_MAX_MESSAGE];
+    char record_path[CLG_MAX_PATH]; /* from CLGEMM_RECORD */
     atomic_uint_fast64_t serial;
     struct pool pool;
+
+    pthread_mutex_t databases_lock;
+    struct databases databases;
 
     pthread_mutex_t programs_lock;
     struct program *programs;

@@ -92,6 +92,7 @@ START_TEST(events_chain_launches_on_an_out_of_order_queue)
         if (previous)
             clReleaseEvent(previous);
     }
+    exercise.operands.alpha = MANY;
     check_after(&exercise, event);
     clReleaseCommandQueue(queue);
     clgemm_plan_destroy(plan);

@@ -1,4 +1,5 @@
 /* The tuning database's file and its layered lookup, for an invented device. */
+#include "harness/store.h"
 #include "support/suite.h"
 #include "support/text.h"
 
@@ -56,8 +57,8 @@ static struct choice choice_of(const char *text)
 
 static clgemm_status store(const char *problem, const char *kernel, double microseconds)
 {
-    struct choice choice = choice_of(kernel);
-    return clg_database_store(&acme, problem, &choice, microseconds, false);
+    const struct entry entry = {(char *)problem, choice_of(kernel), microseconds, 1, false};
+    return store_result((struct result){&acme, entry, &(struct database){0}, false});
 }
 
 static const char *text_of(const struct choice *choice)
@@ -97,7 +98,7 @@ START_TEST(a_file_of_format_1_opens_in_every_release)
         ck_assert_str_eq(text_of(&database.entries[0].choice),
                          "direct rows=3 columns=2 group=16 split_k=2");
         ck_assert(database.entries[0].microseconds == 12.5);
-        ck_assert_int_eq(database.entries[1].contraction.k, 36);
+        assert_contains(database.entries[1].problem, "conv batch=1 input=8x9");
     }
     assert_ok(store(PROBLEM, DIRECT, 1));
     assert_contains(read_text(PATH), "\"microseconds\": 12.5");
@@ -209,13 +210,15 @@ END_TEST
 
 /* ---- Writing --------------------------------------------------------------------------------- */
 
-START_TEST(a_result_replaces_that_of_its_problem_and_family)
+START_TEST(a_result_replaces_what_it_beat)
 {
     write_database("{\"format\": 1, \"note\": \"mine\", \"entries\": []}");
     assert_ok(store(PROBLEM, "direct", 1));
     assert_ok(store(PROBLEM, "tiled", 2));
     assert_ok(store(PROBLEM " batch=2", "direct", 3));
-    assert_ok(store(PROBLEM, DIRECT, 4));
+    const struct database tried = load();
+    struct result result = {&acme, {PROBLEM, choice_of(DIRECT), 4, 1, false}, &tried, false};
+    assert_ok(store_result(result));
     struct database database = load();
     ck_assert_uint_eq(database.count, 3);
     ck_assert_str_eq(text_of(&database.entries[2].choice), DIRECT);
@@ -223,23 +226,43 @@ START_TEST(a_result_replaces_that_of_its_problem_and_family)
     assert_contains(read_text(PATH), "\"driver\": \"1.0\"");
 
     /* The lookup would prefer the old time of `tiled`, which has just lost. */
-    assert_ok(clg_database_store(&acme, PROBLEM, &database.entries[2].choice, 5, true));
+    result.beat_all = true;
+    assert_ok(store_result(result));
     ck_assert_uint_eq(load().count, 2);
     ck_assert_ptr_null(strstr(read_text(PATH), "tiled"));
+}
+END_TEST
+
+START_TEST(another_tuners_result_gives_way_only_to_a_faster_one)
+{
+    assert_ok(store(PROBLEM, DIRECT, 2));
+    assert_ok(store(PROBLEM, "direct rows=5", 3));
+    ck_assert_str_eq(text_of(&load().entries[0].choice), DIRECT);
+    assert_ok(store(PROBLEM, "direct rows=5", 1));
+    ck_assert_uint_eq(load().count, 1);
+    assert_contains(text_of(&load().entries[0].choice), "rows=5");
+}
+END_TEST
+
+START_TEST(entries_remember_their_driver)
+{
+    write_database("{\"format\": 1, \"driver\": \"0.9\", \"entries\": [" GOOD_ENTRY "]}");
+    assert_ok(store(PROBLEM " batch=2", DIRECT, 1));
+    const struct database database = load();
+    ck_assert(database.entries[0].is_of_other_driver && !database.entries[1].is_of_other_driver);
 }
 END_TEST
 
 START_TEST(concurrent_writers_lose_nothing_and_readers_see_whole_files)
 {
     enum { WRITERS = 6, EACH = 8 };
-    struct choice choice = choice_of(DIRECT);
     for (int writer = 0; writer < WRITERS; writer++) {
         if (fork() != 0)
             continue;
         for (int i = 0; i < EACH; i++) {
             char problem[CLGEMM_MAX_TEXT];
             snprintf(problem, sizeof problem, "matmul m=%d n=%d k=1", writer + 1, i + 1);
-            if (clg_database_store(&acme, problem, &choice, 1, true))
+            if (store(problem, DIRECT, 1))
                 _exit(EXIT_FAILURE);
         }
         _exit(EXIT_SUCCESS);
@@ -255,10 +278,9 @@ END_TEST
 
 START_TEST(a_full_disk_leaves_the_old_file)
 {
-    struct choice choice = choice_of(DIRECT);
     write_database(format_1);
     limit_file_size(100);
-    clgemm_status status = clg_database_store(&acme, PROBLEM, &choice, 1, true);
+    clgemm_status status = store(PROBLEM, DIRECT, 1);
     limit_file_size(SIZE_MAX);
     assert_fails(status, CLGEMM_FILE_ERROR, "cannot write");
     ck_assert_str_eq(read_text(PATH), format_1);
@@ -377,7 +399,9 @@ void add_tests(TCase *tests)
     add_table_test(tests, a_bad_entry_is_skipped_with_a_reason_and_is_kept, bad_entries);
     add_table_test(tests, a_file_that_cannot_be_read_is_named_and_never_overwritten, bad_files);
     tcase_add_loop_test(tests, every_shipped_entry_is_usable, 0, shipped);
-    tcase_add_test(tests, a_result_replaces_that_of_its_problem_and_family);
+    tcase_add_test(tests, a_result_replaces_what_it_beat);
+    tcase_add_test(tests, another_tuners_result_gives_way_only_to_a_faster_one);
+    tcase_add_test(tests, entries_remember_their_driver);
     tcase_add_test(tests, concurrent_writers_lose_nothing_and_readers_see_whole_files);
     tcase_add_test(tests, a_full_disk_leaves_the_old_file);
     tcase_add_test(tests, a_link_and_the_permissions_survive_a_write);

@@ -1,6 +1,7 @@
 /* Devices with tight limits, two devices in one context, and buffers past 32-bit indices. */
 #include "choice/database.h"
 #include "harness/element.h"
+#include "harness/store.h"
 #include "support/exercise.h"
 
 #define PRODUCT "matmul m=65 n=33 k=17"
@@ -28,7 +29,8 @@ START_TEST(a_gpu_with_tight_limits_gets_a_kernel_within_them)
     device->max_group_size = limits[_i].group_size, device->local_bytes = limits[_i].local_bytes;
     assert_ok(clg_choice_start(&large, "tiled"));
     large = clg_choice_preset(large.family, 0);
-    assert_ok(clg_database_store(device, PRODUCT, &large, 1, true));
+    assert_ok(store_result((struct result){
+        device, {(char *)PRODUCT, large, 1, 1, false}, &(struct database){0}, true}));
     assert_ok(clg_database_load(&session.context->databases.user, device));
     clgemm_plan *plan;
     assert_ok(clgemm_plan_text(&plan, session.context, PRODUCT));

@@ -2,6 +2,7 @@
  *
  * The device poses as an H100, and this program stands between the library and the driver. It swaps
  * the kernels of both tensor-core families for a portable one, which fails as a test asks. */
+#include "harness/store.h"
 #include "plan/variant.h"
 #include "support/exercise.h"
 #include "support/text.h"
@@ -127,7 +128,10 @@ static clgemm_context *posing_context(void)
         struct choice choice;
         assert_ok(clg_choice_start(&choice, ranking[i]));
         choice = clg_choice_preset(choice.family, 0);
-        assert_ok(clg_database_store(&device, PRODUCT, &choice, 1 + (double)i, false));
+        assert_ok(store_result((struct result){&device,
+                                               {(char *)PRODUCT, choice, 1 + (double)i, 1, false},
+                                               &(struct database){0},
+                                               false}));
     }
     assert_ok(clg_context_create_bare(&context, shared_session()->context->cl, &device));
     assert_ok(clg_database_load(&context->databases.user, &device));

@@ -6,7 +6,7 @@
  *     CLGEMM_TEST_FIRST    the number of the first case; default 0
  *     CLGEMM_TEST_SHAPES   for each case; default 6
  *     CLGEMM_TEST_LARGE    every so many cases end with a large shape; default 4 on a GPU, else 0
- *     CLGEMM_TEST_TERMS    the most products in a problem, for slow devices; default no limit
+ *     CLGEMM_TEST_LONGEST  the most microseconds that a problem may be estimated at; default any
  *     CLGEMM_TEST_TIMEOUT  the seconds after which a shape counts as hung; default 300
  *     CLGEMM_KERNEL        only this family, with any parameters that it fixes */
 #include "support/sampler.h"
@@ -55,8 +55,8 @@ static bool find_problem(struct problem *problem, struct sampler *sampler,
         struct schedule schedule;
         *problem = sample_problem(sampler, large);
         clg_lower(&contraction, problem);
-        if (clg_flop_count(&contraction) / 2 <= (double)setting("CLGEMM_TEST_TERMS", INT64_MAX) &&
-            !clg_schedule(&schedule, device, &contraction, &sampler->choice))
+        if (!clg_schedule(&schedule, device, &contraction, &sampler->choice) &&
+            schedule.microseconds <= (double)setting("CLGEMM_TEST_LONGEST", INT64_MAX))
             return true;
     }
     return false;

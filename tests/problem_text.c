@@ -195,7 +195,7 @@ START_TEST(the_limits_of_a_line_are_named)
     snprintf(text, sizeof text, "matmul");
     for (int i = 0; i <= CLG_MAX_PAIRS; i++)
         clg_append(text, sizeof text, " key%d=1", i);
-    assert_fails(clg_problem_parse(&problem, text, CLGEMM_F32), CLGEMM_INVALID, "more than 48");
+    assert_fails(clg_problem_parse(&problem, text, CLGEMM_F32), CLGEMM_INVALID, "more than 64");
 }
 END_TEST
 

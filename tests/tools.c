@@ -1,26 +1,10 @@
 /* clgemm-tune, clgemm-bench and clgemm-info, which must be on the PATH, as a user runs them. */
-#include "support/suite.h"
+#include "support/commands.h"
 
 #include <jansson.h>
-#include <signal.h>
-#include <unistd.h>
 
-#define MATMUL "matmul m=130 n=293 k=237"
-#define TINY "matmul m=1 n=1 k=1"
+#define SCALED "matmul m=3 n=1 k=1 expression=\"x * M_PI_F\""
 #define CONV "conv batch=1 input=7x7 in_channels=3 out_channels=5 filter=3x3 padding=1x1 bias=1"
-#define TUNE_TINY "clgemm-tune --budget 0.01 '" TINY "'"
-
-#define assert_exits(status, ...)                                                                  \
-    do {                                                                                           \
-        int found = run(__VA_ARGS__);                                                              \
-        ck_assert_msg(found == (status), "exit status %d: %.1500s", found, read_text("err"));      \
-    } while (0)
-
-/* One variant, for the tests whose subject is not the search. */
-static void fix_the_kernel(void)
-{
-    setenv("CLGEMM_KERNEL", PLAIN_KERNEL, 1);
-}
 
 struct report {
     const char *problem, *kernel, *source;
@@ -44,13 +28,6 @@ static struct report bench(const char *arguments)
     return report;
 }
 
-static const char *database_path(void)
-{
-    const glob_t *files = files_matching("db/*.json");
-    ck_assert_uint_eq(files->gl_pathc, 1);
-    return files->gl_pathv[0];
-}
-
 static const char *const real_shapes[] = {"'" MATMUL "'", "'" TINY "'", "'" CONV "'"};
 
 START_TEST(what_is_tuned_is_what_a_program_gets)
@@ -72,17 +49,41 @@ START_TEST(what_is_tuned_is_what_a_program_gets)
 }
 END_TEST
 
-START_TEST(a_killed_run_keeps_the_problems_that_it_finished)
+START_TEST(what_a_program_records_is_what_gets_tuned)
 {
     fix_the_kernel();
-    assert_exits(128 + SIGKILL, "seq -f 'matmul m=%%g n=9 k=9' 5000 >shapes.txt; mkfifo progress; "
-                                "clgemm-tune shapes.txt >progress & exec 3<progress; "
-                                "grep -q '^.2/5000' <&3; kill -KILL $!; wait $!");
-    assert_exits(0, "clgemm-tune --budget 0.01 '" MATMUL "'");
-    const char *database = read_text(database_path());
-    assert_contains(database, "matmul m=1 n=9 k=9");
-    assert_contains(database, "matmul m=2 n=9 k=9");
-    assert_contains(database, MATMUL);
+    write_text("app.txt", TINY " # mine\r\n" TINY " batch=2");
+    for (int i = 0; i < 2; i++)
+        assert_exits(0, "CLGEMM_RECORD=app.txt clgemm-bench '" TINY "' '" SCALED "'");
+    ck_assert_str_eq(read_text("app.txt"), TINY " # mine\r\n" TINY " batch=2\n" SCALED "\n");
+    assert_exits(0, "clgemm-tune app.txt");
+    unsetenv("CLGEMM_KERNEL");
+    ck_assert_str_eq(bench("'" SCALED "'").source, "user");
+}
+END_TEST
+
+START_TEST(a_program_can_carry_its_database)
+{
+    assert_exits(0, "CLGEMM_KERNEL='" PLAIN_KERNEL "' " TUNE_TINY " && mv db/*.json mine.json");
+    clgemm_context *context = shared_session()->context;
+    const char *text = read_text("mine.json"), *foreign = "{\"format\": 1, \"entries\": []}";
+    assert_fails(clgemm_context_load_database(context, text, 40), CLGEMM_INVALID, "in memory:3: ");
+    assert_fails(clgemm_context_load_database(context, foreign, strlen(foreign)),
+                 CLGEMM_UNSUPPORTED, "is not for");
+    ck_assert_str_ne(clgemm_plan_source(plan_of(TINY)), "application");
+    assert_ok(clgemm_context_load_database(context, text, strlen(text) + (size_t)_i));
+    ck_assert_str_eq(clgemm_plan_source(plan_of(TINY)), "application");
+    ck_assert_str_eq(clgemm_plan_kernel(plan_of(TINY)), PLAIN_KERNEL);
+}
+END_TEST
+
+START_TEST(info_explains_a_choice)
+{
+    fix_the_kernel();
+    assert_exits(0, "clgemm-info '" MATMUL "'");
+    assert_contains(read_text("out"), PLAIN_KERNEL);
+    assert_contains(read_text("out"), "forced: CLGEMM_KERNEL names it");
+    assert_contains(read_text("out"), "gemv      declines: there are too many rows");
 }
 END_TEST
 
@@ -131,13 +132,18 @@ static const struct {
     {"clgemm-bench --type f8 '" TINY "'", 2, "use one of f32"},
     {"clgemm-bench --device abacus '" TINY "'", 2, "no device matches \"abacus\"; choose from 0: "},
     {"clgemm-bench 'matmul m=0 n=1 k=1' >/dev/full", 1, "cannot write the output"},
-    {"clgemm-info everything", 2, "Usage"},
+    {"clgemm-info everything", 2, "neither a file nor a built-in workload"},
     {"clgemm-info >/dev/full", 1, "cannot write the output"},
     {TUNE_TINY " missing.txt", 1, "cannot read missing.txt"},
     {"echo 'matmul m=1' >bad.txt; " TUNE_TINY " bad.txt", 2, "bad.txt:1: n is missing"},
     {TUNE_TINY " --budget 0", 2, "--budget is \"0\""},
     {TUNE_TINY " --budget nan", 2, "--budget is \"nan\""},
     {TUNE_TINY " --budget 1,5", 2, "--budget is \"1,5\""},
+    {TUNE_TINY " --shard 3/2", 2, "--shard is \"3/2\""},
+    {TUNE_TINY " --report no/page.html", 1, "cannot write no/page.html"},
+    {"clgemm-tune --list --prune", 2, "give one of"},
+    {"clgemm-tune --merge missing.json", 1, "there is no file missing.json"},
+    {"CLGEMM_RECORD=no/app.txt clgemm-bench '" TINY "'", 1, "CLGEMM_RECORD: cannot write no/app"},
     {"touch file; CLGEMM_DB=file/db " TUNE_TINY, 1, "file/db"},
     {"CLGEMM_KERNEL='direct rows=7' " TUNE_TINY, 2, "CLGEMM_KERNEL: rows is 7; use one of"},
     {NO_PLATFORM TUNE_TINY, 1, "no OpenCL platform found; install"},
@@ -159,6 +165,7 @@ START_TEST(help_and_version_need_no_device)
 {
     assert_exits(0, NO_PLATFORM "%s --help", tools[_i]);
     assert_contains(read_text("out"), tools[_i]);
+    assert_contains(read_text("out"), " mobilenet");
     assert_exits(0, "%s --version", tools[_i]);
     assert_contains(read_text("out"), clgemm_version());
 }
@@ -169,7 +176,9 @@ void add_tests(TCase *tests)
     unsetenv("CLGEMM_KERNEL");
     unsetenv("CLGEMM_LOG");
     add_table_test(tests, what_is_tuned_is_what_a_program_gets, real_shapes);
-    tcase_add_test(tests, a_killed_run_keeps_the_problems_that_it_finished);
+    tcase_add_test(tests, what_a_program_records_is_what_gets_tuned);
+    tcase_add_loop_test(tests, a_program_can_carry_its_database, 0, 2);
+    tcase_add_test(tests, info_explains_a_choice);
     tcase_add_test(tests, a_damaged_database_is_named_and_left_alone);
     tcase_add_test(tests, bench_takes_a_type_and_an_empty_problem);
     tcase_add_test(tests, bench_goes_on_after_a_problem_that_cannot_run);

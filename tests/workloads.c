@@ -110,6 +110,16 @@ START_TEST(a_pipe_is_a_file)
 }
 END_TEST
 
+START_TEST(every_built_in_workload_reads)
+{
+    for (const struct embedded_file *file = named_workloads; file->name; file++)
+        assert_ok(workload_add_lines(&workload, file->name, (const char *)file->text, CLGEMM_F32));
+    workload_free(&workload);
+    assert_ok(workload_add(&workload, "ResNet-50", CLGEMM_F16));
+    assert_contains(workload.jobs[0].text, "filter=7x7 stride=2x2 padding=3x3 type=f16");
+}
+END_TEST
+
 static const struct {
     const char *argument;
     clgemm_status status;
@@ -139,6 +149,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_long_comment_is_fine_and_a_long_line_is_never_cut);
     tcase_add_test(tests, the_type_applies_to_problems_that_name_none);
     tcase_add_test(tests, arguments_mix_problems_and_files);
+    tcase_add_test(tests, every_built_in_workload_reads);
     tcase_add_test(tests, a_pipe_is_a_file);
     add_table_test(tests, a_wrong_argument_is_named, bad_arguments);
 }

@@ -102,9 +102,10 @@ int main(int argc, char **argv)
     };
     struct command command;
     command_parse(&command, argc, argv,
-                  "clgemm-bench [OPTION]... (PROBLEM | FILE)...\n"
+                  "clgemm-bench [OPTION]... (PROBLEM | FILE | WORKLOAD)...\n"
                   "Checks and times the kernels that a program would get.",
                   options);
+    command_read_workload(&command);
     if (!command.workload.count) {
         complain("name a problem or a workload file; see --help");
         return EXIT_USAGE;

@@ -1,4 +1,4 @@
-/* clgemm-info: the devices, and what the library knows about each. */
+/* clgemm-info: the devices and what the library knows about each, or how it chooses a kernel. */
 #include "context.h"
 #include "harness/command.h"
 #include "plan/plan.h"
@@ -8,22 +8,53 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A family serves a device if it takes a plain product of some type. */
+/* The family's best preset for the query, and its estimate; INFINITY if the family declines. */
+static double best_of(struct choice *best, const struct family *family, struct query query)
+{
+    double lowest = INFINITY;
+    query.filter.family = NULL;
+    for (int i = 0; i < family->preset_count; i++) {
+        struct choice choice = clg_choice_preset(family, i);
+        double microseconds = clg_fit(&choice, &query);
+        if (microseconds < lowest)
+            *best = choice;
+        lowest = fmin(lowest, microseconds);
+    }
+    return lowest;
+}
+
 static bool serves(const clgemm_context *context, const struct family *family)
 {
-    for (clgemm_type type = CLGEMM_F32; type <= CLGEMM_BF16; type++) {
+    static const char *const samples[] = {
+        "matmul m=16 n=256 k=256 trans_b=1 type=bf16",
+        "conv input=8x8 in_channels=16 out_channels=16 filter=3x3 groups=16",
+    };
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
         struct problem problem;
         struct query query;
-        succeed_or_exit(clg_problem_parse(&problem, "matmul m=256 n=256 k=256", type));
-        clg_query_init(&query, context, &problem, "");
-        query.filter.family = NULL;
-        for (int i = 0; i < family->preset_count; i++) {
-            struct choice choice = clg_choice_preset(family, i);
-            if (isfinite(clg_fit(&choice, &query)))
-                return true;
-        }
+        struct choice choice;
+        succeed_or_exit(clg_problem_parse(&problem, samples[i], CLGEMM_F32));
+        clg_query_init(&query, context, &problem, samples[i]);
+        if (isfinite(best_of(&choice, family, query)))
+            return true;
     }
     return false;
+}
+
+static void describe_entries(const struct databases *databases)
+{
+    const struct database *user = &databases->user;
+    size_t other_driver = 0;
+    for (size_t i = 0; i < user->count; i++)
+        other_driver += user->entries[i].is_of_other_driver;
+    printf("   entries   %zu yours, %zu shipped for this device, %zu for its architecture\n",
+           user->count, databases->shipped.count, databases->architecture.count);
+    if (other_driver)
+        printf("%13s%zu are from another driver; run clgemm-tune --verify\n", "", other_driver);
+    if (user->outdated)
+        printf("%13s%zu more are for older kernels and need a retune\n", "", user->outdated);
+    if (user->unusable)
+        printf("%13s%zu more are unusable; clgemm-tune --list says why\n", "", user->unusable);
 }
 
 static bool describe(cl_device_id id, int index, bool is_default)
@@ -34,7 +65,6 @@ static bool describe(cl_device_id id, int index, bool is_default)
         return false;
     }
     const struct device *device = &context->device;
-    const struct databases *databases = &context->databases;
     char path[CLG_MAX_PATH];
     clg_database_path(path, device);
     printf("%d: %s%s\n", index, device->name, is_default ? " (default)" : "");
@@ -48,8 +78,8 @@ static bool describe(cl_device_id id, int index, bool is_default)
         if (serves(context, *family))
             printf(" %s", (*family)->name);
     printf("\n   database  %s\n", *path ? path : "none; set CLGEMM_DB or HOME");
-    printf("   entries   %zu yours, %zu shipped for this device, %zu for its architecture\n\n",
-           databases->user.count, databases->shipped.count, databases->architecture.count);
+    describe_entries(&context->databases);
+    putchar('\n');
     bool sound = clgemm_context_database_status(context) == CLGEMM_SUCCESS;
     if (!sound)
         complain("%s", clgemm_error_message());
@@ -57,29 +87,85 @@ static bool describe(cl_device_id id, int index, bool is_default)
     return sound;
 }
 
-int main(int argc, char **argv)
+static bool describe_all(const char *selector)
 {
-    if (argc == 2 && strcmp(argv[1], "--version") == 0)
-        return puts(PACKAGE_STRING) < 0;
-    if (argc > 1) {
-        bool asked = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
-        fputs("Usage: clgemm-info [--help | --version]\n"
-              "Lists the OpenCL devices, their kernel families and their tuning databases.\n",
-              asked ? stdout : stderr);
-        return asked ? EXIT_SUCCESS : EXIT_USAGE;
-    }
     cl_device_id ids[CLG_MAX_DEVICES], chosen = NULL;
     int count;
     succeed_or_exit(clg_device_list(ids, &count, NULL));
-    bool sound = clgemm_device_find(&chosen, NULL) == CLGEMM_SUCCESS;
+    bool sound = clgemm_device_find(&chosen, selector) == CLGEMM_SUCCESS;
     if (!sound)
         complain("%s", clgemm_error_message());
     printf("%s\n\n", PACKAGE_STRING);
     for (int i = 0; i < count; i++)
-        sound &= describe(ids[i], i, ids[i] == chosen);
+        if (!selector || ids[i] == chosen)
+            sound &= describe(ids[i], i, !selector && ids[i] == chosen);
     char cache[CLG_MAX_PATH];
     clg_cache_folder(cache);
     printf("binary cache: %s\n", *cache ? cache : "none; set CLGEMM_CACHE or HOME");
-    flush_or_exit();
+    return sound;
+}
+
+static const char *meaning_of(const char *source)
+{
+    static const char *const layers[][2] = {
+        {"forced", "CLGEMM_KERNEL names it"},
+        {"user", "your database has this problem"},
+        {"shipped", "the library's database for this device has this problem"},
+        {"nearest", "it won for a similar problem; clgemm-tune may find a faster one"},
+        {"architecture", "it won on a similar device; clgemm-tune may find a faster one"},
+    };
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        if (strcmp(layers[i][0], source) == 0)
+            return layers[i][1];
+    return "the cost estimate likes it best; clgemm-tune may find a faster one";
+}
+
+static bool explain(clgemm_context *context, const struct job *job)
+{
+    clgemm_plan *plan;
+    printf("\n%s\n", job->text);
+    bool planned = clg_plan_create(&plan, context, &job->problem) == CLGEMM_SUCCESS;
+    if (planned)
+        printf(
+            "   kernel    %s\n   source    %s: %s\n   launches  %d, with %zu bytes of workspace\n",
+            plan->kernel_text, plan->source, meaning_of(plan->source), plan->schedule.count,
+            plan->bytes[CLGEMM_BUFFER_WORKSPACE]);
+    else
+        complain("%s", clgemm_error_message());
+    clgemm_plan_destroy(planned ? plan : NULL);
+    struct query query;
+    clg_query_init(&query, context, &job->problem, job->text);
+    query.filter.family = NULL;
+    for (const struct family *const *family = clg_families; *family; family++) {
+        struct choice choice;
+        double microseconds = best_of(&choice, *family, query);
+        printf("   %-9s ", (*family)->name);
+        if (isinf(microseconds))
+            printf("declines: %s\n", clg_refusal_of(*family, &query));
+        else if (!clg_family_trusted(context, *family))
+            puts("declines: it failed its check on this driver; CLGEMM_LOG=1 says how");
+        else
+            printf("about %.3g us, by the estimate\n", microseconds);
+    }
+    return planned;
+}
+
+int main(int argc, char **argv)
+{
+    struct command command;
+    command_parse(&command, argc, argv,
+                  "clgemm-info [OPTION]... [PROBLEM | FILE | WORKLOAD]...\n"
+                  "Lists the OpenCL devices, their kernel families and their tuning databases.\n"
+                  "For a problem, it says which kernel a program gets, and why.",
+                  (const struct own_option[]){{0}});
+    command_read_workload(&command);
+    bool sound = command.workload.count || describe_all(command.device);
+    if (command.workload.count) {
+        command_open(&command);
+        printf("%s\n", command.context->device.name);
+    }
+    for (size_t i = 0; i < command.workload.count; i++)
+        sound &= explain(command.context, &command.workload.jobs[i]);
+    command_close(&command);
     return sound ? EXIT_SUCCESS : EXIT_FAILURE;
 }

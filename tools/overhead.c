@@ -149,6 +149,7 @@ int main(int argc, char **argv)
                   "Measures the host time that the library adds to a launch, and the time from\n"
                   "clgemm_context_create to the first result in a new process.",
                   &(struct own_option){0});
+    command_read_workload(&command);
     if (!command.workload.count)
         succeed_or_exit(workload_add_lines(&command.workload, "", default_problems, command.type));
     for (size_t i = 0; i < command.workload.count; i++) {

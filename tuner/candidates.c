@@ -4,12 +4,21 @@
 
 #include <math.h>
 
-enum { PARENTS = 4, RELAUNCHED = 8, ATTEMPTS = 600 };
+enum { PARENTS = 4, ATTEMPTS = 600 };
 
 /* The estimate can be wrong, but not by this much. One launch of such a kernel can take seconds. */
 #define HOPELESS_SEED 4.0
 #define HOPELESS_NEIGHBOUR 1.6
 #define WITHIN_REACH 1.15 /* of the best, for a kernel that is launched another way */
+
+/* Candidates that differ in their compiled parameters. */
+static bool are_different_kernels(const struct choice *a, const struct choice *b)
+{
+    bool differ = a->family != b->family;
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+        differ |= a->family->parameters[i].role == COMPILED && a->values[i] != b->values[i];
+    return differ;
+}
 
 struct candidate *candidates_add(struct candidates *candidates, const struct choice *choice)
 {
@@ -22,31 +31,43 @@ struct candidate *candidates_add(struct candidates *candidates, const struct cho
         clg_schedule(&schedule, query->device, &query->contraction, choice))
         return NULL;
     struct candidate *added = &candidates->all[candidates->count++];
-    *added = (struct candidate){
-        .choice = *choice, .estimate = schedule.microseconds, .microseconds = INFINITY};
+    *added = (struct candidate){.choice = *choice,
+                                .estimate = schedule.microseconds,
+                                .rank = schedule.microseconds,
+                                .microseconds = INFINITY};
     return added;
 }
 
-void candidates_seed(struct candidates *candidates, struct choice choice)
+void candidates_seed(struct candidates *candidates, struct choice choice, double trust)
 {
-    if (isfinite(clg_fit(&choice, &candidates->query)))
-        candidates_add(candidates, &choice);
+    struct candidate *seed =
+        isfinite(clg_fit(&choice, &candidates->query)) ? candidates_add(candidates, &choice) : NULL;
+    if (seed)
+        seed->rank = fmin(seed->rank, seed->estimate / trust);
 }
 
-struct candidate *candidates_next_seed(struct candidates *candidates)
+static bool is_compiled(const struct candidates *candidates, const struct candidate *candidate)
 {
-    struct candidate *next = NULL;
+    const struct query *query = &candidates->query;
+    struct schedule schedule;
+    clg_schedule(&schedule, query->device, &query->contraction, &candidate->choice);
+    return builders_readiness(candidates->builders, &schedule) == READY;
+}
+
+struct candidate *candidates_next_seed(struct candidates *candidates, bool compiled)
+{
+    struct candidate *next = NULL, *end = candidates->all + candidates->count;
     double lowest = INFINITY;
-    for (struct candidate *each = candidates->all; each < candidates->all + candidates->count;
-         each++) {
-        if (!each->tried || isfinite(each->microseconds))
+    for (struct candidate *each = candidates->all; each < end; each++) {
+        if (each->stage != TRIED || isfinite(each->microseconds))
             lowest = fmin(lowest, each->estimate);
-        if (!each->proposed && (!next || each->estimate < next->estimate))
+        if (each->stage == SEED && (!next || each->rank < next->rank) &&
+            (!compiled || is_compiled(candidates, each)))
             next = each;
     }
-    if (!next || next->estimate > HOPELESS_SEED * lowest)
+    if (!next || next->rank > HOPELESS_SEED * lowest)
         return NULL;
-    next->proposed = true;
+    next->stage = PROPOSED;
     return next;
 }
 
@@ -87,56 +108,73 @@ static void mutate(struct candidates *candidates, struct choice *choice)
     choice->values[which] = parameter->values[max64(0, min64(at, parameter->count - 1))];
 }
 
-/* NULL if the choice is tried already, or cannot be near its parent's speed. */
-static struct candidate *propose(struct candidates *candidates, struct choice choice,
-                                 const struct candidate *parent)
+/* NULL if the choice is tried already, or its estimate is above `limit`. */
+static struct candidate *propose(struct candidates *candidates, struct choice choice, double limit,
+                                 bool compiled)
 {
-    clg_choice_restrict(&choice, &candidates->query.filter);
+    if (!clg_choice_restrict(&choice, &candidates->query.filter))
+        return NULL;
     int known = candidates->count;
     struct candidate *next = candidates_add(candidates, &choice);
-    if (next && !next->proposed && next->estimate <= HOPELESS_NEIGHBOUR * parent->estimate) {
-        next->proposed = true;
+    if (next && next->stage == SEED && next->estimate <= limit &&
+        (!compiled || is_compiled(candidates, next))) {
+        next->stage = PROPOSED;
         return next;
     }
     candidates->count = known;
     return NULL;
 }
 
-static struct candidate *relaunch(struct candidates *candidates, const struct candidate *parent)
+/* The fastest way to launch each of the fastest kernels, so that one kernel does not crowd out the
+ * rest. */
+static int find_parents(struct candidates *candidates, struct candidate *parents[PARENTS])
 {
-    struct candidate *next = NULL;
-    for (int which = 0; which < CLG_MAX_PARAMETERS; which++) {
-        const struct parameter *parameter = &parent->choice.family->parameters[which];
-        struct choice choice = parent->choice;
-        for (int i = 0; parameter->role == RUN_TIME && i < parameter->count && !next; i++) {
-            choice.values[which] = parameter->values[i];
-            next = propose(candidates, choice, parent);
-        }
+    struct candidate *fastest[64];
+    int count = 0, timed = candidates_fastest(candidates, fastest, COUNT_OF(fastest));
+    for (int i = 0; i < timed && count < PARENTS; i++) {
+        bool is_new = true;
+        for (int j = 0; j < count; j++)
+            is_new &= are_different_kernels(&fastest[i]->choice, &parents[j]->choice);
+        if (is_new)
+            parents[count++] = fastest[i];
     }
-    return next;
+    return count;
 }
 
-struct candidate *candidates_next_launch(struct candidates *candidates)
-{
-    struct candidate *parents[RELAUNCHED], *next = NULL;
-    int count = candidates_fastest(candidates, parents, RELAUNCHED);
-    for (int i = 0; i < count && !next; i++)
-        if (parents[i]->microseconds < WITHIN_REACH * parents[0]->microseconds)
-            next = relaunch(candidates, parents[i]);
-    return next;
-}
-
-struct candidate *candidates_next_neighbour(struct candidates *candidates)
+struct candidate *candidates_next_neighbour(struct candidates *candidates, bool compiled)
 {
     struct candidate *parents[PARENTS], *next = NULL;
-    int count = candidates_fastest(candidates, parents, PARENTS);
+    int count = find_parents(candidates, parents);
+    while (compiled && count > 1 &&
+           parents[count - 1]->microseconds > WITHIN_REACH * parents[0]->microseconds)
+        count--;
     /* Early attempts stay next to the best; later ones, which found that exhausted, go further. */
     for (int attempt = 0; count && !next && attempt < ATTEMPTS; attempt++) {
         const struct candidate *parent = parents[draw(candidates, 2) ? 0 : draw(candidates, count)];
         struct choice choice = parent->choice;
         for (int moves = 1 + !draw(candidates, 4) + attempt / 100; moves; moves--)
             mutate(candidates, &choice);
-        next = propose(candidates, choice, parent);
+        /* A new kernel is dear, so it has to look as good as its parent. */
+        double slack = compiled ? HOPELESS_NEIGHBOUR : 1.05 + attempt * 0.001;
+        next = propose(candidates, choice, slack * parent->estimate, compiled);
+    }
+    return next;
+}
+
+struct candidate *candidates_next_random(struct candidates *candidates, bool compiled)
+{
+    struct candidate *next = NULL;
+    int families = 0;
+    while (clg_families[families])
+        families++;
+    for (int attempt = 0; families && !next && attempt < 10 * ATTEMPTS; attempt++) {
+        struct choice choice = {.family = clg_families[draw(candidates, families)]};
+        for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
+            const struct parameter *parameter = &choice.family->parameters[i];
+            if (parameter->name)
+                choice.values[i] = parameter->values[draw(candidates, parameter->count)];
+        }
+        next = propose(candidates, choice, INFINITY, compiled);
     }
     return next;
 }

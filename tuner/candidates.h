@@ -2,19 +2,23 @@
 #ifndef TUNER_CANDIDATES_H
 #define TUNER_CANDIDATES_H
 
+#include "builders.h"
 #include "choice/lookup.h"
 
-enum { MOST_CANDIDATES = 2048 };
+enum { MOST_CANDIDATES = 4096 };
 
 struct candidate {
     struct choice choice;
     double estimate;
+    double rank;         /* of a seed: its estimate, less what speaks for it */
     double microseconds; /* INFINITY until it is timed, and if it fails */
-    bool proposed, tried, verified;
+    enum { SEED, PROPOSED, TRIED } stage;
+    bool verified;
 };
 
 struct candidates {
     struct query query;
+    struct builders *builders;
     struct candidate all[MOST_CANDIDATES];
     int count;
     uint64_t random;
@@ -24,17 +28,21 @@ struct candidates {
  * full. */
 struct candidate *candidates_add(struct candidates *candidates, const struct choice *choice);
 
-/* Adds a starting point, with the values for its swept parameters that the estimate likes best. */
-void candidates_seed(struct candidates *candidates, struct choice choice);
+/* Adds a starting point, with the values for its swept parameters that the estimate likes best. A
+ * `trust` above 1 brings it forward. */
+void candidates_seed(struct candidates *candidates, struct choice choice, double trust);
 
-/* The untried starting point with the lowest estimate; NULL once only hopeless ones are left. */
-struct candidate *candidates_next_seed(struct candidates *candidates);
+/* These three propose an untried candidate, or return NULL. With `compiled` set, it is one whose
+ * kernels are ready. */
 
-/* An untried way to launch one of the fastest kernels, which needs no compiling; or NULL. */
-struct candidate *candidates_next_launch(struct candidates *candidates);
+/* The best starting point, unless only hopeless ones are left. */
+struct candidate *candidates_next_seed(struct candidates *candidates, bool compiled);
 
-/* An untried choice close to one of the fastest; NULL if none turns up. */
-struct candidate *candidates_next_neighbour(struct candidates *candidates);
+/* One close to the fastest. */
+struct candidate *candidates_next_neighbour(struct candidates *candidates, bool compiled);
+
+/* Any at all: the yardstick for the search. */
+struct candidate *candidates_next_random(struct candidates *candidates, bool compiled);
 
 /* Fills `fastest` with up to `wanted` timed candidates, in order, and returns how many. */
 int candidates_fastest(struct candidates *candidates, struct candidate **fastest, int wanted);

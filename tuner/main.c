@@ -1,151 +1,117 @@
 /* clgemm-tune: finds the fastest kernel for each problem and stores it in the user's database. */
-#include "builds.h"
-#include "context.h"
+#include "harness/command.h"
 #include "harness/timing.h"
-#include "search.h"
+#include "progress.h"
+#include "run.h"
+#include "support/text.h"
+#include "upkeep.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-enum { SECONDS_PER_PROBLEM = 20, MOST_SECONDS = 30 * 24 * 3600 };
+enum { MOST_SECONDS = 30 * 24 * 3600, MOST_SHARDS = 1000000 };
 
-extern const struct embedded_file default_workloads[];
+static struct {
+    const char *budget, *timeout, *shard, *seed, *again, *random, *json, *report;
+    const char *list, *merge, *prune, *verify;
+} given = {.timeout = "60", .shard = "0/1", .seed = "0"};
 
-#define CLEAR_LINE "\r\033[K"
+static const struct own_option options[] = {
+    {"budget", "SECONDS", "for the whole run (default 20 for each problem)", &given.budget},
+    {"again", NULL, "also search for the problems that are tuned already", &given.again},
+    {"shard", "I/N", "take every Nth problem; I counts from 0 or from 1", &given.shard},
+    {"json", NULL, "print one JSON object on each line", &given.json},
+    {"report", "FILE", "write a page of HTML about the run", &given.report},
+    {"timeout", "SECONDS", "after which a compiler counts as hung (default 60)", &given.timeout},
+    {"seed", "NUMBER", "of the search (default 0)", &given.seed},
+    {"random", NULL, "draw candidates at random, as a yardstick for the search", &given.random},
+    {"list", NULL, "show your databases, or the files named", &given.list},
+    {"merge", NULL, "add the files or folders named to your databases", &given.merge},
+    {"prune", NULL, "remove unusable entries, and those of any problems named", &given.prune},
+    {"verify", NULL, "check and time your entries again, as after a driver update", &given.verify},
+    {0},
+};
 
-static void show_progress(const struct job *job, const struct outcome *so_far)
-{
-    if (isatty(STDERR_FILENO))
-        fprintf(stderr, CLEAR_LINE "%3d tried, best %.1f us: %.44s", so_far->tried, so_far->after,
-                job->text);
-}
-
-static clgemm_status tune(struct outcome *outcome, const struct search_request *request)
-{
-    const clgemm_context *context = request->command->context;
-    clgemm_status status = search(outcome, request);
-    if (isatty(STDERR_FILENO))
-        fputs(CLEAR_LINE, stderr);
-    CLG_TRY(status);
-    return clg_database_store(&context->device, request->job->text, &outcome->choice,
-                              outcome->after, !context->forced.family);
-}
-
-static bool has_work(const struct job *job)
-{
-    struct contraction contraction;
-    clg_lower(&contraction, &job->problem);
-    return !is_empty(&contraction);
-}
-
-/* Each problem gets an equal share of the time that is left. Returns whether all went well. */
-static bool tune_all(const struct command *command, struct outcome *outcomes, double end)
-{
-    const struct workload *workload = &command->workload;
-    bool passed = true;
-    for (size_t i = 0; i < workload->count; i++) {
-        const struct job *job = &workload->jobs[i];
-        double now = seconds_now(), share = (end - now) / (double)(workload->count - i);
-        if (i && share <= 0) {
-            complain("the budget is spent, so %zu problems are not tuned; raise --budget",
-                     workload->count - i);
-            break;
-        }
-        if (!has_work(job)) {
-            complain("%s: the output is empty, so there is nothing to tune", job->text);
-            continue;
-        }
-        struct search_request request = {command, job, now + share, outcomes, i, show_progress};
-        if (tune(&outcomes[i], &request)) {
-            complain("%s: %s", job->text, clgemm_error_message());
-            outcomes[i].choice.family = NULL;
-            passed = false;
-            continue;
-        }
-        char kernel[CLGEMM_MAX_TEXT];
-        clg_choice_print(&outcomes[i].choice, kernel);
-        printf("[%zu/%zu] %s\n      %.1f us, the best of %d: %s\n", i + 1, workload->count,
-               job->text, outcomes[i].after, outcomes[i].tried, kernel);
-        fflush(stdout);
-    }
-    return passed;
-}
-
-static void print_table(const struct command *command, const struct outcome *outcomes)
-{
-    bool saved = false;
-    for (size_t i = 0; i < command->workload.count; i++) {
-        const struct job *job = &command->workload.jobs[i];
-        const struct outcome *outcome = &outcomes[i];
-        if (!outcome->choice.family)
-            continue;
-        if (!saved)
-            printf("\n%12s %12s %7s %10s  problem\n", "before, us", "after, us", "gain", "GFLOP/s");
-        saved = true;
-        struct contraction contraction;
-        clg_lower(&contraction, &job->problem);
-        if (isfinite(outcome->before))
-            printf("%12.1f %12.1f %6.2fx", outcome->before, outcome->after,
-                   outcome->before / outcome->after);
-        else
-            printf("%12s %12.1f %7s", "wrong", outcome->after, "");
-        printf(" %10.1f  %s\n", clg_flop_count(&contraction) / outcome->after / 1e3, job->text);
-    }
-    char path[CLG_MAX_PATH];
-    clg_database_path(path, &command->context->device);
-    if (saved)
-        printf("\nSaved in %s\n", path);
-}
-
-static clgemm_status read_budget(double *seconds, const char *text)
+static clgemm_status read_seconds(double *seconds, const char *name, const char *text)
 {
     char *end;
     *seconds = strtod(text, &end);
     if (*end || !(*seconds > 0 && *seconds <= MOST_SECONDS))
-        return clg_fail(CLGEMM_INVALID, "--budget is \"%s\"; give seconds, above 0 and up to %d",
+        return clg_fail(CLGEMM_INVALID, "--%s is \"%s\"; give seconds, above 0 and up to %d", name,
                         text, MOST_SECONDS);
     return CLGEMM_SUCCESS;
 }
 
+/* Slurm and MPI count from 0, and GNU parallel from 1. Taking N for 0 serves both. */
+static clgemm_status read_shard(struct settings *settings, const char *text)
+{
+    const char *at = text;
+    if (!clg_read_number(&at, &settings->shard) || *at++ != '/' ||
+        !clg_read_number(&at, &settings->shards) || *at || settings->shards < 1 ||
+        settings->shards > MOST_SHARDS || settings->shard > settings->shards)
+        return clg_fail(CLGEMM_INVALID, "--shard is \"%s\"; give I/N with I from 0 to N, as in 2/8",
+                        text);
+    settings->shard %= settings->shards;
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status read_settings(struct settings *settings, const struct command *command)
+{
+    int commands = !!given.list + !!given.merge + !!given.prune + !!given.verify;
+    if (commands > 1)
+        return clg_fail(CLGEMM_INVALID, "give one of --list, --merge, --prune and --verify");
+    if (commands && (given.budget || given.again || given.report || (given.json && !given.list)))
+        return clg_fail(CLGEMM_INVALID, "--budget, --again, --report and --json are for tuning");
+    if (given.verify && command->argument_count)
+        return clg_fail(CLGEMM_INVALID, "--verify takes no arguments; it checks every entry");
+    if (given.budget)
+        CLG_TRY(read_seconds(&settings->seconds, "budget", given.budget));
+    CLG_TRY(read_seconds(&settings->patience, "timeout", given.timeout));
+    CLG_TRY(read_shard(settings, given.shard));
+    const char *end = given.seed;
+    int64_t seed;
+    if (!clg_read_number(&end, &seed) || *end)
+        return clg_fail(CLGEMM_INVALID, "--seed is \"%s\"; give a whole number", given.seed);
+    settings->seed = (uint64_t)seed;
+    settings->is_spread = !command->argument_count;
+    settings->again = given.again;
+    settings->is_random = given.random;
+    settings->json = given.json;
+    settings->report = given.report;
+    return CLGEMM_SUCCESS;
+}
+
+static int dispatch(struct command *command, const struct settings *settings)
+{
+    if (given.list)
+        succeed_or_exit(list_databases(command->arguments, command->argument_count, given.json));
+    if (given.merge)
+        succeed_or_exit(merge_databases(command->arguments, command->argument_count));
+    if (given.list || given.merge)
+        return EXIT_SUCCESS;
+    command_read_workload(command);
+    if (given.prune) {
+        succeed_or_exit(prune_databases(&command->workload));
+        return EXIT_SUCCESS;
+    }
+    processes_begin(command->device, progress_tick);
+    if (given.verify)
+        return verify_database(settings->patience);
+    if (settings->is_spread)
+        succeed_or_exit(workload_add_named(&command->workload, "common", command->type));
+    return run_tuning(&command->workload, settings);
+}
+
 int main(int argc, char **argv)
 {
-    double start = seconds_now();
-    const char *budget = NULL;
-    const struct own_option options[] = {
-        {"budget", "SECONDS", "for the whole run (default 20 for each problem)", &budget},
-        {0},
-    };
+    struct settings settings = {.start = seconds_now()};
     struct command command;
     command_parse(&command, argc, argv,
-                  "clgemm-tune [OPTION]... [PROBLEM | FILE]...\n"
-                  "Finds the fastest kernel for each problem, or for a spread of common ones,\n"
-                  "and stores it in the device's database.",
+                  "clgemm-tune [OPTION]... [PROBLEM | FILE | WORKLOAD]...\n"
+                  "Finds the fastest kernel for each problem and stores it in the device's\n"
+                  "database. With none, it tunes a spread of common ones in five minutes.",
                   options);
-    if (!command.workload.count)
-        succeed_or_exit(workload_add_lines(&command.workload, default_workloads->name,
-                                           (const char *)default_workloads->text, command.type));
-    double seconds = (double)command.workload.count * SECONDS_PER_PROBLEM;
-    if (budget)
-        succeed_or_exit(read_budget(&seconds, budget));
-    builders_start(&command);
-    command_open(&command);
-    char folder[CLG_MAX_PATH];
-    succeed_or_exit(clg_make_database_folder(folder));
-    struct outcome *outcomes = calloc(command.workload.count, sizeof *outcomes);
-    if (!outcomes) {
-        complain("out of memory");
-        return EXIT_FAILURE;
-    }
-
-    printf("Tuning %zu problem%s on %s, for up to %g seconds\n", command.workload.count,
-           command.workload.count == 1 ? "" : "s", command.context->device.name, seconds);
-    fflush(stdout);
-    bool passed = tune_all(&command, outcomes, start + seconds);
-    builders_stop();
-    print_table(&command, outcomes);
-    free(outcomes);
+    succeed_or_exit(read_settings(&settings, &command));
+    int status = dispatch(&command, &settings);
     command_close(&command);
-    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+    return status;
 }

@@ -1,290 +1,311 @@
-/* Times the plan that a user gets today, then starting points in the order of their estimates,
- * then neighbours of the fastest. Last, the best few are timed again in alternation. */
+/* Times the plan that a user gets today, then starting points: the winners of similar problems and
+ * each family's presets. Then come neighbours of the fastest. While kernels compile, whatever needs
+ * no compiling goes first. Last, the best few are timed again in alternation. */
 #include "search.h"
 
-#include "builds.h"
 #include "candidates.h"
-#include "context.h"
 #include "harness/timing.h"
-#include "harness/trial.h"
-#include "plan/plan.h"
+#include "progress.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_IN_A_BATCH = 32, ROUNDS = 3, FINALISTS = 4, FINAL_ROUNDS = 5 };
-#define SEED_SHARE 0.45     /* of the time */
-#define CLEARLY_SLOWER 1.15 /* one burst is enough to drop such a candidate */
+enum { SEEDS_PER_DATABASE = 8, FINALISTS = 4, FEWEST_ROUNDS = 5, MOST_ROUNDS = 41 };
+#define SEED_SHARE 0.45   /* of the time */
+#define FINALS_SHARE 0.08 /* of the time */
+#define POLISH_SHARE 0.5  /* of the time that compiling takes */
+#define NEIGHBOUR_TRUST 1.3
 #define MEASURABLY_FASTER 0.99
-#define COMPILE_SECONDS 1.0 /* roughly, on any driver */
-#define BATCH_GRACE_SECONDS 0.3
+#define WORTH_A_VARIANT 0.98
 
 struct search {
-    const struct search_request *request;
-    clgemm_context *context;
+    struct tuner *tuner;
     struct outcome *outcome;
-    struct trial trial;
     struct candidates candidates;
-    double burst_seconds;
+    struct candidate *current;
+    double start, deadline;
 };
 
-/* A wrong candidate drops out. Only a failure of the device ends the search. */
-static clgemm_status verify(struct search *search, struct candidate *candidate, clgemm_plan *plan)
+static struct schedule schedule_of(const struct search *search, const struct candidate *candidate)
 {
-    clgemm_status status =
-        candidate->verified ? CLGEMM_SUCCESS : trial_verify(&search->trial, plan);
-    candidate->verified = status == CLGEMM_SUCCESS;
-    if (status != CLGEMM_INVALID)
-        return status;
-    complain("%s: rejecting %s: %s", plan->problem_text, plan->kernel_text, clgemm_error_message());
+    const struct query *query = &search->candidates.query;
+    struct schedule schedule;
+    clg_schedule(&schedule, query->device, &query->contraction, &candidate->choice);
+    return schedule;
+}
+
+static uint64_t main_variant(const struct schedule *schedule)
+{
+    const struct step *step = schedule->steps;
+    while (step->role != STEP_MULTIPLY)
+        step++;
+    return variant_name(step);
+}
+
+void tuner_favour(struct tuner *tuner, const struct problem *problem, const struct choice *choice)
+{
+    struct contraction contraction;
+    struct schedule schedule;
+    clg_lower(&contraction, problem);
+    if (clg_schedule(&schedule, &tuner->stand.device, &contraction, choice))
+        return;
+    const struct favourite favourite = {*choice, main_variant(&schedule)};
+    int place = 0;
+    while (place < tuner->favourite_count && tuner->favourites[place].variant != favourite.variant)
+        place++;
+    if (place < MOST_FAVOURITES)
+        tuner->favourites[place] = favourite;
+    tuner->favourite_count += place == tuner->favourite_count && place < MOST_FAVOURITES;
+}
+
+static bool must_stop(const struct search *search)
+{
+    return interruption() || seconds_now() >= search->tuner->stand.end;
+}
+
+/* Unless it was the tuner that cut it short. */
+static void blame(struct search *search, struct candidate *candidate)
+{
+    if (must_stop(search))
+        return;
+    char kernel[CLGEMM_MAX_TEXT];
+    clg_choice_print(&candidate->choice, kernel);
     candidate->microseconds = INFINITY;
-    search->outcome->rejected++;
-    return CLGEMM_SUCCESS;
+    candidate->verified = false;
+    progress_failure(search->outcome, search->candidates.query.problem, kernel);
 }
 
-static clgemm_status time_burst(double *microseconds, struct search *search, clgemm_plan *plan,
-                                double expected)
+static bool verify(struct search *search, struct candidate *candidate)
 {
-    return trial_time(microseconds, &search->trial, plan,
-                      launches_in(search->burst_seconds, expected));
+    if (!candidate->verified && stand_verify(&search->tuner->stand, &candidate->choice))
+        blame(search, candidate);
+    else
+        candidate->verified = true;
+    return candidate->verified;
 }
 
-static clgemm_status try_plan(struct search *search, struct candidate *candidate, clgemm_plan *plan)
+static void try_candidate(struct search *search, struct candidate *candidate)
 {
-    double best = search->outcome->after, first, times[ROUNDS];
-    int rounds = 0;
-    search->outcome->tried++;
-    /* A first launch may compile, and the first with each set of buffers may prepare for it. */
-    CLG_TRY(trial_time(&first, &search->trial, plan, 1));
-    if (first * search->trial.sets < search->burst_seconds * 1e6)
-        CLG_TRY(trial_time(&first, &search->trial, plan, search->trial.sets));
-    do {
-        CLG_TRY(time_burst(&times[rounds], search, plan, fmin(rounds ? times[0] : best, first)));
-    } while (times[rounds++] < CLEARLY_SLOWER * best && rounds < ROUNDS);
-    candidate->microseconds = median(times, rounds);
-    if (candidate->microseconds < best)
-        CLG_TRY(verify(search, candidate, plan));
-    search->outcome->after = fmin(best, candidate->microseconds);
-    clg_log("%.2f us (estimated %.2f): %s", candidate->microseconds, candidate->estimate,
-            plan->kernel_text);
-    return CLGEMM_SUCCESS;
+    struct outcome *outcome = search->outcome;
+    double time;
+    if (stand_measure(&time, &search->tuner->stand, &candidate->choice, outcome->after,
+                      candidate->estimate)) {
+        blame(search, candidate);
+        return;
+    }
+    if (time < outcome->after && !verify(search, candidate))
+        return;
+    candidate->microseconds = time;
+    outcome->after = fmin(outcome->after, time);
+    json_array_append_new(outcome->trail, json_pack("[ff]", seconds_now() - search->start, time));
+    char kernel[CLGEMM_MAX_TEXT];
+    clg_choice_print(&candidate->choice, kernel);
+    clg_log("%.2f us (estimated %.2f): %s", time, candidate->estimate, kernel);
 }
 
-static clgemm_status try_current(struct search *search, struct candidate **current)
+/* When the finals must begin. */
+static double end_of_exploring(const struct search *search)
 {
-    clgemm_plan *plan;
-    CLG_TRY(clg_plan_create(&plan, search->context, &search->request->job->problem));
-    *current = candidates_add(&search->candidates, &plan->choice);
-    (*current)->proposed = (*current)->tried = true;
-    clgemm_status status = try_plan(search, *current, plan);
-    search->outcome->before = (*current)->microseconds;
-    clgemm_plan_destroy(plan);
-    return status;
+    double best = search->outcome->after * 1e-6;
+    if (isinf(best))
+        return search->tuner->stand.end;
+    double round = FINALISTS * fmax(burst_seconds(&search->tuner->stand.device), best);
+    double share = search->deadline - search->start;
+    return search->deadline - fmin(fmax(FINALS_SHARE * share, FEWEST_ROUNDS * round), share / 2);
+}
+
+/* Tries the proposed candidates that are ready and orders the kernels of the rest, which it counts.
+ */
+static int advance(struct search *search)
+{
+    struct builders *builders = &search->tuner->builders;
+    struct candidate *end = search->candidates.all + search->candidates.count;
+    int waiting = 0;
+    for (struct candidate *each = search->candidates.all; each < end && !must_stop(search);
+         each++) {
+        if (each->stage != PROPOSED)
+            continue;
+        const struct schedule schedule = schedule_of(search, each);
+        builders_order(builders, &schedule);
+        enum readiness readiness = builders_readiness(builders, &schedule);
+        if ((readiness != READY && readiness != FAILED) ||
+            (each != search->current && seconds_now() > end_of_exploring(search))) {
+            waiting++;
+            continue;
+        }
+        each->stage = TRIED;
+        search->outcome->tried++;
+        if (readiness == FAILED)
+            blame(search, each);
+        else
+            try_candidate(search, each);
+    }
+    return waiting;
+}
+
+static bool propose(struct search *search, bool compiled)
+{
+    struct candidates *candidates = &search->candidates;
+    if (search->tuner->is_random)
+        return candidates_next_random(candidates, compiled);
+    double share = (seconds_now() - search->start) / (search->deadline - search->start);
+    if ((compiled || share < SEED_SHARE) && candidates_next_seed(candidates, compiled))
+        return true;
+    return candidates_next_neighbour(candidates, compiled) ||
+           candidates_next_seed(candidates, compiled);
+}
+
+/* Tries candidates that need no compiling, until `end`. */
+static void polish(struct search *search, double end)
+{
+    while (!must_stop(search) && seconds_now() < fmin(end, end_of_exploring(search)) &&
+           propose(search, true))
+        advance(search);
+}
+
+static void explore(struct search *search)
+{
+    struct builders *builders = &search->tuner->builders;
+    for (double left;
+         !must_stop(search) && (left = end_of_exploring(search) - seconds_now()) > 0;) {
+        int waiting = advance(search);
+        while (builders_idle(builders) && !must_stop(search) &&
+               end_of_exploring(search) - seconds_now() > builders->seconds &&
+               propose(search, false))
+            waiting = advance(search);
+        /* Builders may be busy with what earlier problems ordered. */
+        if (!waiting && (builders_idle(builders) || left < builders->seconds))
+            break;
+        double start = seconds_now();
+        builders_work(builders, end_of_exploring(search) - start);
+        double spent = seconds_now() - start;
+        advance(search);
+        polish(search, seconds_now() + POLISH_SHARE * spent);
+    }
+    polish(search, INFINITY);
 }
 
 static void add_seeds(struct search *search)
 {
-    const struct search_request *request = search->request;
+    const struct tuner *tuner = search->tuner;
     struct candidates *candidates = &search->candidates;
-    for (size_t i = 0; i < request->earlier_count; i++)
-        if (request->earlier[i].choice.family)
-            candidates_seed(candidates, request->earlier[i].choice);
+    const struct database *databases[] = {&tuner->databases.user, &tuner->databases.shipped,
+                                          &tuner->databases.architecture};
+    for (size_t i = 0; i < COUNT_OF(databases); i++) {
+        struct neighbour nearest[SEEDS_PER_DATABASE];
+        int count = clg_nearest(nearest, SEEDS_PER_DATABASE, databases[i], &candidates->query);
+        for (int j = 0; j < count; j++)
+            candidates_seed(candidates, *nearest[j].choice,
+                            NEIGHBOUR_TRUST / (1 + 0.02 * nearest[j].distance));
+    }
+    for (int i = 0; i < tuner->favourite_count; i++)
+        candidates_seed(candidates, tuner->favourites[i].choice, 1.05);
     for (const struct family *const *family = clg_families; *family; family++)
         for (int i = 0; i < (*family)->preset_count; i++)
-            candidates_seed(candidates, clg_choice_preset(*family, i));
+            candidates_seed(candidates, clg_choice_preset(*family, i), 1);
 }
 
-/* NULL if it cannot be built, and the log says why. */
-static clgemm_plan *plan_of(const struct search *search, const struct candidate *candidate)
+/* Today's plan keeps its place unless another is measurably faster, and a variant that is in use
+ * is worth a little time. */
+static double score_of(const struct search *search, const struct candidate *candidate)
 {
-    clgemm_plan *plan = NULL;
-    if (clg_plan_with(&plan, search->context, &search->request->job->problem, &candidate->choice)) {
-        char text[CLGEMM_MAX_TEXT];
-        clg_choice_print(&candidate->choice, text);
-        clg_log("%s: %s", text, clgemm_error_message());
-    }
-    return plan;
+    const struct schedule schedule = schedule_of(search, candidate);
+    uint64_t variant = main_variant(&schedule);
+    bool is_in_use = false;
+    for (int i = 0; i < search->tuner->favourite_count; i++)
+        is_in_use |= search->tuner->favourites[i].variant == variant;
+    return candidate->microseconds * (candidate == search->current ? MEASURABLY_FASTER : 1) *
+           (is_in_use ? WORTH_A_VARIANT : 1);
 }
 
-enum phase { SEEDS, NEIGHBOURS, NO_COMPILING };
-
-static struct candidate *next_candidate(struct candidates *candidates, enum phase phase, int turn)
+/* Each round's times count relative to one another, since a machine's speed drifts. */
+static void alternate(struct search *search, struct candidate **finalists, int count)
 {
-    if (phase == NO_COMPILING)
-        return candidates_next_launch(candidates);
-    struct candidate *next = phase == SEEDS ? candidates_next_seed(candidates) : NULL;
-    next = next || turn % 2 ? next : candidates_next_launch(candidates);
-    next = next ? next : candidates_next_neighbour(candidates);
-    return next ? next : candidates_next_seed(candidates);
-}
-
-struct batch {
-    struct candidate *candidates[MOST_IN_A_BATCH];
-    int count;
-};
-
-/* Takes candidates until every builder has work. */
-static struct batch order_batch(struct search *search, enum phase phase)
-{
-    const struct query *query = &search->candidates.query;
-    struct batch batch = {0};
-    for (bool room = true; room && batch.count < MOST_IN_A_BATCH;) {
-        struct candidate *next =
-            next_candidate(&search->candidates, phase, search->outcome->tried + batch.count);
-        if (!next)
-            break;
-        next->tried = !clg_family_trusted(search->context, next->choice.family);
-        if (next->tried)
-            continue;
-        batch.candidates[batch.count++] = next;
-        room = builders_order(query->device, &query->contraction, &next->choice);
-    }
-    return batch;
-}
-
-static clgemm_status try_batch(struct search *search, const struct batch *batch)
-{
-    builders_await();
-    /* What is compiled is worth a little overtime, which the later problems make up for. */
-    double grace = search->context->device.is_cpu ? 0 : BATCH_GRACE_SECONDS;
-    double end = fmax(search->request->deadline, seconds_now() + grace);
-    clgemm_status status = CLGEMM_SUCCESS;
-    for (int i = 0; i < batch->count && !status && seconds_now() < end; i++) {
-        struct candidate *candidate = batch->candidates[i];
-        clgemm_plan *plan = candidate->tried ? NULL : plan_of(search, candidate);
-        candidate->tried = true;
-        status = plan ? try_plan(search, candidate, plan) : CLGEMM_SUCCESS;
-        if (status)
-            clg_set_message("%s: %s", plan->kernel_text, clgemm_error_message());
-        clgemm_plan_destroy(plan);
-    }
-    return status;
-}
-
-/* The first batch is compiled while the host prepares the reference. */
-static clgemm_status begin(struct search *search, struct candidate **current)
-{
-    const struct search_request *request = search->request;
-    struct query *query = &search->candidates.query;
-    struct choice likely;
-    clg_query_init(query, search->context, &request->job->problem, request->job->text);
-    if (clg_lookup(&likely, &search->context->databases, query))
-        builders_order(query->device, &query->contraction, &likely);
-    add_seeds(search);
-    struct batch batch = order_batch(search, SEEDS);
-    clgemm_status status = trial_init(&search->trial, search->context, request->command->queue,
-                                      &request->job->problem);
-    builders_await();
-    CLG_TRY(status);
-    CLG_TRY(try_current(search, current));
-    return try_batch(search, &batch);
-}
-
-static clgemm_status explore(struct search *search, double start)
-{
-    double seeds_end = start + SEED_SHARE * (search->request->deadline - start);
-    for (;;) {
-        double now = seconds_now(), best = search->outcome->after * 1e-6;
-        double final_seconds =
-            (FINALISTS + 1) * FINAL_ROUNDS * fmax(search->burst_seconds, isfinite(best) ? best : 0);
-        double left = search->request->deadline - final_seconds - now;
-        if (left < 0)
-            return CLGEMM_SUCCESS;
-        enum phase phase = left < COMPILE_SECONDS ? NO_COMPILING
-                           : now < seeds_end      ? SEEDS
-                                                  : NEIGHBOURS;
-        search->request->report(search->request->job, search->outcome);
-        struct batch batch = order_batch(search, phase);
-        if (!batch.count)
-            return CLGEMM_SUCCESS;
-        CLG_TRY(try_batch(search, &batch));
-    }
-}
-
-static clgemm_status alternate(struct search *search, struct candidate **finalists,
-                               clgemm_plan **plans, int count)
-{
-    double times[FINALISTS + 1][FINAL_ROUNDS];
-    for (int round = 0; round < FINAL_ROUNDS; round++)
+    struct stand *stand = &search->tuner->stand;
+    double shares[FINALISTS + 1][MOST_ROUNDS], levels[MOST_ROUNDS], round_seconds = 0;
+    int rounds = 0;
+    for (; rounds < MOST_ROUNDS && seconds_now() + round_seconds < search->deadline; rounds++) {
+        double start = seconds_now(), logarithms = 0;
         for (int turn = 0; turn < count; turn++) {
-            int i = (turn + round) % count;
-            if (plans[i])
-                CLG_TRY(time_burst(&times[i][round], search, plans[i], finalists[i]->microseconds));
+            int i = (turn + rounds) % count;
+            double expected = finalists[i]->microseconds;
+            if (stand_time(&shares[i][rounds], stand, &finalists[i]->choice,
+                           launches_in(burst_seconds(&stand->device), expected), expected)) {
+                blame(search, finalists[i]);
+                return;
+            }
+            logarithms += log(shares[i][rounds]);
         }
+        levels[rounds] = exp(logarithms / count);
+        for (int i = 0; i < count; i++)
+            shares[i][rounds] /= levels[rounds];
+        round_seconds = seconds_now() - start;
+    }
+    for (int i = 0; rounds && i < count; i++)
+        finalists[i]->microseconds = median(shares[i], rounds) * median(levels, rounds);
+}
+
+static clgemm_status decide(struct search *search)
+{
+    struct candidate *finalists[FINALISTS + 1], *current = search->current, *winner = NULL;
+    int count = candidates_fastest(&search->candidates, finalists, FINALISTS), kept = 0;
     for (int i = 0; i < count; i++)
-        finalists[i]->microseconds = plans[i] ? median(times[i], FINAL_ROUNDS) : INFINITY;
+        if (finalists[i] != current &&
+            finalists[i]->microseconds < CLEARLY_SLOWER * search->outcome->after &&
+            (finalists[i]->verified || (!must_stop(search) && verify(search, finalists[i]))))
+            finalists[kept++] = finalists[i];
+    if (isfinite(current->microseconds) && verify(search, current))
+        finalists[kept++] = current;
+    if (kept > 1)
+        alternate(search, finalists, kept);
+    for (int i = 0; i < kept; i++)
+        if (finalists[i]->verified &&
+            (!winner || score_of(search, finalists[i]) < score_of(search, winner)))
+            winner = finalists[i];
+    if (!winner)
+        return clg_fail(CLGEMM_UNSUPPORTED, "no kernel gave the right result");
+    search->outcome->choice = winner->choice;
+    search->outcome->before = current->microseconds;
+    search->outcome->after = winner->microseconds;
     return CLGEMM_SUCCESS;
 }
 
-static clgemm_status crown(struct search *search, struct candidate **finalists, clgemm_plan **plans,
-                           int count, const struct candidate *current)
+static clgemm_status run(struct search *search, const struct problem *problem)
 {
-    for (;;) {
-        int winner = -1;
-        double lowest = INFINITY;
-        for (int i = 0; i < count; i++) {
-            double time = finalists[i]->microseconds;
-            time *= finalists[i] == current ? MEASURABLY_FASTER : 1;
-            winner = time < lowest ? i : winner;
-            lowest = fmin(lowest, time);
-        }
-        if (winner < 0)
-            return clg_fail(CLGEMM_UNSUPPORTED, "no kernel gave the right result");
-        CLG_TRY(verify(search, finalists[winner], plans[winner]));
-        if (finalists[winner]->verified) {
-            search->outcome->choice = finalists[winner]->choice;
-            search->outcome->before = current->microseconds;
-            search->outcome->after = finalists[winner]->microseconds;
-            return CLGEMM_SUCCESS;
-        }
+    struct tuner *tuner = search->tuner;
+    struct choice today;
+    if (!clg_lookup(&today, &tuner->databases, &search->candidates.query))
+        return CLGEMM_UNSUPPORTED;
+    search->current = candidates_add(&search->candidates, &today);
+    if (!tuner->is_random) {
+        search->current->stage = PROPOSED;
+        add_seeds(search);
     }
+    CLG_TRY(stand_load(&tuner->stand, problem));
+    explore(search);
+    return decide(search);
 }
 
-static clgemm_status decide(struct search *search, struct candidate *current)
+clgemm_status search(struct outcome *outcome, struct tuner *tuner, const struct problem *problem,
+                     double deadline)
 {
-    struct candidate *finalists[FINALISTS + 1];
-    clgemm_plan *plans[FINALISTS + 1];
-    int count = candidates_fastest(&search->candidates, finalists, FINALISTS);
-    while (count &&
-           finalists[count - 1]->microseconds > CLEARLY_SLOWER * finalists[0]->microseconds)
-        count--;
-    bool has_current = false;
-    for (int i = 0; i < count; i++)
-        has_current |= finalists[i] == current;
-    if (!has_current && isfinite(current->microseconds))
-        finalists[count++] = current;
-    for (int i = 0; i < count; i++)
-        plans[i] = plan_of(search, finalists[i]);
-    clgemm_status status = count > 1 ? alternate(search, finalists, plans, count) : CLGEMM_SUCCESS;
-    if (!status)
-        status = crown(search, finalists, plans, count, current);
-    for (int i = 0; i < count; i++)
-        clgemm_plan_destroy(plans[i]);
-    return status;
-}
-
-static clgemm_status run(struct search *search)
-{
-    double start = seconds_now();
-    struct candidate *current;
-    CLG_TRY(begin(search, &current));
-    CLG_TRY(explore(search, start));
-    return decide(search, current);
-}
-
-clgemm_status search(struct outcome *outcome, const struct search_request *request)
-{
+    *outcome = (struct outcome){
+        .before = INFINITY, .after = INFINITY, .trail = json_array(), .failures = json_array()};
     struct search *search = calloc(1, sizeof *search);
     if (!search)
         return clg_out_of_memory();
-    *outcome = (struct outcome){.before = INFINITY, .after = INFINITY};
-    search->request = request;
-    search->context = request->command->context;
+    char text[CLGEMM_MAX_TEXT];
+    clg_problem_print(problem, text);
+    search->tuner = tuner;
     search->outcome = outcome;
-    /* A CPU shares its cores with the rest of the system, so it needs longer to settle. */
-    search->burst_seconds = search->context->device.is_cpu ? 0.02 : 0.002;
-    clgemm_status status = run(search);
-    trial_free(&search->trial);
+    search->start = seconds_now();
+    search->deadline = deadline;
+    search->candidates.builders = &tuner->builders;
+    search->candidates.random = tuner->seed ^ clg_problem_hash(text);
+    search->candidates.query = (struct query){
+        .device = &tuner->stand.device, .problem = text, .filter = tuner->stand.forced};
+    clg_query_ask(&search->candidates.query, problem);
+    clgemm_status status = run(search, problem);
     free(search);
     return status;
 }

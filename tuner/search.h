@@ -2,24 +2,39 @@
 #ifndef TUNER_SEARCH_H
 #define TUNER_SEARCH_H
 
-#include "choice/choice.h"
-#include "harness/command.h"
+#include "builders.h"
+#include "choice/lookup.h"
+#include "stand.h"
 
 struct outcome {
-    struct choice choice;
-    double before, after; /* microseconds; `before` is INFINITY if that plan was wrong */
-    int tried, rejected;
+    struct choice choice; /* no family if nothing worked */
+    double before, after; /* microseconds; `before` is INFINITY if that plan failed */
+    int tried;
+    json_t *trail;    /* [seconds, microseconds] for each candidate */
+    json_t *failures; /* {kernel, reason} for each that was wrong, crashed or hung */
 };
 
-struct search_request {
-    const struct command *command;
-    const struct job *job;
-    double deadline;               /* by seconds_now() */
-    const struct outcome *earlier; /* winners of other problems, which are compiled already */
-    size_t earlier_count;
-    void (*report)(const struct job *job, const struct outcome *so_far);
+enum { MOST_FAVOURITES = 1024 };
+
+/* What the searches of a run share. */
+struct tuner {
+    struct stand stand;
+    struct builders builders;
+    struct databases databases; /* as they were at the start */
+    uint64_t seed;
+    bool is_random;
+    /* The winners so far, whose variants a user's programs will compile anyway. */
+    struct favourite {
+        struct choice choice;
+        uint64_t variant;
+    } favourites[MOST_FAVOURITES];
+    int favourite_count;
 };
 
-clgemm_status search(struct outcome *outcome, const struct search_request *request);
+void tuner_favour(struct tuner *tuner, const struct problem *problem, const struct choice *choice);
+
+/* Stops at `deadline`, or if nothing has worked by then, at the stand's end. */
+clgemm_status search(struct outcome *outcome, struct tuner *tuner, const struct problem *problem,
+                     double deadline);
 
 #endif

@@ -77,7 +77,10 @@ static bool find_exact(struct choice *choice, const struct database *database,
                        const struct query *query, const char *problem)
 {
     double best = INFINITY;
+    uint32_t hash = clg_problem_hash(problem);
     for (size_t i = 0; i < database->count; i++) {
+        if (database->keys[i].hash != hash)
+            continue;
         const struct entry *entry = &database->entries[i];
         struct choice stored = entry->choice;
         if (strcmp(entry->problem, problem) != 0 || entry->microseconds >= best ||
@@ -94,21 +97,26 @@ static bool find_exact(struct choice *choice, const struct database *database,
     return isfinite(best);
 }
 
-static double doublings(int64_t a, int64_t b)
+int clg_nearest(struct neighbour *nearest, int wanted, const struct database *database,
+                const struct query *query)
 {
-    return fabs(log2((double)(a + 1) / (double)(b + 1)));
-}
-
-static double distance(const struct contraction *a, const struct contraction *b)
-{
-    if (type_bytes(a->a.type) != type_bytes(b->a.type) || sum_type(a) != sum_type(b) ||
-        a->math != b->math)
-        return INFINITY;
-    int differences = (a->a.type != b->a.type) + 2 * (a->b.type != b->b.type) +
-                      2 * (a->window.on_b != b->window.on_b) + (a->a.k_major != b->a.k_major) +
-                      (a->b.k_major != b->b.k_major) + (!a->window.rank != !b->window.rank);
-    return doublings(a->m, b->m) + doublings(a->n, b->n) + doublings(a->k, b->k) / 2 +
-           doublings(a->batch, b->batch) + differences;
+    const struct traits traits = traits_of(&query->contraction);
+    float farthest = INFINITY;
+    int count = 0;
+    for (size_t i = 0; i < database->count; i++) {
+        float distance = distance_between(&database->keys[i].traits, &traits);
+        const struct choice *choice = &database->entries[i].choice;
+        if (distance >= farthest ||
+            (query->filter.family && query->filter.family != choice->family))
+            continue;
+        count += count < wanted;
+        int place = count - 1;
+        for (; place && nearest[place - 1].distance > distance; place--)
+            nearest[place] = nearest[place - 1];
+        nearest[place] = (struct neighbour){choice, distance};
+        farthest = count < wanted ? INFINITY : nearest[count - 1].distance;
+    }
+    return count;
 }
 
 struct best {
@@ -128,24 +136,8 @@ static void consider(struct best *best, struct choice choice, const struct query
 static void consider_neighbours(struct best *best, const struct database *database,
                                 const struct query *query, const char *source)
 {
-    struct neighbour {
-        const struct choice *choice;
-        double distance;
-    } nearest[NEIGHBOURS + 1];
-    int count = 0;
-    for (size_t i = 0; i < database->count; i++) {
-        const struct entry *entry = &database->entries[i];
-        struct neighbour next = {&entry->choice,
-                                 distance(&entry->contraction, &query->contraction)};
-        if (isinf(next.distance) ||
-            (query->filter.family && query->filter.family != entry->choice.family))
-            continue;
-        int place = count;
-        for (; place && nearest[place - 1].distance > next.distance; place--)
-            nearest[place] = nearest[place - 1];
-        nearest[place] = next;
-        count += count < NEIGHBOURS;
-    }
+    struct neighbour nearest[NEIGHBOURS];
+    int count = clg_nearest(nearest, NEIGHBOURS, database, query);
     for (int i = 0; i < count; i++)
         consider(best, *nearest[i].choice, query, 1 + PENALTY_PER_DOUBLING * nearest[i].distance,
                  source);
@@ -157,11 +149,14 @@ const char *clg_lookup(struct choice *choice, const struct databases *databases,
     for (size_t i = 0; i < COUNT_OF(query->tuned_as); i++) {
         if (find_exact(choice, &databases->user, query, query->tuned_as[i]))
             return "user";
+        if (find_exact(choice, &databases->application, query, query->tuned_as[i]))
+            return "application";
         if (find_exact(choice, &databases->shipped, query, query->tuned_as[i]))
             return "shipped";
     }
     struct best best = {.score = INFINITY};
     consider_neighbours(&best, &databases->user, query, "nearest");
+    consider_neighbours(&best, &databases->application, query, "nearest");
     consider_neighbours(&best, &databases->shipped, query, "nearest");
     if (!best.source)
         consider_neighbours(&best, &databases->architecture, query, "architecture");
@@ -172,12 +167,19 @@ const char *clg_lookup(struct choice *choice, const struct databases *databases,
         last = query->filter.family ? last : *family;
     }
     *choice = best.choice;
-    if (best.source || !last)
-        return best.source;
+    if (!best.source && last)
+        clg_set_message("%s declines: %s", last->name, clg_refusal_of(last, query));
+    return best.source;
+}
+
+const char *clg_refusal_of(const struct family *family, const struct query *query)
+{
     struct schedule schedule;
-    struct choice example = clg_choice_preset(last, last->preset_count - 1);
+    struct choice example = clg_choice_preset(family, family->preset_count - 1);
+    /* Where repacking was open to it, the lack of that is not the reason. */
+    for (int i = PACK_A; i <= PACK_B; i++)
+        example.values[i] = family->parameters[i].name != NULL;
     clg_choice_restrict(&example, &query->filter);
     const char *refusal = clg_schedule(&schedule, query->device, &query->contraction, &example);
-    clg_set_message("%s declines: %s", last->name, refusal ? refusal : "it failed on this driver");
-    return NULL;
+    return refusal ? refusal : "it failed on this driver";
 }

@@ -5,7 +5,7 @@
 #include "choice/database.h"
 
 struct databases {
-    struct database user, shipped, architecture;
+    struct database user, application, shipped, architecture;
 };
 
 enum { CLG_MAX_REJECTIONS = 32 };
@@ -28,6 +28,18 @@ void clg_query_ask(struct query *query, const struct problem *problem);
 /* Returns the name of the layer that answered, or NULL, with the last refusal as the message. */
 const char *clg_lookup(struct choice *choice, const struct databases *databases,
                        const struct query *query);
+
+/* Why the family serves the query with none of its presets. */
+const char *clg_refusal_of(const struct family *family, const struct query *query);
+
+struct neighbour {
+    const struct choice *choice;
+    float distance;
+};
+
+/* Fills `nearest` with the choices of up to `wanted` similar problems, and returns how many. */
+int clg_nearest(struct neighbour *nearest, int wanted, const struct database *database,
+                const struct query *query);
 
 /* Gives `choice` the query's filter and the best values for its swept parameters, and returns its
  * estimated microseconds; INFINITY if no values fit. */

@@ -1,5 +1,6 @@
 #include "plan/plan.h"
 
+#include "choice/record.h"
 #include "context.h"
 #include "plan/program.h"
 #include "support/text.h"
@@ -147,7 +148,9 @@ static clgemm_status choose_and_build(clgemm_plan *plan)
     clg_query_init(&query, context, &plan->problem, plan->problem_text);
     while (query.rejected_count < CLG_MAX_REJECTIONS) {
         struct choice choice;
+        pthread_mutex_lock(&context->databases_lock);
         plan->source = clg_lookup(&choice, &context->databases, &query);
+        pthread_mutex_unlock(&context->databases_lock);
         if (!plan->source && !query.filter.family)
             break;
         if (!plan->source) {
@@ -186,6 +189,9 @@ clgemm_status clg_plan_create(clgemm_plan **out, clgemm_context *context,
     CLG_TRY(plan_new(&plan, context, problem));
     CLG_TRY(hand_over(out, plan, choose_and_build(plan)));
     clg_log("%s: %s (%s)", plan->problem_text, plan->kernel_text, plan->source);
+    if (*context->record_path && !is_empty(&plan->contraction) &&
+        clg_record(context->record_path, plan->problem_text))
+        clg_log("%s", clgemm_error_message());
     return CLGEMM_SUCCESS;
 }
 

@@ -136,14 +136,14 @@ static clgemm_status obtain(struct program *program, const clgemm_context *conte
 }
 
 /* The second pass loads the binary. A driver that translates binaries further caches that too. */
-void clg_precompile(const clgemm_context *context, const struct variant *variant)
+clgemm_status clg_precompile(const clgemm_context *context, const struct variant *variant)
 {
     for (int pass = 0; pass < 2; pass++) {
         struct program program = {.key = clg_variant_key(variant, &context->device)};
-        if (obtain(&program, context, variant, true))
-            return;
+        CLG_TRY(obtain(&program, context, variant, true));
         clReleaseProgram(program.built);
     }
+    return CLGEMM_SUCCESS;
 }
 
 static struct program *find_or_add(clgemm_context *context, uint64_t key)

@@ -10,7 +10,7 @@ clgemm_status clg_kernel_create(cl_kernel *kernel, clgemm_context *context,
                                 const struct variant *variant, bool persist);
 
 /* Puts the variant into the binary cache, ready to load quickly, and keeps nothing. */
-void clg_precompile(const clgemm_context *context, const struct variant *variant);
+clgemm_status clg_precompile(const clgemm_context *context, const struct variant *variant);
 
 struct program;
 void clg_programs_free(struct program *list);

@@ -5,10 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { MOST_OPTIONS = 16 };
-
-static const char *device_selector;
+enum { MOST_OPTIONS = 24 };
 
 void complain(const char *format, ...)
 {
@@ -32,8 +31,16 @@ static void print_help(const char *usage, const struct own_option *options, int 
     printf("Usage: %s\n\nA PROBLEM is one quoted argument, such as\n"
            "  \"matmul m=512 n=512 k=256 trans_b=1\"\n"
            "  \"conv batch=1 input=56x56 in_channels=64 out_channels=64 filter=3x3 padding=1x1\"\n"
-           "A FILE has one problem on each line; # starts a comment.\n\n",
+           "A FILE has one problem on each line; # starts a comment.\n"
+           "A WORKLOAD is one of these, which are built in:\n ",
            usage);
+    int column = 1;
+    for (const struct embedded_file *file = named_workloads; file->name; file++) {
+        if (column + strlen(file->name) > 82)
+            column = printf("\n ") - 1;
+        column += printf(" %.*s", (int)strcspn(file->name, "."), file->name);
+    }
+    puts("\n");
     for (const struct own_option *option = options; option < options + count; option++) {
         int width = printf("  --%s %s", option->name, option->argument ? option->argument : "");
         printf("%*s%s\n", 22 - width, "", option->help);
@@ -43,9 +50,10 @@ static void print_help(const char *usage, const struct own_option *options, int 
 void command_parse(struct command *command, int argc, char **argv, const char *usage,
                    const struct own_option *options)
 {
+    *command = (struct command){0};
     const char *type = "f32", *help = NULL, *version = NULL;
     struct own_option all[MOST_OPTIONS] = {
-        {"device", "D", "an index from clgemm-info, cpu, gpu or part of a name", &device_selector},
+        {"device", "D", "an index from clgemm-info, cpu, gpu or part of a name", &command->device},
         {"type", "T", "such as bf16 or i8, for problems that name none (default f32)", &type},
     };
     int count = 2;
@@ -69,22 +77,32 @@ void command_parse(struct command *command, int argc, char **argv, const char *u
     if (help || version)
         exit(EXIT_SUCCESS);
 
-    *command = (struct command){0};
     succeed_or_exit(clg_type_parse(&command->type, type));
-    for (int i = optind; i < argc; i++)
-        succeed_or_exit(workload_add(&command->workload, argv[i], command->type));
+    command->arguments = argv + optind;
+    command->argument_count = argc - optind;
+}
+
+void command_read_workload(struct command *command)
+{
+    for (int i = 0; i < command->argument_count; i++)
+        succeed_or_exit(workload_add(&command->workload, command->arguments[i], command->type));
+}
+
+clgemm_status command_connect(struct command *command)
+{
+    cl_device_id device;
+    cl_int error;
+    CLG_TRY(clgemm_device_find(&device, command->device));
+    CLG_TRY(clgemm_context_create(&command->context, NULL, device));
+    command->queue =
+        clCreateCommandQueue(clgemm_context_cl_context(command->context), device, 0, &error);
+    return clg_check(error, "clCreateCommandQueue");
 }
 
 void command_open(struct command *command)
 {
-    cl_device_id device;
-    cl_int error;
-    succeed_or_exit(clgemm_device_find(&device, device_selector));
-    succeed_or_exit(clgemm_context_create(&command->context, NULL, device));
+    succeed_or_exit(command_connect(command));
     succeed_or_exit(clgemm_context_database_status(command->context));
-    command->queue =
-        clCreateCommandQueue(clgemm_context_cl_context(command->context), device, 0, &error);
-    succeed_or_exit(clg_check(error, "clCreateCommandQueue"));
 }
 
 void command_close(struct command *command)

@@ -14,17 +14,26 @@ struct own_option {
 };
 
 struct command {
-    struct workload workload;
+    const char *device;
     clgemm_type type;
+    char *const *arguments; /* after the options */
+    int argument_count;
+    struct workload workload;
     clgemm_context *context;
     cl_command_queue queue;
 };
 
-/* Reads the arguments and every problem. Exits after --help and on any mistake. */
+/* Reads the options. Exits after --help and on any mistake. */
 void command_parse(struct command *command, int argc, char **argv, const char *usage,
                    const struct own_option *options);
 
-/* Opens the device. Exits on failure, and if the user's database cannot be read. */
+/* Reads the problems that the arguments name. Exits on any mistake. */
+void command_read_workload(struct command *command);
+
+/* Opens the device. */
+clgemm_status command_connect(struct command *command);
+
+/* The same, but it exits on failure, and if the user's database cannot be read. */
 void command_open(struct command *command);
 
 void command_close(struct command *command);

@@ -155,7 +155,7 @@ static struct estimate linear_part(const struct reference *reference, struct pro
         !is_integer(result_type(formula->out_type)))
         bias *= numbers->alpha * scale;
     struct estimate x = {bias, fabs(bias)};
-    if (alpha != 0) {
+    if (alpha != 0 && product.magnitude != 0) {
         x.value += scale * part_of(numbers->alpha, numbers->alpha_imag, product.sum,
                                    product.imaginary, part);
         x.magnitude += alpha * fabs(scale) * product.magnitude;

@@ -1,6 +1,6 @@
 #include "harness/workload.h"
 
-#include "support/files.h"
+#include "choice/record.h"
 #include "support/text.h"
 
 #include <stdio.h>
@@ -8,30 +8,39 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_FILE_BYTES = 16 << 20, MAX_PROBLEMS = 10000 };
+enum { MAX_PROBLEMS = 10000, MAX_LINES = 10 * MAX_PROBLEMS };
 
-static clgemm_status add_problem(struct workload *workload, const char *text, clgemm_type type)
+clgemm_status workload_add_problem(struct workload *workload, const struct problem *problem)
 {
-    struct job job;
-    CLG_TRY(clg_problem_parse(&job.problem, text, type));
-    clg_problem_print(&job.problem, job.text);
+    struct job job = {.problem = *problem};
+    clg_problem_print(problem, job.text);
+    job.hash = hash_bytes(HASH_START, job.text, strlen(job.text));
     for (size_t i = 0; i < workload->count; i++)
-        if (strcmp(workload->jobs[i].text, job.text) == 0)
+        if (workload->jobs[i].hash == job.hash && strcmp(workload->jobs[i].text, job.text) == 0)
             return CLGEMM_SUCCESS;
     if (workload->count == MAX_PROBLEMS)
         return clg_fail(CLGEMM_INVALID, "more than %d problems; split the workload", MAX_PROBLEMS);
-    struct job *grown = realloc(workload->jobs, (workload->count + 1) * sizeof job);
-    if (!grown)
-        return clg_out_of_memory();
-    workload->jobs = grown;
-    grown[workload->count++] = job;
+    if (!(workload->count & (workload->count - 1))) { /* the room doubles */
+        struct job *grown = realloc(workload->jobs, (2 * workload->count + 1) * sizeof job);
+        if (!grown)
+            return clg_out_of_memory();
+        workload->jobs = grown;
+    }
+    workload->jobs[workload->count++] = job;
     return CLGEMM_SUCCESS;
+}
+
+static clgemm_status add_problem(struct workload *workload, const char *text, clgemm_type type)
+{
+    struct problem problem;
+    CLG_TRY(clg_problem_parse(&problem, text, type));
+    return workload_add_problem(workload, &problem);
 }
 
 clgemm_status workload_add_lines(struct workload *workload, const char *name, const char *text,
                                  clgemm_type type)
 {
-    bool found = false;
+    int lines = 0;
     for (int number = 1; *text; number++) {
         char line[CLGEMM_MAX_TEXT + 1]; /* one more, so that the parser sees what is too long */
         text += clg_bom_length(text);   /* on any line, since files get joined */
@@ -40,12 +49,14 @@ clgemm_status workload_add_lines(struct workload *workload, const char *name, co
         text += strncmp(text, "\r\n", 2) == 0 ? 2 : *text != '\0';
         if (!line[strspn(line, " \t")] && strlen(line) < CLGEMM_MAX_TEXT)
             continue;
-        found = true;
+        if (++lines > MAX_LINES)
+            return clg_fail(CLGEMM_INVALID, "%s has more than %d lines of problems", name,
+                            MAX_LINES);
         clgemm_status status = add_problem(workload, line, type);
         if (status)
             return clg_fail(status, "%s:%d: %s", name, number, clgemm_error_message());
     }
-    return found ? CLGEMM_SUCCESS
+    return lines ? CLGEMM_SUCCESS
                  : clg_fail(CLGEMM_INVALID,
                             "%s has no problems; write one on each line, such as "
                             "matmul m=64 n=64 k=64",
@@ -56,13 +67,34 @@ static clgemm_status add_file(struct workload *workload, const char *path, clgem
 {
     char *text;
     size_t size;
-    CLG_TRY(clg_read_file(path, MAX_FILE_BYTES, &text, &size));
+    CLG_TRY(clg_read_file(path, CLG_MAX_WORKLOAD_BYTES, &text, &size));
     clgemm_status status =
         strlen(text) == size
             ? workload_add_lines(workload, path, text, type)
             : clg_fail(CLGEMM_INVALID, "%s has NUL bytes; save it as UTF-8 text, not UTF-16", path);
     free(text);
     return status;
+}
+
+static bool is_same_name(const char *given, const char *file)
+{
+    for (; *given || *file != '.'; given++, file++) {
+        given += strspn(given, "-_");
+        file += strspn(file, "-");
+        if (!*given || ascii_lower(*given) != *file)
+            return false;
+    }
+    return true;
+}
+
+clgemm_status workload_add_named(struct workload *workload, const char *name, clgemm_type type)
+{
+    for (const struct embedded_file *file = named_workloads; file->name; file++)
+        if (is_same_name(name, file->name))
+            return workload_add_lines(workload, file->name, (const char *)file->text, type);
+    return clg_fail(CLGEMM_INVALID,
+                    "\"%.200s\" is neither a file nor a built-in workload; --help lists those",
+                    name);
 }
 
 /* An argument that names no file gets the message for what it looks like. */
@@ -84,6 +116,8 @@ clgemm_status workload_add(struct workload *workload, const char *argument, clge
         (strcasecmp(argument, "matmul") == 0 || strcasecmp(argument, "conv") == 0))
         return clg_fail(CLGEMM_INVALID, "a problem is one argument; put it in quotes, as in "
                                         "\"matmul m=64 n=64 k=64\"");
+    if (access(argument, F_OK) != 0 && !strpbrk(argument, "./"))
+        return workload_add_named(workload, argument, type);
     return add_file(workload, argument, type);
 }
 

@@ -3,8 +3,13 @@
 #define HARNESS_WORKLOAD_H
 
 #include "problem/problem.h"
+#include "support/files.h"
+
+/* The files of tuner/workloads. */
+extern const struct embedded_file named_workloads[];
 
 struct job {
+    uint64_t hash; /* of the text */
     struct problem problem;
     char text[CLGEMM_MAX_TEXT];
 };
@@ -14,8 +19,13 @@ struct workload {
     size_t count;
 };
 
-/* Adds a problem's text, or a file with one on each line. `type` applies to those that name none.
- */
+clgemm_status workload_add_problem(struct workload *workload, const struct problem *problem);
+
+/* Letter case and hyphens do not count in the name. */
+clgemm_status workload_add_named(struct workload *workload, const char *name, clgemm_type type);
+
+/* Adds a problem's text, a file with one on each line, or a built-in workload. `type` applies to
+ * the problems that name none. */
 clgemm_status workload_add(struct workload *workload, const char *argument, clgemm_type type);
 
 /* Adds the lines of a file that is already in memory. `name` is for messages. */

@@ -109,9 +109,10 @@ int main(int argc, char **argv)
     };
     struct command command;
     command_parse(&command, argc, argv,
-                  "clgemm-peers --peer NAME [OPTION]... (PROBLEM | FILE)...\n"
+                  "clgemm-peers --peer NAME [OPTION]... (PROBLEM | FILE | WORKLOAD)...\n"
                   "Times problems in alternation with another library.",
                   options);
+    command_read_workload(&command);
     const struct peer *peer = find_peer(name);
     command_open(&command);
     printf("%s beside %s\n%10s %10s %6s %10s  %-8s problem\n", command.context->device.name,

@@ -1,0 +1,79 @@
+/* Preloaded in front of OpenCL, this makes a good driver misbehave.
+ *
+ *     CLGEMM_TEST_FAULT   what happens to kernels with 16 work-items in a group: build-hang,
+ *                         build-crash, build-error, launch-hang, launch-crash or launch-error
+ *     CLGEMM_TEST_PLANT   OLD=>NEW replaces text in the kernels' sources */
+#include <clgemm.h>
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FAULTY_GROUP = 16, OUT_INDEX = 4, MOST_SOURCES = 64 };
+
+#define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+/* Returns whether the call is to fail, if it returns. */
+static bool misbehave(const char *stage)
+{
+    const char *fault = getenv("CLGEMM_TEST_FAULT");
+    if (!fault || strncmp(fault, stage, strlen(stage)) != 0)
+        return false;
+    while (strstr(fault, "hang"))
+        pause();
+    if (strstr(fault, "crash")) {
+        signal(SIGSEGV, SIG_DFL);
+        raise(SIGSEGV);
+    }
+    return true;
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
+                                     const size_t *lengths, cl_int *error)
+{
+    const char *plant = getenv("CLGEMM_TEST_PLANT"), *sources[MOST_SOURCES];
+    char *old = plant ? strndup(plant, (size_t)(strstr(plant, "=>") - plant)) : NULL,
+         *edited = NULL;
+    for (cl_uint i = 0; i < count; i++) {
+        const char *at = old && !edited ? strstr(strings[i], old) : NULL;
+        sources[i] = strings[i];
+        if (at && asprintf(&edited, "%.*s%s%s", (int)(at - strings[i]), strings[i],
+                           plant + strlen(old) + 2, at + strlen(old)) >= 0)
+            sources[i] = edited;
+    }
+    cl_program program = REAL(clCreateProgramWithSource)(context, count, sources, lengths, error);
+    free(old);
+    free(edited);
+    return program;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *devices,
+                      const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
+                      void *data)
+{
+    if (options && strstr(options, "-DGROUP_SIZE=16 ") && misbehave("build"))
+        return CL_BUILD_PROGRAM_FAILURE;
+    return REAL(clBuildProgram)(program, count, devices, options, notify, data);
+}
+
+/* A launch without an output is only there to make the driver compile. */
+static bool has_output;
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
+{
+    has_output = index == OUT_INDEX ? value != NULL : has_output;
+    return REAL(clSetKernelArg)(kernel, index, size, value);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint rank,
+                              const size_t *offset, const size_t *global, const size_t *local,
+                              cl_uint num_wait, const cl_event *wait, cl_event *event)
+{
+    if (has_output && local && *local == FAULTY_GROUP && misbehave("launch"))
+        return CL_OUT_OF_RESOURCES;
+    return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, num_wait, wait,
+                                        event);
+}

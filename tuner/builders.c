@@ -1,0 +1,140 @@
+#include "builders.h"
+
+#include "harness/timing.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEVICE_BYTES_PER_BUILDER = 512 << 20, CORES_FOR_TIMING = 2 };
+#define FIRST_GUESS_SECONDS 1.0
+#define CACHE_HIT_SECONDS 0.5
+
+uint64_t variant_name(const struct step *step)
+{
+    struct variant variant;
+    clg_variant_of(&variant, step);
+    uint64_t name = hash_bytes(HASH_START, variant.options, strlen(variant.options));
+    return hash_bytes(name, variant.sources, variant.source_count * sizeof(char *)) | 1;
+}
+
+void builders_start(struct builders *builders, const struct device *device, double patience)
+{
+    int64_t count = sysconf(_SC_NPROCESSORS_ONLN) - (device->is_cpu ? 0 : CORES_FOR_TIMING);
+    count = min64(count, device->max_buffer_bytes / DEVICE_BYTES_PER_BUILDER); /* for its context */
+    builders->device = device;
+    builders->patience = patience;
+    builders->seconds = FIRST_GUESS_SECONDS;
+    builders->count = (int)max64(2, min64(count, MOST_BUILDERS)); /* one may hang */
+}
+
+static void forget_variants(struct builders *builders)
+{
+    for (int i = 0; i < MOST_VARIANTS; i++)
+        free(builders->variants[i].failure);
+    memset(builders->variants, 0, sizeof builders->variants);
+    builders->variant_count = 0;
+}
+
+void builders_stop(struct builders *builders)
+{
+    for (int i = 0; i < builders->count; i++) {
+        process_kill(&builders->all[i].process);
+        builders->all[i].task = NULL;
+    }
+    forget_variants(builders);
+}
+
+int builders_idle(const struct builders *builders)
+{
+    int idle = 0;
+    for (int i = 0; i < builders->count; i++)
+        idle += !builders->all[i].task;
+    return idle;
+}
+
+/* Its name is 0 if it has not been ordered. */
+static struct variant_state *state_of(struct builders *builders, uint64_t name)
+{
+    size_t place = (name >> 1) % MOST_VARIANTS;
+    while (builders->variants[place].name && builders->variants[place].name != name)
+        place = (place + 1) % MOST_VARIANTS;
+    return &builders->variants[place];
+}
+
+enum readiness builders_readiness(struct builders *builders, const struct schedule *schedule)
+{
+    enum readiness least = READY;
+    for (int i = 0; i < schedule->count; i++) {
+        const struct variant_state *state = state_of(builders, variant_name(&schedule->steps[i]));
+        enum readiness readiness = state->name ? state->readiness : NOT_ORDERED;
+        if (readiness == FAILED)
+            clg_set_message("%s", state->failure ? state->failure : "it did not build");
+        least = readiness < least ? readiness : least;
+    }
+    return least;
+}
+
+void builders_order(struct builders *builders, const struct schedule *schedule)
+{
+    if (builders->variant_count > MOST_VARIANTS / 2)
+        builders_stop(builders);
+    struct builder *builder = builders->all, *end = builder + builders->count;
+    for (int i = 0; i < schedule->count; i++) {
+        uint64_t name = variant_name(&schedule->steps[i]);
+        struct variant_state *state = state_of(builders, name);
+        while (builder < end && builder->task)
+            builder++;
+        if (state->name || builder == end)
+            continue;
+        struct request request = {.verb = COMPILE};
+        compilation_of(&request.compilation, &schedule->steps[i]);
+        process_send(&builder->process, &request);
+        process_pause(&builder->process, builders->device->is_cpu);
+        *state = (struct variant_state){name, ON_ITS_WAY, NULL};
+        *builder = (struct builder){builder->process, state, 0};
+        builders->variant_count++;
+    }
+}
+
+static void finish(struct builders *builders, struct builder *builder, clgemm_status status)
+{
+    builder->task->readiness = status ? FAILED : READY;
+    builder->task->failure = status ? strdup(clgemm_error_message()) : NULL;
+    builder->task = NULL;
+    if (!status && builder->seconds > CACHE_HIT_SECONDS)
+        builders->seconds = (builders->seconds + builder->seconds) / 2;
+}
+
+void builders_work(struct builders *builders, double seconds)
+{
+    struct builder *busy[MOST_BUILDERS];
+    struct process *processes[MOST_BUILDERS];
+    int count = 0;
+    for (struct builder *each = builders->all; each < builders->all + builders->count; each++)
+        if (each->task) {
+            seconds = fmin(seconds, builders->patience - each->seconds);
+            busy[count] = each;
+            processes[count++] = &each->process;
+            process_pause(&each->process, false);
+        }
+    double start = seconds_now();
+    if (count)
+        process_await(processes, count, seconds);
+    double elapsed = seconds_now() - start;
+    for (int i = 0; i < count; i++) {
+        struct reply reply;
+        busy[i]->seconds += elapsed;
+        if (process_await(&processes[i], 1, 0) == 0) {
+            finish(builders, busy[i], process_receive(processes[i], &reply));
+        } else if (busy[i]->seconds >= builders->patience) {
+            process_kill(processes[i]);
+            finish(builders, busy[i],
+                   clg_fail(CLGEMM_DRIVER_ERROR, "the compiler hung for %.3g seconds",
+                            builders->patience));
+        } else {
+            process_pause(processes[i], builders->device->is_cpu);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+/* Compiles ahead of the search, into the caches. Compiling takes most of a search's time, and some
+ * drivers run one compiler for each process, so the builders are processes. */
+#ifndef TUNER_BUILDERS_H
+#define TUNER_BUILDERS_H
+
+#include "process.h"
+
+enum { MOST_BUILDERS = 16, MOST_VARIANTS = 1 << 16 };
+
+/* From worst to best. */
+enum readiness { FAILED, NOT_ORDERED, ON_ITS_WAY, READY };
+
+struct builders {
+    const struct device *device;
+    double patience; /* the seconds after which a compiler counts as hung */
+    double seconds;  /* that a variant is expected to take */
+    int count;
+    struct builder {
+        struct process process;
+        struct variant_state *task; /* NULL if it is idle */
+        double seconds;             /* that it has run */
+    } all[MOST_BUILDERS];
+    struct variant_state {
+        uint64_t name;
+        enum readiness readiness;
+        char *failure;
+    } variants[MOST_VARIANTS]; /* a hash table */
+    int variant_count;
+};
+
+/* Tells variants apart within one process. */
+uint64_t variant_name(const struct step *step);
+
+void builders_start(struct builders *builders, const struct device *device, double patience);
+void builders_stop(struct builders *builders);
+
+int builders_idle(const struct builders *builders);
+
+/* That of the schedule's least ready kernel. FAILED comes with a message. */
+enum readiness builders_readiness(struct builders *builders, const struct schedule *schedule);
+
+/* Gives idle builders the kernels that nobody has been asked for. */
+void builders_order(struct builders *builders, const struct schedule *schedule);
+
+/* Lets them work until one is done, for at most `seconds`. On a CPU device they stand still at all
+ * other times, since they would disturb its timings. */
+void builders_work(struct builders *builders, double seconds);
+
+#endif

@@ -1,0 +1,39 @@
+/* A worker as the tuner sees it. The tuner itself never calls OpenCL, so it can fork at any time.
+ */
+#ifndef TUNER_PROCESS_H
+#define TUNER_PROCESS_H
+
+#include "worker.h"
+
+#include <sys/types.h>
+
+struct process {
+    pid_t id; /* 0 until it is first needed, and after it has been lost */
+    int socket;
+};
+
+/* From now on, Ctrl-C and SIGTERM cut every wait short. `tick` runs a few times in each second. */
+void processes_begin(const char *device_selector, void (*tick)(void));
+
+/* The signal that asked the tuner to stop, or 0. */
+int interruption(void);
+
+/* A failure shows in the reply. */
+void process_send(struct process *process, const struct request *request);
+
+/* Waits for up to `seconds`, and returns the index of a process that has answered or died, or -1.
+ */
+int process_await(struct process *const *processes, int count, double seconds);
+
+/* After process_await(). A process that died or lost its context is CLGEMM_DRIVER_ERROR, and is
+ * replaced at the next request. */
+clgemm_status process_receive(struct process *process, struct reply *reply);
+
+/* All three. A process that takes more than `seconds` counts as lost. */
+clgemm_status process_ask(struct process *process, const struct request *request,
+                          struct reply *reply, double seconds);
+
+void process_pause(const struct process *process, bool paused);
+void process_kill(struct process *process);
+
+#endif

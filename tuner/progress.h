@@ -1,0 +1,26 @@
+/* What a tuning run prints: a bar on a terminal, lines for a log, or JSON for scripts. */
+#ifndef TUNER_PROGRESS_H
+#define TUNER_PROGRESS_H
+
+#include "harness/workload.h"
+#include "search.h"
+
+void progress_begin(const struct device *device, size_t problems, double start, double end,
+                    bool json);
+
+/* The bar shows this search from now on. NULL takes it away. */
+void progress_follow(size_t number, const char *problem, const struct outcome *so_far);
+void progress_tick(void);
+
+/* Notes the library's message as the reason why a candidate is out. */
+void progress_failure(struct outcome *outcome, const char *problem, const char *kernel);
+
+/* Prints the outcome, and returns it as --json and the report have it. */
+json_t *progress_result(size_t number, const struct job *job, const struct outcome *outcome);
+
+/* For a problem that is tuned already. */
+void progress_skipped(size_t number, const struct job *job);
+
+void progress_end(json_t *results);
+
+#endif

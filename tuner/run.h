@@ -1,0 +1,28 @@
+/* Tunes a workload, and saves each problem as soon as it is done. */
+#ifndef TUNER_RUN_H
+#define TUNER_RUN_H
+
+#include "harness/workload.h"
+#include "stand.h"
+
+#include <jansson.h>
+
+struct settings {
+    double start;   /* by seconds_now() */
+    double seconds; /* 0: a default for each problem */
+    double patience;
+    int64_t shard, shards;
+    uint64_t seed;
+    bool is_spread; /* the built-in one, from which the device takes what suits it */
+    bool again, is_random, json;
+    const char *report;
+};
+
+/* Returns the exit status. */
+int run_tuning(struct workload *workload, const struct settings *settings);
+
+/* `results` are those of progress_result(). */
+clgemm_status write_report(const char *path, const struct device *device, const struct peaks *peaks,
+                           json_t *results);
+
+#endif

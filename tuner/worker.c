@@ -1,0 +1,149 @@
+#include "worker.h"
+
+#include "context.h"
+#include "harness/command.h"
+#include "harness/trial.h"
+#include "plan/plan.h"
+#include "plan/program.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { KEPT_PLANS = 8, ARGUMENTS_INDEX = 6 };
+
+struct worker {
+    struct command command;
+    char problem[CLGEMM_MAX_TEXT]; /* of the trial */
+    struct trial trial;
+    clgemm_plan *plans[KEPT_PLANS]; /* latest first */
+};
+
+void compilation_of(struct compilation *compilation, const struct step *step)
+{
+    clg_variant_of(&compilation->variant, step);
+    compilation->groups = (size_t)step->launch.groups;
+    compilation->group_size = (size_t)step->launch.group_size;
+    compilation->argument_bytes = argument_bytes(step);
+}
+
+/* With sizes of zero, a portable kernel touches nothing. */
+static clgemm_status launch_idle(cl_kernel kernel, cl_command_queue queue,
+                                 const struct compilation *compilation)
+{
+    static const struct arguments zeros;
+    cl_uint count;
+    CLG_TRY(CLG_CALL(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));
+    for (cl_uint i = 0; i < count; i++)
+        CLG_TRY(i == ARGUMENTS_INDEX
+                    ? CLG_CALL(clSetKernelArg, kernel, i, compilation->argument_bytes, &zeros)
+                    : CLG_CALL(clSetKernelArg, kernel, i, sizeof(cl_mem), NULL));
+    size_t items = compilation->groups * compilation->group_size;
+    CLG_TRY(CLG_CALL(clEnqueueNDRangeKernel, queue, kernel, 1, NULL, &items,
+                     &compilation->group_size, 0, NULL, NULL));
+    return CLG_CALL(clFinish, queue);
+}
+
+/* PoCL makes machine code at the first launch, and has a cache of its own. Asking it for a binary
+ * would make it do that work twice. */
+static clgemm_status compile(const struct command *command, const struct compilation *compilation)
+{
+    if (!command->context->device.is_cpu)
+        return clg_precompile(command->context, &compilation->variant);
+    cl_kernel kernel;
+    CLG_TRY(clg_kernel_create(&kernel, command->context, &compilation->variant, false));
+    clgemm_status status = launch_idle(kernel, command->queue, compilation);
+    clReleaseKernel(kernel);
+    return status;
+}
+
+static clgemm_status prepare(struct worker *worker, const struct problem *problem)
+{
+    char text[CLGEMM_MAX_TEXT];
+    clg_problem_print(problem, text);
+    if (strcmp(text, worker->problem) == 0)
+        return CLGEMM_SUCCESS;
+    *worker->problem = '\0';
+    trial_free(&worker->trial);
+    for (int i = 0; i < KEPT_PLANS; i++)
+        clgemm_plan_destroy(worker->plans[i]);
+    memset(worker->plans, 0, sizeof worker->plans);
+    CLG_TRY(trial_init(&worker->trial, worker->command.context, worker->command.queue, problem));
+    memcpy(worker->problem, text, sizeof text);
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status make_plan(clgemm_plan **plan, const struct worker *worker,
+                               const struct choice *choice)
+{
+    clgemm_context *context = worker->command.context;
+    if (!clg_family_trusted(context, choice->family))
+        return clg_fail(CLGEMM_UNSUPPORTED, "%s failed on this driver", choice->family->name);
+    CLG_TRY(clg_plan_with(plan, context, &worker->trial.problem, choice));
+    clgemm_status status = CLGEMM_SUCCESS;
+    for (int i = 0; context->device.is_cpu && i < (*plan)->schedule.count && !status; i++) {
+        struct compilation compilation;
+        compilation_of(&compilation, &(*plan)->schedule.steps[i]);
+        status = compile(&worker->command, &compilation);
+    }
+    if (status)
+        clgemm_plan_destroy(*plan);
+    return status;
+}
+
+/* Leaves the choice's plan first in the list. */
+static clgemm_status bring_up_plan(struct worker *worker, const struct choice *choice)
+{
+    size_t place = 0;
+    while (place + 1 < KEPT_PLANS && worker->plans[place] &&
+           !clg_choice_equal(&worker->plans[place]->choice, choice))
+        place++;
+    clgemm_plan *plan = worker->plans[place];
+    if (!plan || !clg_choice_equal(&plan->choice, choice)) {
+        CLG_TRY(make_plan(&plan, worker, choice));
+        clgemm_plan_destroy(worker->plans[place]);
+    }
+    memmove(worker->plans + 1, worker->plans, place * sizeof(clgemm_plan *));
+    worker->plans[0] = plan;
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status answer(struct reply *reply, struct worker *worker,
+                            const struct request *request)
+{
+    struct command *command = &worker->command;
+    if (!command->queue)
+        CLG_TRY(command_connect(command));
+    reply->device = command->context->device;
+    reply->forced = command->context->forced;
+    if (request->verb == DESCRIBE)
+        return clgemm_context_database_status(command->context);
+    if (request->verb == MEASURE_PEAKS)
+        return measure_peaks(&reply->peaks, command->context, command->queue);
+    if (request->verb == COMPILE)
+        return compile(command, &request->compilation);
+    CLG_TRY(prepare(worker, &request->problem));
+    reply->sets = worker->trial.sets;
+    if (request->verb >= PLAN)
+        CLG_TRY(bring_up_plan(worker, &request->choice));
+    if (request->verb == TIME)
+        return trial_time(&reply->microseconds, &worker->trial, worker->plans[0],
+                          request->launches);
+    return request->verb == VERIFY ? trial_verify(&worker->trial, worker->plans[0])
+                                   : CLGEMM_SUCCESS;
+}
+
+void worker_serve(int socket, const char *device_selector)
+{
+    static struct worker worker;
+    static struct request request;
+    static struct reply reply;
+    worker.command.device = device_selector;
+    while (recv(socket, &request, sizeof request, MSG_WAITALL) == sizeof request) {
+        reply.status = answer(&reply, &worker, &request);
+        snprintf(reply.message, sizeof reply.message, "%s", clgemm_error_message());
+        send(socket, &reply, sizeof reply, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_SUCCESS);
+}

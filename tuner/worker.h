@@ -1,0 +1,54 @@
+/* The processes that touch the driver. Whatever it does to one, the tuner lives on. */
+#ifndef TUNER_WORKER_H
+#define TUNER_WORKER_H
+
+#include "plan/variant.h"
+
+/* Those from PREPARE on do the earlier ones too, if need be: a worker has no state to restore. */
+enum verb {
+    DESCRIBE,      /* the device */
+    MEASURE_PEAKS, /* of the device */
+    COMPILE,       /* the step into the caches, for another process to load */
+    PREPARE,       /* the problem's buffers and reference */
+    PLAN,          /* the choice for the problem */
+    TIME,          /* so many launches of it */
+    VERIFY,        /* its result */
+};
+
+/* A kernel, with all that a driver may specialise it for. */
+struct compilation {
+    struct variant variant;
+    size_t groups, group_size, argument_bytes;
+};
+
+/* Its pointers are to constants, which a forked process has at the same addresses. */
+struct request {
+    enum verb verb;
+    struct problem problem;
+    struct choice choice;
+    int launches;
+    struct compilation compilation;
+};
+
+struct peaks {
+    double f32_gflops, f64_gflops, gigabytes; /* each second; 0 if unknown */
+};
+
+struct reply {
+    clgemm_status status;
+    double microseconds;
+    int sets; /* of buffers */
+    struct device device;
+    struct choice forced;
+    struct peaks peaks;
+    char message[CLG_MAX_MESSAGE];
+};
+
+void compilation_of(struct compilation *compilation, const struct step *step);
+
+/* Answers requests until the socket closes, and ends the process. */
+_Noreturn void worker_serve(int socket, const char *device_selector);
+
+clgemm_status measure_peaks(struct peaks *peaks, clgemm_context *context, cl_command_queue queue);
+
+#endif
