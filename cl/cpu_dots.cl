@@ -33,6 +33,15 @@ INLINE void add_step(run sums[ROWS][VECTORS], const struct call *call, const str
     }
 }
 
+/* Lines of narrow types are so short that the core's own prefetcher starts too late in each. */
+INLINE void prefetch_later_lines(const struct call *call, const struct line b_lines[VECTORS], int k)
+{
+#pragma unroll
+    for (int j = 0; j < VECTORS * (B_STEP_BYTES < 64 || B_PACKED); j++)
+        prefetch_line((__global const uchar *)(b_lines[j].start + VECTORS * call->sizes->b.ld) +
+                      (size_t)((uint)k / K_STEP) * B_STEP_BYTES);
+}
+
 /* Adds a tile's dot products to `totals`, whose rows are `pitch` apart. */
 INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct call *call,
                           const struct block *block, const struct strip *strip, int column,
@@ -53,6 +62,7 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
         for (; at + K_STEP <= span.length; at += K_STEP) {
             /* This tells the compiler which parts of a packed block the vectors are. */
             int first = (span.k + at) & (B_PACKED ? -K_STEP : -1);
+            prefetch_later_lines(call, b_lines, first);
 #pragma unroll
             for (int part = 0; part < K_STEP; part += RUN)
                 add_step(sums, call, strip, &span, b_lines, at + part, first + part, RUN);

@@ -4,15 +4,6 @@
 #define COLUMNS (VECTORS * RUN)
 #define A_RANK (IS_WINDOW(SIDE_A) ? RANK : 0)
 
-/* PoCL cuts vstore16() into four stores, but keeps this one whole. */
-#define STORE_UNALIGNED(type, value, to)                                                           \
-    do {                                                                                           \
-        struct __attribute__((packed, may_alias)) unaligned {                                      \
-            type whole;                                                                            \
-        };                                                                                         \
-        ((__global struct unaligned *)(to))->whole = (value);                                      \
-    } while (0)
-
 /* A rectangle of an operand as it lies in memory: `count` rows of `length` adjacent elements. */
 struct patch {
     __global const input *start;

@@ -134,9 +134,8 @@ INLINE void convert_span(__global TERM *to, long pitch, const struct call *call,
                          const struct strip *strip, const struct span *span)
 {
 #define CONVERT_PART(at, count)                                                                    \
-    STORE_UNALIGNED(VECTOR(TERM, RUN),                                                             \
-                    CONVERT(TERM, RUN, SHIFT_PART(span_part(call, strip, span, i, at, count))),    \
-                    to + i * pitch + (at))
+    PUT(TERM, RUN, CONVERT(TERM, RUN, SHIFT_PART(span_part(call, strip, span, i, at, count))),     \
+        to + i * pitch + (at))
 #define SHIFT_PART(part) (TERMS == 4 ? (part) + offset_of_a(call, &strip->lines[i]) : (part))
     if (span->length < RUN) {
 #pragma nounroll

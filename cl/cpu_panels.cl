@@ -76,10 +76,7 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
                 call->out +
                 output_index(call, block->out_batch, block->row + row + i, block->column + column) +
                 j * RUN;
-            if (sizeof(output) == sizeof(result))
-                STORE_UNALIGNED(results, x, to);
-            else
-                STORE(OUTPUT, RUN, x, to);
+            STORE(OUTPUT, RUN, x, to);
         }
         return;
     }

@@ -1,16 +1,6 @@
 /* Fetches what later strips need from inside the main loop, one vector in each step of k. A burst
  * of prefetches would fill the core's queue of misses and stall the multipliers. */
 
-/* PoCL ignores prefetch(), and runtimes that compile through SPIR reject the builtin. */
-INLINE void prefetch_line(__global const uchar *address)
-{
-#if defined(__x86_64__) || defined(__aarch64__)
-    __builtin_prefetch((const void *)(size_t)address);
-#else
-    prefetch(address, 1);
-#endif
-}
-
 /* `count` rows of `length` bytes, of which the first has been fetched up to `done`. */
 struct region {
     __global const uchar *row;

@@ -88,6 +88,20 @@ INLINE void multiply_strip(run sums[PIXELS], const struct call *call, const stru
         }
 }
 
+/* A core's own prefetcher does not follow pixels that are far apart. */
+INLINE void prefetch_next_strip(const struct call *call, const struct line *line, uint channel)
+{
+    const struct window_arguments *window = &call->sizes->window;
+    __global const input *below =
+        line->start + channel / GROUP_OUTS * GROUP_INS * A_UNIT +
+        (window->filter[1].value - 1) * window->dilation[1] * window->input_pitch[1];
+    for (int y = 1; y <= window->stride[1]; y++)
+#pragma unroll
+        for (int x = 0; x < PIXELS * STRIDE; x++)
+            prefetch_line((__global const uchar *)(below + y * window->input_pitch[1] +
+                                                   (x + FILTER / 2) * window->input_pitch[0]));
+}
+
 INLINE void write_strip(const struct call *call, run sums[PIXELS], int pixel, int count,
                         int channel)
 {
@@ -130,6 +144,8 @@ KERNEL
         const struct line line = line_at(&call, SIDE_A, 0, row * width + x);
         for (int at = get_local_id(0) % ITEM_LANES; at * RUN < count; at += ITEM_LANES) {
             run sums[PIXELS] = {0};
+            if (SPECIALISES && RANK > 1 && GROUP_INS == 1)
+                prefetch_next_strip(&call, &line, first + at * RUN);
             multiply_strip(sums, &call, &line, filters + at, first + at * RUN);
             write_strip(&call, sums, row * width + x, width - x, first + at * RUN);
         }

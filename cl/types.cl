@@ -29,6 +29,29 @@
 #define vload1(offset, from) (from)[offset]
 #define vstore1(value, offset, to) ((to)[offset] = (value))
 
+/* A store to global memory. PoCL cuts vstore16() into four stores, but keeps a struct's whole. */
+#if defined(__x86_64__) || defined(__aarch64__)
+#define PUT(scalar, width, value, to)                                                              \
+    do {                                                                                           \
+        struct __attribute__((packed, may_alias)) unaligned {                                      \
+            VECTOR(scalar, width) whole;                                                           \
+        };                                                                                         \
+        ((__global struct unaligned *)(to))->whole = (value);                                      \
+    } while (0)
+#else
+#define PUT(scalar, width, value, to) VSTORE(width, value, to)
+#endif
+
+/* PoCL ignores prefetch(), and runtimes that compile through SPIR reject the builtin. */
+INLINE void prefetch_line(__global const uchar *address)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    __builtin_prefetch((const void *)(size_t)address);
+#else
+    prefetch(address, 1);
+#endif
+}
+
 #define CONVERT(scalar, width, value) VECTOR(JOIN(convert_, scalar), width)(value)
 #define AS(scalar, width, value) VECTOR(JOIN(as_, scalar), width)(value)
 
@@ -50,33 +73,19 @@
 
 #define STORAGE_f32 float
 #define LOAD_f32 VLOAD
-#define STORE_f32 VSTORE
+#define STORE_f32(width, value, to) PUT(float, width, value, to)
 #define LOAD_ALIGNED_f32(width, from) AT_4_BYTES(float, width, from)
 #define STORE_ALIGNED_f32(width, value, to) (AT(float, width, to) = (value))
 
 #define STORAGE_f64 double
 #define LOAD_f64 VLOAD
-#define STORE_f64 VSTORE
+#define STORE_f64(width, value, to) PUT(double, width, value, to)
 #define LOAD_ALIGNED_f64(width, from) AT(double, width, from)
 #define STORE_ALIGNED_f64(width, value, to) (AT(double, width, to) = (value))
 
 /* These need no cl_khr_fp16. */
 #define STORAGE_f16 ushort
-#ifdef __F16C__ /* PoCL's functions take a vector's address for aligned, and a scalar's are slow   \
-                 */
-#define LOAD_f16(width, from) JOIN(IN_EIGHTS_, width)(FROM_F16, ushort8, VLOAD(width, from))
-#define STORE_f16(width, value, to)                                                                \
-    VSTORE(width, JOIN(IN_EIGHTS_, width)(TO_F16, float8, value), to)
-#define FROM_F16(bits) as_float8(__builtin_ia32_vcvtph2ps256(as_short8(bits)))
-#define TO_F16(value) as_ushort8(__builtin_ia32_vcvtps2ph256(value, 0))
-#define IN_EIGHTS_1(convert, eight, x) convert((eight)(x)).s0
-#define IN_EIGHTS_2(convert, eight, x) convert((x).s01010101).s01
-#define IN_EIGHTS_4(convert, eight, x) convert((x).s01230123).lo
-#define IN_EIGHTS_8(convert, eight, x) convert(x)
-#define IN_EIGHTS_16(convert, eight, x)                                                            \
-    __builtin_shufflevector(convert((x).lo), convert((x).hi), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,    \
-                            11, 12, 13, 14, 15)
-#else
+#ifndef __F16C__ /* see x86.cl */
 #define LOAD_f16(width, from) VECTOR(vload_half, width)(0, (__global const half *)(from))
 #define STORE_f16(width, value, to) VECTOR(vstore_half, width)(value, 0, (__global half *)(to))
 #endif
@@ -85,7 +94,7 @@
 
 #define STORAGE_bf16 ushort
 #define LOAD_bf16(width, from) FROM_BF16(width, VLOAD(width, from))
-#define STORE_bf16(width, value, to) VSTORE(width, TO_BF16(width, value), to)
+#define STORE_bf16(width, value, to) PUT(ushort, width, TO_BF16(width, value), to)
 #define LOAD_ALIGNED_bf16(width, from) FROM_BF16(width, AT(ushort, width, from))
 #define STORE_ALIGNED_bf16(width, value, to) (AT(ushort, width, to) = TO_BF16(width, value))
 #define FROM_BF16(width, bits) VECTOR(as_float, width)(VECTOR(convert_uint, width)(bits) << 16)
@@ -112,13 +121,13 @@
 
 #define STORAGE_i32 int
 #define LOAD_i32 VLOAD
-#define STORE_i32(width, value, to) VSTORE(width, AS(int, width, value), to)
+#define STORE_i32(width, value, to) PUT(int, width, AS(int, width, value), to)
 #define LOAD_ALIGNED_i32(width, from) AT_4_BYTES(int, width, from)
 #define STORE_ALIGNED_i32(width, value, to) (AT(int, width, to) = AS(int, width, value))
 
 #define STORAGE_i64 long
 #define LOAD_i64 VLOAD
-#define STORE_i64(width, value, to) VSTORE(width, AS(long, width, value), to)
+#define STORE_i64(width, value, to) PUT(long, width, AS(long, width, value), to)
 #define LOAD_ALIGNED_i64(width, from) AT(long, width, from)
 #define STORE_ALIGNED_i64(width, value, to) (AT(long, width, to) = AS(long, width, value))
 

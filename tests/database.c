@@ -208,6 +208,29 @@ START_TEST(every_shipped_entry_is_usable)
 }
 END_TEST
 
+START_TEST(a_large_file_reads_the_same_from_its_digest)
+{
+    enum { ENTRIES = 600 };
+    static char text[ENTRIES * 200] = "{\"format\": 1, \"entries\": [null";
+    for (int i = 0; i < ENTRIES; i++)
+        clg_append(text, sizeof text, "," ENTRY("matmul m=%d n=2 k=2", "direct", "1", ROWS("%d")),
+                   i, 1 + i % 6);
+    clg_append(text, sizeof text, "]}");
+    write_database(text);
+    const struct database parsed = load();
+    capture_log();
+    const struct database digested = load();
+    ck_assert_str_eq(read_text("log"), ""); /* parsing would have logged the null */
+    ck_assert(digested.count == ENTRIES && digested.unusable == 1);
+    for (size_t i = 0; i < ENTRIES; i++)
+        ck_assert(strcmp(digested.entries[i].problem, parsed.entries[i].problem) == 0 &&
+                  clg_choice_equal(&digested.entries[i].choice, &parsed.entries[i].choice) &&
+                  digested.keys[i].hash == parsed.keys[i].hash);
+    assert_ok(store(PROBLEM, DIRECT, 1));
+    ck_assert_uint_eq(load().count, ENTRIES + 1);
+}
+END_TEST
+
 /* ---- Writing --------------------------------------------------------------------------------- */
 
 START_TEST(a_result_replaces_what_it_beat)
@@ -325,7 +348,7 @@ START_TEST(the_programs_locale_changes_nothing)
         return;
     ck_assert_str_eq(localeconv()->decimal_point, ",");
     assert_ok(store(PROBLEM " BIAS=1", "TILED", 1234.5));
-    assert_contains(read_text(PATH), "\"microseconds\": 1234.5}");
+    assert_contains(read_text(PATH), "\"microseconds\": 1234.5,");
     struct database database = load();
     ck_assert_uint_eq(database.count, 1);
     ck_assert(database.entries[0].microseconds == 1234.5);
@@ -401,6 +424,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, every_shipped_entry_is_usable, 0, shipped);
     tcase_add_test(tests, a_result_replaces_what_it_beat);
     tcase_add_test(tests, another_tuners_result_gives_way_only_to_a_faster_one);
+    tcase_add_test(tests, a_large_file_reads_the_same_from_its_digest);
     tcase_add_test(tests, entries_remember_their_driver);
     tcase_add_test(tests, concurrent_writers_lose_nothing_and_readers_see_whole_files);
     tcase_add_test(tests, a_full_disk_leaves_the_old_file);

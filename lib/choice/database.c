@@ -1,11 +1,14 @@
 #include "choice/database.h"
 
+#include "choice/digest.h"
 #include "support/text.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { FEWEST_TO_DIGEST = 500 };
 
 #define ADVICE "; mend the file, or move it away and run clgemm-tune"
 
@@ -49,10 +52,15 @@ clgemm_status clg_database_parse(json_t **root, const char *name, const char *te
                     CLG_DATABASE_FORMAT);
 }
 
+static bool is_absent(const char *path)
+{
+    return !*path || (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR));
+}
+
 clgemm_status clg_database_read(json_t **root, const char *path)
 {
     *root = NULL;
-    if (!*path || (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR)))
+    if (is_absent(path))
         return CLGEMM_SUCCESS;
     char *text;
     size_t size;
@@ -108,7 +116,7 @@ const char *clg_entry_driver(json_t *entry, json_t *root)
     return driver ? driver : "";
 }
 
-static clgemm_status make_room(struct database *database, size_t more)
+clgemm_status clg_database_reserve(struct database *database, size_t more)
 {
     size_t count = database->count + more + 1;
     struct entry *entries = realloc(database->entries, count * sizeof *entries);
@@ -122,7 +130,7 @@ static clgemm_status add_entries(struct database *database, const struct device 
                                  json_t *root, const char *name)
 {
     json_t *entries = json_object_get(root, "entries"), *json;
-    CLG_TRY(make_room(database, json_array_size(entries)));
+    CLG_TRY(clg_database_reserve(database, json_array_size(entries)));
     size_t index;
     json_array_foreach(entries, index, json)
     {
@@ -148,14 +156,32 @@ static clgemm_status add_entries(struct database *database, const struct device 
     return CLGEMM_SUCCESS;
 }
 
-clgemm_status clg_database_load(struct database *database, const struct device *device)
+static clgemm_status load_text(struct database *database, const struct device *device,
+                               const char *path, const char *text, size_t size)
 {
-    char path[CLG_MAX_PATH];
+    uint64_t key = clg_digest_key(text, size, device);
+    if (clg_digest_read(database, key))
+        return CLGEMM_SUCCESS;
     json_t *root;
-    clg_database_path(path, device);
-    CLG_TRY(clg_database_read(&root, path));
+    CLG_TRY(clg_database_parse(&root, path, text, size));
     clgemm_status status = add_entries(database, device, root, path);
     json_decref(root);
+    if (!status && database->count >= FEWEST_TO_DIGEST)
+        clg_digest_write(database, key);
+    return status;
+}
+
+clgemm_status clg_database_load(struct database *database, const struct device *device)
+{
+    char path[CLG_MAX_PATH], *text;
+    size_t size;
+    clg_database_free(database);
+    clg_database_path(path, device);
+    if (is_absent(path))
+        return CLGEMM_SUCCESS;
+    CLG_TRY(clg_read_file(path, CLG_MAX_DATABASE_BYTES, &text, &size));
+    clgemm_status status = load_text(database, device, path, text, size);
+    free(text);
     return status;
 }
 

@@ -40,7 +40,8 @@ static inline uint32_t clg_problem_hash(const char *problem)
 /* The user's file for the device, or the empty string if the environment names no folder. */
 void clg_database_path(char path[CLG_MAX_PATH], const struct device *device);
 
-/* A missing file is an empty database. Entries that this release cannot use are logged and skipped.
+/* Replaces what `database` holds. A missing file is an empty database. Entries that this release
+ * cannot use are logged and skipped.
  */
 clgemm_status clg_database_load(struct database *database, const struct device *device);
 
@@ -51,6 +52,9 @@ clgemm_status clg_database_add(struct database *own, struct database *related, b
 
 clgemm_status clg_database_load_shipped(struct database *own, struct database *related,
                                         const struct device *device);
+
+/* Makes room for `more` entries. */
+clgemm_status clg_database_reserve(struct database *database, size_t more);
 
 void clg_database_free(struct database *database);
 

@@ -9,6 +9,7 @@
  */
 enum { NEIGHBOURS = 4 };
 #define PRESET_PENALTY 1.15
+#define AS_GOOD_AS_TUNED 0.9F
 #define PENALTY_PER_DOUBLING 0.02
 
 void clg_query_ask(struct query *query, const struct problem *problem)
@@ -63,6 +64,9 @@ double clg_fit(struct choice *choice, const struct query *query)
                 trial.values[i] = parameters[i].values[rest % parameters[i].count];
                 rest /= parameters[i].count;
             }
+        /* What cannot run whole cannot run in slices. */
+        if (isinf(best) && is_free(choice, query, SPLIT_K) && trial.values[SPLIT_K] > 1)
+            continue;
         double microseconds = estimate(&trial, query);
         if (microseconds < best) {
             best = microseconds;
@@ -123,14 +127,17 @@ struct best {
     struct choice choice;
     double score;
     const char *source;
+    bool is_near; /* a neighbour is so close that no preset is worth estimating */
 };
 
-static void consider(struct best *best, struct choice choice, const struct query *query,
+/* Returns whether the choice can run. */
+static bool consider(struct best *best, struct choice choice, const struct query *query,
                      double penalty, const char *source)
 {
     double score = clg_fit(&choice, query) * penalty;
     if (score < best->score)
-        *best = (struct best){choice, score, source};
+        *best = (struct best){choice, score, source, best->is_near};
+    return isfinite(score);
 }
 
 static void consider_neighbours(struct best *best, const struct database *database,
@@ -138,9 +145,14 @@ static void consider_neighbours(struct best *best, const struct database *databa
 {
     struct neighbour nearest[NEIGHBOURS];
     int count = clg_nearest(nearest, NEIGHBOURS, database, query);
-    for (int i = 0; i < count; i++)
-        consider(best, *nearest[i].choice, query, 1 + PENALTY_PER_DOUBLING * nearest[i].distance,
-                 source);
+    for (int i = 0; i < count; i++) {
+        bool is_repeat = false;
+        for (int j = 0; j < i; j++)
+            is_repeat |= clg_choice_equal(nearest[i].choice, nearest[j].choice);
+        if (!is_repeat && consider(best, *nearest[i].choice, query,
+                                   1 + PENALTY_PER_DOUBLING * nearest[i].distance, source))
+            best->is_near |= nearest[i].distance < AS_GOOD_AS_TUNED;
+    }
 }
 
 const char *clg_lookup(struct choice *choice, const struct databases *databases,
@@ -161,7 +173,7 @@ const char *clg_lookup(struct choice *choice, const struct databases *databases,
     if (!best.source)
         consider_neighbours(&best, &databases->architecture, query, "architecture");
     const struct family *last = query->filter.family;
-    for (const struct family *const *family = clg_families; *family; family++) {
+    for (const struct family *const *family = clg_families; *family && !best.is_near; family++) {
         for (int i = 0; i < (*family)->preset_count; i++)
             consider(&best, clg_choice_preset(*family, i), query, PRESET_PENALTY, "estimate");
         last = query->filter.family ? last : *family;

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { LAYOUTS = 16 };
+
 struct traits {
     float doublings[4]; /* of the sizes, weighted */
     uint16_t kind;      /* problems of another kind say nothing about this one */
@@ -28,7 +30,8 @@ static inline struct traits traits_of(const struct contraction *c)
 /* In doublings of a size. */
 static inline float distance_between(const struct traits *a, const struct traits *b)
 {
-    static const uint8_t layout_distances[] = {0, 1, 1, 2, 1, 2, 2, 3, 2, 3, 3, 4, 3, 4, 4, 5};
+    static const uint8_t layout_distances[LAYOUTS] = {0, 1, 1, 2, 1, 2, 2, 3,
+                                                      2, 3, 3, 4, 3, 4, 4, 5};
     if (a->kind != b->kind)
         return INFINITY;
     float distance = (float)((a->a_type != b->a_type) + 2 * (a->b_type != b->b_type) +

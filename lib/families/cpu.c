@@ -146,6 +146,7 @@ static const char *configure(struct launch *launch, const struct device *device,
     clg_define(launch, "VECTOR_LANES", shape.lanes);
     clg_define(launch, "TERMS", shape.terms);
     clg_define(launch, "K_STEP", shape.k_step);
+    clg_define(launch, "B_STEP_BYTES", bytes_of(b->type, shape.k_step));
     clg_define(launch, "SHORT_ROWS", shape.short_rows);
     clg_define(launch, "GROUP_ROWS", shape.group_rows);
     clg_define(launch, "STAGES_A", shape.stages_a);

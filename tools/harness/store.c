@@ -148,7 +148,7 @@ clgemm_status store_remove(size_t *removed, const struct device *device, store_f
     return status;
 }
 
-static json_t *entry_json(const struct entry *entry)
+json_t *store_entry_json(const struct entry *entry)
 {
     const struct family *family = entry->choice.family;
     json_t *parameters = json_object();
@@ -213,7 +213,7 @@ static clgemm_status put_result(json_t *root, void *argument)
             is_wanted = false;
     }
     bool done = adopt_driver(root, result->device->driver) &&
-                !(is_wanted && json_array_append_new(entries, entry_json(ours)));
+                !(is_wanted && json_array_append_new(entries, store_entry_json(ours)));
     return done ? CLGEMM_SUCCESS : clg_out_of_memory();
 }
 

@@ -12,6 +12,9 @@ clgemm_status store_edit(const struct device *device, store_editor *edit, void *
 /* False, with a message, for an entry that this release cannot use. `entry` points at `problem`. */
 bool store_read_entry(struct entry *entry, char problem[CLGEMM_MAX_TEXT], json_t *json);
 
+/* NULL without memory. */
+json_t *store_entry_json(const struct entry *entry);
+
 /* Moves the entries that match to a file of the same name with this suffix, which --merge can read.
  * `entry` is NULL for one that this release cannot use. */
 #define STORE_REMOVED ".removed"

@@ -12,7 +12,8 @@
 #include <string.h>
 #include <time.h>
 
-extern const struct peer clblast_peer, onednn_peer, openblas_peer, pytorch_peer, untuned_peer;
+extern const struct peer clblast_peer, database_peer, onednn_peer, openblas_peer, pytorch_peer,
+    untuned_peer;
 
 static const struct peer *const peers[] = {
 #ifdef HAVE_OPENBLAS
@@ -24,7 +25,7 @@ static const struct peer *const peers[] = {
 #ifdef HAVE_CLBLAST
     &clblast_peer,
 #endif
-    &pytorch_peer,  &untuned_peer,
+    &pytorch_peer,  &untuned_peer, &database_peer,
 };
 
 enum { ROUNDS = 7 };
@@ -104,7 +105,8 @@ int main(int argc, char **argv)
 {
     const char *name = NULL;
     const struct own_option options[] = {
-        {"peer", "NAME", "openblas, onednn, clblast, pytorch (cuBLAS and cuDNN) or untuned", &name},
+        {"peer", "NAME",
+         "openblas, onednn, clblast, pytorch (cuBLAS and cuDNN), untuned or database", &name},
         {0},
     };
     struct command command;
