@@ -12,9 +12,24 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs build-aux/setup.sh tools/quickstart tools/test
+EXTRA_DIST = LICENSE README.md docs build-aux/setup.sh
+EXTRA_DIST += python/pyproject.toml python/clgemm python/tests
+dist-hook:
+	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+
+dist_man_MANS = man/clgemm-bench.1 man/clgemm-check.1 man/clgemm-info.1 man/clgemm-tune.1
+
+# Made here and not by configure, which leaves ${prefix} in the folders' names.
+cmakedir = $(libdir)/cmake/clgemm
+cmake_DATA = clgemm-config.cmake clgemm-config-version.cmake
+$(cmake_DATA): Makefile $(cmake_DATA:=.in)
+	$(AM_V_GEN)sed -e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' \
+		-e 's|@JANSSON_LIBS[@]|$(JANSSON_LIBS)|' -e 's|@VERSION[@]|$(VERSION)|' $(srcdir)/$@.in >$@
+EXTRA_DIST += clgemm-config.cmake.in clgemm-config-version.cmake.in
+CLEANFILES += $(cmake_DATA)
 
 include lib/local.am
+include blas/local.am
 include tools/local.am
 include tools/peers/local.am
 include tuner/local.am

@@ -1,5 +1,5 @@
 /* Each work-group is one worker, with an equal share of the tiles, and takes each tile's k a block
- * at a time. multiply_block() comes from cpu_panels.cl or cpu_dots.cl. */
+ * at a time. multiply_block() comes from cpu_panels.cl or cpu_thin.cl. */
 
 /* Where part `index` starts if `size` is cut into `parts` of whole units, as equal as can be. */
 INLINE int cut(int size, int unit, int parts, int index)

@@ -7,6 +7,12 @@ struct block {
     bool first, last; /* among the blocks that add up to these outputs */
 };
 
+INLINE struct patch b_patch(const struct call *call, const struct block *block)
+{
+    return patch_at(call, SIDE_B, block->batch, block->column, block->columns, block->k,
+                    block->depth);
+}
+
 /* The rows of A under one register tile. */
 struct strip {
     struct line lines[ROWS];

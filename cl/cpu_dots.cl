@@ -1,5 +1,5 @@
-/* The main loop for outputs so thin that packing would cost more than multiplying: dot products of
- * ROWS lines of A and VECTORS lines of B, read in place, with the vectors lying along k. */
+/* The main loop for few rows where B lies along k: dot products of ROWS lines of A and VECTORS
+ * lines of B. */
 
 INLINE accumulator add_lanes(run sums)
 {
@@ -33,11 +33,11 @@ INLINE void add_step(run sums[ROWS][VECTORS], const struct call *call, const str
     }
 }
 
-/* Lines of narrow types are so short that the core's own prefetcher starts too late in each. */
+/* The core's own prefetcher keeps up only with long lines that nothing interrupts. */
 INLINE void prefetch_later_lines(const struct call *call, const struct line b_lines[VECTORS], int k)
 {
 #pragma unroll
-    for (int j = 0; j < VECTORS * (B_STEP_BYTES < 64 || B_PACKED); j++)
+    for (int j = 0; j < VECTORS * (B_STEP_BYTES < 64 || B_PACKED || ROWS > 1); j++)
         prefetch_line((__global const uchar *)(b_lines[j].start + VECTORS * call->sizes->b.ld) +
                       (size_t)((uint)k / K_STEP) * B_STEP_BYTES);
 }
@@ -79,21 +79,14 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
             totals[i * pitch + j] += add_lanes(sums[i][j]);
 }
 
-INLINE void multiply_block(const struct call *call, const struct block *block,
-                           const struct block *next, const struct scratch *scratch)
+INLINE void add_block(__global run *sums, int pitch, const struct call *call,
+                      const struct block *block, __global const input *zeros)
 {
-    int runs = (block->columns + COLUMNS - 1) / COLUMNS * VECTORS;
-    for (int i = 0; block->first && i < (block->rows + ROWS - 1) / ROWS * ROWS * runs; i++)
-        scratch->sums[i] = 0;
     for (int column = 0; column < block->columns; column += VECTORS)
         for (int row = 0; row < block->rows; row += ROWS) {
             struct strip strip;
             start_strip(&strip, call, block, row);
-            multiply_tile((__global accumulator *)(scratch->sums + row * runs) + column, runs * RUN,
-                          call, block, &strip, column, scratch->zeros);
+            multiply_tile((__global accumulator *)(sums + row * pitch) + column, pitch * RUN, call,
+                          block, &strip, column, zeros);
         }
-    for (int row = 0; block->last && row < block->rows; row++)
-        for (int column = 0; column < block->columns; column += RUN)
-            write_run(call, scratch->sums[row * runs + column / RUN], block->out_batch,
-                      block->row + row, block->column + column, reads_c(call));
 }

@@ -28,8 +28,13 @@ INLINE void transpose_rows(__global run *to, int pitch, const struct call *call,
         run square[RUN];
         if (!SIDED(side, STRIDED) && has_words(side, patch, first, RUN, at, RUN)) {
 #pragma unroll
-            for (int i = 0; i < RUN; i++)
+            for (int i = 0; i < RUN; i++) {
                 square[i] = patch_words(call, side, patch, first + i, at, true);
+                if (side == SIDE_B)
+                    prefetch_line((__global const uchar *)(patch->start +
+                                                           (first + RUN + i) * patch->pitch +
+                                                           (long)at * TERMS * B_UNIT));
+            }
         } else {
             run edge[RUN];
 #pragma nounroll
@@ -44,12 +49,6 @@ INLINE void transpose_rows(__global run *to, int pitch, const struct call *call,
         for (int i = 0; i < RUN; i++)
             to[(at + i) * pitch] = square[i];
     }
-}
-
-INLINE struct patch b_patch(const struct call *call, const struct block *block)
-{
-    return patch_at(call, SIDE_B, block->batch, block->column, block->columns, block->k,
-                    block->depth);
 }
 
 /* The columns of a run, `count` of them, are taps and channels, and `k` is a pixel. */

@@ -12,4 +12,7 @@ nm -D --defined-only $library | awk '{ print $3 }' | sort | diff -u "$scratch/de
 
 objdump -p $library | awk '$1 == "NEEDED" { print $2 }' >"$scratch/needed"
 grep -q OpenCL "$scratch/needed"
-! grep -iE 'blas|dnn|cuda|c\+\+' "$scratch/needed"
+grep -iE 'blas|dnn|cuda|c\+\+' "$scratch/needed" && exit 1
+
+# Some drivers' event times are zero or far off, so no choice may depend on them.
+! nm -D $library clgemm-tune | grep clGetEventProfilingInfo

@@ -1,6 +1,7 @@
 #include "feature_parts.h"
 
 #include "harness/slots.h"
+#include "support/text.h"
 
 clgemm_operands default_operands(void)
 {
@@ -74,6 +75,9 @@ END_TEST
 void add_tests(TCase *tests)
 {
     run_in_one_process();
+    if (!clg_environment("CLGEMM_DEVICE") || strcmp(getenv("CLGEMM_DEVICE"), "cpu") == 0)
+        setenv("CLGEMM_KERNEL", "direct rows=1 columns=2 group=1 split_k=1",
+               0); /* quick to compile */
     add_table_test(tests, a_refusal_names_the_combination, refusals);
     add_type_tests(tests);
     add_fusion_tests(tests);

@@ -8,7 +8,7 @@
 /* Split, so that it needs a workspace. */
 #define KERNEL "direct rows=1 columns=1 group=1 split_k=2"
 
-enum { CALLS = 300 };
+enum { CALLS = 300, MANY_CALLS = 100000 };
 
 static const struct {
     int count;
@@ -73,6 +73,22 @@ START_TEST(a_repeated_blas_call_allocates_nothing)
 }
 END_TEST
 
+START_TEST(events_balance_over_many_calls)
+{
+    clgemm_plan *plan = session_plan(shared_session(), KERNEL, "matmul m=1 n=1 k=2");
+    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1});
+    cl_command_queue queue = extra_queue(false);
+    for (int i = 1; i <= MANY_CALLS; i++) {
+        cl_event event;
+        assert_ok(clgemm_plan_enqueue(plan, queue, &exercise.operands, 0, NULL, &event));
+        if (i % 1000 == 0)
+            clWaitForEvents(1, &event);
+        clReleaseEvent(event);
+    }
+    ck_assert_int_eq(spy.events, 0);
+}
+END_TEST
+
 #define LOADED(library, function) ((__typeof__(function) *)dlsym(library, #function))
 
 /* Check expects the exit status 0. */
@@ -95,6 +111,7 @@ void add_tests(TCase *tests)
     const char *library = getenv("CLGEMM_TEST_LIBRARY");
     add_table_test(tests, launches_that_nobody_waits_for_hold_bounded_memory_and_leak_nothing,
                    queue_sets);
+    tcase_add_test(tests, events_balance_over_many_calls);
     tcase_add_test(tests, a_repeated_blas_call_allocates_nothing);
     if (library && access(library, F_OK) == 0)
         tcase_add_test(tests, a_program_may_unload_the_library_and_exit_without_cleaning_up);

@@ -1,4 +1,4 @@
-/* clgemm-tune, clgemm-bench and clgemm-info, which must be on the PATH, as a user runs them. */
+/* The installed commands, as a user runs them. tests/tuner.c has more of clgemm-tune. */
 #include "support/commands.h"
 
 #include <jansson.h>
@@ -28,7 +28,8 @@ static struct report bench(const char *arguments)
     return report;
 }
 
-static const char *const real_shapes[] = {"'" MATMUL "'", "'" TINY "'", "'" CONV "'"};
+static const char *const real_shapes[] = {"'" MATMUL "'", "'" TINY "'", "'matmul m=10 n=500 k=64'",
+                                          "'" CONV "'"};
 
 START_TEST(what_is_tuned_is_what_a_program_gets)
 {
@@ -74,6 +75,20 @@ START_TEST(a_program_can_carry_its_database)
     assert_ok(clgemm_context_load_database(context, text, strlen(text) + (size_t)_i));
     ck_assert_str_eq(clgemm_plan_source(plan_of(TINY)), "application");
     ck_assert_str_eq(clgemm_plan_kernel(plan_of(TINY)), PLAIN_KERNEL);
+}
+END_TEST
+
+START_TEST(check_passes_a_sound_device_and_reports_a_broken_one)
+{
+    fix_the_kernel();
+    assert_exits(0, "clgemm-check '" TINY "'");
+    assert_contains(read_text("out"), "1 passed and 0 failed");
+    assert_exits(1,
+                 WITH_LAYER "CLGEMM_CACHE=other CLGEMM_TEST_PLANT='remaining > 0=>remaining > 1' "
+                            "clgemm-check '" TINY "'");
+    assert_contains(read_text("out"), ", driver ");
+    assert_contains(read_text("out"),
+                    "FAILED  direct    " TINY "\n        CLGEMM_KERNEL='" PLAIN_KERNEL);
 }
 END_TEST
 
@@ -159,7 +174,7 @@ START_TEST(a_mistake_is_named_and_stores_nothing)
 }
 END_TEST
 
-static const char *const tools[] = {"clgemm-tune", "clgemm-bench", "clgemm-info"};
+static const char *const tools[] = {"clgemm-tune", "clgemm-bench", "clgemm-check", "clgemm-info"};
 
 START_TEST(help_and_version_need_no_device)
 {
@@ -178,6 +193,7 @@ void add_tests(TCase *tests)
     add_table_test(tests, what_is_tuned_is_what_a_program_gets, real_shapes);
     tcase_add_test(tests, what_a_program_records_is_what_gets_tuned);
     tcase_add_loop_test(tests, a_program_can_carry_its_database, 0, 2);
+    tcase_add_test(tests, check_passes_a_sound_device_and_reports_a_broken_one);
     tcase_add_test(tests, info_explains_a_choice);
     tcase_add_test(tests, a_damaged_database_is_named_and_left_alone);
     tcase_add_test(tests, bench_takes_a_type_and_an_empty_problem);

@@ -89,7 +89,8 @@ int process_await(struct process *const *processes, int count, double seconds)
     }
     double end = seconds_now() + seconds;
     do {
-        on_tick();
+        if (on_tick)
+            on_tick();
         double wait = fmax(0, fmin(end - seconds_now(), TICK_SECONDS));
         if (poll(sockets, (nfds_t)count, (int)ceil(wait * 1000)) > 0)
             for (int i = 0; i < count; i++)

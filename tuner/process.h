@@ -12,7 +12,7 @@ struct process {
     int socket;
 };
 
-/* From now on, Ctrl-C and SIGTERM cut every wait short. `tick` runs a few times in each second. */
+/* From now on, Ctrl-C and SIGTERM cut every wait short. Any `tick` runs a few times a second. */
 void processes_begin(const char *device_selector, void (*tick)(void));
 
 /* The signal that asked the tuner to stop, or 0. */

@@ -9,7 +9,9 @@ enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20 };
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
     {{0, 64, 6, 4, 512, 256}},  {{0, 32, 6, 2, 256, 128}},  {{0, 16, 4, 3, 256, 128}},
-    {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}},
+    {{0, 64, 12, 2, 384, 256}}, {{0, 64, 8, 3, 512, 256}},  {{0, 64, 12, 1, 384, 256}},
+    {{0, 32, 12, 1, 256, 128}}, {{1, 64, 4, 4, 1024, 256}}, {{1, 32, 3, 3, 1024, 256}},
+    {{1, 64, 2, 4, 4096, 256}}, {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}},
 };
 
 /* What follows from the parameters. */
@@ -22,6 +24,18 @@ struct shape {
     int64_t tiles_m, tiles_n; /* the parts that workers take */
     int64_t slice_k, depth, blocks;
 };
+
+/* With `dots`, nothing is packed, and B's layout decides the loop. */
+static enum {
+    PANELS,
+    DOT_PRODUCTS,
+    SWEEPS
+} loop_of(const struct contraction *contraction, const int *values)
+{
+    return !values[DOTS]                                      ? PANELS
+           : contraction->b.k_major || contraction->b.ld == 1 ? DOT_PRODUCTS
+                                                              : SWEEPS;
+}
 
 /* See cl/cpu_words.cl. */
 static int terms_in_a_word(const struct device *device, const struct contraction *contraction,
@@ -54,8 +68,10 @@ static struct shape shape_of(const struct device *device, const struct contracti
     shape.blocks = ceil_div(shape.slice_k, (int64_t)values[BLOCK_K] * shape.terms);
     shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
 
-    int64_t cached_lines =
-        values[BLOCK_KIB] * INT64_C(1024) / (shape.depth / shape.terms * shape.bytes);
+    int64_t cached_words = loop_of(contraction, values) == SWEEPS
+                               ? shape.strips * rows + 2 * (int64_t)values[VECTORS]
+                               : shape.depth / shape.terms;
+    int64_t cached_lines = values[BLOCK_KIB] * INT64_C(1024) / (cached_words * shape.bytes);
     int64_t most_panels = min64(max64(cached_lines / shape.columns, 1), shape.panels);
     int64_t most_rows = MOST_SUM_BYTES / (most_panels * shape.columns * shape.bytes);
     if (values[DOTS])
@@ -105,7 +121,15 @@ static double estimate(const struct launch *launch, const struct device *device,
 {
     double rows = (double)(ceil_div(shape->strips, shape->tiles_m) * values[ROWS]);
     double vectors = (double)(ceil_div(shape->panels, shape->tiles_n) * values[VECTORS]);
-    double per_k = vectors * (values[DOTS] ? 2 * rows : rows + 8) / shape->terms;
+    /* Cycles for each multiply-add of vectors, and for each vector of B besides. */
+    double tile = values[ROWS] * values[VECTORS],
+           each = 1 + 0.5 * (values[ROWS] + values[VECTORS]) / tile;
+    double packing = contraction->b.k_major ? 24 : 16;
+    if (loop_of(contraction, values) == DOT_PRODUCTS)
+        each += 0.4 + 12.0 * shape->lanes / (double)shape->depth;
+    else if (values[DOTS])
+        each += 2.0 / values[VECTORS] + 4 / vectors;
+    double per_k = vectors * (rows * each + (values[DOTS] ? 0 : packing)) / 1.2 / shape->terms;
     double tiles = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
     double pieces = fmax(1, (double)values[VECTOR_BYTES] / device->vector_bytes);
     /* Wide vectors come with 32 registers, and so do Arm's. A tile that needs more spills. */
@@ -122,15 +146,16 @@ static const char *configure(struct launch *launch, const struct device *device,
     static const char *const sources[][CLG_MAX_SOURCES] = {
         {COMMON_SOURCES, "cpu_memory.cl", "cpu_words.cl", "cpu_block.cl", "cpu_pack.cl",
          "cpu_prefetch.cl", "cpu_panels.cl", "cpu.cl"},
-        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu.cl"},
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu_thin.cl", "cpu.cl"},
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_sweeps.cl", "cpu_thin.cl", "cpu.cl"},
     };
     const struct operand *a = &contraction->a, *b = &contraction->b;
     if (!device->is_cpu)
         return "the device is not a CPU";
     if (values[DOTS] && contraction->window.on_b)
         return "dots have no filter gradient over a window";
-    if (values[DOTS] && !((a->k_major || a->ld == 1) && (b->k_major || b->ld == 1)))
-        return "dots need both operands contiguous along k";
+    if (loop_of(contraction, values) == DOT_PRODUCTS && !a->k_major && a->ld != 1)
+        return "dots need A contiguous along k if B is";
     struct shape shape = shape_of(device, contraction, values);
     if (shape.tiles_m > shape.strips)
         return "there are too few rows for split_m";
@@ -138,7 +163,7 @@ static const char *configure(struct launch *launch, const struct device *device,
                                    ceil_div(contraction->k, shape.k_step), 1);
     if (refusal)
         return refusal;
-    launch->sources = sources[values[DOTS]];
+    launch->sources = sources[loop_of(contraction, values)];
     launch->group_size = 1;
     launch->groups = min64(launch->groups, device->compute_units);
     lay_out_scratch(launch, &shape, values);

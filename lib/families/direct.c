@@ -7,7 +7,8 @@ enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, GROUP };
 
 static const struct preset presets[] = {
     /* rows, columns, group */
-    {{4, 4, 64}}, {{4, 1, 128}}, {{1, 1, 128}}, {{9, 1, 128}}, {{4, 4, 16}}, {{4, 4, 1}},
+    {{4, 4, 64}}, {{4, 1, 128}}, {{1, 1, 128}}, {{9, 1, 128}},
+    {{9, 4, 64}}, {{4, 4, 16}},  {{4, 4, 1}},
 };
 
 static double estimate(const struct launch *launch, const struct device *device,

@@ -1,6 +1,6 @@
 #include "problem/contraction.h"
 
-enum { OPERANDS = 4 };
+enum { OPERANDS = 4, FEWEST_TO_TURN = 16 };
 
 static void transpose_aux(struct aux *aux)
 {
@@ -19,12 +19,28 @@ static void exchange_sides(struct contraction *contraction)
     contraction->b = given.a;
     epilogue->row_scale = given.epilogue.column_scale;
     epilogue->column_scale = given.epilogue.row_scale;
-    epilogue->coordinates = COLUMN_AND_ROW;
+    epilogue->coordinates =
+        epilogue->coordinates == ROW_AND_COLUMN ? COLUMN_AND_ROW : ROW_AND_COLUMN;
     struct aux *all[] = {&contraction->a.zero, &contraction->b.zero,    &epilogue->bias,
                          &epilogue->row_scale, &epilogue->column_scale, &epilogue->extra[0],
                          &epilogue->extra[1],  &epilogue->extra[2]};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         transpose_aux(all[i]);
+}
+
+/* The kernels for thin outputs want few rows, so a matrix times a vector is turned round too. */
+static void turn_single_column(struct contraction *contraction, const clgemm_matmul *matmul)
+{
+    if (contraction->n != 1 || contraction->m < FEWEST_TO_TURN || matmul->groups || matmul->block ||
+        is_packed(matmul->b_type) || contraction->epilogue.complex)
+        return;
+    exchange_sides(contraction);
+    struct operand *results[] = {&contraction->c, &contraction->out};
+    for (size_t i = 0; i < COUNT_OF(results); i++) {
+        results[i]->inc = results[i]->ld;
+        results[i]->strided = results[i]->inc != 1;
+        results[i]->ld = span(contraction->n, results[i]->inc, 1);
+    }
 }
 
 /* An axis joins the next faster one if it continues that one in every operand. */
@@ -162,6 +178,7 @@ void clg_lower_matmul(struct contraction *contraction, const clgemm_matmul *matm
     choose_major(b, matmul->n, matmul->k);
     if (!row_major)
         exchange_sides(contraction);
+    turn_single_column(contraction, matmul);
     /* A vector across lines has one zero point and one scale. */
     for (int i = 0; i < 2; i++) {
         const struct operand *input = operands[i];

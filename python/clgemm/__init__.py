@@ -1,0 +1,33 @@
+"""Tuned matrix multiplication and convolution for OpenCL.
+
+NumPy arrays give NumPy arrays. PyOpenCL arrays stay on their device and queue.
+"""
+
+from ._conv import (
+    conv,
+    conv_bias_gradient,
+    conv_data_gradient,
+    conv_filter_gradient,
+    conv_transpose,
+)
+from ._formula import Options
+from ._library import BuildError, Error, InvalidError, UnsupportedError
+from ._matmul import Weights, matmul
+from ._tuning import problems, tune
+
+__all__ = [
+    "BuildError",
+    "Error",
+    "InvalidError",
+    "Options",
+    "UnsupportedError",
+    "Weights",
+    "conv",
+    "conv_bias_gradient",
+    "conv_data_gradient",
+    "conv_filter_gradient",
+    "conv_transpose",
+    "matmul",
+    "problems",
+    "tune",
+]

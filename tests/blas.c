@@ -1,0 +1,125 @@
+/* libclgemm_blas, linked into a program that has no other BLAS. tests/netlib.sh has the rest. */
+#include "support/suite.h"
+
+#include <complex.h>
+#include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void zgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n, const int *k,
+            const void *alpha, const void *a, const int *lda, const void *b, const int *ldb,
+            const void *beta, void *c, const int *ldc);
+
+enum { M = 37, N = 29, K = 45, LD = 47, ELEMENTS = LD * LD };
+
+static double complex element(const double complex *matrix, char transpose, int row, int column)
+{
+    if (transpose == 'n')
+        return matrix[column * LD + row];
+    return transpose == 't' ? matrix[row * LD + column] : conj(matrix[row * LD + column]);
+}
+
+/* Returns whether the product is exact, and the gaps in C untouched. */
+static bool multiplies(const char *transposes)
+{
+    double complex(*data)[ELEMENTS] = malloc(4 * sizeof *data);
+    double complex *a = data[0], *b = data[1], *c = data[2], *expected = data[3];
+    const double complex alpha = 2 - I, beta = I;
+    uint64_t random = 0;
+    for (int i = 0; i < 3 * ELEMENTS; i++)
+        data[i / ELEMENTS][i % ELEMENTS] =
+            (double)(next_random(&random) % 9) + (double)(next_random(&random) % 9) * I;
+    memcpy(expected, c, sizeof *data);
+    for (int i = 0; i < M * N; i++) {
+        double complex *out = &expected[i / M * LD + i % M];
+        *out *= beta;
+        for (int k = 0; k < K; k++)
+            *out +=
+                alpha * element(a, transposes[0], i % M, k) * element(b, transposes[1], k, i / M);
+    }
+    zgemm_(&transposes[0], &transposes[1], &(int){M}, &(int){N}, &(int){K}, &alpha, a, &(int){LD},
+           b, &(int){LD}, &beta, c, &(int){LD});
+    bool is_exact = true;
+    for (int i = 0; i < ELEMENTS; i++)
+        is_exact &= c[i] == expected[i];
+    free(data);
+    return is_exact;
+}
+
+static void start(void)
+{
+    setenv("CLGEMM_KERNEL", "direct rows=1 columns=2 group=1 split_k=1", 0);
+    capture_log();
+}
+
+START_TEST(operands_larger_than_a_buffer_go_in_pieces)
+{
+    start();
+    setenv("CLGEMM_BLAS_MAX_BYTES", _i ? "8e3" : "0", 1);
+    ck_assert(multiplies("nn") && multiplies("ct"));
+    assert_contains(read_text("log"), "pieces\n");
+    ck_assert_ptr_null(strstr(read_text("log"), "the host"));
+}
+END_TEST
+
+START_TEST(without_a_device_the_answer_is_still_right)
+{
+    start();
+    setenv("CLGEMM_DEVICE", "abacus", 1);
+    ck_assert(multiplies("nc"));
+    assert_contains(read_text("log"), "leaving every call to the host: no device matches");
+}
+END_TEST
+
+START_TEST(a_forked_child_leaves_the_device_alone)
+{
+    start();
+    ck_assert(multiplies("nn"));
+    assert_contains(read_text("log"), "zgemm 37 x 29 x 45 in ");
+    capture_log();
+    if (fork() == 0)
+        _exit(!multiplies("nn"));
+    int status;
+    ck_assert(wait(&status) > 0 && status == 0);
+    ck_assert_str_eq(read_text("log"), "");
+}
+END_TEST
+
+START_TEST(a_small_call_finds_a_blas_that_was_loaded_privately)
+{
+    start();
+    setenv("CLGEMM_BLAS_MIN_FLOP", "many", 1);
+    if (!dlopen("libblas.so.3", RTLD_NOW | RTLD_LOCAL)) {
+        say("Skipped: a test needs libblas.so.3.");
+        return;
+    }
+    ck_assert(multiplies("tn"));
+    ck_assert_str_eq(read_text("log"), "clgemm_blas: ignoring CLGEMM_BLAS_MIN_FLOP=many; give a "
+                                       "number such as 0 or 1e9\n");
+}
+END_TEST
+
+static void *multiply_often(void *is_exact)
+{
+    for (int i = 0; i < 5; i++)
+        *(bool *)is_exact &= multiplies("nn");
+    return NULL;
+}
+
+START_TEST(threads_may_call_at_once)
+{
+    bool are_exact[] = {true, true, true, true};
+    start();
+    run_threads(multiply_often, are_exact, COUNT_OF(are_exact), sizeof *are_exact);
+    ck_assert(!memchr(are_exact, false, sizeof are_exact));
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_loop_test(tests, operands_larger_than_a_buffer_go_in_pieces, 0, 2);
+    tcase_add_test(tests, without_a_device_the_answer_is_still_right);
+    tcase_add_test(tests, a_forked_child_leaves_the_device_alone);
+    tcase_add_test(tests, a_small_call_finds_a_blas_that_was_loaded_privately);
+    tcase_add_test(tests, threads_may_call_at_once);
+}

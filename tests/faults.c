@@ -1,0 +1,104 @@
+/* Faults that other libraries have shipped, in each family that the device has. */
+#include "support/exercise.h"
+#include "support/text.h"
+
+#include <locale.h>
+
+/* Small tiles, which compile quickly. */
+static const char *filter_for(const struct family *family, const char *more)
+{
+    static char text[CLGEMM_MAX_TEXT];
+    bool is_tiled = strcmp(family->name, "tiled") == 0;
+    snprintf(text, sizeof text, "%s %s %s", family->name, is_tiled ? "item_m=4 item_n=4" : "",
+             more);
+    return text;
+}
+
+/* Whatever an exercise must not read is NaN. */
+static void check_with(const char *filter, const char *problem, struct recipe recipe)
+{
+    clgemm_plan *plan = session_plan(shared_session(), filter, problem);
+    if (!plan)
+        return;
+    struct exercise exercise = exercise_for(plan, recipe);
+    if (exercise_run(&exercise, plan, shared_session()->queue))
+        ck_abort_msg("%s: %s: %s", problem, plan->kernel_text, clgemm_error_message());
+    exercise_free(&exercise);
+    clgemm_plan_destroy(plan);
+}
+
+START_TEST(nan_never_leaks_through_a_zero_scalar)
+{
+    const char *filter = filter_for(clg_families[_i], "");
+    for (int i = 0; i < 2; i++) {
+        const struct recipe recipe = {.alpha = i, .beta = i ? 0 : 2};
+        check_with(filter, "matmul m=1 n=1 k=1 type=f16", recipe);
+        check_with(filter, "matmul m=63 n=65 k=17 type=f16", recipe);
+    }
+}
+END_TEST
+
+/* A sum of f16 would stop at 2048. Rusticl ends a loop after 65,535 turns without a word. */
+START_TEST(a_long_sum_of_ones_is_its_length)
+{
+    const char *problem = "matmul m=3 n=5 k=140001 type=f16 out_type=f32";
+    clgemm_plan *plan = session_plan(shared_session(), filter_for(clg_families[_i], ""), problem);
+    if (!plan)
+        return;
+    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1});
+    for (clgemm_buffer role = CLGEMM_BUFFER_A; role <= CLGEMM_BUFFER_B; role++) {
+        for (int64_t i = 0; i < exercise.arrays[role].count; i++)
+            exercise.arrays[role].values[i] = 1;
+        exercise_upload(&exercise, shared_session()->queue, role);
+    }
+    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
+    ck_assert(*(const float *)exercise.result == 140001);
+    exercise_free(&exercise);
+    clgemm_plan_destroy(plan);
+}
+END_TEST
+
+START_TEST(no_parameter_of_a_convolution_is_ignored)
+{
+    static const char *const parameters[] = {"dilation=2", "dilation=2 groups=2",
+                                             "dilation=2 groups=4", "padding=0x2 padding_after=1x0",
+                                             "padding=4"};
+    for (size_t i = 0; i < COUNT_OF(parameters); i++) {
+        char problem[CLGEMM_MAX_TEXT];
+        snprintf(problem, sizeof problem,
+                 "conv input=7x7 in_channels=4 out_channels=4 filter=3x3 unaligned=1 type=f16 %s",
+                 parameters[i]);
+        check_with(filter_for(clg_families[_i], ""), problem, (struct recipe){.alpha = 1});
+    }
+}
+END_TEST
+
+START_TEST(the_sides_of_a_tile_are_not_swapped)
+{
+    check_with(_i & 1 ? "tiled tile_m=64 tile_n=32 item_m=4 item_n=4"
+                      : "tiled tile_m=32 tile_n=64 item_m=4 item_n=4",
+               _i & 2 ? "matmul m=65 n=33 k=17 layout=col" : "matmul m=65 n=33 k=17",
+               (struct recipe){.alpha = 1, .beta = 1});
+}
+END_TEST
+
+START_TEST(a_decimal_comma_reaches_no_kernel)
+{
+    if (!enter_locale("de_DE", "ISO-8859-1"))
+        return;
+    ck_assert_str_eq(localeconv()->decimal_point, ",");
+    check_with(PLAIN_KERNEL, "matmul m=3 n=5 k=7 activation=gelu_tanh",
+               (struct recipe){.alpha = 0.75, .reals = true});
+    setlocale(LC_ALL, "C");
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    run_in_one_process();
+    add_family_test(tests, nan_never_leaks_through_a_zero_scalar);
+    add_family_test(tests, a_long_sum_of_ones_is_its_length);
+    add_family_test(tests, no_parameter_of_a_convolution_is_ignored);
+    tcase_add_loop_test(tests, the_sides_of_a_tile_are_not_swapped, 0, 4);
+    tcase_add_test(tests, a_decimal_comma_reaches_no_kernel);
+}

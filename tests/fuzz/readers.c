@@ -1,0 +1,129 @@
+/* Everything that reads a user's bytes, for libFuzzer (tools/fuzz) and for replaying what it found
+ * (tests/fuzz/replay.c). The first byte picks the reader. What is accepted must be usable. */
+#include "fuzz/readers.h"
+
+#include "choice/digest.h"
+#include "choice/lookup.h"
+#include "harness/workload.h"
+#include "plan/binary_cache.h"
+#include "plan/variant.h"
+#include "support/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const struct device devices[] = {
+    {.architecture = "sm_90",
+     .compute_units = 132,
+     .is_gpu = true,
+     .has_f64 = true,
+     .clock_mhz = 1755,
+     .compute_capability = 90,
+     .max_group_size = 1024,
+     .local_bytes = 48 << 10,
+     .max_buffer_bytes = INT64_C(20) << 30},
+    {.architecture = "cpu-512-bit",
+     .compute_units = 6,
+     .is_cpu = true,
+     .has_f64 = true,
+     .has_vnni = true,
+     .clock_mhz = 2000,
+     .vector_bytes = 64,
+     .max_group_size = 4096,
+     .local_bytes = 1 << 20,
+     .max_buffer_bytes = INT64_C(8) << 30},
+};
+
+static void require(bool holds)
+{
+    if (!holds)
+        abort();
+}
+
+static void choose(const struct problem *problem, const struct databases *databases)
+{
+    for (const struct device *device = devices; device < devices + COUNT_OF(devices); device++) {
+        struct query query = {.device = device, .problem = ""};
+        struct choice choice;
+        struct schedule schedule;
+        clg_query_ask(&query, problem);
+        if (!clg_lookup(&choice, databases, &query) || is_empty(&query.contraction))
+            continue;
+        require(!clg_schedule(&schedule, device, &query.contraction, &choice));
+        for (int i = 0; i < schedule.count; i++) {
+            struct variant variant;
+            clg_variant_of(&variant, &schedule.steps[i]);
+            clg_arguments_of(&schedule.steps[i]);
+            require(!strpbrk(variant.options, "\"'/\\;#(\n"));
+        }
+    }
+}
+
+static void read_problem(const char *text, const struct databases *databases)
+{
+    struct problem problem;
+    char printed[CLGEMM_MAX_TEXT], again[CLGEMM_MAX_TEXT];
+    if (clg_problem_parse(&problem, text, CLGEMM_F32))
+        return;
+    clg_problem_print(&problem, printed);
+    require(!clg_problem_parse(&problem, printed, CLGEMM_F32));
+    clg_problem_print(&problem, again);
+    require(strcmp(printed, again) == 0);
+    choose(&problem, databases);
+}
+
+static void use_and_free(struct databases *databases)
+{
+    for (size_t i = 0; i < databases->user.count && i < 4; i++)
+        read_problem(databases->user.entries[i].problem, databases);
+    read_problem("matmul m=100 n=100 k=100", databases);
+    clg_database_free(&databases->user);
+}
+
+static void read_database(const char *text, size_t size)
+{
+    struct databases databases = {0};
+    json_t *root;
+    bool fits;
+    if (clg_database_parse(&root, "fuzz", text, size))
+        return;
+    json_object_set_new(root, "device", clg_device_identity(devices));
+    clg_database_add(&databases.user, NULL, &fits, devices, root, "fuzz");
+    json_decref(root);
+    use_and_free(&databases);
+}
+
+/* Once as the file itself, and once behind a right checksum. */
+static void read_cache(const char *bytes, size_t size)
+{
+    struct databases databases = {0};
+    char path[CLG_MAX_PATH];
+    clg_cache_write(1, bytes, size);
+    clg_digest_read(&databases.user, 1);
+    use_and_free(&databases);
+    clg_cache_folder(path);
+    clg_append(path, sizeof path, "/%016" PRIx64 ".clbin", UINT64_C(1));
+    require(!clg_replace_file(path, bytes, size));
+    clg_digest_read(&databases.user, 1);
+    clg_database_free(&databases.user);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char *text = size ? calloc(size, 1) : NULL;
+    if (!text)
+        return 0;
+    memcpy(text, data + 1, --size);
+    struct workload workload = {0};
+    if (*data == 'p')
+        read_problem(text, &(struct databases){0});
+    else if (*data == 'w')
+        workload_add_lines(&workload, "fuzz", text, CLGEMM_F32);
+    else if (*data == 'd')
+        read_database(text, size);
+    else if (*data == 'c')
+        read_cache(text, size);
+    workload_free(&workload);
+    free(text);
+    return 0;
+}

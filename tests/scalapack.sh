@@ -1,0 +1,21 @@
+#!/bin/sh
+# ScaLAPACK's own LU tester, unmodified, on two ranks with a PoCL device each.
+set -eu
+# shellcheck source=tests/support/scratch.sh
+. "${srcdir:?}/tests/support/scratch.sh"
+tester=/usr/lib/$(${CC:-cc} -print-multiarch)/scalapack/openmpi-tests/xdlu
+[ -x "$tester" ] || skip "ScaLAPACK's testers (Debian: scalapack-mpi-test) are not installed."
+use_a_quick_kernel
+library=$PWD/.libs
+cd "$scratch"
+
+# One matrix of 200 x 200 in blocks of 32, with 3 right-hand sides, on a grid of 1 x 2.
+printf '%s\n' "'LU'" "'MPI'" "'LU.out'" 6 1 200 200 1 32 1 3 1 3 1 1 2 1.0 T >LU.dat
+CLGEMM_DEVICE=cpu POCL_DEVICES='pthread pthread' CLGEMM_LOG=1 CLGEMM_BLAS_MIN_FLOP=0 \
+    mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none -n 2 \
+    -x LD_LIBRARY_PATH="$library" -x LD_PRELOAD="$library/libclgemm_blas.so" "$tester" >output 2>log
+cat output
+grep -q '1 tests completed and passed' output
+grep 'local rank 0 takes device 0 of 2' log
+grep 'local rank 1 takes device 1 of 2' log
+grep -q 'dgemm .* in place' log

@@ -1,0 +1,143 @@
+/* clgemm-check: tests a device and its databases, and prints what a bug report needs. */
+#include "choice/lookup.h"
+#include "harness/command.h"
+#include "stand.h"
+#include "support/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#define PATIENCE_SECONDS 120.0
+#define OUT_OF_REACH 4.0 /* times the best estimate: no lookup would choose such a family */
+
+/* Ragged, so that every edge of a tile is met. */
+static const char samples[] =
+    "matmul m=131 n=293 k=237 bias=1 activation=relu\n"
+    "matmul m=67 n=45 k=131 batch=3 trans_a=1 trans_b=1 type=f64\n"
+    "matmul m=136 n=264 k=200 trans_b=1 type=bf16\n"
+    "matmul m=131 n=72 k=264 type=f16 out_type=f32\n"
+    "matmul m=67 n=45 k=131 type=u8 b_type=i8 zero_a=tensor\n"
+    "matmul m=1 n=293 k=1056 trans_b=1 b_type=q4_0\n"
+    "matmul m=33 n=8 k=70001\n"
+    "matmul m=37 n=45 k=29 trans_b=conj type=c32\n"
+    "conv batch=2 input=17x15 in_channels=24 out_channels=40 filter=3x3 padding=1x1\n"
+    "conv batch=2 input=17x15 in_channels=48 out_channels=48 filter=3x3 stride=2x2 groups=48\n"
+    "conv input=17x15 in_channels=24 out_channels=40 filter=3x3 stride=2x2 pass=data_gradient\n"
+    "conv input=17x15 in_channels=24 out_channels=40 filter=3x3 pass=filter_gradient\n";
+
+struct check {
+    struct stand stand;
+    struct databases databases;
+    int passed, failed;
+};
+
+static void describe(const struct check *check)
+{
+    static const char *const variables[] = {"CLGEMM_DEVICE", "CLGEMM_KERNEL", "CLGEMM_DB",
+                                            "CLGEMM_CACHE"};
+    const struct device *device = &check->stand.device;
+    const struct databases *databases = &check->databases;
+    struct utsname system;
+    if (uname(&system) == 0)
+        printf("%s on %s %s, %s\n", PACKAGE_STRING, system.sysname, system.release, system.machine);
+    printf("%s %s (%s), driver %s\n", device->vendor, device->name, device->architecture,
+           device->driver);
+    printf("%d compute units, work-groups of %d, %d KiB of local memory, buffers of %d MiB\n",
+           device->compute_units, (int)device->max_group_size, (int)(device->local_bytes >> 10),
+           (int)(device->max_buffer_bytes >> 20));
+    printf("%zu entries of yours and %zu shipped; %zu need a retune, and %zu are unusable\n",
+           databases->user.count, databases->shipped.count, databases->user.outdated,
+           databases->user.unusable);
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        if (clg_environment(variables[i]))
+            printf("%s=%s\n", variables[i], clg_environment(variables[i]));
+    putchar('\n');
+}
+
+static void check_one(struct check *check, const struct job *job, const struct choice *choice)
+{
+    char kernel[CLGEMM_MAX_TEXT];
+    fflush(stdout);
+    clgemm_status status = stand_load(&check->stand, &job->problem);
+    if (!status)
+        status = stand_verify(&check->stand, choice);
+    if (interruption())
+        exit(128 + interruption());
+    clg_choice_print(choice, kernel);
+    bool failed = status && status != CLGEMM_UNSUPPORTED;
+    check->passed += !status;
+    check->failed += failed;
+    printf("%-7s %-9s %s\n",
+           !status  ? "ok"
+           : failed ? "FAILED"
+                    : "not run",
+           choice->family->name, job->text);
+    if (status)
+        printf("        CLGEMM_KERNEL='%s'\n        %s\n", kernel, clgemm_error_message());
+}
+
+/* With what a program gets now, and with each other family that it might get. */
+static void check_problem(struct check *check, struct job *job)
+{
+    struct query query = {.device = &check->stand.device, .problem = job->text};
+    struct choice usual, other, fitted;
+    clg_drop_expressions(&job->problem);
+    clg_query_ask(&query, &job->problem);
+    query.filter = check->stand.forced;
+    if (is_empty(&query.contraction) || !clg_lookup(&usual, &check->databases, &query)) {
+        printf("%-17s %s\n        %s\n", "not run", job->text,
+               is_empty(&query.contraction) ? "the output is empty" : clgemm_error_message());
+        return;
+    }
+    check_one(check, job, &usual);
+    fitted = usual;
+    double limit = OUT_OF_REACH * clg_fit(&fitted, &query);
+    for (const struct family *const *family = clg_families; *family; family++)
+        if (*family != usual.family && !check->stand.forced.family &&
+            !clg_choice_start(&query.filter, (*family)->name) &&
+            clg_lookup(&other, &check->databases, &query) && clg_fit(&other, &query) < limit)
+            check_one(check, job, &other);
+}
+
+static void check_entries(struct check *check, const struct database *database)
+{
+    for (size_t i = 0; i < database->count; i++) {
+        struct job job;
+        succeed_or_exit(clg_problem_parse(&job.problem, database->entries[i].problem, CLGEMM_F32));
+        clg_problem_print(&job.problem, job.text);
+        check_one(check, &job, &database->entries[i].choice);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static struct check check;
+    struct command command;
+    command_parse(&command, argc, argv,
+                  "clgemm-check [OPTION]... [PROBLEM | FILE | WORKLOAD]...\n"
+                  "Compares the device's results with the host's: for the problems named, or for\n"
+                  "a sample of all kinds and every entry of its databases. It changes nothing.",
+                  (const struct own_option[]){{0}});
+    command_read_workload(&command);
+    if (!command.argument_count)
+        succeed_or_exit(workload_add_lines(&command.workload, "", samples, CLGEMM_F32));
+    processes_begin(command.device, NULL);
+    struct databases *databases = &check.databases;
+    succeed_or_exit(stand_open(&check.stand, PATIENCE_SECONDS));
+    succeed_or_exit(clg_database_load(&databases->user, &check.stand.device));
+    succeed_or_exit(clg_database_load_shipped(&databases->shipped, &databases->architecture,
+                                              &check.stand.device));
+    describe(&check);
+    for (size_t i = 0; i < command.workload.count; i++)
+        check_problem(&check, &command.workload.jobs[i]);
+    if (!command.argument_count) {
+        check_entries(&check, &databases->user);
+        check_entries(&check, &databases->shipped);
+    }
+    process_kill(&check.stand.worker);
+    printf("\n%d passed and %d failed.%s\n", check.passed, check.failed,
+           check.failed ? " Please report this, with all of the above." : "");
+    command_close(&command);
+    return check.failed || !check.passed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
