@@ -24,6 +24,13 @@ INLINE struct patch patch_at(const struct call *call, enum side side, int batch,
                           k};
 }
 
+/* It may lie outside the patch, and outside the buffer. */
+INLINE void prefetch_element(const struct patch *patch, enum side side, int row, int at)
+{
+    prefetch_line(
+        (__global const uchar *)(patch->start + row * patch->pitch + (long)at * UNIT(side)));
+}
+
 /* A vector of one row. Unless it is known to be `whole`, what the patch lacks is zero. */
 INLINE run patch_part(const struct call *call, enum side side, const struct patch *patch, int row,
                       int at, bool whole)

@@ -31,9 +31,7 @@ INLINE void transpose_rows(__global run *to, int pitch, const struct call *call,
             for (int i = 0; i < RUN; i++) {
                 square[i] = patch_words(call, side, patch, first + i, at, true);
                 if (side == SIDE_B)
-                    prefetch_line((__global const uchar *)(patch->start +
-                                                           (first + RUN + i) * patch->pitch +
-                                                           (long)at * TERMS * B_UNIT));
+                    prefetch_element(patch, side, first + RUN + i, at * TERMS);
             }
         } else {
             run edge[RUN];
@@ -85,6 +83,8 @@ INLINE void pack_window(__global run *to, const struct call *call, const struct 
     }
 }
 
+enum { ROWS_AHEAD = 8 };
+
 INLINE void pack_b(__global run *to, const struct call *call, const struct block *block)
 {
     const struct patch patch = b_patch(call, block);
@@ -104,8 +104,11 @@ INLINE void pack_b(__global run *to, const struct call *call, const struct block
             __global run *row = to + panel * panel_size + k * VECTORS;
             if (has_words(SIDE_B, &patch, k, 1, panel * COLUMNS, COLUMNS)) {
 #pragma unroll
-                for (int j = 0; j < VECTORS; j++)
-                    row[j] = patch_words(call, SIDE_B, &patch, k, panel * COLUMNS + j * RUN, true);
+                for (int j = 0; j < VECTORS; j++) {
+                    int at = panel * COLUMNS + j * RUN;
+                    row[j] = patch_words(call, SIDE_B, &patch, k, at, true);
+                    prefetch_element(&patch, SIDE_B, k + ROWS_AHEAD, at);
+                }
             } else {
 #pragma nounroll
                 for (int j = 0; j < VECTORS; j++)

@@ -40,8 +40,7 @@ INLINE void add_block(__global run *sums, int pitch, const struct call *call,
             for (; at < whole_runs; at++) {
 #pragma unroll
                 for (int j = 0; j < VECTORS; j++)
-                    prefetch_line((__global const uchar *)(b.start + (k + VECTORS + j) * b.pitch +
-                                                           (long)at * RUN * B_UNIT));
+                    prefetch_element(&b, SIDE_B, k + VECTORS + j, at * RUN);
                 add_multiples(sums + row * pitch + at, pitch, call, &b, a, k, at * RUN, true);
             }
 #pragma nounroll

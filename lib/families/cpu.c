@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum { DOTS = FIRST_OWN_PARAMETER, VECTOR_BYTES, ROWS, VECTORS, BLOCK_K, BLOCK_KIB, SPLIT_M };
-enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20 };
+enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, CYCLES_PER_BLOCK = 1500 };
 
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
@@ -137,7 +137,8 @@ static double estimate(const struct launch *launch, const struct device *device,
     if (pieces * (values[ROWS] + 1) * values[VECTORS] + 1 + (shape->terms == 2) > registers)
         per_k *= 2.5;
     return clg_kernel_microseconds(device, contraction,
-                                   tiles * per_k * pieces * (double)shape->slice_k);
+                                   tiles * (per_k * pieces * (double)shape->slice_k +
+                                            (double)shape->blocks * CYCLES_PER_BLOCK));
 }
 
 static const char *configure(struct launch *launch, const struct device *device,
