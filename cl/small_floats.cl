@@ -30,11 +30,15 @@
          : ((bits) - ((127U - (bias)) << 23) + ((1U << (22 - (fraction))) - 1U) +                  \
             ((bits) >> (23 - (fraction)) & 1U)) >>                                                 \
                (23 - (fraction)))
+/* Oclgrind gets min() of a vector and a scalar wrong. */
 #define TO_SMALL(width, bits, fraction, bias, largest)                                             \
     CONVERT(uchar, width,                                                                          \
             (((bits)&0x7FFFFFFFU) > 0x7F800000U                                                    \
                  ? (VECTOR(uint, width))0x7FU                                                      \
-                 : SMALL_BITS(width, min((bits)&0x7FFFFFFFU, as_uint(largest)), fraction, bias)) | \
+                 : SMALL_BITS(                                                                     \
+                       width,                                                                      \
+                       min((bits)&0x7FFFFFFFU, AS(uint, width, (VECTOR(float, width))(largest))),  \
+                       fraction, bias)) |                                                          \
                 (bits) >> 31 << 7)
 #define TO_e4m3(width, value) TO_SMALL(width, AS(uint, width, value), 3, 7, 448.0F)
 #define TO_e5m2(width, value) TO_SMALL(width, AS(uint, width, value), 2, 15, 57344.0F)

@@ -1,4 +1,4 @@
-/* libclgemm_blas, linked into a program that has no other BLAS. tests/netlib.sh has the rest. */
+/* libclgemm_blas in a program that has no other BLAS. tests/netlib.sh has the rest. */
 #include "support/suite.h"
 
 #include <complex.h>
@@ -6,9 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void zgemm_(const char *trans_a, const char *trans_b, const int *m, const int *n, const int *k,
-            const void *alpha, const void *a, const int *lda, const void *b, const int *ldb,
-            const void *beta, void *c, const int *ldc);
+static void (*zgemm)(const char *trans_a, const char *trans_b, const int *m, const int *n,
+                     const int *k, const void *alpha, const void *a, const int *lda, const void *b,
+                     const int *ldb, const void *beta, void *c, const int *ldc);
 
 enum { M = 37, N = 29, K = 45, LD = 47, ELEMENTS = LD * LD };
 
@@ -37,8 +37,8 @@ static bool multiplies(const char *transposes)
             *out +=
                 alpha * element(a, transposes[0], i % M, k) * element(b, transposes[1], k, i / M);
     }
-    zgemm_(&transposes[0], &transposes[1], &(int){M}, &(int){N}, &(int){K}, &alpha, a, &(int){LD},
-           b, &(int){LD}, &beta, c, &(int){LD});
+    zgemm(&transposes[0], &transposes[1], &(int){M}, &(int){N}, &(int){K}, &alpha, a, &(int){LD}, b,
+          &(int){LD}, &beta, c, &(int){LD});
     bool is_exact = true;
     for (int i = 0; i < ELEMENTS; i++)
         is_exact &= c[i] == expected[i];
@@ -46,8 +46,13 @@ static bool multiplies(const char *transposes)
     return is_exact;
 }
 
+/* Check forks for each test, and a library that was there before would leave the device alone. */
 static void start(void)
 {
+    void *library = dlopen(getenv("CLGEMM_TEST_BLAS"), RTLD_NOW);
+    ck_assert_msg(library, "%s", dlerror());
+    zgemm = dlsym(library, "zgemm_");
+    ck_assert(zgemm);
     setenv("CLGEMM_KERNEL", "direct rows=1 columns=2 group=1 split_k=1", 0);
     capture_log();
 }

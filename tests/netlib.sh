@@ -10,7 +10,7 @@ library=$PWD/.libs
 cd "$scratch"
 
 # The full lists of sizes make thousands of plans, which CLGEMM_TEST_FULL=1 has time for.
-fewer='s/^6\( *NUMBER OF VALUES OF N\)/3\1/; s/^0 1 2 3 5 9/0 1 9/'
+fewer='s/^6\( *NUMBER OF VALUES OF N\)/3\1/; s/^[01] [12] [23] [35] [57] 9/0 1 9/'
 [ -z "${CLGEMM_TEST_FULL:-}" ] || fewer=
 
 # TESTER INPUT VERDICTS

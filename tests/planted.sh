@@ -5,13 +5,14 @@ export CLGEMM_KERNEL='direct rows=2 columns=2 group=1' CLGEMM_TEST_CASES=1 CLGEM
 tests/kernels
 
 while read -r bug; do
-    if CLGEMM_TEST_PLANT=$bug LD_PRELOAD=${CLGEMM_TEST_LAYER:?} tests/kernels | grep -A4 ^FAILED; then
+    if CLGEMM_TEST_PLANT=$bug LD_PRELOAD=${CLGEMM_TEST_LAYER:?} tests/kernels |
+        grep -A4 -E '^(FAILED|CRASHED)'; then
         continue
     fi
     echo "The survey missed $bug"
     exit 1
 done <<'END'
-bool stored = depth->remaining > 0;=>bool stored = depth->remaining > 1;
+k < tile.end_step; k++=>k < tile.end_step - (k > 16); k++
 if (row < call->sizes->m && column=>if (row < call->sizes->m - (row > 2) && column
 return SCALAR(call->sizes->beta[0]) != 0 ||=>return true ||
 int count = call->sizes->n - column;=>int count = call->sizes->n - column - 1;

@@ -83,9 +83,8 @@ START_TEST(check_passes_a_sound_device_and_reports_a_broken_one)
     fix_the_kernel();
     assert_exits(0, "clgemm-check '" TINY "'");
     assert_contains(read_text("out"), "1 passed and 0 failed");
-    assert_exits(1,
-                 WITH_LAYER "CLGEMM_CACHE=other CLGEMM_TEST_PLANT='remaining > 0=>remaining > 1' "
-                            "clgemm-check '" TINY "'");
+    assert_exits(1, WITH_LAYER "CLGEMM_CACHE=other CLGEMM_TEST_PLANT='sums[i] = 0=>sums[i] = 1' "
+                               "clgemm-check '" TINY "'");
     assert_contains(read_text("out"), ", driver ");
     assert_contains(read_text("out"),
                     "FAILED  direct    " TINY "\n        CLGEMM_KERNEL='" PLAIN_KERNEL);
