@@ -20,11 +20,11 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 import pyopencl.array
-import resnet18_reference
 from PIL import Image, ImageOps
 from safetensors.numpy import load_file
 
 import clgemm
+import resnet18_reference
 
 Array = Any
 SIDE, CROP, EPSILON = 224, 0.95, 1e-5
@@ -129,9 +129,9 @@ def main() -> None:
         print(f"{odds[index] / odds.sum():6.1%}  {names.get(str(index), f'class {index}')}")
     print(f"{statistics.median(times) * 1e3:.1f} ms on {network.queue.device.name}")
     if arguments.check:
-        error = np.abs(logits - resnet18_reference.logits(weights, image)).max()
-        print(f"The logits differ from the reference by at most {error:.1e}")
-        sys.exit(not error < 1e-3)
+        difference = np.abs(logits - resnet18_reference.logits(weights, image)).max()
+        print(f"The logits differ from the reference by at most {difference:.1e}")
+        sys.exit(not difference < 1e-3)
 
 
 if __name__ == "__main__":

@@ -68,6 +68,15 @@ static bool host_has_vnni(void)
 #endif
 }
 
+/* Mesa's CPU device promises large work-groups, and then allows each kernel only small ones. */
+static void note_unreported_limits(struct device *device)
+{
+    if (!strstr(device->name, "llvmpipe"))
+        return;
+    device->most_turns = 65535;
+    device->max_group_size = min64(device->max_group_size, 32);
+}
+
 static void name_architecture(struct device *device)
 {
     if (device->compute_capability)
@@ -111,6 +120,7 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id)
     device->max_group_size = min64((int64_t)group_size, (int64_t)item_sizes[0]);
     device->local_bytes = (int64_t)local_bytes;
     device->max_buffer_bytes = (int64_t)buffer_bytes;
+    note_unreported_limits(device);
     strip_driver_noise(device->name);
     name_architecture(device);
     return CLGEMM_SUCCESS;

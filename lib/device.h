@@ -21,6 +21,7 @@ struct device {
     int clock_mhz;
     int vector_bytes;       /* of one native vector */
     int compute_capability; /* NVIDIA's, such as 90; else 0 */
+    int most_turns;         /* after which the driver silently ends a work-item's loops; else 0 */
     int64_t max_group_size, local_bytes, max_buffer_bytes;
 };
 

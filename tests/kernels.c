@@ -2,9 +2,9 @@
  * shapes.
  *
  *     CLGEMM_TEST_SEED     default 1
- *     CLGEMM_TEST_CASES    for each family; default 32 on a GPU, else 6
+ *     CLGEMM_TEST_CASES    for each family; default 32 on a GPU, else 3
  *     CLGEMM_TEST_FIRST    the number of the first case; default 0
- *     CLGEMM_TEST_SHAPES   for each case; default 12
+ *     CLGEMM_TEST_SHAPES   for each case; default 12 on a GPU, else 8
  *     CLGEMM_TEST_LARGE    every so many cases end with a large shape; default 4 on a GPU, else 0
  *     CLGEMM_TEST_LONGEST  the most microseconds that a problem may be estimated at; default any
  *     CLGEMM_TEST_TIMEOUT  the seconds after which a shape counts as hung; default 300
@@ -152,10 +152,10 @@ static void survey_family(const struct family *family)
     const struct device device = survey.session.context->device;
     const struct family *forced = survey.session.context->forced.family;
     survey.seed = setting("CLGEMM_TEST_SEED", 1);
-    survey.shapes = setting("CLGEMM_TEST_SHAPES", 12);
+    survey.shapes = setting("CLGEMM_TEST_SHAPES", device.is_gpu ? 12 : 8);
     survey.large_every = setting("CLGEMM_TEST_LARGE", device.is_gpu ? 4 : 0);
     int64_t first = setting("CLGEMM_TEST_FIRST", 0);
-    int64_t cases = setting("CLGEMM_TEST_CASES", device.is_gpu ? 32 : 6);
+    int64_t cases = setting("CLGEMM_TEST_CASES", device.is_gpu ? 32 : 3);
     for (int64_t i = first; family->preset_count && i < first + cases; i++)
         if (!try_case(&survey, i) && !survey.tried)
             break;

@@ -25,7 +25,7 @@ def main() -> None:
     queue = cl.CommandQueue(cl.create_some_context(interactive=False))
     a, out = (cl.array.to_device(queue, np.ones((1, 8, 8, 8), np.float32)) for _ in range(2))
     w = cl.array.to_device(queue, np.ones((8, 3, 3, 8), np.float32))
-    calls = {
+    calls: dict[str, Callable[[], object]] = {
         "matmul(a, b, out=c)": lambda: clgemm.matmul(a, a, out=out),
         "matmul(a, b)": lambda: clgemm.matmul(a, a),
         "conv(x, w, padding=1, out=y)": lambda: clgemm.conv(a, w, padding=1, out=out),

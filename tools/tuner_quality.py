@@ -28,7 +28,7 @@ def random_shapes(seed: int) -> list[str]:
     generator = random.Random(seed)
 
     def size(least: int, most: int) -> int:
-        drawn = round(least * (most / least) ** generator.random())
+        drawn: int = round(least * (most / least) ** generator.random())
         return drawn if generator.random() < 0.5 else -(-drawn // 16) * 16
 
     def shape(kind: int) -> str:

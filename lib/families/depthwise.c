@@ -26,7 +26,7 @@ static double estimate(const struct launch *launch, const struct device *device,
     double taps = (double)window->filter[0], width = values[WIDTH], pixels = values[PIXELS];
     bool adjacent = contraction->n == 1 && window->channels == 1;
     double loads = fmin((double)reach_of(window, values[PIXELS]), pixels * taps) *
-                   (adjacent || contraction->n % values[WIDTH] == 0 ? 1 : width);
+                   (adjacent ? 1 : width / (double)gcd(contraction->n, values[WIDTH]));
     double rows = (double)contraction->k / taps,
            runs = ceil(fmin(values[BLOCK], (double)(contraction->n * contraction->batch)) / width);
     double strips = launch->arguments.strips.in_a_tile;

@@ -38,6 +38,9 @@ static const char *configure(struct launch *launch, const struct device *device,
     launch->sources = sources;
     clg_tile_per_item(launch, values[GROUP]);
     clg_define_run(launch, contraction, values[COLUMNS], false);
+    /* A compiler need not unroll the loops over lines, nor those over a window's axes in them. */
+    launch->turns = (launch->arguments.tiling.slice_steps + INT64_C(100)) *
+                    (values[ROWS] + values[COLUMNS] + 2) * (contraction->window.rank + 1);
     launch->microseconds = estimate(launch, device, contraction, values);
     return NULL;
 }

@@ -50,7 +50,8 @@ struct launch {
     bool sm_90a; /* the source hides instructions for plan/sm_90a.c to uncover */
     struct arguments arguments;
     int64_t groups, group_size;
-    int run; /* the epilogue's */
+    int run;       /* the epilogue's */
+    int64_t turns; /* no fewer than all of a work-item's loops take; 0 if that is not known */
     int64_t scratch_bytes;
     bool keeps_scratch;  /* it starts as zeros, and only this family ever writes it */
     double microseconds; /* estimated, without the cost of launching */

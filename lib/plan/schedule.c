@@ -102,6 +102,8 @@ static const char *add_product(struct schedule *schedule, const struct device *d
         return "the work-group is too large for the device";
     if (launch->groups * launch->group_size > UINT32_MAX)
         return "it needs more than 2^32 work-items";
+    if (device->most_turns && (!launch->turns || launch->turns > device->most_turns))
+        return "its loops may be too long for this driver, which silently cuts them short";
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
         const struct parameter *parameter = &choice->family->parameters[i];
         if (parameter->name && parameter->role == COMPILED)

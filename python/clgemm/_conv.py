@@ -39,7 +39,11 @@ class Geometry(NamedTuple):
 def frozen(sizes: Any) -> Any:
     if isinstance(sizes, int):
         return sizes
-    return tuple(map(frozen, sizes)) if getattr(sizes, "ndim", hasattr(sizes, "__len__")) else operator.index(sizes)
+    return (
+        tuple(map(frozen, sizes))
+        if getattr(sizes, "ndim", hasattr(sizes, "__len__"))
+        else operator.index(sizes)
+    )
 
 
 def per_axis(name: str, sizes: Any, count: int) -> tuple[Any, ...]:

@@ -70,13 +70,12 @@ def is_usable_view(array: Array) -> bool:
 def prepare(tensors: dict[str, Array], words: Keys, queue: Any) -> None:
     """Gives the host's arrays types and strides that the library takes, and uploads them if there
     is a queue. A NumPy `out` leaves `tensors`, since launch() copies the result into it."""
-    out = tensors.get("out")
-    if out is not None and not is_on_device(out):
+    if "out" in tensors and not is_on_device(tensors["out"]):
+        out = tensors.pop("out")
         if queue is not None or not isinstance(out, np.ndarray):
             raise TypeError("out must be an array of the same library as the inputs")
         if words.setdefault("out_dtype", out.dtype) != out.dtype:
             raise InvalidError(f"out is {out.dtype}, and out_dtype is {words['out_dtype']}")
-        del tensors["out"]
     names = [name for name, array in tensors.items() if not is_on_device(array)]
     tensors.update({name: np.asarray(tensors[name]) for name in names})
     a, b = tensors["a"].dtype, tensors.get("b", tensors["a"]).dtype
@@ -102,7 +101,9 @@ def launch(
     given_out: Array,
 ) -> Array:
     if given_out is not None and given_out.shape != result.shape:
-        raise InvalidError(f"out has the shape {given_out.shape}, and the result has {result.shape}")
+        raise InvalidError(
+            f"out has the shape {given_out.shape}, and the result has {result.shape}"
+        )
     lib, error = library(), c_int()
     out = tensors["out"] = np.zeros(result.shape, result.dtype)
     if given_out is not None and "counts" in tensors:

@@ -32,7 +32,9 @@ def context_of(queue: Any) -> Context:
 
 
 def view_of(name: str, shape: Shape, strides: Shape, dtype: Any) -> View:
-    if any(size > 1 and (s < 0 or s % dtype.itemsize) for size, s in zip(shape, strides, strict=True)):
+    if any(
+        size > 1 and (s < 0 or s % dtype.itemsize) for size, s in zip(shape, strides, strict=True)
+    ):
         raise InvalidError(f"{name} has the strides {strides}; they must be whole elements, from 0")
     return View(shape, tuple(max(stride, 0) // dtype.itemsize for stride in strides), dtype)
 
@@ -100,9 +102,7 @@ def find_queue(tensors: dict[str, Array]) -> tuple[Any, bool]:
     return None, False
 
 
-def launch_on_device(
-    plan: Plan, operands: Operands, queue: Any, tensors: dict[str, Array]
-) -> None:
+def launch_on_device(plan: Plan, operands: Operands, queue: Any, tensors: dict[str, Array]) -> None:
     waits = []
     for name, array in tensors.items():
         if array.base_data is not None:

@@ -24,7 +24,12 @@ def random_resnet18():
     def add(conv, norm, outputs, inputs, side):
         shape = (outputs, inputs, side, side)
         weights[f"{conv}.weight"] = random.normal(0, (inputs * side * side) ** -0.5, shape)
-        for name, low in (("weight", 0.5), ("bias", -1), ("running_mean", -1), ("running_var", 0.5)):
+        for name, low in (
+            ("weight", 0.5),
+            ("bias", -1),
+            ("running_mean", -1),
+            ("running_var", 0.5),
+        ):
             weights[f"{norm}.{name}"] = random.uniform(low, 1, outputs)
 
     add("conv1", "bn1", 8, 3, 7)

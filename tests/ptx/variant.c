@@ -1,6 +1,8 @@
-/* The library's part in tests/ptx/assemble.sh, for a GPU that need not be there.
+/* The library's part in tests/ptx/assemble.sh and tests/amdgcn.sh, for a GPU that need not be
+ * there.
  *
  *     variant CAPABILITY PROBLEM KERNEL   prints the build options, then the kernel's source
+ *                                         (CAPABILITY is 0 for a GPU that is not NVIDIA's)
  *     variant FILE                        prints PTX for sm_90 as the library rewrites it */
 #include "plan/variant.h"
 #include "choice/lookup.h"
@@ -20,7 +22,7 @@ static clgemm_status print_source(int capability, const char *text, const char *
         .has_f64 = true,
         .clock_mhz = 1755,
         .compute_capability = capability,
-        .max_group_size = 1024,
+        .max_group_size = capability ? 1024 : 256,
         .local_bytes = 48 << 10,
         .max_buffer_bytes = INT64_C(16) << 30,
     };

@@ -12,8 +12,8 @@
 #include <string.h>
 #include <time.h>
 
-extern const struct peer clblast_peer, database_peer, onednn_peer, openblas_peer, pytorch_peer,
-    untuned_peer;
+extern const struct peer clblast_peer, database_peer, f32_peer, onednn_peer, openblas_peer,
+    pytorch_peer, untuned_peer;
 
 static const struct peer *const peers[] = {
 #ifdef HAVE_OPENBLAS
@@ -25,7 +25,7 @@ static const struct peer *const peers[] = {
 #ifdef HAVE_CLBLAST
     &clblast_peer,
 #endif
-    &pytorch_peer,  &untuned_peer, &database_peer,
+    &pytorch_peer,  &untuned_peer, &database_peer, &f32_peer,
 };
 
 enum { ROUNDS = 7 };
@@ -106,7 +106,7 @@ int main(int argc, char **argv)
     const char *name = NULL;
     const struct own_option options[] = {
         {"peer", "NAME",
-         "openblas, onednn, clblast, pytorch (cuBLAS and cuDNN), untuned or database", &name},
+         "openblas, onednn, clblast, pytorch (cuBLAS and cuDNN), untuned, database or f32", &name},
         {0},
     };
     struct command command;

@@ -1,5 +1,5 @@
 /* libclgemm itself with other tuning: none, as on a device that nobody has tuned, or what a program
- * gets with $CLGEMM_PEER_DB as its folder of databases. */
+ * gets with $CLGEMM_PEER_DB as its folder of databases. Or with the same sizes in f32. */
 #include "context.h"
 #include "peers/peer.h"
 #include "plan/plan.h"
@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 struct twin {
-    struct trial trial; /* a copy, which shares the buffers */
+    struct trial trial; /* a copy, which shares the buffers, unless it `has_own_buffers` */
+    bool has_own_buffers;
     clgemm_plan *plan;
 };
 
@@ -16,37 +17,51 @@ static void stop(void *state)
 {
     struct twin *twin = state;
     clgemm_plan_destroy(twin->plan);
+    if (twin->has_own_buffers)
+        trial_free(&twin->trial);
     free(twin);
 }
 
-static clgemm_status make_plan(clgemm_plan **plan, const struct trial *trial)
+static clgemm_status plan_untuned(struct twin *twin, const struct trial *trial)
 {
     clgemm_context *bare;
     CLG_TRY(clg_context_create_bare(&bare, trial->context->cl, &trial->context->device));
-    clgemm_status status = clg_plan_create(plan, bare, &trial->problem);
+    clgemm_status status = clg_plan_create(&twin->plan, bare, &trial->problem);
     clgemm_context_destroy(bare);
     return status;
 }
 
-static clgemm_status make_other_plan(clgemm_plan **plan, const struct trial *trial)
+static clgemm_status plan_by_other_database(struct twin *twin, const struct trial *trial)
 {
     const char *folder = clg_environment("CLGEMM_PEER_DB");
     if (!folder || setenv("CLGEMM_DB", folder, 1))
         return clg_fail(CLGEMM_INVALID, "set CLGEMM_PEER_DB to a folder of databases");
     clgemm_context *other;
     CLG_TRY(clgemm_context_create(&other, trial->context->cl, trial->context->device.id));
-    clgemm_status status = clg_plan_create(plan, other, &trial->problem);
+    clgemm_status status = clg_plan_create(&twin->plan, other, &trial->problem);
     clgemm_context_destroy(other);
     return status;
 }
 
-static clgemm_status start(void **state, const struct trial *trial, bool has_databases)
+static clgemm_status plan_in_f32(struct twin *twin, const struct trial *trial)
+{
+    struct problem problem = trial->problem;
+    struct formula *formula = &problem.formula;
+    formula->type = formula->b_type = formula->out_type = CLGEMM_F32;
+    formula->c_type = formula->bias_type = formula->scale_type = CLGEMM_F32;
+    twin->has_own_buffers = true;
+    CLG_TRY(trial_init(&twin->trial, trial->context, trial->queue, &problem));
+    return clg_plan_create(&twin->plan, trial->context, &problem);
+}
+
+static clgemm_status start(void **state, const struct trial *trial,
+                           clgemm_status (*plan)(struct twin *, const struct trial *))
 {
     struct twin *twin = calloc(1, sizeof *twin);
     if (!twin)
         return clg_out_of_memory();
     twin->trial = *trial;
-    clgemm_status status = (has_databases ? make_other_plan : make_plan)(&twin->plan, trial);
+    clgemm_status status = plan(twin, trial);
     if (!status)
         status = trial_verify(&twin->trial, twin->plan);
     if (status)
@@ -64,13 +79,19 @@ static clgemm_status time_burst(double *microseconds, void *state, int count)
 
 static clgemm_status start_untuned(void **state, const struct trial *trial)
 {
-    return start(state, trial, false);
+    return start(state, trial, plan_untuned);
 }
 
 static clgemm_status start_other(void **state, const struct trial *trial)
 {
-    return start(state, trial, true);
+    return start(state, trial, plan_by_other_database);
+}
+
+static clgemm_status start_f32(void **state, const struct trial *trial)
+{
+    return start(state, trial, plan_in_f32);
 }
 
 const struct peer untuned_peer = {"untuned", start_untuned, time_burst, stop};
+const struct peer f32_peer = {"f32", start_f32, time_burst, stop};
 const struct peer database_peer = {"database", start_other, time_burst, stop};
