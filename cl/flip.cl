@@ -11,19 +11,20 @@ KERNEL
     const struct tile tile = tile_at(&arguments.tiling, get_global_id(0));
     int phases = tile.batch, group = divide(&phases, &arguments.batch_size[0]);
     int rest = tile.n, channel = divide(&rest, &arguments.window.tap_pitch);
+    const struct arguments own = arguments; /* Rusticl crashes on a variable index into those */
     long tap = 0, taps = 1;
+    bool has_taps = true;
 #pragma unroll
     for (int axis = 0; axis < RANK; axis++) {
-        int stride = arguments.phases.stride[axis];
-        const struct phase_taps found = phase_taps_at(&arguments, axis, phases % stride);
+        int stride = own.phases.stride[axis];
+        const struct phase_taps found = phase_taps_at(&own, axis, phases % stride);
         phases /= stride;
         tap += (found.last - rest % max(found.count, 1) * found.step) * taps;
-        rest = found.count ? rest / found.count : INT_MAX;
-        taps *= arguments.phases.filter[axis];
-        if (!found.count)
-            break;
+        rest /= max(found.count, 1);
+        has_taps &= found.count > 0;
+        taps *= own.phases.filter[axis];
     }
     long filter = (long)group * arguments.window.channels + channel;
     call.out[((long)tile.batch * arguments.n + tile.m) * arguments.k + tile.n] =
-        rest ? 0 : call.a[(filter * taps + tap) * arguments.n + tile.m];
+        rest || !has_taps ? 0 : call.a[(filter * taps + tap) * arguments.n + tile.m];
 }

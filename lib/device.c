@@ -68,15 +68,6 @@ static bool host_has_vnni(void)
 #endif
 }
 
-/* Mesa's CPU device promises large work-groups, and then allows each kernel only small ones. */
-static void note_unreported_limits(struct device *device)
-{
-    if (!strstr(device->name, "llvmpipe"))
-        return;
-    device->most_turns = 65535;
-    device->max_group_size = min64(device->max_group_size, 32);
-}
-
 static void name_architecture(struct device *device)
 {
     if (device->compute_capability)
@@ -120,7 +111,9 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id)
     device->max_group_size = min64((int64_t)group_size, (int64_t)item_sizes[0]);
     device->local_bytes = (int64_t)local_bytes;
     device->max_buffer_bytes = (int64_t)buffer_bytes;
-    note_unreported_limits(device);
+    device->is_llvmpipe = strstr(device->name, "llvmpipe") != NULL;
+    if (device->is_llvmpipe) /* it promises more, and then allows no kernel more */
+        device->max_group_size = min64(device->max_group_size, 32);
     strip_driver_noise(device->name);
     name_architecture(device);
     return CLGEMM_SUCCESS;

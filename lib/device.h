@@ -17,11 +17,11 @@ struct device {
     uint64_t compiler_hash; /* of everything that can change what a source compiles to */
 
     bool is_cpu, is_gpu, has_f64;
-    bool has_vnni; /* AVX-512's dot products of bytes */
+    bool has_vnni;    /* AVX-512's dot products of bytes */
+    bool is_llvmpipe; /* Mesa's CPU device, which has limits that it does not report */
     int clock_mhz;
     int vector_bytes;       /* of one native vector */
     int compute_capability; /* NVIDIA's, such as 90; else 0 */
-    int most_turns;         /* after which the driver silently ends a work-item's loops; else 0 */
     int64_t max_group_size, local_bytes, max_buffer_bytes;
 };
 

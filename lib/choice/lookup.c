@@ -64,8 +64,9 @@ double clg_fit(struct choice *choice, const struct query *query)
                 trial.values[i] = parameters[i].values[rest % parameters[i].count];
                 rest /= parameters[i].count;
             }
-        /* What cannot run whole cannot run in slices. */
-        if (isinf(best) && is_free(choice, query, SPLIT_K) && trial.values[SPLIT_K] > 1)
+        /* What cannot run whole cannot run in slices, unless the length of k was the reason. */
+        if (isinf(best) && !query->device->is_llvmpipe && is_free(choice, query, SPLIT_K) &&
+            trial.values[SPLIT_K] > 1)
             continue;
         double microseconds = estimate(&trial, query);
         if (microseconds < best) {

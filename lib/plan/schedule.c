@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum { WORKSPACE_ALIGNMENT = 256, MAX_PARTIAL_BYTES = 256 << 20 };
+enum { LLVMPIPE_TURNS = 65535 }; /* of all of a work-item's loops together */
 
 struct step *clg_add_step(struct schedule *schedule, enum step_role role,
                           const struct contraction *contraction)
@@ -102,7 +103,7 @@ static const char *add_product(struct schedule *schedule, const struct device *d
         return "the work-group is too large for the device";
     if (launch->groups * launch->group_size > UINT32_MAX)
         return "it needs more than 2^32 work-items";
-    if (device->most_turns && (!launch->turns || launch->turns > device->most_turns))
+    if (device->is_llvmpipe && (!launch->turns || launch->turns > LLVMPIPE_TURNS))
         return "its loops may be too long for this driver, which silently cuts them short";
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
         const struct parameter *parameter = &choice->family->parameters[i];

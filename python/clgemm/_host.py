@@ -78,7 +78,7 @@ def prepare(tensors: dict[str, Array], words: Keys, queue: Any) -> None:
             raise InvalidError(f"out is {out.dtype}, and out_dtype is {words['out_dtype']}")
     names = [name for name, array in tensors.items() if not is_on_device(array)]
     tensors.update({name: np.asarray(tensors[name]) for name in names})
-    a, b = tensors["a"].dtype, tensors.get("b", tensors["a"]).dtype
+    a, b = tensors["a"].dtype, tensors["b" if "b" in tensors else "a"].dtype
     dtypes = dict(zip("ab", (a, b) if "b_type" in words else input_dtypes(a, b), strict=True))
     for name in names:
         array = tensors[name]
