@@ -76,9 +76,11 @@ static unsigned long local_rank(void)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK",
                                         "MPI_LOCALRANKID", "SLURM_LOCALID", NULL};
-    for (const char *const *name = names; *name; name++)
-        if (getenv(*name))
-            return strtoul(getenv(*name), NULL, 10);
+    for (const char *const *name = names; *name; name++) {
+        const char *rank = getenv(*name);
+        if (rank)
+            return strtoul(rank, NULL, 10);
+    }
     return 0;
 }
 

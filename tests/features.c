@@ -75,9 +75,9 @@ END_TEST
 void add_tests(TCase *tests)
 {
     run_in_one_process();
-    if (!clg_environment("CLGEMM_DEVICE") || strcmp(getenv("CLGEMM_DEVICE"), "cpu") == 0)
-        setenv("CLGEMM_KERNEL", "direct rows=1 columns=2 group=1 split_k=1",
-               0); /* quick to compile */
+    const char *device = clg_environment("CLGEMM_DEVICE");
+    if (!device || strcmp(device, "cpu") == 0) /* this kernel is quick to compile */
+        setenv("CLGEMM_KERNEL", "direct rows=1 columns=2 group=1 split_k=1", 0);
     add_table_test(tests, a_refusal_names_the_combination, refusals);
     add_type_tests(tests);
     add_fusion_tests(tests);

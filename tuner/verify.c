@@ -45,7 +45,7 @@ int verify_database(double patience)
            stand.device.driver);
     size_t failed = 0;
     for (size_t i = 0; i < database.count && !interruption(); i++) {
-        bool passed;
+        bool passed = false;
         fflush(stdout);
         succeed_or_exit(verify_entry(&passed, &stand, database.entries[i]));
         failed += !passed && !interruption();

@@ -30,7 +30,7 @@ static const char *take(struct splitter *splitter, const char *ends, bool quoted
 {
     const char *taken = splitter->to;
     for (splitter->from += quoted; !strchr(ends, *splitter->from); splitter->from++)
-        *splitter->to++ = quoted ? *splitter->from : ascii_lower(*splitter->from);
+        *splitter->to++ = (char)(quoted ? *splitter->from : ascii_lower(*splitter->from));
     *splitter->to++ = '\0';
     splitter->from += quoted;
     splitter->from += strspn(splitter->from, SPACES);

@@ -31,6 +31,7 @@ static bool misbehave(const char *stage)
     return true;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cl.h has its own style */
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *error)
 {
@@ -77,3 +78,4 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, num_wait, wait,
                                         event);
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
