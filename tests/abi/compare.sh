@@ -1,6 +1,8 @@
 #!/bin/sh
 # The library still serves programs that were built against the stored interface.
-# With the argument "store", it stores today's instead: do that after adding to the header.
+# With the argument "store", it stores today's instead. Do that after adding a function, or when
+# the only change reported is a field at the end of a descriptor: libabigail's suppression for those
+# would also hide every other change to the descriptor.
 set -eu
 # shellcheck source=tests/support/scratch.sh
 . "${srcdir:?}/tests/support/scratch.sh"
@@ -13,4 +15,4 @@ abidw --headers-dir "$srcdir/include" --drop-private-types --exported-interfaces
     --no-corpus-path --no-comp-dir-path --no-show-locs --no-elf-needed --short-locs \
     $library >"$scratch/today.abi"
 [ "${1:-}" != store ] || cp "$scratch/today.abi" "$stored"
-abidiff --no-added-syms --suppressions "$srcdir/tests/abi/allowed.ini" "$stored" "$scratch/today.abi"
+abidiff --no-added-syms "$stored" "$scratch/today.abi"
