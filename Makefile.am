@@ -37,7 +37,9 @@ include examples/local.am
 include tests/local.am
 
 CLANG_TIDY = clang-tidy
+# With the analyser's usual number of nodes, this takes twice as long.
 tidy:
 	printf '%s\n' $(DIST_SOURCES) | grep '\.c$$' | xargs -P "$$(getconf _NPROCESSORS_ONLN)" -I FILE \
-		$(CLANG_TIDY) --quiet $(srcdir)/FILE -- $(DEFS) $(clgemm_peers_CPPFLAGS) $(AM_CFLAGS)
+		$(CLANG_TIDY) --quiet $(srcdir)/FILE -- $(DEFS) $(clgemm_peers_CPPFLAGS) $(AM_CFLAGS) \
+		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
 .PHONY: tidy

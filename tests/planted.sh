@@ -6,7 +6,7 @@ tests/kernels
 
 while read -r bug; do
     if CLGEMM_TEST_PLANT=$bug LD_PRELOAD=${CLGEMM_TEST_LAYER:?} tests/kernels |
-        grep -A4 -E '^(FAILED|CRASHED)'; then
+        grep -A3 -E '^(FAILED|CRASHED)'; then
         continue
     fi
     echo "The survey missed $bug"
