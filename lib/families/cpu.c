@@ -8,7 +8,7 @@ enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, CYCLES_PER_BLOCK = 1500 };
 
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
-    {{0, 64, 6, 4, 512, 256}},  {{0, 32, 6, 2, 256, 128}},  {{0, 16, 4, 3, 256, 128}},
+    {{0, 64, 6, 4, 512, 512}},  {{0, 32, 6, 2, 256, 128}},  {{0, 16, 4, 3, 256, 128}},
     {{0, 64, 12, 2, 384, 256}}, {{0, 64, 8, 3, 512, 256}},  {{0, 64, 12, 1, 384, 256}},
     {{0, 32, 12, 1, 256, 128}}, {{1, 64, 4, 4, 1024, 256}}, {{1, 32, 3, 3, 1024, 256}},
     {{1, 64, 2, 4, 4096, 256}}, {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}},
@@ -137,9 +137,12 @@ static double estimate(const struct launch *launch, const struct device *device,
     double registers = device->vector_bytes == 32 ? 16 : 32;
     if (pieces * (values[ROWS] + 1) * values[VECTORS] + 1 + (shape->terms == 2) > registers)
         per_k *= 2.5;
+    /* Each tile reads its rows of A afresh, and each block its sums. */
+    double reading_a = values[DOTS] ? 0 : rows * (shape->stages_a ? 1.2 : 0.3) / shape->terms;
+    double per_block = CYCLES_PER_BLOCK + (values[DOTS] ? 0 : 3 * rows * vectors);
     return clg_kernel_microseconds(device, contraction,
-                                   tiles * (per_k * pieces * (double)shape->slice_k +
-                                            (double)shape->blocks * CYCLES_PER_BLOCK));
+                                   tiles * ((per_k * pieces + reading_a) * (double)shape->slice_k +
+                                            (double)shape->blocks * per_block));
 }
 
 static const char *configure(struct launch *launch, const struct device *device,
