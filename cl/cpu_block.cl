@@ -52,17 +52,20 @@ INLINE void start_strip(struct strip *strip, const struct call *call, const stru
                         window->input_pitch[0] == window->channels * A_UNIT;
 }
 
-/* `k` counts from the start of the block. Joined taps keep spans long when channels are few. */
-INLINE struct span span_at(const struct call *call, const struct block *block,
-                           const struct strip *strip, int k, __global const input *zeros)
+/* `k` counts from the start of the block. Joined taps keep spans long when channels are few.
+ * `next` is the depth at `k`, and moves on: its divisions then overlap the work on this span. */
+INLINE struct span take_span(const struct call *call, const struct block *block,
+                             const struct strip *strip, int k, struct depth *next,
+                             __global const input *zeros)
 {
     const struct window_arguments *window = &call->sizes->window;
-    const struct depth depth = depth_at(call, SIDE_A, block->k + k);
+    const struct depth depth = *next;
     struct span span = {.zeros = zeros, .k = block->k + k, .length = block->depth - k};
     if (A_RANK > 0) {
         int later_taps = strip->joins_taps ? window->filter[0].value - 1 - depth.shift[0] : 0;
         span.length = min(span.length, depth.remaining + later_taps * window->channels);
     }
+    *next = depth_at(call, SIDE_A, span.k + span.length);
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
         span.rows[i] = strip->lines[i].start + depth.offset;

@@ -56,8 +56,9 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
     for (int j = 0; j < VECTORS; j++)
         b_lines[j] = line_at(call, SIDE_B, block->batch,
                              block->column + min(column + j, block->columns - 1));
+    struct depth depth = depth_at(call, SIDE_A, block->k);
     for (int k = 0; k < block->depth;) {
-        const struct span span = span_at(call, block, strip, k, zeros);
+        const struct span span = take_span(call, block, strip, k, &depth, zeros);
         long at = 0;
         for (; at + K_STEP <= span.length; at += K_STEP) {
             /* This tells the compiler which parts of a packed block the vectors are. */

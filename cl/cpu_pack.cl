@@ -166,8 +166,9 @@ INLINE void stage_a(const struct scratch *scratch, const struct call *call,
     }
     struct strip strip;
     start_strip(&strip, call, block, row);
+    struct depth depth = depth_at(call, SIDE_A, block->k);
     for (int k = 0; k < block->depth;) {
-        const struct span span = span_at(call, block, &strip, k, scratch->zeros);
+        const struct span span = take_span(call, block, &strip, k, &depth, scratch->zeros);
         convert_span((__global TERM *)scratch->staged + k, call->sizes->blocking.pitch * TERMS,
                      call, &strip, &span);
         k += span.length;

@@ -52,8 +52,9 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
     sums[i][j] -=
         offset_of_a(call, &strip->lines[i]) * b[(call->sizes->blocking.pitch - 1) * VECTORS + j];
 
+    struct depth depth = depth_at(call, SIDE_A, block->k);
     for (int k = 0; k < block->depth;) {
-        const struct span span = span_at(call, block, strip, k, scratch->zeros);
+        const struct span span = take_span(call, block, strip, k, &depth, scratch->zeros);
         __global const accumulator *a[ROWS];
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
