@@ -1,6 +1,7 @@
 /* The process's one device: which it is, when it starts, and which calls are worth sending. */
 #include "gemm.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -20,6 +21,9 @@ static struct {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct device the_device;
+/* Cost estimates and drivers raise floating-point flags, which NumPy would blame on the product and
+ * Fortran programs may trap. */
+static fenv_t callers_environment;
 static enum { UNTRIED, WORKING, BROKEN } state;
 
 void log_line(const char *format, ...)
@@ -160,6 +164,7 @@ struct device *device_borrow(const struct gemm *call)
     if (flop < settings.min_flop && has_next_blas(call))
         return NULL;
     pthread_mutex_lock(&lock);
+    feholdexcept(&callers_environment);
     if (state == UNTRIED)
         state = start(&the_device) ? WORKING : BROKEN;
     double bytes = (m * k + k * n + m * n) * (double)element_bytes(call);
@@ -172,5 +177,6 @@ struct device *device_borrow(const struct gemm *call)
 
 void device_return(void)
 {
+    fesetenv(&callers_environment);
     pthread_mutex_unlock(&lock);
 }

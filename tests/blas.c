@@ -3,6 +3,7 @@
 
 #include <complex.h>
 #include <dlfcn.h>
+#include <fenv.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -104,6 +105,17 @@ START_TEST(a_small_call_finds_a_blas_that_was_loaded_privately)
 }
 END_TEST
 
+START_TEST(the_callers_floating_point_flags_and_traps_are_left_alone)
+{
+    start();
+    unsetenv("CLGEMM_KERNEL");
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_DIVBYZERO | FE_INVALID);
+    ck_assert(multiplies("nn"));
+    ck_assert_int_eq(fetestexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW), 0);
+}
+END_TEST
+
 static void *multiply_often(void *is_exact)
 {
     for (int i = 0; i < 5; i++)
@@ -126,5 +138,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, without_a_device_the_answer_is_still_right);
     tcase_add_test(tests, a_forked_child_leaves_the_device_alone);
     tcase_add_test(tests, a_small_call_finds_a_blas_that_was_loaded_privately);
+    tcase_add_test(tests, the_callers_floating_point_flags_and_traps_are_left_alone);
     tcase_add_test(tests, threads_may_call_at_once);
 }

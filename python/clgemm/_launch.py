@@ -121,6 +121,13 @@ def launch_on_device(plan: Plan, operands: Operands, queue: Any, tensors: dict[s
     tensors["out"].events[:] = [sys.modules["pyopencl"].Event.from_int_ptr(event.value, False)]
 
 
+@functools.lru_cache(maxsize=256)
+def pattern_of(cl_context: Any, shape: Shape, dtype: Any) -> Array:
+    """An array that owns one byte. PyOpenCL makes one like it much faster than a new one."""
+    byte = sys.modules["pyopencl"].Buffer(cl_context, 0, 1)
+    return sys.modules["pyopencl.array"].Array(cl_context, shape, dtype, data=byte)
+
+
 def contiguous(array: Array, shape: Shape) -> Array:
     if isinstance(array, np.ndarray):
         return np.broadcast_to(array, shape).copy()
@@ -159,8 +166,10 @@ def run(
     if queue is None:
         return _host.launch(context, plan, operands, tensors, result, given_out)
     if given_out is None:
-        arrays = sys.modules["pyopencl.array"]
-        make = arrays.zeros if "counts" in tensors else arrays.Array
-        tensors["out"] = make(queue, result.shape, result.dtype, allocator=tensors["a"].allocator)
+        pattern = pattern_of(queue.context, result.shape, result.dtype)
+        empty_like = sys.modules["pyopencl.array"].empty_like
+        tensors["out"] = empty_like(pattern, queue=queue, allocator=tensors["a"].allocator)
+        if "counts" in tensors:
+            tensors["out"].fill(0)
     launch_on_device(plan, operands, queue, tensors)
     return tensors["out"]
