@@ -41,6 +41,21 @@ START_TEST(a_gpu_with_tight_limits_gets_a_kernel_within_them)
 }
 END_TEST
 
+START_TEST(a_driver_that_cuts_loops_short_gets_short_ones_or_none)
+{
+    unsetenv("CLGEMM_KERNEL");
+    struct session session = session_open();
+    session.context->device.is_llvmpipe = true;
+    clgemm_plan *plan;
+    assert_fails(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=3000000"),
+                 CLGEMM_UNSUPPORTED, "cuts them short");
+    assert_ok(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=70000"));
+    ck_assert_str_eq(plan->choice.family->name, "direct");
+    ck_assert_int_gt(plan->choice.values[SPLIT_K], 1);
+    assert_exact(&session, plan);
+}
+END_TEST
+
 START_TEST(a_damaged_database_costs_no_result)
 {
     char path[CLG_MAX_PATH];
@@ -206,6 +221,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     add_table_test(tests, a_gpu_with_tight_limits_gets_a_kernel_within_them, limits);
+    tcase_add_test(tests, a_driver_that_cuts_loops_short_gets_short_ones_or_none);
     tcase_add_test(tests, a_damaged_database_costs_no_result);
     tcase_add_test(tests, two_devices_share_an_opencl_context_and_are_not_confused);
     tcase_add_test(tests, a_part_of_a_device_is_a_device);
