@@ -54,7 +54,7 @@ static void start(void)
     ck_assert_msg(library, "%s", dlerror());
     zgemm = dlsym(library, "zgemm_");
     ck_assert(zgemm);
-    setenv("CLGEMM_KERNEL", "direct rows=1 columns=2 group=1 split_k=1", 0);
+    setenv("CLGEMM_KERNEL", QUICK_KERNEL, 0);
     capture_log();
 }
 

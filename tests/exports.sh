@@ -1,12 +1,12 @@
 #!/bin/sh
 # The shared library exports just the functions of clgemm.h, and brings no BLAS, CUDA or C++ along.
 set -eu
+# shellcheck source=tests/support/scratch.sh
+. "${srcdir:?}/tests/support/scratch.sh"
 library=.libs/libclgemm.so
-[ -f $library ] || { echo "Skipped: there is no $library." && exit 77; }
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+[ -f $library ] || skip "there is no $library."
 
-sed -n 's/^[a-z].*[ *]\(clgemm_[a-z0-9_]*\)(.*/\1/p' "${srcdir:?}/include/clgemm.h" |
+sed -n 's/^[a-z].*[ *]\(clgemm_[a-z0-9_]*\)(.*/\1/p' "$srcdir/include/clgemm.h" |
     sort >"$scratch/declared"
 nm -D --defined-only $library | awk '{ print $3 }' | sort | diff -u "$scratch/declared" -
 

@@ -76,8 +76,8 @@ void add_tests(TCase *tests)
 {
     run_in_one_process();
     const char *device = clg_environment("CLGEMM_DEVICE");
-    if (!device || strcmp(device, "cpu") == 0) /* this kernel is quick to compile */
-        setenv("CLGEMM_KERNEL", "direct rows=1 columns=2 group=1 split_k=1", 0);
+    if (!device || strcmp(device, "cpu") == 0)
+        setenv("CLGEMM_KERNEL", QUICK_KERNEL, 0);
     add_table_test(tests, a_refusal_names_the_combination, refusals);
     add_type_tests(tests);
     add_fusion_tests(tests);

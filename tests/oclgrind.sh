@@ -2,9 +2,10 @@
 # The families for GPUs under Oclgrind, which finds data races and stray accesses that a real device
 # forgives. It exits with 0 whatever it finds, so its log decides.
 set -eu
-command -v oclgrind >/dev/null || { echo "Skipped: oclgrind is not installed." && exit 77; }
-log=$(mktemp)
-trap 'rm -f "$log"' EXIT
+# shellcheck source=tests/support/scratch.sh
+. "${srcdir:?}/tests/support/scratch.sh"
+command -v oclgrind >/dev/null || skip "oclgrind is not installed."
+log=$scratch/log
 
 for family in tiled gemv depthwise direct; do
     CLGEMM_DEVICE=oclgrind CLGEMM_KERNEL=$family CLGEMM_TEST_LARGE=0 CLGEMM_TEST_LONGEST=15 \

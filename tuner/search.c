@@ -34,14 +34,6 @@ static struct schedule schedule_of(const struct search *search, const struct can
     return schedule;
 }
 
-static uint64_t main_variant(const struct schedule *schedule)
-{
-    const struct step *step = schedule->steps;
-    while (step->role != STEP_MULTIPLY)
-        step++;
-    return variant_name(step);
-}
-
 void tuner_favour(struct tuner *tuner, const struct problem *problem, const struct choice *choice)
 {
     struct contraction contraction;
@@ -49,7 +41,7 @@ void tuner_favour(struct tuner *tuner, const struct problem *problem, const stru
     clg_lower(&contraction, problem);
     if (clg_schedule(&schedule, &tuner->stand.device, &contraction, choice))
         return;
-    const struct favourite favourite = {*choice, main_variant(&schedule)};
+    const struct favourite favourite = {*choice, variant_name(clg_main_step(&schedule))};
     int place = 0;
     while (place < tuner->favourite_count && tuner->favourites[place].variant != favourite.variant)
         place++;
@@ -210,7 +202,7 @@ static void add_seeds(struct search *search)
 static double score_of(const struct search *search, const struct candidate *candidate)
 {
     const struct schedule schedule = schedule_of(search, candidate);
-    uint64_t variant = main_variant(&schedule);
+    uint64_t variant = variant_name(clg_main_step(&schedule));
     bool is_in_use = false;
     for (int i = 0; i < search->tuner->favourite_count; i++)
         is_in_use |= search->tuner->favourites[i].variant == variant;

@@ -13,6 +13,14 @@ struct step *clg_add_step(struct schedule *schedule, enum step_role role,
     return step;
 }
 
+const struct step *clg_main_step(const struct schedule *schedule)
+{
+    const struct step *step = schedule->steps;
+    while (step->role != STEP_MULTIPLY)
+        step++;
+    return step;
+}
+
 static int64_t take_workspace(struct schedule *schedule, int64_t bytes)
 {
     int64_t offset = schedule->workspace_bytes;

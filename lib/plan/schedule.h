@@ -28,6 +28,9 @@ struct schedule {
 const char *clg_schedule(struct schedule *schedule, const struct device *device,
                          const struct contraction *contraction, const struct choice *choice);
 
+/* The step that multiplies. Every schedule that was not refused has one. */
+const struct step *clg_main_step(const struct schedule *schedule);
+
 /* ---- Between schedule.c and packing.c -------------------------------------------------------- */
 
 struct step *clg_add_step(struct schedule *schedule, enum step_role role,

@@ -37,11 +37,8 @@ static clgemm_status print_source(int capability, const char *text, const char *
         return CLGEMM_UNSUPPORTED;
     struct schedule schedule;
     clg_schedule(&schedule, &device, &query.contraction, &choice);
-    const struct step *step = schedule.steps;
-    while (step->role != STEP_MULTIPLY)
-        step++;
     struct variant variant;
-    clg_variant_of(&variant, step);
+    clg_variant_of(&variant, clg_main_step(&schedule));
     printf("// %s\n", variant.options);
     for (cl_uint i = 0; i < variant.source_count; i++)
         fputs(variant.sources[i], stdout);

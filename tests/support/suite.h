@@ -53,6 +53,9 @@ void say(const char *format, ...) CLG_PRINTF(1);
 /* The kernel that is quickest to compile, for tests whose subject is something else. */
 #define PLAIN_KERNEL "direct rows=1 columns=1 group=1 split_k=1"
 
+/* Nearly as quick to compile, and it serves complex types too. */
+#define QUICK_KERNEL "direct rows=1 columns=2 group=1 split_k=1"
+
 struct problem problem_of(const char *text);
 
 /* The device that CLGEMM_DEVICE names, by default the CPU. */
