@@ -17,9 +17,26 @@ typedef VECTOR(SIGNED(RESULT), RUN) reals;
 #define SQRT_8_OVER_PI CONSTANT(1.5957691216057308)
 #define CUBIC_WEIGHT CONSTANT(0.044715)
 
+#if defined(APPROXIMATE) && OUT_BYTES < 8
+#define BY_HARDWARE(name, instruction)                                                             \
+    INLINE reals name(reals x)                                                                     \
+    {                                                                                              \
+        float values[RUN];                                                                         \
+        VSTORE(RUN, x, values);                                                                    \
+        _Pragma("unroll") for (int i = 0; i < RUN; i++) APPROXIMATE(instruction, values[i]);       \
+        return VLOAD(RUN, values);                                                                 \
+    }
+BY_HARDWARE(reciprocal, "rcp")
+BY_HARDWARE(power_of_two, "ex2")
+#define exponential(x) power_of_two((x)*M_LOG2E_F)
+#else
+#define reciprocal(x) (1 / (x))
+#define exponential exp
+#endif
+
 INLINE reals sigmoid(reals x)
 {
-    return 1 / (1 + exp(-x));
+    return reciprocal(1 + exponential(-x));
 }
 
 /* Where x is -infinity the gate is 0, and so is the result. */
@@ -35,11 +52,11 @@ INLINE reals normal_share(reals x)
 #if OUT_BYTES == 8
     return (1 + erf(x * SQRT_HALF)) / 2;
 #else
-    reals t = 1 / fma(fabs(x), (reals)(0.3275911F * SQRT_HALF), (reals)1);
+    reals t = reciprocal(fma(fabs(x), (reals)(0.3275911F * SQRT_HALF), (reals)1));
     reals sum = fma(t, (reals)1.061405429F, (reals)-1.453152027F);
     sum =
         fma(fma(fma(sum, t, (reals)1.421413741F), t, (reals)-0.284496736F), t, (reals)0.254829592F);
-    reals tail = sum * t * exp(x * x * -0.5F) * 0.5F;
+    reals tail = sum * t * exponential(x * x * -0.5F) * 0.5F;
     return x < 0 ? tail : 1 - tail;
 #endif
 }

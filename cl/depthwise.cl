@@ -15,6 +15,7 @@ INLINE void share_filters(__local accumulator *filters, const struct call *call,
          channel += GROUP_SIZE / SMALLER(GROUP_SIZE, 8)) {
         const struct line line =
             line_at(call, SIDE_B, (first + channel) / GROUP_OUTS, (first + channel) % GROUP_OUTS);
+#pragma unroll 4
         for (int k = get_local_id(0) % SMALLER(GROUP_SIZE, 8); k < call->sizes->k;
              k += SMALLER(GROUP_SIZE, 8))
             filters[k * BLOCK + channel] = element(call, SIDE_B, &line, line.start + k * B_UNIT, k);
@@ -36,6 +37,22 @@ INLINE run inputs_at(const struct call *call, const struct line *line, __global 
     return VLOAD(RUN, values);
 }
 
+/* A GPU reads the row's first pixel in place of padding, since a branch would keep its loads apart.
+ */
+INLINE run input_or_zero(const struct call *call, const struct line *line,
+                         __global const input *row, int x, int channel, int i, bool is_inside)
+{
+    const struct window_arguments *window = &call->sizes->window;
+    bool is_stored = is_inside || (uint)line->position[0] + x < (uint)window->input[0];
+    if (SPECIALISES)
+        return is_stored ? inputs_at(call, line, row + x * window->input_pitch[0], channel, i)
+                         : (run)0;
+    uint pitch = window->input_pitch[0], place = is_stored ? line->position[0] + x : 0;
+    run value =
+        inputs_at(call, line, row - line->position[0] * (long)pitch + place * pitch, channel, i);
+    return is_stored ? value : (run)0;
+}
+
 /* One row of the filter. `row` is the input under its first tap for the strip's first output. */
 INLINE void add_row(run sums[PIXELS], const struct call *call, const struct line *line,
                     __global const input *row, __local const run *weights, int channel,
@@ -50,9 +67,7 @@ INLINE void add_row(run sums[PIXELS], const struct call *call, const struct line
             taps[tap] = weights[(tap * GROUP_INS + i) * BLOCK_RUNS];
 #pragma unroll
         for (int x = 0; x < REACH; x++) {
-            run value = 0;
-            if (is_inside || (uint)line->position[0] + x < (uint)window->input[0])
-                value = inputs_at(call, line, row + x * window->input_pitch[0], channel, i);
+            run value = input_or_zero(call, line, row, x, channel, i, is_inside);
 #pragma unroll
             for (int tap = 0; tap < FILTER; tap++) {
                 int distance = x - tap * DILATION, pixel = distance / STRIDE;
@@ -103,13 +118,13 @@ INLINE void prefetch_next_strip(const struct call *call, const struct line *line
 }
 
 INLINE void write_strip(const struct call *call, run sums[PIXELS], int pixel, int count,
-                        int channel)
+                        int channel, bool with_c)
 {
     if (SHORT_ACTIVATION && !EXPRESSION) {
 #pragma unroll
         for (int i = 0; i < PIXELS; i++)
             if (i < count)
-                store_run(call, finish_run(call, sums[i], 0, pixel + i, channel, reads_c(call)), 0,
+                store_run(call, finish_run(call, sums[i], 0, pixel + i, channel, with_c), 0,
                           pixel + i, channel);
         return;
     }
@@ -119,7 +134,7 @@ INLINE void write_strip(const struct call *call, run sums[PIXELS], int pixel, in
         waiting[i] = sums[i];
 #pragma unroll 1
     for (int i = 0; i < min(count, PIXELS); i++)
-        write_run(call, waiting[i], 0, pixel + i, channel, reads_c(call));
+        write_run(call, waiting[i], 0, pixel + i, channel, with_c);
 }
 
 KERNEL
@@ -147,7 +162,11 @@ KERNEL
             if (SPECIALISES && RANK > 1 && GROUP_INS == 1)
                 prefetch_next_strip(&call, &line, first + at * RUN);
             multiply_strip(sums, &call, &line, filters + at, first + at * RUN);
-            write_strip(&call, sums, row * width + x, width - x, first + at * RUN);
+            if (SPECIALISES || reads_c(&call))
+                write_strip(&call, sums, row * width + x, width - x, first + at * RUN,
+                            reads_c(&call));
+            else
+                write_strip(&call, sums, row * width + x, width - x, first + at * RUN, false);
         }
     }
 }

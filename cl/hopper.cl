@@ -4,41 +4,6 @@
  * some of that overlap from a LEAD: the second waits that many steps before the end for the first
  * to finish. */
 
-#define SHARERS (PING_PONG ? 1 : CONSUMERS) /* of one tile */
-#define BLOCKS (TILE_M / 64 / SHARERS)      /* of 64 rows, for each of them */
-
-typedef float block_sums[TILE_N / 2];
-
-INLINE void pin_all(block_sums *sums)
-{
-#pragma unroll
-    for (int block = 0; block < BLOCKS; block++)
-        pin_sums(sums[block]);
-}
-
-/* Split inputs keep the six largest products of their terms. The smallest go first, while the sums
- * are still small enough to notice them. */
-INLINE void start_step(block_sums *sums, uint a, uint b, bool adds)
-{
-    pin_all(sums);
-    begin_products();
-#pragma unroll
-    for (int order = PLANES - 1; order >= 0; order--)
-#pragma unroll
-        for (int plane = 0; plane < PLANES; plane++)
-#pragma unroll
-            for (int slice = 0; slice < SLICES; slice++)
-#pragma unroll
-                for (int block = 0; block < BLOCKS; block++)
-                    if (plane <= order)
-                        start_product(
-                            sums[block],
-                            describe(a, plane * A_BYTES + block * BLOCK_BYTES, A_K_MAJOR, slice),
-                            describe(b, (order - plane) * B_BYTES, B_K_MAJOR, slice),
-                            adds || order < PLANES - 1 || plane || slice);
-    commit_products();
-}
-
 INLINE void clear(block_sums *sums)
 {
 #pragma unroll
@@ -48,51 +13,24 @@ INLINE void clear(block_sums *sums)
             sums[block][i] = 0;
 }
 
-INLINE void add_sums(block_sums *totals, block_sums *sums)
-{
-#pragma unroll
-    for (int block = 0; block < BLOCKS; block++)
-#pragma unroll
-        for (int i = 0; i < TILE_N / 2; i++)
-            totals[block][i] += sums[block][i];
-}
-
-INLINE void multiply(block_sums *sums, block_sums *step_sums, uint memory, struct ring *ring,
+INLINE void multiply(block_sums *sums, struct products *products, uint memory, struct ring *ring,
                      int steps, uint consumer, uint *leads)
 {
     /* In a shorter tile, the first consumer could get two turns ahead. */
     const bool staggers = LEAD && steps >= STAGES;
-    uint own_blocks = PING_PONG ? 0 : consumer * BLOCKS * BLOCK_BYTES, in_flight = 0;
+    uint own_blocks = PING_PONG ? 0 : consumer * BLOCKS * BLOCK_BYTES;
 #pragma unroll 1
     for (int step = 0; step < steps; step++, advance(ring)) {
-        uint stage = memory + ring->stage * STAGE_BYTES, free = memory + FREE_AT + 8 * ring->stage;
+        uint stage = memory + ring->stage * STAGE_BYTES;
         if (staggers && consumer && step == steps - LEAD)
             await_phase(memory + TURNS_AT + 8, (*leads)++ % 2);
         await_phase(memory + FULL_AT + 8 * ring->stage, ring->phase);
-        if (PLANES == 1) {
-            start_step(sums, stage + own_blocks, stage + A_BYTES, step > 0);
-            await_products(1);
-            pin_all(sums);
-            if (step > 0)
-                arrive_as_warp(in_flight);
-            in_flight = free;
-        } else {
-            /* Tensor cores truncate as they add, so long sums are left to ordinary f32. */
-            start_step(step_sums, stage + own_blocks, stage + PLANES * A_BYTES, false);
-            await_products(0);
-            pin_all(step_sums);
-            arrive_as_warp(free);
-            add_sums(sums, step_sums);
-        }
+        multiply_step(sums, products, stage + own_blocks, stage + PLANES * A_BYTES,
+                      memory + FREE_AT + 8 * ring->stage, step == 0);
     }
     if (PING_PONG || (staggers && !consumer))
         arrive_as_warp(memory + TURNS_AT + 8 * (1 - consumer));
-    await_products(0);
-    if (PLANES == 1) {
-        pin_all(sums);
-        if (steps > 0)
-            arrive_as_warp(in_flight);
-    }
+    finish_steps(sums, products, steps > 0);
 }
 
 INLINE void write_tile(const struct call *call, const struct tile *tile, block_sums *sums,
@@ -111,10 +49,10 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
     int first_row = (PING_PONG ? 0 : consumer * BLOCKS * 64) + warp % 4 * 16;
     struct slabs slabs = {memory + SLABS_AT + warp * SLABS * SLAB_BYTES, 0};
     struct ring ring = {0, 0};
-    block_sums sums[BLOCKS], step_sums[BLOCKS];
+    block_sums sums[BLOCKS];
+    struct products products = {0};
     /* A tile's first product replaces these. They last only if there are no steps at all. */
     clear(sums);
-    clear(step_sums);
     for (int index = get_group_id(0); index < tiling->tiles; index += get_num_groups(0), turn++) {
         struct call seen = *call;
         struct arguments own;
@@ -123,11 +61,12 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
             skip(&ring, tile.end_step - tile.first_step);
             continue;
         }
+        prefetch_addends(&seen, &tile, first_row);
         if (PING_PONG)
             await_phase(memory + TURNS_AT + 8 * consumer, (turn / 2 + 1 - consumer) % 2);
-        if (PLANES > 1 || PHASED)
+        if (PROMOTES || PHASED)
             clear(sums);
-        multiply(sums, step_sums, memory, &ring, tile.end_step - tile.first_step, consumer, &leads);
+        multiply(sums, &products, memory, &ring, tile.end_step - tile.first_step, consumer, &leads);
         if (STORES_BOXES)
             await_phase(memory + OUT_MAP_READY_AT, 0);
         if ((GROUPED || PHASED) && seen.sizes->m == 0)

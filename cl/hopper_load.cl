@@ -3,9 +3,17 @@
  * A ring of STAGES holds steps of k. Each has a barrier that says it is full and one that says it
  * is free again. A step is 128 bytes of k, from one tap, for every plane of A and then of B. */
 
+#define SHARERS (PING_PONG ? 1 : CONSUMERS) /* of one tile */
+#define BLOCKS (TILE_M / 64 / SHARERS)      /* of 64 rows, for each of them */
 #define STEP (ROW_BYTES / (int)sizeof(input))
 #define STAGE_BYTES (PLANES * (A_BYTES + B_BYTES))
 #define SLAB_BYTES (16 * SLAB_COLUMNS * 2)
+
+/* In a filter gradient the pixels are along k, and the output is a plain matrix. */
+#define PIXELS_ALONG_K (RANK > 0 && WINDOW_SIDE == SIDE_B)
+#define ROW_RANK (PIXELS_ALONG_K ? 0 : RANK)
+
+typedef accumulator block_sums[TILE_N / 2];
 
 /* Offsets in local memory. */
 enum {
@@ -34,19 +42,27 @@ INLINE void skip(struct ring *ring, uint steps)
     ring->stage = (ring->stage + steps) % STAGES;
 }
 
-/* The coordinates of a tile's `row` on axes 1 and up: the output pixel, then the image. A plain
- * matrix has rank 0, so its rows count as images. */
-INLINE void locate_row(int *at, const struct box_arguments *box, int tile, int row)
+/* The coordinates, on axes 1 and up, of one of a box's `pixels`: its place, then its image. */
+INLINE void locate_in_box(int *at, const struct box_arguments *box, int rank, int pixels,
+                          int box_number, int pixel)
 {
-    int images = TILE_M;
 #pragma unroll
     for (int axis = 0; axis < RANK; axis++) {
         int bits = box->log2_side[axis];
-        at[1 + axis] = (divide(&tile, &box->boxes[axis]) << bits) + (row & ((1 << bits) - 1));
-        row >>= bits;
-        images >>= bits;
+        if (axis >= rank)
+            break;
+        at[1 + axis] =
+            (divide(&box_number, &box->boxes[axis]) << bits) + (pixel & ((1 << bits) - 1));
+        pixel >>= bits;
+        pixels >>= bits;
     }
-    at[1 + RANK] = tile * images + row;
+    at[1 + rank] = box_number * pixels + pixel;
+}
+
+/* A plain matrix has rank 0, so its rows count as images. */
+INLINE void locate_row(int *at, const struct box_arguments *box, int tile, int row)
+{
+    locate_in_box(at, box, ROW_RANK, TILE_M, tile, row);
 }
 
 /* A batch's axes are the tensor's last, fastest last. An operand has size 1 where it is shared. */
@@ -97,6 +113,26 @@ INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, en
     }
 }
 
+/* A step of a filter gradient is a box of pixels, and each block of B has 64 channels of one tap.
+ */
+INLINE void load_pixels(uint to, tensor_map map, const struct arguments *sizes, enum table table,
+                        const int *origin, int step, uint full)
+{
+    const int bytes = table == TABLE_A ? A_BYTES : B_BYTES;
+    int box[5] = {0, 0, 0, 0, origin[4]};
+    locate_in_box(box, &sizes->box, RANK, STEP, step, 0);
+    arrive_expecting(full, bytes);
+#pragma unroll
+    for (int block = 0; block < bytes / BLOCK_BYTES; block++) {
+        int line = origin[1] + 64 * block, at[5] = {line, box[1], box[2], box[3], box[4]};
+        if (table == TABLE_B) {
+            at[0] = divide(&line, &sizes->window.tap_pitch);
+            shift_to_tap(at, &sizes->window, line);
+        }
+        load_box(to + block * BLOCK_BYTES, map, at, full);
+    }
+}
+
 /* One work-item loads A, and one of another warp B. */
 INLINE void produce(const struct call *call, uint memory, enum table table)
 {
@@ -119,8 +155,12 @@ INLINE void produce(const struct call *call, uint memory, enum table table)
 #pragma unroll 1
         for (int step = tile.first_step; step < tile.end_step; step++, advance(&ring)) {
             await_phase(memory + FREE_AT + 8 * ring.stage, ring.phase ^ 1);
-            load_step(memory + ring.stage * STAGE_BYTES + (is_a ? 0 : PLANES * A_BYTES), map,
-                      seen.sizes, table, origin, step, memory + FULL_AT + 8 * ring.stage);
+            uint to = memory + ring.stage * STAGE_BYTES + (is_a ? 0 : PLANES * A_BYTES);
+            uint full = memory + FULL_AT + 8 * ring.stage;
+            if (PIXELS_ALONG_K)
+                load_pixels(to, map, seen.sizes, table, origin, step, full);
+            else
+                load_step(to, map, seen.sizes, table, origin, step, full);
         }
     }
 }
@@ -139,6 +179,6 @@ INLINE void warm_cache(const struct call *call, enum side side, uint item)
     int k = step * STEP + (K_MAJOR(side) ? 0 : item % 64);
     if (!IS_WINDOW(side) && !GROUPED && !PHASED && item < lines && line < line_count(call, side) &&
         k < call->sizes->k)
-        PTX("prefetch.global.L2 [%0];" ::"l"(line_at(call, side, tile.batch, line).start +
-                                             depth_at(call, side, k).offset));
+        prefetch_into_l2(line_at(call, side, tile.batch, line).start +
+                         depth_at(call, side, k).offset);
 }

@@ -1,7 +1,7 @@
-/* Writes the 16 x TILE_N sums that a warp has from one product. With SLABS, they pass through the
- * warp's own local memory. From there, if the output is aligned, the copy engine takes them while
- * the next tile is multiplied (STORES_BOXES). */
+/* Where a warp's sums go. Each product leaves it a strip of 16 x TILE_N, which write_strip() of
+ * hopper_pairs.cl or hopper_runs.cl takes. */
 
+/* The warp's own local memory. */
 struct slabs {
     uint first, next;
 };
@@ -11,107 +11,46 @@ INLINE int output_row(const struct arguments *sizes, int tile, int row)
 {
     int at[5];
     locate_row(at, &sizes->box, tile, row);
-    long found = at[1 + RANK];
+    long found = at[1 + ROW_RANK];
     bool inside = true;
 #pragma unroll
-    for (int axis = RANK - 1; axis >= 0; axis--) {
+    for (int axis = ROW_RANK - 1; axis >= 0; axis--) {
         found = found * sizes->window.output[axis].value + at[1 + axis];
         inside &= (uint)at[1 + axis] < sizes->window.output[axis].value;
     }
     return inside && found < sizes->m ? found : sizes->m;
 }
 
-INLINE void write_directly(const struct call *call, const struct tile *tile, const float *sums,
-                           const int *rows, bool with_c)
+INLINE void prefetch_row(const struct call *call, __global const uchar *start, int element_bytes,
+                         const struct tile *tile, int row)
 {
 #pragma unroll
-    for (int i = 0; i < TILE_N / 4; i++)
-        write_run(call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch, rows[i % 2],
-                  tile->n * TILE_N + i / 2 * 8 + own_column(), with_c);
-}
-
-/* Finishes 16 x 16 outputs and puts them at `to`. Those past the edge read C and the bias inside
- * it. */
-INLINE void stage_square(uint to, const struct call *call, const struct tile *tile,
-                         const float *sums, const int *rows, int column, bool with_c)
-{
-    uint packed[4];
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        results x = finish_run(
-            call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
-            min(rows[i % 2], call->sizes->m - 1),
-            min(column + i / 2 * 8 + own_column(), call->sizes->n - 1 - WHOLE_RUNS), with_c);
-        packed[i] = pack_pair(x.x, x.y);
-    }
-    PTX(SM_90A("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};")::"r"(to),
-        "r"(packed[0]), "r"(packed[1]), "r"(packed[2]), "r"(packed[3])
-        : "memory");
-}
-
-/* Adjacent lanes write adjacent elements, which is all that an odd alignment allows. */
-INLINE void copy_slab(const struct call *call, const struct tile *tile, uint slab, int first_row,
-                      int first_column)
-{
-    const uint lanes = SMALLER(SLAB_COLUMNS, 32);
-#pragma unroll 4
-    for (uint row = lane_id() / lanes; row < 16; row += 32 / lanes) {
-        int out_row = output_row(call->sizes, tile->m, first_row + row);
-        __global output *to =
-            call->out + output_index(call, tile->out_batch, out_row, first_column);
-#pragma unroll
-        for (uint first = 0; first < SLAB_COLUMNS; first += lanes) {
-            uint column = first + lane_id() % lanes;
-            ushort element;
-            PTX("ld.shared.b16 %0, [%1];"
-                : "=h"(element)
-                : "r"(slab + swizzle(row, 2 * column, 2 * SLAB_COLUMNS)));
-            if (out_row < call->sizes->m && first_column + column < call->sizes->n)
-                to[column] = element;
-        }
+    for (int byte = 0; byte < TILE_N * element_bytes; byte += 2 * ROW_BYTES) {
+        int column = (byte + lane_id() / 16 * ROW_BYTES) / element_bytes;
+        if (column < min(TILE_N, call->sizes->n - tile->n * TILE_N))
+            prefetch_into_l2(start + element_bytes * element_index(call, &call->sizes->c, false,
+                                                                   tile->out_batch, row,
+                                                                   tile->n * TILE_N + column));
     }
 }
 
-INLINE void write_through_slabs(const struct call *call, const struct tile *tile, const float *sums,
-                                const int *rows, int first_row, struct slabs *slabs, bool with_c)
+/* The epilogue has too few registers to hide the time that C would take to come from memory. */
+INLINE void prefetch_addends(const struct call *call, const struct tile *tile, int first_row)
 {
-    int at[5] = {tile->n * TILE_N};
-    locate_matrix(at, call, &call->sizes->out, tile->out_batch);
-    locate_row(at, &call->sizes->box, tile->m, first_row);
-    /* The copy engine knows where the output ends, but not where a group does. */
-    const bool as_box = STORES_BOXES && (!GROUPED || at[1] + 16 <= call->sizes->m);
-    at[1] += call->first_row;
-#pragma unroll
-    for (int first = 0; first < TILE_N; first += SLAB_COLUMNS, at[0] += SLAB_COLUMNS) {
-        uint slab = slabs->first + slabs->next * SLAB_BYTES;
-        slabs->next = slabs->next + 1 < SLABS ? slabs->next + 1 : 0;
-        if (STORES_BOXES)
-            await_stores(LARGER(SLABS, 1) - 1);
-        sync_warp();
-#pragma unroll
-        for (int column = 0; column < SLAB_COLUMNS; column += 16)
-            stage_square(
-                slab + swizzle(lane_id() % 16, 2 * column + lane_id() / 16 * 16, 2 * SLAB_COLUMNS),
-                call, tile, sums + (first + column) / 2, rows, at[0] + column, with_c);
-        if (STORES_BOXES)
-            publish_local_writes();
-        sync_warp();
-        if (!as_box)
-            copy_slab(call, tile, slab, first_row, at[0]);
-        else if (lane_id() == 0)
-            store_box(slab, map_entry(call, TABLE_OUT), at, call->sizes->box.output_passes);
-        if (STORES_BOXES && !as_box)
-            count_as_store();
+    if (C_STRIDED ||
+        !(reads_c(call) || T0 == PER_ELEMENT || T1 == PER_ELEMENT || T2 == PER_ELEMENT))
+        return;
+#pragma unroll 1
+    for (int block = 0; block < BLOCKS; block++) {
+        int row = output_row(call->sizes, tile->m, first_row + 64 * block + lane_id() % 16);
+        if (row >= call->sizes->m)
+            continue;
+        if (reads_c(call))
+            prefetch_row(call, (__global const uchar *)call->c, sizeof(addend), tile, row);
+#define PREFETCH_AUX(name)                                                                         \
+    if (name == PER_ELEMENT)                                                                       \
+        prefetch_row(call, (__global const uchar *)AUX(call, SLOT_##name, u8),                     \
+                     sizeof(STORAGE(name##_TYPE)), tile, row);
+        EACH_AUX(PREFETCH_AUX)
     }
-}
-
-INLINE void write_strip(const struct call *call, const struct tile *tile, const float *sums,
-                        int first_row, struct slabs *slabs, bool with_c)
-{
-    const int rows[2] = {output_row(call->sizes, tile->m, first_row + own_row()),
-                         output_row(call->sizes, tile->m, first_row + own_row() + 8)};
-    if (SLABS)
-        write_through_slabs(call, tile, sums, rows, first_row, slabs, with_c);
-    else
-        write_directly(call, tile, sums, rows, with_c);
 }

@@ -141,20 +141,6 @@ INLINE void multiply(warp_sums sums, const struct call *call, const struct tile 
 #define STRIP_PITCH (WARP_N + 8)
 #define STRIP_BYTES (8 * STRIP_PITCH * sizeof(accumulator))
 
-INLINE void write_wide_run(const struct call *call, run sums, int batch, int row, int column)
-{
-    if (row >= call->sizes->m || column >= call->sizes->n)
-        return;
-    results x = finish_run(call, sums, batch, row, column, reads_c(call));
-#if RUN == 8 && OUT_BYTES == 2
-    AT(uint, 4, call->out + output_index(call, batch, row, column)) =
-        (uint4)(pack_pair(x.s0, x.s1), pack_pair(x.s2, x.s3), pack_pair(x.s4, x.s5),
-                pack_pair(x.s6, x.s7));
-#else
-    store_run(call, x, batch, row, column);
-#endif
-}
-
 INLINE void write_sums(const struct call *call, const struct tile *tile, warp_sums sums,
                        uint2 corner, __local accumulator *strip)
 {
@@ -170,9 +156,9 @@ INLINE void write_sums(const struct call *call, const struct tile *tile, warp_su
         for (int first = 0; first < 8 * WARP_N; first += 32 * RUN) {
             uint place = first + lane_id() * RUN, row = place / WARP_N, column = place % WARP_N;
             if (32 * RUN <= 8 * WARP_N || row < 8)
-                write_wide_run(call, *(__local run *)(strip + row * STRIP_PITCH + column),
-                               tile->out_batch, tile->m * TILE_M + corner.x + 8 * i + row,
-                               tile->n * TILE_N + corner.y + column);
+                write_run(call, *(__local run *)(strip + row * STRIP_PITCH + column),
+                          tile->out_batch, tile->m * TILE_M + corner.x + 8 * i + row,
+                          tile->n * TILE_N + corner.y + column, reads_c(call));
         }
         sync_warp();
     }

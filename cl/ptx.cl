@@ -39,18 +39,25 @@ INLINE int own_column(void)
     return lane_id() % 4 * 2;
 }
 
-#define PACK_f16 "cvt.rn.f16x2.f32"
-#define PACK_bf16 "cvt.rn.bf16x2.f32"
-#if OUT_BYTES == 2
-#define PACK JOIN(PACK_, OUTPUT)
+/* Products of 8-bit integers are summed as integers, and all others but f64 as floats. */
+#if BYTE_PRODUCTS
+typedef uint product_sum;
+#define SUM_REGISTER "+r"
 #else
-#define PACK PACK_bf16 /* unused */
+typedef float product_sum;
+#define SUM_REGISTER "+f"
 #endif
 
-/* Rounds two adjacent results for an output of 16 bits. */
-INLINE uint pack_pair(float first, float second)
+/* With this added, a whole number below 2^22 shows in a float's low bits. A conversion is slower.
+ */
+#define WHOLE_BASE 0x1.8p23F
+
+INLINE uint whole_above_base(float sum)
 {
-    uint pair;
-    __asm__(PACK " %0, %1, %2;" : "=r"(pair) : "f"(second), "f"(first));
-    return pair;
+    return as_uint(sum) - as_uint(WHOLE_BASE);
+}
+
+INLINE void prefetch_into_l2(__global const void *address)
+{
+    PTX("prefetch.global.L2 [%0];" ::"l"(address));
 }

@@ -11,8 +11,15 @@ KERNEL
     __global const input *partial =
         call.a + tile.batch * arguments.a.batch_stride[0] + tile.m * arguments.a.ld + column;
     run sums = 0;
-#pragma unroll 4
-    for (int slice = 0; slice < arguments.k; slice++)
-        sums += AS(ACCUMULATOR, RUN, LOAD(INPUT, RUN, partial + slice * arguments.plane_stride));
+    for (int first = 0; first < arguments.k; first += SLICES_IN_FLIGHT) {
+        run parts[SLICES_IN_FLIGHT] = {0};
+#pragma unroll
+        for (int i = 0; i < SLICES_IN_FLIGHT; i++, partial += arguments.plane_stride)
+            if (first + i < arguments.k)
+                parts[i] = AS(ACCUMULATOR, RUN, LOAD_ALIGNED(INPUT, RUN, partial));
+#pragma unroll
+        for (int i = 0; i < SLICES_IN_FLIGHT; i++)
+            sums += parts[i];
+    }
     write_run(&call, sums, tile.batch, tile.m, column, reads_c(&call));
 }

@@ -83,16 +83,27 @@ INLINE void load_fragment(uint *parts, uint from, enum side side, uint line, uin
         __asm__("cvt.rna.tf32.f32 %0, %1;" : "=r"(parts[i]) : "f"(as_float(parts[i])));
 }
 
-#define MMA_f16 "m16n8k16.row.col.f32.f16.f16.f32"
-#define MMA_bf16 "m16n8k16.row.col.f32.bf16.bf16.f32"
-#define MMA_f32 "m16n8k8.row.col.f32.tf32.tf32.f32"
-#define MMA "mma.sync.aligned." JOIN(MMA_, INPUT)
+#if BYTE_PRODUCTS
+#define MMA_FORM "k32.row.col.s32" PTX_TYPE(A_TYPE) PTX_TYPE(B_TYPE) ".s32"
+#elif INPUT_BYTES == 2
+#define MMA_FORM "k16.row.col.f32" PTX_TYPE(A_TYPE) PTX_TYPE(A_TYPE) ".f32"
+#else
+#define MMA_FORM "k8.row.col.f32.tf32.tf32.f32"
+#endif
 
-INLINE void add_product(float *sums, const uint *a, const uint *b)
+INLINE void add_product(accumulator *totals, const uint *a, const uint *b)
 {
-    PTX(MMA " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-        : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+    product_sum sums[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        sums[i] = WHOLE_NUMBERS ? (product_sum)WHOLE_BASE : (product_sum)totals[i];
+    PTX("mma.sync.aligned.m16n8" MMA_FORM
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : SUM_REGISTER(sums[0]), SUM_REGISTER(sums[1]), SUM_REGISTER(sums[2]), SUM_REGISTER(sums[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        totals[i] = WHOLE_NUMBERS ? totals[i] + whole_above_base(sums[i]) : (accumulator)sums[i];
 }
 
 #endif

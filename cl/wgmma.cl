@@ -19,7 +19,8 @@
 #define NAMES_240 NAMES_224 ",%115,%116,%117,%118,%119,%120,%121,%122"
 #define NAMES_256 NAMES_240 ",%123,%124,%125,%126,%127,%128,%129,%130"
 
-#define FOUR_SUMS(s, i) "+f"(s[i]), "+f"(s[i + 1]), "+f"(s[i + 2]), "+f"(s[i + 3])
+#define FOUR_SUMS(s, i)                                                                            \
+    SUM_REGISTER(s[i]), SUM_REGISTER(s[i + 1]), SUM_REGISTER(s[i + 2]), SUM_REGISTER(s[i + 3])
 #define EIGHT_SUMS(s, i) FOUR_SUMS(s, i), FOUR_SUMS(s, i + 4)
 #define SUMS_16(s) EIGHT_SUMS(s, 0)
 #define SUMS_32(s) SUMS_16(s), EIGHT_SUMS(s, 8)
@@ -38,19 +39,28 @@
 #define SUMS_240(s) SUMS_224(s), EIGHT_SUMS(s, 112)
 #define SUMS_256(s) SUMS_240(s), EIGHT_SUMS(s, 120)
 
-#define WGMMA_TYPES_f16 "k16.f32.f16.f16"
-#define WGMMA_TYPES_bf16 "k16.f32.bf16.bf16"
-#define WGMMA_TYPES_f32 "k8.f32.tf32.tf32"
-#define TRANSPOSED_0 ",1"
-#define TRANSPOSED_1 ",0"
-#define TRANSPOSES_f16() JOIN(TRANSPOSED_, A_K_MAJOR) JOIN(TRANSPOSED_, B_K_MAJOR)
-#define TRANSPOSES_bf16 TRANSPOSES_f16
-#define TRANSPOSES_f32() ""
+#define WGMMA_DEPTH_1 "k32"
+#define WGMMA_DEPTH_2 "k16"
+#define WGMMA_DEPTH_4 "k8"
+#define TRANSPOSED_0 ", 1"
+#define TRANSPOSED_1 ", 0"
+
+/* Floats take a sign for each operand, and those of 16 bits whether it is transposed. */
+#if BYTE_PRODUCTS
+#define WGMMA_SUMS ".s32"
+#define WGMMA_OPTIONS ""
+#elif INPUT_BYTES == 2
+#define WGMMA_SUMS ".f32"
+#define WGMMA_OPTIONS ", 1, 1" JOIN(TRANSPOSED_, A_K_MAJOR) JOIN(TRANSPOSED_, B_K_MAJOR)
+#else
+#define WGMMA_SUMS ".f32"
+#define WGMMA_OPTIONS ", 1, 1"
+#endif
 
 /* clang-format off */
 #define WGMMA                                                                                      \
-    "wgmma.mma_async.sync.aligned.m64n" STRING(TILE_N) JOIN(WGMMA_TYPES_, INPUT)                   \
-    " {" JOIN(NAMES_, TILE_N) "}, %0, %1, adds, 1, 1" JOIN(TRANSPOSES_, INPUT)() ";"
+    "wgmma.mma_async.sync.aligned.m64n" STRING(TILE_N) JOIN(WGMMA_DEPTH_, INPUT_BYTES) WGMMA_SUMS  \
+    PTX_TYPE(A_TYPE) PTX_TYPE(B_TYPE) " {" JOIN(NAMES_, TILE_N) "}, %0, %1, adds" WGMMA_OPTIONS ";"
 /* clang-format on */
 
 /* An operand lies in blocks of 64 lines, with rows of 128 swizzled bytes. A row is a line if the
@@ -68,14 +78,14 @@ INLINE ulong describe(uint address, int offset, bool k_major, int slice)
 }
 
 /* Unless it `adds`, the product replaces the sums. */
-INLINE void start_product(float *sums, ulong a, ulong b, int adds)
+INLINE void start_product(product_sum *sums, ulong a, ulong b, int adds)
 {
     PTX(SM_90A("{.reg .pred adds; setp.ne.b32 adds, %2, 0;" WGMMA "}")
         : "+l"(a), "+l"(b), "+r"(adds), JOIN(SUMS_, TILE_N)(sums));
 }
 
 /* Keeps the compiler from moving the sums past this point: it cannot see products in flight. */
-INLINE void pin_sums(float *sums)
+INLINE void pin_sums(product_sum *sums)
 {
     PTX("" : JOIN(SUMS_, TILE_N)(sums)::"memory");
 }

@@ -177,11 +177,13 @@ START_TEST(family_matches_reference)
 }
 END_TEST
 
-/* `direct` knows nothing of split inputs, and without packing it has been tested already. */
+/* `direct` knows nothing of split or widened inputs, and without packing it has been tested
+ * already. */
 static const char *configure_packed(struct launch *launch, const struct device *device,
                                     const struct contraction *contraction, const int *values)
 {
-    if (contraction->planes > 1 || !(values[PACK_A] || values[PACK_B]))
+    if (contraction->planes > 1 || contraction->whole_numbers ||
+        !(values[PACK_A] || values[PACK_B]))
         return "not this test's subject";
     return packing_family().configure(launch, device, contraction, values);
 }

@@ -17,28 +17,9 @@ struct result {
     bool verified;
 };
 
-/* The host cannot judge the user's expressions, so their kernel is checked without them. */
-static clgemm_status verify(struct trial *trial, clgemm_plan *plan)
-{
-    if (trial->samples)
-        return trial_verify(trial, plan);
-    struct problem problem = plan->problem;
-    struct trial plain;
-    clgemm_plan *plain_plan = NULL;
-    clg_drop_expressions(&problem);
-    clgemm_status status = trial_init(&plain, trial->context, trial->queue, &problem);
-    if (!status)
-        status = clg_plan_with(&plain_plan, trial->context, &problem, &plan->choice);
-    if (!status)
-        status = trial_verify(&plain, plain_plan);
-    clgemm_plan_destroy(plain_plan);
-    trial_free(&plain);
-    return status;
-}
-
 static clgemm_status measure(struct result *result, struct trial *trial, clgemm_plan *plan)
 {
-    clgemm_status status = verify(trial, plan);
+    clgemm_status status = trial_verify(trial, plan);
     result->verified = status == CLGEMM_SUCCESS;
     if (status == CLGEMM_INVALID)
         complain("%s: wrong result: %s", plan->problem_text, clgemm_error_message());

@@ -10,7 +10,10 @@
 enum { NEIGHBOURS = 4 };
 #define PRESET_PENALTY 1.15
 #define AS_GOOD_AS_TUNED 0.9F
-#define PENALTY_PER_DOUBLING 0.02
+
+/* The sweep of split_k ends after so many values in a row that are refused or clearly slower. */
+enum { MOST_MISSES = 4 };
+#define CLEAR_MISS 1.1
 
 void clg_query_ask(struct query *query, const struct problem *problem)
 {
@@ -48,33 +51,51 @@ static bool is_free(const struct choice *choice, const struct query *query, int 
            (!query->filter.family || query->filter.values[parameter] == ANY_VALUE);
 }
 
+struct fit {
+    struct choice choice;
+    double microseconds;
+};
+
+/* More slices cost more and more once the device is full, and soon the workspace or k runs out. */
+static void sweep_slices(struct fit *best, struct choice trial, const struct query *query)
+{
+    const struct parameter *slices = &trial.family->parameters[SPLIT_K];
+    bool sweeps = is_free(&trial, query, SPLIT_K);
+    double least = INFINITY;
+    for (int i = 0, misses = 0; i < (sweeps ? slices->count : 1) && misses < MOST_MISSES; i++) {
+        struct schedule schedule;
+        trial.values[SPLIT_K] = sweeps ? slices->values[i] : trial.values[SPLIT_K];
+        const char *refusal = clg_schedule(&schedule, query->device, &query->contraction, &trial);
+        if (refusal == clg_needs_slices)
+            continue;
+        if (refusal && i == 0)
+            return;
+        misses = refusal || schedule.microseconds > CLEAR_MISS * least ? misses + 1 : 0;
+        least = refusal ? least : fmin(least, schedule.microseconds);
+        if (!refusal && schedule.microseconds < best->microseconds && !is_rejected(&trial, query))
+            *best = (struct fit){trial, schedule.microseconds};
+    }
+}
+
 double clg_fit(struct choice *choice, const struct query *query)
 {
     if (!clg_choice_restrict(choice, &query->filter))
         return INFINITY;
     const struct parameter *parameters = choice->family->parameters;
     int combinations = 1;
-    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+    for (int i = SPLIT_K + 1; i < CLG_MAX_PARAMETERS; i++)
         combinations *= is_free(choice, query, i) ? parameters[i].count : 1;
-    struct choice trial = *choice;
-    double best = INFINITY;
+    struct fit best = {*choice, INFINITY};
     for (int combination = 0; combination < combinations; combination++) {
-        for (int i = 0, rest = combination; i < CLG_MAX_PARAMETERS; i++)
+        for (int i = SPLIT_K + 1, rest = combination; i < CLG_MAX_PARAMETERS; i++)
             if (is_free(choice, query, i)) {
-                trial.values[i] = parameters[i].values[rest % parameters[i].count];
+                choice->values[i] = parameters[i].values[rest % parameters[i].count];
                 rest /= parameters[i].count;
             }
-        /* What cannot run whole cannot run in slices, unless the length of k was the reason. */
-        if (isinf(best) && !query->device->is_llvmpipe && is_free(choice, query, SPLIT_K) &&
-            trial.values[SPLIT_K] > 1)
-            continue;
-        double microseconds = estimate(&trial, query);
-        if (microseconds < best) {
-            best = microseconds;
-            *choice = trial;
-        }
+        sweep_slices(&best, *choice, query);
     }
-    return best;
+    *choice = best.choice;
+    return best.microseconds;
 }
 
 /* A problem may have an entry for each family. */
@@ -150,8 +171,8 @@ static void consider_neighbours(struct best *best, const struct database *databa
         bool is_repeat = false;
         for (int j = 0; j < i; j++)
             is_repeat |= clg_choice_equal(nearest[i].choice, nearest[j].choice);
-        if (!is_repeat && consider(best, *nearest[i].choice, query,
-                                   1 + PENALTY_PER_DOUBLING * nearest[i].distance, source))
+        if (!is_repeat &&
+            consider(best, *nearest[i].choice, query, distance_penalty(&nearest[i]), source))
             best->is_near |= nearest[i].distance < AS_GOOD_AS_TUNED;
     }
 }

@@ -37,6 +37,12 @@ struct neighbour {
     float distance;
 };
 
+/* A neighbour's choice counts as so many times slower than its estimate. */
+static inline double distance_penalty(const struct neighbour *neighbour)
+{
+    return 1 + 0.02 * neighbour->distance;
+}
+
 /* Fills `nearest` with the choices of up to `wanted` similar problems, and returns how many. */
 int clg_nearest(struct neighbour *nearest, int wanted, const struct database *database,
                 const struct query *query);

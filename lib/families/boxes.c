@@ -16,6 +16,9 @@ static int64_t count_boxes(const struct contraction *contraction, const int *log
     int64_t count = 1;
     for (int axis = 0; axis < window->rank; axis++) {
         int side = 1 << log2_side[axis];
+        /* Along k, a pixel past the edge would multiply inputs by 0, and they may be infinite. */
+        if (window->on_b && window->output[axis] % side)
+            return INT64_MAX;
         if (side > pixels || (side > 1 && (window->stride[axis] > LARGEST_BOX_STRIDE ||
                                            side * window->stride[axis] > LARGEST_BOX_SIDE)))
             return INT64_MAX;
@@ -26,16 +29,16 @@ static int64_t count_boxes(const struct contraction *contraction, const int *log
 }
 
 int64_t clg_choose_boxes(struct box_arguments *box, const struct contraction *contraction,
-                         int tile_m)
+                         int pixels)
 {
-    int rank = contraction->window.rank, most = __builtin_ctz((unsigned)tile_m);
+    int rank = contraction->window.rank, most = __builtin_ctz((unsigned)pixels);
     int64_t fewest = INT64_MAX;
     /* Of equals, the widest wins: its pixels are adjacent in memory. */
     for (int x = rank > 0 ? most : 0; x >= 0; x--)
         for (int y = rank > 1 ? most - x : 0; y >= 0; y--)
             for (int z = rank > 2 ? most - x - y : 0; z >= 0; z--) {
                 const int log2_side[3] = {x, y, z};
-                int64_t count = count_boxes(contraction, log2_side, tile_m);
+                int64_t count = count_boxes(contraction, log2_side, pixels);
                 for (int axis = 0; axis < rank && count < fewest; axis++)
                     box->log2_side[axis] = log2_side[axis];
                 fewest = min64(fewest, count);
@@ -87,6 +90,28 @@ static void set_batch_axes(struct shaper *shaper, const struct contraction *cont
     }
 }
 
+/* Of a convolution's output, or its gradient, for boxes of so many `pixels`. */
+static void set_output_axes(struct shaper *shaper, const struct box_arguments *box,
+                            const struct window *window, int64_t pitch, int64_t pixels)
+{
+    for (int axis = 0; axis < window->rank; axis++) {
+        int64_t side = min64(pixels, 1 << box->log2_side[axis]);
+        set_axis(shaper, 1 + axis, window->output[axis], pitch, side, 1);
+        pitch *= window->output[axis];
+        pixels /= side;
+    }
+    set_axis(shaper, 1 + window->rank, window->images, pitch, pixels, 1);
+}
+
+static void set_input_axes(struct shaper *shaper, const struct box_arguments *box,
+                           const struct window *window, int pixels)
+{
+    for (int axis = 0; axis < window->rank; pixels >>= box->log2_side[axis++])
+        set_axis(shaper, 1 + axis, window->input[axis], window->input_pitch[axis],
+                 1 << box->log2_side[axis], window->stride[axis]);
+    set_axis(shaper, 1 + window->rank, window->images, window->image_pitch, pixels, 1);
+}
+
 static bool shape_input(struct box_arguments *box, const struct contraction *contraction,
                         const struct operand *operand, int lines)
 {
@@ -95,16 +120,16 @@ static bool shape_input(struct box_arguments *box, const struct contraction *con
     int64_t count = is_a ? contraction->m : contraction->n;
     int64_t depth = window->rank ? window->channels : contraction->k;
     int step = BOX_ROW_BYTES / type_bytes(operand->type), planes = contraction->planes;
-    struct shaper shaper = start_shape(is_a ? &box->a : &box->b, operand->type,
-                                       operand->k_major ? depth : count, step);
+    struct shaper shaper =
+        start_shape(is_a ? &box->a : &box->b, operand->type,
+                    operand->k_major || is_window(contraction, operand) ? depth : count, step);
     set_batch_axes(&shaper, contraction, operand, planes);
-    if (!operand->k_major) {
+    if (is_window(contraction, operand)) {
+        set_input_axes(&shaper, box, window, window->on_b ? STEP_PIXELS : lines);
+    } else if (window->on_b) {
+        set_output_axes(&shaper, box, window, operand->ld, STEP_PIXELS);
+    } else if (!operand->k_major) {
         set_axis(&shaper, 1, depth, operand->ld, step, 1);
-    } else if (is_a && window->rank) {
-        for (int axis = 0; axis < window->rank; lines >>= box->log2_side[axis++])
-            set_axis(&shaper, 1 + axis, window->input[axis], window->input_pitch[axis],
-                     1 << box->log2_side[axis], window->stride[axis]);
-        set_axis(&shaper, 1 + window->rank, window->images, window->image_pitch, lines, 1);
     } else {
         set_axis(&shaper, 1, count, operand->ld, lines, 1);
         if (window->rank)
@@ -119,14 +144,10 @@ static bool shape_output(struct box_arguments *box, const struct contraction *co
     const struct window *window = &contraction->window;
     struct shaper shaper = start_shape(&box->out, contraction->out.type, contraction->n, columns);
     set_batch_axes(&shaper, contraction, &contraction->out, 1);
-    int64_t pitch = contraction->out.ld, rows = 16;
-    for (int axis = 0; axis < window->rank; axis++) {
-        int64_t side = min64(rows, 1 << box->log2_side[axis]);
-        set_axis(&shaper, 1 + axis, window->output[axis], pitch, side, 1);
-        pitch *= window->output[axis];
-        rows /= side;
-    }
-    set_axis(&shaper, 1 + window->rank, image_count(contraction), pitch, rows, 1);
+    if (window->rank && !window->on_b)
+        set_output_axes(&shaper, box, window, contraction->out.ld, 16);
+    else
+        set_axis(&shaper, 1, contraction->m, contraction->out.ld, 16, 1);
     return shaper.fits;
 }
 

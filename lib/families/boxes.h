@@ -4,17 +4,19 @@
  *     B               (channel, line, tap, -, batch)
  *
  * A plain matrix has no pixel axes: its rows count as images, and k as the channels of one tap. An
- * input that is not k-major has its first two axes swapped. Planes count as further batches. */
+ * input that is not k-major has its first two axes swapped. Planes count as further batches.
+ * In a filter gradient both inputs are like a convolution's A, and the output is a plain matrix. */
 #ifndef CLG_BOXES_H
 #define CLG_BOXES_H
 
 #include "families/family.h"
 
-enum { BOX_ROW_BYTES = 128 };
+enum { BOX_ROW_BYTES = 128, STEP_PIXELS = 64 /* of a filter gradient */ };
 
-/* Cuts the output's rows into boxes of `tile_m` pixels, as few as can be, and returns how many. */
+/* Cuts the output's pixels, or a matrix's rows, into boxes, as few as can be, and returns how many.
+ */
 int64_t clg_choose_boxes(struct box_arguments *box, const struct contraction *contraction,
-                         int tile_m);
+                         int pixels);
 
 /* After clg_choose_boxes(). The output is written 16 rows by `slab_columns` at a time, if that is
  * not 0. Returns why the copy engine cannot serve, or NULL. */

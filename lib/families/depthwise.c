@@ -86,6 +86,8 @@ static const char *configure(struct launch *launch, const struct device *device,
         return "a group has too many channels";
     if (window->filter[0] > MOST_TAPS_IN_A_ROW || reach_of(window, values[PIXELS]) > MOST_REACH)
         return "a strip reaches too far";
+    if (saturating_mul(window->input_pitch[1], type_bytes(contraction->a.type)) > INT32_MAX)
+        return "a row of the input is too long";
     if (channels % values[WIDTH] || values[WIDTH] > values[BLOCK])
         return "the channels are not whole vectors";
     if (contraction->k * values[BLOCK] * type_bytes(sum_type(contraction)) >

@@ -4,12 +4,15 @@
 #include <math.h>
 
 extern const struct family clg_cpu_family, clg_depthwise_family, clg_direct_family, clg_gemv_family,
-    clg_hopper_family, clg_mma_family, clg_tiled_family;
+    clg_hopper_family, clg_mma_family, clg_skinny_family, clg_tiled_family;
 
 const struct family *const clg_families[] = {
-    &clg_hopper_family,    &clg_mma_family, &clg_tiled_family,  &clg_gemv_family,
-    &clg_depthwise_family, &clg_cpu_family, &clg_direct_family, NULL,
+    &clg_hopper_family, &clg_mma_family,    &clg_skinny_family,
+    &clg_tiled_family,  &clg_gemv_family,   &clg_depthwise_family,
+    &clg_cpu_family,    &clg_direct_family, NULL,
 };
+
+const char clg_needs_slices[] = "k is too long for one launch of this kernel on this driver";
 
 void clg_define(struct launch *launch, const char *name, int64_t value)
 {

@@ -26,7 +26,10 @@ struct parameter {
 };
 
 #define VALUES(...) (const int[]){__VA_ARGS__}, sizeof((const int[]){__VA_ARGS__}) / sizeof(int)
-#define SPLIT_K_PARAMETER [SPLIT_K] = {"split_k", SWEPT, VALUES(1, 2, 3, 4, 6, 8, 12, 16, 32, 64)}
+#define SPLIT_K_PARAMETER                                                                          \
+    [SPLIT_K] = {                                                                                  \
+        "split_k", SWEPT,                                                                          \
+        VALUES(1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40, 48, 64, 128, 256, 512)}
 #define PACK_PARAMETERS                                                                            \
     [PACK_A] = {"pack_a", SWEPT, VALUES(0, 1)}, [PACK_B] = {"pack_b", SWEPT, VALUES(0, 1)},        \
     [FOLD] = {"fold", SWEPT, VALUES(0, 1)}
@@ -65,6 +68,9 @@ struct family {
     int preset_count;
     /* A bf16 matmul that must come out right on a driver before the family is used; or NULL. */
     const char *probe;
+    /* Whether it takes these 8-bit floats as they are. If not, or if NULL, repacking widens them.
+     */
+    bool (*takes_byte_floats)(const struct contraction *contraction);
     /* Fills in `launch`, or returns why it cannot. A pure function; `values` are allowed ones. */
     const char *(*configure)(struct launch *launch, const struct device *device,
                              const struct contraction *contraction, const int *values);
@@ -72,6 +78,9 @@ struct family {
 
 /* NULL ends the list. */
 extern const struct family *const clg_families[];
+
+/* The one refusal that a larger split_k can lift. */
+extern const char clg_needs_slices[];
 
 void clg_define(struct launch *launch, const char *name, int64_t value);
 

@@ -16,6 +16,7 @@ static const struct preset presets[] = {
     {{128, 96, 6, 0, 3, 4}},   {{64, 128, 8, 0, 0, 4}},  {{64, 128, 6, 1, 0, 2}},
     {{64, 64, 8, 0, 0, 4}},    {{64, 32, 8, 0, 0, 4}},   {{128, 32, 8, 1, 0, 4}},
     {{128, 128, 2, 0, 0, 4}},  {{128, 160, 2, 0, 0, 4}}, {{128, 64, 3, 0, 0, 4}},
+    {{64, 48, 12, 0, 0, 4}},   {{64, 16, 12, 0, 0, 4}},  {{64, 192, 6, 0, 0, 4}},
     {{64, 64, 4, 0, 0, 4}},
 };
 
@@ -24,6 +25,9 @@ enum {
     MOST_SUMS = 192,
     SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
     MOST_SLABS = 4,
+    WIDEST_SLAB = 64,
+    /* From this k on, the truncation within a step is no more than a sum in f32 may lose. */
+    LEAST_K_OF_BYTE_FLOATS = 512,
     MOST_STEPS_IN_A_TURN = 16384,   /* the wait for a turn is bounded */
     CACHED_OUTPUT_BYTES = 20 << 20, /* the L2 cache is two halves of 25 MiB that share data */
     MAP_ENTRIES = 1024,
@@ -36,8 +40,35 @@ struct shape {
     int slices;           /* the 32-byte parts of a step that hold anything */
     int64_t steps_per_tap;
     int spare_bytes, slab_columns, slabs;
-    bool stores_boxes;
+    bool promotes, stores_boxes, stores_runs;
 };
+
+static bool takes_byte_floats(const struct contraction *contraction)
+{
+    return contraction->k >= LEAST_K_OF_BYTE_FLOATS;
+}
+
+static bool has_long_epilogue(const struct contraction *contraction)
+{
+    return contraction->epilogue.activation > CLGEMM_CLAMP ||
+           contraction->epilogue.expression.text || type_bytes(contraction->out.type) == 1;
+}
+
+static void choose_stores(struct shape *shape, const struct contraction *contraction, int tile_n)
+{
+    const int column_bytes = shape->consumers * 4 * 16 * 2; /* in a slab of each warp */
+    shape->stores_runs = shape->spare_bytes >= WIDEST_SLAB * column_bytes &&
+                         (has_long_epilogue(contraction) || phase_count(contraction) > 1);
+    shape->slab_columns =
+        shape->stores_runs ? WIDEST_SLAB : (int)min64(WIDEST_SLAB, tile_n & -tile_n);
+    shape->slabs = shape->stores_runs;
+    if (!shape->stores_runs && type_bytes(contraction->out.type) == 2 && shape->spare_bytes > 0 &&
+        !contraction->out.strided)
+        shape->slabs = (int)min64(shape->spare_bytes / (column_bytes * shape->slab_columns),
+                                  MOST_SLABS * WIDEST_SLAB / shape->slab_columns);
+    shape->stores_boxes = shape->slabs && !shape->stores_runs && phase_count(contraction) == 1 &&
+                          clg_whole_vectors(contraction, &contraction->out, 8);
+}
 
 static struct shape shape_of(const struct contraction *contraction, const int *values)
 {
@@ -45,7 +76,9 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     int tile_m = values[TILE_M], tile_n = values[TILE_N];
     shape.consumers = values[PING_PONG] || tile_m > 64 ? 2 : 1;
     int blocks = tile_m / 64 / (values[PING_PONG] ? 1 : shape.consumers);
-    shape.sums = blocks * tile_n / 2 * (contraction->planes > 1 ? 2 : 1);
+    shape.promotes =
+        contraction->planes > 1 || contraction->whole_numbers || has_byte_floats(contraction);
+    shape.sums = (blocks + shape.promotes) * tile_n / 2;
     shape.a_bytes = tile_m * BOX_ROW_BYTES;
     shape.b_bytes = (int)round_up(tile_n, contraction->b.k_major ? 1 : 64) * BOX_ROW_BYTES;
     int64_t tap_bytes = (contraction->window.rank ? contraction->window.channels : contraction->k) *
@@ -54,14 +87,7 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     shape.steps_per_tap = ceil_div(tap_bytes, BOX_ROW_BYTES);
     shape.spare_bytes =
         LOCAL_BYTES - values[STAGES] * contraction->planes * (shape.a_bytes + shape.b_bytes);
-    shape.slab_columns = (int)min64(64, tile_n & -tile_n);
-    shape.slabs = 0;
-    if (type_bytes(contraction->out.type) == 2 && shape.spare_bytes > 0 &&
-        !contraction->out.strided)
-        shape.slabs = (int)min64(shape.spare_bytes / (shape.consumers * 128 * shape.slab_columns),
-                                 MOST_SLABS * 64 / shape.slab_columns);
-    shape.stores_boxes = shape.slabs && phase_count(contraction) == 1 &&
-                         clg_whole_vectors(contraction, &contraction->out, 8);
+    choose_stores(&shape, contraction, tile_n);
     return shape;
 }
 
@@ -80,6 +106,8 @@ static double estimate(const struct launch *launch, const struct device *device,
     double tile_m = values[TILE_M], tile_n = values[TILE_N], planes = contraction->planes;
     double products = planes * (planes + 1) / 2 * shape->slices * tile_m / 64;
     double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.1;
+    if (shape->promotes && planes == 1) /* only another consumer can fill the pauses */
+        multiplying *= shape->consumers > 1 && !values[PING_PONG] ? 1.1 : 1.7;
     double loading = planes *
                      (shape->a_bytes * straddling(contraction, &contraction->a) +
                       shape->b_bytes * straddling(contraction, &contraction->b)) /
@@ -91,8 +119,11 @@ static double estimate(const struct launch *launch, const struct device *device,
     bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
     double writing = 300 + tile_m * tile_n /
                                (shape->stores_boxes     ? 24
+                                : shape->stores_runs    ? 12
                                 : shape->slabs || pairs ? 6
                                                         : 2);
+    if (has_long_epilogue(contraction))
+        writing += tile_m * tile_n / (shape->stores_runs ? 5 : 2);
     writing -= fmin(writing / 2, values[LEAD] * multiplying / 4);
     double tiles = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
     double cycles = values[PING_PONG]
@@ -106,6 +137,7 @@ static void define_shape(struct launch *launch, const struct shape *shape)
     clg_define(launch, "CONSUMERS", shape->consumers);
     clg_define(launch, "TRADES_REGISTERS",
                shape->consumers == 2 && shape->sums > SUMS_WITHOUT_TRADING);
+    clg_define(launch, "PROMOTES", shape->promotes);
     clg_define(launch, "A_BYTES", shape->a_bytes);
     clg_define(launch, "B_BYTES", shape->b_bytes);
     clg_define(launch, "SLICES", shape->slices);
@@ -118,18 +150,29 @@ static void define_shape(struct launch *launch, const struct shape *shape)
 static const char *configure(struct launch *launch, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES,    "ptx.cl",        "sm_90a.cl",
-                                          "wgmma.cl",        "tensor_map.cl", "hopper_load.cl",
-                                          "hopper_store.cl", "hopper.cl",     NULL};
+#define SOURCES(steps, stores)                                                                     \
+    {                                                                                              \
+        COMMON_SOURCES, "ptx.cl", "sm_90a.cl", "wgmma.cl", "tensor_map.cl", "hopper_load.cl",      \
+            steps, "hopper_store.cl", stores, "hopper.cl"                                          \
+    }
+    static const char *const sources[2][2][CLG_MAX_SOURCES] = {
+        {SOURCES("hopper_chained.cl", "hopper_pairs.cl"),
+         SOURCES("hopper_chained.cl", "hopper_runs.cl")},
+        {SOURCES("hopper_promoted.cl", "hopper_pairs.cl"),
+         SOURCES("hopper_promoted.cl", "hopper_runs.cl")},
+    };
+    const struct window *window = &contraction->window;
     if (device->compute_capability != 90)
         return "it needs an NVIDIA GPU of compute capability 9.0";
     if (contraction->a.type == CLGEMM_F64)
         return "it has no f64";
-    if (contraction->window.on_b)
-        return "it has no filter gradient over a window";
+    if (window->on_b && (window->channels % 64 || values[TILE_N] % 64))
+        return "a filter gradient needs tile_n and the input's channels in multiples of 64";
     const char *refusal = tensor_core_refusal(contraction);
     if (refusal)
         return refusal;
+    if (has_byte_floats(contraction) && !takes_byte_floats(contraction))
+        return "8-bit floats need pack_a and pack_b unless k is long";
     struct shape shape = shape_of(contraction, values);
     if (shape.sums > MOST_SUMS)
         return "the tile needs too many registers";
@@ -140,29 +183,32 @@ static const char *configure(struct launch *launch, const struct device *device,
         return "the device has too little local memory";
 
     struct box_arguments *box = &launch->arguments.box;
-    int64_t taps = contraction->window.rank ? tap_count(&contraction->window) : 1;
     box->output_passes = (double)contraction->batch * (double)contraction->m *
                              (double)contraction->n * type_bytes(contraction->out.type) >
                          CACHED_OUTPUT_BYTES;
     box->steps_per_tap = clg_divisor(shape.steps_per_tap);
-    refusal = clg_tile(launch, contraction, clg_choose_boxes(box, contraction, values[TILE_M]),
-                       ceil_div(contraction->n, values[TILE_N]), taps * shape.steps_per_tap,
-                       values[BAND]);
+    int64_t boxes = clg_choose_boxes(box, contraction, window->on_b ? STEP_PIXELS : values[TILE_M]);
+    int64_t steps = (window->rank ? tap_count(window) : 1) * shape.steps_per_tap;
+    refusal = clg_tile(
+        launch, contraction, window->on_b ? ceil_div(contraction->m, values[TILE_M]) : boxes,
+        ceil_div(contraction->n, values[TILE_N]), window->on_b ? boxes : steps, values[BAND]);
     if (!refusal)
         refusal = clg_shape_tensors(box, contraction, values[TILE_M], values[TILE_N],
                                     shape.stores_boxes ? shape.slab_columns : 0);
     if (refusal)
         return refusal;
     if (values[PING_PONG] && launch->arguments.tiling.slice_steps > MOST_STEPS_IN_A_TURN)
-        return "k is too long for ping_pong";
+        return clg_needs_slices;
 
-    launch->sources = sources;
+    launch->sources = sources[shape.promotes][shape.stores_runs];
     launch->sm_90a = launch->keeps_scratch = true;
     launch->scratch_bytes = MAP_CACHE_BYTES;
     /* The fewest groups that need no more rounds, so that all end together. */
     launch->groups = ceil_div(launch->groups, ceil_div(launch->groups, device->compute_units));
     launch->group_size = 128 * (int64_t)(1 + shape.consumers);
-    clg_define_run(launch, contraction, 2, true);
+    clg_define_run(launch, contraction,
+                   shape.stores_runs ? (int)max64(widest_run(contraction), 2) : 2, true);
+    define_products(launch, contraction);
     define_shape(launch, &shape);
     launch->microseconds = estimate(launch, device, contraction, values, &shape);
     return NULL;
@@ -188,5 +234,6 @@ const struct family clg_hopper_family =
         .presets = presets,
         .preset_count = COUNT_OF(presets),
         .probe = TENSOR_CORE_PROBE,
+        .takes_byte_floats = takes_byte_floats,
         .configure = configure,
 };

@@ -76,6 +76,8 @@ static const char *configure(struct launch *launch, const struct device *device,
     const char *refusal = tensor_core_refusal(contraction);
     if (refusal)
         return refusal;
+    if (has_byte_floats(contraction))
+        return "8-bit floats need pack_a and pack_b";
     if (bytes == 8 && values[STEP_BYTES] != 128)
         return "f64 needs step_bytes=128";
     if (values[WARP_M] > values[TILE_M] || values[WARP_N] > values[TILE_N])
@@ -94,12 +96,8 @@ static const char *configure(struct launch *launch, const struct device *device,
         return refusal;
     launch->sources = sources;
     launch->group_size = shape.items;
-    int run = 16 / (int)max64(type_bytes(contraction->out.type), 2);
-    while (run > 1 && !clg_whole_vectors(contraction, &contraction->out, run))
-        run /= 2;
-    clg_define_run(launch, contraction, run, true);
-    clg_define(launch, "INPUT_BYTES", bytes);
-    clg_define(launch, "COMPUTE_CAPABILITY", device->compute_capability);
+    clg_define_run(launch, contraction, widest_run(contraction), true);
+    define_products(launch, contraction);
     clg_define(launch, "WHOLE_VECTORS",
                clg_whole_vectors(contraction, &contraction->a, 16 / bytes) &&
                    clg_whole_vectors(contraction, &contraction->b, 16 / bytes));

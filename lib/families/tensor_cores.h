@@ -1,4 +1,4 @@
-/* What the mma and hopper families both ask of their inputs. */
+/* What the families for tensor cores share. */
 #ifndef CLG_TENSOR_CORES_H
 #define CLG_TENSOR_CORES_H
 
@@ -10,22 +10,45 @@
 /* Returns why tensor cores cannot take the inputs as they are, or NULL. */
 static inline const char *tensor_core_refusal(const struct contraction *contraction)
 {
-    int bytes = type_bytes(contraction->a.type);
-    if (contraction->a.type == CLGEMM_F32 && contraction->math != CLGEMM_MATH_TF32)
+    clgemm_type a = contraction->a.type, b = contraction->b.type;
+    int bytes = type_bytes(a);
+    if (a == CLGEMM_F32 && contraction->math != CLGEMM_MATH_TF32)
         return "tensor cores take f32 only as math=tf32, or as math=split with pack_a and pack_b";
-    if (is_coded(&contraction->a) || is_coded(&contraction->b) ||
-        contraction->a.type != contraction->b.type || bytes == 1)
+    bool are_alike = a == b || (bytes == 1 && type_bytes(b) == 1 && is_integer(a) == is_integer(b));
+    if (is_coded(&contraction->a) || is_coded(&contraction->b) || !are_alike)
         return "an input that must be decoded needs pack_a or pack_b";
-    if (is_integer(contraction->a.type))
+    if (is_integer(a) && bytes > 1)
         return "tensor cores have no wide integers";
     if (!contraction->k)
         return "k is 0";
     if (!clg_lines_aligned(contraction, &contraction->a, 16 / bytes) ||
         !clg_lines_aligned(contraction, &contraction->b, 16 / bytes))
         return "an input whose lines are not 16-byte aligned needs pack_a or pack_b";
-    if (bytes > 2 && !(contraction->a.k_major && contraction->b.k_major))
-        return "an f32 or f64 input that is not k-major needs pack_a or pack_b";
+    if (bytes != 2 && !(contraction->a.k_major && contraction->b.k_major))
+        return "an input that is neither k-major nor of 16 bits needs pack_a or pack_b";
     return NULL;
+}
+
+static inline bool has_byte_floats(const struct contraction *contraction)
+{
+    return type_bytes(contraction->a.type) == 1 && !is_integer(contraction->a.type);
+}
+
+/* What cl/ptx.cl and the instructions' wrappers need. */
+static inline void define_products(struct launch *launch, const struct contraction *contraction)
+{
+    clg_define(launch, "INPUT_BYTES", type_bytes(contraction->a.type));
+    clg_define(launch, "BYTE_PRODUCTS", is_integer(contraction->a.type));
+    clg_define(launch, "WHOLE_NUMBERS", contraction->whole_numbers);
+}
+
+/* The most adjacent outputs, up to 16 bytes, that are an aligned vector. */
+static inline int widest_run(const struct contraction *contraction)
+{
+    int run = 16 / (int)max64(type_bytes(contraction->out.type), 2);
+    while (run > 1 && !clg_whole_vectors(contraction, &contraction->out, run))
+        run /= 2;
+    return run;
 }
 
 #endif

@@ -6,7 +6,13 @@
  * The taps of neighbouring outputs overlap in memory: nothing is stored twice. */
 #include "plan/schedule.h"
 
-enum { VECTOR_BYTES = 16, CACHE_LINE_BYTES = 128, SPLIT_TERMS = 3, MAX_FOLDED_CHANNELS = 32 };
+enum {
+    VECTOR_BYTES = 16,
+    SECTOR_BYTES = 32,
+    CACHE_LINE_BYTES = 128,
+    SPLIT_TERMS = 3,
+    MAX_FOLDED_CHANNELS = 32
+};
 
 /* `rows` times `width` lines of `length` elements become `rows` times `padded_width` lines of
  * `pitch`, with `before` lines of zeros ahead of each row. */
@@ -20,7 +26,7 @@ struct packer {
     struct schedule *schedule;
     const struct device *device;
     struct contraction *product;
-    clgemm_type type; /* of the copies */
+    clgemm_type type; /* of the copies; 8-bit operands keep their own */
     int64_t vector;   /* their elements in 16 bytes */
 };
 
@@ -30,6 +36,11 @@ static bool needs_decoding(const struct operand *operand, clgemm_type type)
     struct operand adjacent = *operand;
     adjacent.strided = operand->form != REAL;
     return operand->type != type || is_coded(&adjacent);
+}
+
+static clgemm_type copy_type(const struct packer *packer, const struct operand *operand)
+{
+    return type_bytes(packer->type) == 1 ? operand->type : packer->type;
 }
 
 static const char *add_copy(const struct packer *packer, struct operand *operand,
@@ -47,8 +58,9 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
     moved.k = copy->length;
     moved.a.ld = copy->source_ld;
     moved.a.k_major = !copy->transposes;
-    bool decodes = needs_decoding(operand, product->planes > 1 ? CLGEMM_F32 : packer->type);
-    *operand = (struct operand){.type = packer->type,
+    clgemm_type type = copy_type(packer, operand);
+    bool decodes = needs_decoding(operand, product->planes > 1 ? CLGEMM_F32 : type);
+    *operand = (struct operand){.type = type,
                                 .ld = copy->pitch,
                                 .inc = 1,
                                 .plane_stride = saturating_mul(moved.m, copy->pitch),
@@ -61,9 +73,9 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
 
     struct launch *launch = &clg_add_step(packer->schedule, STEP_PACK, &moved)->launch;
     int64_t width = min64(copy->pitch, packer->vector);
-    /* In a band of eight lines, a transposing warp both reads and writes whole sectors. */
-    const char *refusal =
-        clg_tile(launch, &moved, moved.m, copy->pitch / width, 0, copy->transposes ? 8 : 1);
+    /* In such a band of lines, a transposing warp reads whole sectors. */
+    int64_t band = copy->transposes ? max64(SECTOR_BYTES / type_bytes(moved.a.type), 8) : 1;
+    const char *refusal = clg_tile(launch, &moved, moved.m, copy->pitch / width, 0, band);
     launch->sources = sources;
     clg_tile_per_item(launch, helper_group_size(packer->device));
     clg_define(launch, "WIDTH", width);
@@ -160,21 +172,35 @@ static const char *pack_convolution(const struct packer *packer, const int *valu
     return refusal;
 }
 
-static const char *refuse_copy(const struct contraction *product, const struct operand *operand,
-                               clgemm_type type)
+static const char *refuse_copy(const struct packer *packer, const struct operand *operand)
 {
-    if (is_integer(type) && needs_decoding(operand, type))
-        return "repacking cannot take a zero point off an integer, or change its type";
+    clgemm_type type = copy_type(packer, operand);
+    if (type_bytes(type) == 1 && needs_decoding(operand, type))
+        return "8-bit inputs that must be decoded need both pack_a and pack_b";
     if (operand->type != type && type != CLGEMM_F32 && type_bytes(operand->type) > 1)
         return "repacking would round an input";
-    if (product->window.rank && operand->zero.spread == CLGEMM_PER_COLUMN)
+    if (packer->product->window.rank && operand->zero.spread == CLGEMM_PER_COLUMN)
         return "a filter with a zero point for each channel cannot be repacked";
     return NULL;
 }
 
-const char *clg_add_packing(struct schedule *schedule, const struct device *device,
-                            struct contraction *contraction, const int *values)
+/* bf16 holds every 8-bit float, and every byte less its zero point. */
+static bool must_widen(const struct contraction *product, const struct family *family)
 {
+    const struct operand *a = &product->a, *b = &product->b;
+    if (type_bytes(wider_type(product)) != 1)
+        return false;
+    if (needs_decoding(a, a->type) || needs_decoding(b, b->type) ||
+        is_integer(a->type) != is_integer(b->type))
+        return true;
+    return !is_integer(a->type) &&
+           !(family->takes_byte_floats && family->takes_byte_floats(product));
+}
+
+const char *clg_add_packing(struct schedule *schedule, const struct device *device,
+                            struct contraction *contraction, const struct choice *choice)
+{
+    const int *values = choice->values;
     const struct window *window = &contraction->window;
     bool both = values[PACK_A] && values[PACK_B];
     if (values[FOLD] &&
@@ -188,12 +214,13 @@ const char *clg_add_packing(struct schedule *schedule, const struct device *devi
     if (window->on_b || contraction->a.ones)
         return "the operands of this gradient cannot be repacked";
     struct packer packer = {schedule, device, contraction, wider_type(contraction), 0};
-    if (both && type_bytes(packer.type) == 1 && !is_integer(packer.type))
+    if (both && must_widen(contraction, choice->family)) {
+        contraction->whole_numbers = is_integer(packer.type);
         packer.type = CLGEMM_BF16;
-    const char *refusal =
-        values[PACK_A] ? refuse_copy(contraction, &contraction->a, packer.type) : NULL;
+    }
+    const char *refusal = values[PACK_A] ? refuse_copy(&packer, &contraction->a) : NULL;
     if (!refusal && values[PACK_B])
-        refusal = refuse_copy(contraction, &contraction->b, packer.type);
+        refusal = refuse_copy(&packer, &contraction->b);
     if (refusal)
         return refusal;
     if (both && contraction->math == CLGEMM_MATH_SPLIT) {

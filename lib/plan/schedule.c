@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { WORKSPACE_ALIGNMENT = 256, MAX_PARTIAL_BYTES = 256 << 20 };
+enum { WORKSPACE_ALIGNMENT = 256, MAX_PARTIAL_BYTES = 256 << 20, REDUCING_ITEMS = 64 };
 enum { LLVMPIPE_TURNS = 65535 }; /* of all of a work-item's loops together */
 
 struct step *clg_add_step(struct schedule *schedule, enum step_role role,
@@ -89,10 +89,15 @@ static const char *add_reduction(struct schedule *schedule, const struct device 
     int run = partial_run(sum);
     const char *refusal = clg_tile(&step->launch, sum, sum->m, ceil_div(sum->n, run), 0, 1);
     step->launch.sources = sources;
-    clg_tile_per_item(&step->launch, helper_group_size(device));
+    clg_tile_per_item(&step->launch, min64(helper_group_size(device), REDUCING_ITEMS));
     clg_define_run(&step->launch, sum, run, true);
-    step->launch.microseconds = clg_memory_microseconds(
-        device, (double)sum->batch * (double)sum->a.batch_stride[0] * type_bytes(sum->a.type));
+    /* Many slices mean a small output, whose few work-items spend their time waiting for loads. */
+    int in_flight = sum->k > 8 && !device->is_cpu ? 16 : 4;
+    clg_define(&step->launch, "SLICES_IN_FLIGHT", in_flight);
+    step->launch.microseconds =
+        0.3 * (double)sum->k / in_flight +
+        clg_memory_microseconds(device, (double)sum->batch * (double)sum->a.batch_stride[0] *
+                                            type_bytes(sum->a.type));
     return refusal;
 }
 
@@ -112,7 +117,7 @@ static const char *add_product(struct schedule *schedule, const struct device *d
     if (launch->groups * launch->group_size > UINT32_MAX)
         return "it needs more than 2^32 work-items";
     if (device->is_llvmpipe && (!launch->turns || launch->turns > LLVMPIPE_TURNS))
-        return "its loops may be too long for this driver, which silently cuts them short";
+        return launch->turns ? clg_needs_slices : "this driver silently cuts long loops short";
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
         const struct parameter *parameter = &choice->family->parameters[i];
         if (parameter->name && parameter->role == COMPILED)
@@ -138,7 +143,7 @@ const char *clg_schedule(struct schedule *schedule, const struct device *device,
     if (!refusal && product.phases.count && product.k)
         refusal = clg_add_flip(schedule, device, &product);
     if (!refusal)
-        refusal = clg_add_packing(schedule, device, &product, choice->values);
+        refusal = clg_add_packing(schedule, device, &product, choice);
     if (!refusal)
         refusal = add_product(schedule, device, &product, choice);
     if (!refusal && split)
@@ -149,7 +154,9 @@ const char *clg_schedule(struct schedule *schedule, const struct device *device,
         return "the workspace is larger than the device's largest buffer";
     double launch_microseconds = device->is_cpu ? 15 : 3;
     schedule->microseconds = 0;
-    for (int i = 0; i < schedule->count; i++)
+    for (int i = 0; i < schedule->count; i++) {
+        clg_define(&schedule->steps[i].launch, "COMPUTE_CAPABILITY", device->compute_capability);
         schedule->microseconds += launch_microseconds + schedule->steps[i].launch.microseconds;
+    }
     return NULL;
 }

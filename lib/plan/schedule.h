@@ -56,6 +56,6 @@ const char *clg_add_flip(struct schedule *schedule, const struct device *device,
 /* Adds the steps that the PACK_A, PACK_B and FOLD values ask for, and points `contraction` at their
  * results. Returns why it cannot, or NULL. */
 const char *clg_add_packing(struct schedule *schedule, const struct device *device,
-                            struct contraction *contraction, const int *values);
+                            struct contraction *contraction, const struct choice *choice);
 
 #endif

@@ -105,8 +105,8 @@ static void add_epilogue(struct variant *variant, const struct contraction *cont
 void clg_variant_of(struct variant *variant, const struct step *step)
 {
     static const char *const shared[CLG_SHARED_SOURCES] = {
-        "arguments.h", "types.cl",  "x86.cl",  "small_floats.cl",
-        "packed.cl",   "kernel.cl", "tiles.cl"};
+        "arguments.h",     "types.cl",  "x86.cl",    "nvidia.cl",
+        "small_floats.cl", "packed.cl", "kernel.cl", "tiles.cl"};
     const struct contraction *contraction = &step->contraction;
     const struct launch *launch = &step->launch;
     variant->sm_90a = launch->sm_90a;

@@ -4,7 +4,7 @@
 
 #include "plan/arguments_of.h"
 
-enum { CLG_MAX_OPTIONS = 2048, CLG_SHARED_SOURCES = 7 };
+enum { CLG_MAX_OPTIONS = 2048, CLG_SHARED_SOURCES = 8 };
 
 struct variant {
     const char *sources[CLG_SHARED_SOURCES + CLG_MAX_SOURCES]; /* their text */

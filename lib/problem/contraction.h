@@ -84,7 +84,8 @@ struct contraction {
     struct window window;
     struct phases phases;
     struct epilogue epilogue;
-    int planes; /* the terms that each input is split into for math=split */
+    bool whole_numbers; /* the inputs are integers that were repacked as bf16 */
+    int planes;         /* the terms that each input is split into for math=split */
     int slices; /* the parts that k is split into, stored as further batches of the output */
 };
 
@@ -119,7 +120,7 @@ static inline clgemm_type wider_type(const struct contraction *contraction)
 
 static inline clgemm_type sum_type(const struct contraction *contraction)
 {
-    return accumulator_type(wider_type(contraction));
+    return contraction->whole_numbers ? CLGEMM_I32 : accumulator_type(wider_type(contraction));
 }
 
 /* Counting each place in a batch, even where they share one. */

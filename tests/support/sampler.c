@@ -11,6 +11,7 @@ void sample_choice(struct sampler *sampler, const struct family *family, int pre
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
         if (parameters[i].name && (varies || parameters[i].role != COMPILED) && one_in(sampler, 3))
             values[i] = pick(sampler, parameters[i].values, parameters[i].count);
+    values[SPLIT_K] = (int)min64(values[SPLIT_K], 64); /* more would need a k that takes long */
     /* These work only together, which chance alone would seldom bring about. */
     if (parameters[FOLD].name && sampler->kind.few_channels && one_in(sampler, 2))
         values[PACK_A] = values[PACK_B] = values[FOLD] = 1;

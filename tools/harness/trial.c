@@ -5,6 +5,7 @@
 #include "harness/reference.h"
 #include "harness/slots.h"
 #include "harness/timing.h"
+#include "plan/plan.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -309,11 +310,9 @@ static clgemm_status check_samples(const struct trial *trial)
     return CLGEMM_SUCCESS;
 }
 
-clgemm_status trial_verify(struct trial *trial, clgemm_plan *plan)
+static clgemm_status verify_by_samples(struct trial *trial, clgemm_plan *plan)
 {
     size_t bytes = trial->pitch[CLGEMM_BUFFER_OUT] + GUARD_BYTES;
-    if (!trial->samples)
-        return clg_fail(CLGEMM_UNSUPPORTED, "the host cannot check an expression");
     CLG_TRY(launch_over(POISON, trial->readback, bytes, trial, plan));
     if (!is_integer(type_of(trial, CLGEMM_BUFFER_OUT))) {
         CLG_TRY(check_coverage(trial, bytes));
@@ -322,6 +321,24 @@ clgemm_status trial_verify(struct trial *trial, clgemm_plan *plan)
     CLG_TRY(check_samples(trial));
     CLG_TRY(unmask_integers(trial, plan, bytes));
     return check_coverage(trial, bytes);
+}
+
+clgemm_status trial_verify(struct trial *trial, clgemm_plan *plan)
+{
+    if (trial->samples)
+        return verify_by_samples(trial, plan);
+    struct problem problem = plan->problem;
+    struct trial plain;
+    clgemm_plan *plain_plan = NULL;
+    clg_drop_expressions(&problem);
+    clgemm_status status = trial_init(&plain, trial->context, trial->queue, &problem);
+    if (!status)
+        status = clg_plan_with(&plain_plan, trial->context, &problem, &plan->choice);
+    if (!status)
+        status = verify_by_samples(&plain, plain_plan);
+    clgemm_plan_destroy(plain_plan);
+    trial_free(&plain);
+    return status;
 }
 
 clgemm_status trial_time(double *microseconds, struct trial *trial, clgemm_plan *plan, int count)

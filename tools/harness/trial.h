@@ -19,9 +19,8 @@ struct trial {
     unsigned char *readback;
 };
 
-/* The host cannot judge the user's expressions, so trial_verify() needs a problem without them. C
- * takes part if it has a type or strides of its own. On failure too, the caller calls trial_free().
- */
+/* C takes part if it has a type or strides of its own. On failure too, the caller calls
+ * trial_free(). */
 clgemm_status trial_init(struct trial *trial, clgemm_context *context, cl_command_queue queue,
                          const struct problem *problem);
 void trial_free(struct trial *trial);
@@ -31,7 +30,8 @@ bool is_plain_product(const struct problem *problem);
 
 /* Runs the plan on the first set and checks that it wrote every output and nothing else, and that
  * outputs agree with the reference: all of a small problem's, and a sample of a large one's. A
- * wrong result is CLGEMM_INVALID, with a message that says where. */
+ * wrong result is CLGEMM_INVALID, with a message that says where. The host cannot judge the user's
+ * expressions, so the plan's kernel is checked without them. */
 clgemm_status trial_verify(struct trial *trial, clgemm_plan *plan);
 
 /* The microseconds for each of `count` launches back to back, by the host's clock. */

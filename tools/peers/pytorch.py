@@ -4,35 +4,80 @@
 COUNT launches.
 """
 
+import shlex
 import sys
 import time
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 
 import torch
+from torch.nn import functional
 
-TYPES = {"f32": torch.float32, "f64": torch.float64, "f16": torch.float16, "bf16": torch.bfloat16}
-SHARED_KEYS = {"batch", "type", "math"}
-KEYS = {
-    "matmul": {"m", "n", "k", "trans_a", "trans_b"},
-    "conv": {"input", "in_channels", "out_channels", "filter", "stride", "padding", "dilation"}
-    | {"groups"},
+TYPES = {
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "e4m3": torch.float8_e4m3fn,
+    "i8": torch.int8,
 }
+SHARED_KEYS = {"batch", "type", "math", "groups"}
+# cuBLAS has no quantised weights, so it multiplies weights of A's type.
+WEIGHT_KEYS = {"b_type", "scale_b", "zero_b", "block", "scale_type"}
+FUSED_LAYER = {"bias": "column", "activation": "gelu", "t0": "element", "expression": "x + t0"}
+KEYS = {
+    "matmul": {"m", "n", "k", "trans_a", "trans_b"} | WEIGHT_KEYS | set(FUSED_LAYER),
+    "conv": {"input", "in_channels", "out_channels", "filter", "stride", "padding", "dilation"}
+    | {"pass"},
+}
+GRADIENTS = ["data_gradient", "filter_gradient"]
 
 Keys = dict[str, str]
-Launch = Callable[[], torch.Tensor]
+Launch = Callable[[], object]
 
 
 def uniform(keys: Keys, *shape: int) -> torch.Tensor:
-    return torch.empty(shape, dtype=TYPES[keys.get("type", "f32")], device="cuda").uniform_(-1, 1)
+    dtype = TYPES[keys.get("type", "f32")]
+    bound = 1 if dtype.is_floating_point else 127
+    return torch.empty(shape, device="cuda").uniform_(-bound, bound).to(dtype)
+
+
+def byte_matmul(keys: Keys, m: int, n: int, k: int) -> Launch:
+    """cuBLAS wants both inputs k-major, and gets them so for free whatever the problem says."""
+    a, b, one = uniform(keys, m, k), uniform(keys, n, k).mT, torch.ones((), device="cuda")
+    if keys["type"] == "i8":
+        return lambda: torch._int_mm(a, b)
+    return lambda: torch._scaled_mm(a, b, one, one, out_dtype=torch.bfloat16)
+
+
+def grouped_matmul(a: torch.Tensor, weights: torch.Tensor, out: torch.Tensor) -> Launch:
+    """The rows are dealt as in tools/harness/trial.c."""
+    shares = [0, *accumulate(1.5 ** (group % 8) for group in range(len(weights)))]
+    runs = [slice(*ends) for ends in pairwise(round(len(a) * s / shares[-1]) for s in shares)]
+    return lambda: [torch.mm(a[run], b, out=out[run]) for run, b in zip(runs, weights, strict=True)]
+
+
+def fused_layer(keys: Keys, a: torch.Tensor, b: torch.Tensor, residual: torch.Tensor) -> Launch:
+    if not FUSED_LAYER.items() <= keys.items():
+        raise ValueError(f"the PyTorch peer's only fused layer is {FUSED_LAYER}")
+    bias = uniform(keys, b.shape[-1])
+    if a.dim() == 2:  # where cuBLAS adds the bias itself
+        return lambda: functional.gelu(torch.addmm(bias, a, b)) + residual
+    return lambda: functional.gelu(torch.bmm(a, b) + bias) + residual
 
 
 def matmul(keys: Keys) -> Launch:
     m, n, k = (int(keys[name]) for name in "mnk")
+    if keys.get("type") in ("e4m3", "i8"):
+        return byte_matmul(keys, m, n, k)
     batch = [int(keys["batch"])] if "batch" in keys else []
+    of_b = [int(keys["groups"])] if "groups" in keys else batch
     a = uniform(keys, *batch, k, m).mT if "trans_a" in keys else uniform(keys, *batch, m, k)
-    b = uniform(keys, *batch, n, k).mT if "trans_b" in keys else uniform(keys, *batch, k, n)
+    b = uniform(keys, *of_b, n, k).mT if "trans_b" in keys else uniform(keys, *of_b, k, n)
     out = uniform(keys, *batch, m, n)
-    return lambda: torch.matmul(a, b, out=out)
+    if keys.keys() & FUSED_LAYER:
+        return fused_layer(keys, a, b, out)
+    return grouped_matmul(a, b, out) if "groups" in keys else lambda: torch.matmul(a, b, out=out)
 
 
 def conv(keys: Keys) -> Launch:
@@ -49,7 +94,15 @@ def conv(keys: Keys) -> Launch:
     w = w.movedim(-1, 1)
     function = torch.conv3d if rank == 3 else torch.conv2d
     geometry = axes("stride", 1), axes("padding", 0), axes("dilation", 1)
-    return lambda: function(x, w, None, *geometry, groups)
+    if "pass" not in keys:
+        return lambda: function(x, w, None, *geometry, groups)
+    if keys["pass"] not in GRADIENTS:
+        raise ValueError(f"the PyTorch peer has no pass={keys['pass']}")
+    dy = function(x, w, None, *geometry, groups).uniform_(-1, 1)
+    wanted = [keys["pass"] == name for name in GRADIENTS] + [False]
+    return lambda: torch.ops.aten.convolution_backward(
+        dy, x, w, None, *geometry, False, axes("output_padding", 0), groups, wanted
+    )
 
 
 class Problem:
@@ -90,7 +143,7 @@ def main() -> None:
     torch.backends.cudnn.benchmark = True
     problem = None
     for line in sys.stdin:
-        verb, count, *words = line.split()
+        verb, count, *words = shlex.split(line)
         if problem and verb == "time":
             print(problem.microseconds(int(count)))
             continue
@@ -99,8 +152,8 @@ def main() -> None:
         try:
             problem = Problem(int(count), words[0], dict(word.split("=") for word in words[1:]))
             print(0)
-        except ValueError as refusal:
-            print(refusal)
+        except (ValueError, RuntimeError) as refusal:
+            print(str(refusal).partition("\n")[0])
 
 
 if __name__ == "__main__":
