@@ -77,7 +77,7 @@ struct box_arguments {
     struct tensor_shape a, b, out;
     struct divisor boxes[3], steps_per_tap;
     cl_int log2_side[3];
-    cl_int output_passes; /* it is too large to be found in the cache by whatever reads it next */
+    cl_ushort b_passes, output_passes; /* too large to be in the cache when it is next read */
 };
 
 /* How the cpu family cuts a matrix into parts and k into blocks, and lays out a worker's scratch.
@@ -91,6 +91,12 @@ struct blocking {
 /* The depthwise family cuts each row of the output into strips. */
 struct strip_arguments {
     struct divisor in_a_row;
+    cl_int count, in_a_tile;
+};
+
+/* The patch family cuts each image of the output into rectangles. */
+struct patch_arguments {
+    struct divisor across, down;
     cl_int count, in_a_tile;
 };
 
@@ -110,6 +116,7 @@ struct arguments {
         struct pack_arguments pack;
         struct blocking blocking;
         struct strip_arguments strips;
+        struct patch_arguments patches;
     };
 #if !defined(__OPENCL_C_VERSION__) || defined(MAP_ENTRIES)
     struct box_arguments box;

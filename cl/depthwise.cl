@@ -11,14 +11,19 @@
 INLINE void share_filters(__local accumulator *filters, const struct call *call, int first,
                           int count)
 {
-    for (int channel = get_local_id(0) / SMALLER(GROUP_SIZE, 8); channel < count;
-         channel += GROUP_SIZE / SMALLER(GROUP_SIZE, 8)) {
-        const struct line line =
-            line_at(call, SIDE_B, (first + channel) / GROUP_OUTS, (first + channel) % GROUP_OUTS);
-#pragma unroll 4
-        for (int k = get_local_id(0) % SMALLER(GROUP_SIZE, 8); k < call->sizes->k;
-             k += SMALLER(GROUP_SIZE, 8))
-            filters[k * BLOCK + channel] = element(call, SIDE_B, &line, line.start + k * B_UNIT, k);
+    /* A GPU has all of a work-item's loads in flight at once. */
+#if !SPECIALISES
+#pragma unroll 8
+#endif
+    for (uint i = 0; i < (BLOCK * TERM_COUNT + GROUP_SIZE - 1) / GROUP_SIZE; i++) {
+        uint at = i * GROUP_SIZE + get_local_id(0), channel = at / TERM_COUNT, k = at % TERM_COUNT;
+        if (SPECIALISES && channel >= count)
+            break;
+        uint wide = first + min(channel, count - 1U);
+        const struct line line = line_at(call, SIDE_B, wide / GROUP_OUTS, wide % GROUP_OUTS);
+        accumulator weight = element(call, SIDE_B, &line, line.start + k * B_UNIT, k);
+        if (channel < BLOCK)
+            filters[k * BLOCK + channel] = weight;
     }
 }
 
@@ -144,7 +149,8 @@ KERNEL
     const struct strip_arguments *strips = &arguments.strips;
     const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
     int first = tile.n * BLOCK, count = min(arguments.batch * arguments.n - first, BLOCK);
-    share_filters((__local accumulator *)filters, &call, first, count);
+    if (arguments.k)
+        share_filters((__local accumulator *)filters, &call, first, count);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     /* To the epilogue, the groups are one wide product. */

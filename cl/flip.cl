@@ -1,7 +1,7 @@
 /* Rewrites a filter for the data gradient. Each phase gets, for each channel that the forward pass
  * reads, the taps that meet the phase, last first, each with all the channels that it writes.
  *
- * The tiles of a phase and a group are n lines of k elements, one for each work-item. */
+ * The tiles of a phase and a group are n lines of k elements, WIDTH for each work-item. */
 
 KERNEL
 {
@@ -10,7 +10,7 @@ KERNEL
         return;
     const struct tile tile = tile_at(&arguments.tiling, get_global_id(0));
     int phases = tile.batch, group = divide(&phases, &arguments.batch_size[0]);
-    int rest = tile.n, channel = divide(&rest, &arguments.window.tap_pitch);
+    int rest = tile.n * WIDTH, channel = divide(&rest, &arguments.window.tap_pitch);
     const struct arguments own = arguments; /* Rusticl crashes on a variable index into those */
     long tap = 0, taps = 1;
     bool has_taps = true;
@@ -25,6 +25,12 @@ KERNEL
         taps *= own.phases.filter[axis];
     }
     long filter = (long)group * arguments.window.channels + channel;
-    call.out[((long)tile.batch * arguments.n + tile.m) * arguments.k + tile.n] =
-        rest || !has_taps ? 0 : call.a[(filter * taps + tap) * arguments.n + tile.m];
+    output values[WIDTH];
+#pragma unroll
+    for (int i = 0; i < WIDTH; i++)
+        values[i] =
+            rest || !has_taps ? 0 : call.a[((filter + i) * taps + tap) * arguments.n + tile.m];
+    AT(STORAGE(OUTPUT), WIDTH,
+       call.out + ((long)tile.batch * arguments.n + tile.m) * arguments.k + tile.n * WIDTH) =
+        VLOAD(WIDTH, values);
 }

@@ -92,6 +92,7 @@ INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, en
 {
     const bool k_major = table == TABLE_A ? A_K_MAJOR : B_K_MAJOR;
     const int plane_bytes = table == TABLE_A ? A_BYTES : B_BYTES;
+    const ulong policy = cache_policy(table == TABLE_B && sizes->box.b_passes);
     int at[5] = {step * STEP, origin[1], origin[2], origin[3], origin[4]};
     if (RANK > 0) {
         at[0] = divide(&step, &sizes->box.steps_per_tap) * STEP;
@@ -104,11 +105,11 @@ INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, en
 #pragma unroll
     for (int plane = 0; plane < PLANES; plane++, at[4]++, to += plane_bytes) {
         if (k_major)
-            load_box(to, map, at, full);
+            load_box(to, map, at, full, policy);
 #pragma unroll
         for (int block = 0; block < (k_major ? 0 : plane_bytes / BLOCK_BYTES); block++) {
             const int across[5] = {at[1] + 64 * block, at[0], at[2], at[3], at[4]};
-            load_box(to + block * BLOCK_BYTES, map, across, full);
+            load_box(to + block * BLOCK_BYTES, map, across, full, policy);
         }
     }
 }
@@ -129,7 +130,7 @@ INLINE void load_pixels(uint to, tensor_map map, const struct arguments *sizes, 
             at[0] = divide(&line, &sizes->window.tap_pitch);
             shift_to_tap(at, &sizes->window, line);
         }
-        load_box(to + block * BLOCK_BYTES, map, at, full);
+        load_box(to + block * BLOCK_BYTES, map, at, full, cache_policy(false));
     }
 }
 
@@ -174,11 +175,16 @@ INLINE void warm_cache(const struct call *call, enum side side, uint item)
     const struct tile tile = tile_at(&call->sizes->tiling, get_group_id(0));
     const int lines = side == SIDE_A ? TILE_M : TILE_N;
     const uint steps = SMALLER(LARGER(WARMED_BYTES / STAGE_BYTES, 1), STAGES);
-    int step = tile.first_step + (side == SIDE_A ? tile.n : tile.m) % steps;
+    const int sharers =
+        side == SIDE_A ? (call->sizes->n - 1U) / TILE_N + 1 : (call->sizes->m - 1U) / TILE_M + 1;
     int line = (side == SIDE_A ? tile.m : tile.n) * lines + (K_MAJOR(side) ? item : item / 64 * 64);
-    int k = step * STEP + (K_MAJOR(side) ? 0 : item % 64);
-    if (!IS_WINDOW(side) && !GROUPED && !PHASED && item < lines && line < line_count(call, side) &&
-        k < call->sizes->k)
-        prefetch_into_l2(line_at(call, side, tile.batch, line).start +
-                         depth_at(call, side, k).offset);
+    if (IS_WINDOW(side) || GROUPED || PHASED || item >= lines || line >= line_count(call, side))
+        return;
+    __global const input *start = line_at(call, side, tile.batch, line).start;
+#pragma unroll 1
+    for (uint step = (side == SIDE_A ? tile.n : tile.m) % steps; step < steps; step += sharers) {
+        int k = (tile.first_step + step) * STEP + (K_MAJOR(side) ? 0 : item % 64);
+        if (k < call->sizes->k)
+            prefetch_into_l2(start + depth_at(call, side, k).offset);
+    }
 }

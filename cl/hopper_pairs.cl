@@ -87,7 +87,8 @@ INLINE void write_through_slabs(const struct call *call, const struct tile *tile
         if (!as_box)
             copy_slab(call, tile, slab, first_row, at[0]);
         else if (lane_id() == 0)
-            store_box(slab, map_entry(call, TABLE_OUT), at, call->sizes->box.output_passes);
+            store_box(slab, map_entry(call, TABLE_OUT), at,
+                      cache_policy(call->sizes->box.output_passes));
         if (STORES_BOXES && !as_box)
             count_as_store();
     }

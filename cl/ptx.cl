@@ -39,6 +39,38 @@ INLINE int own_column(void)
     return lane_id() % 4 * 2;
 }
 
+/* `value` of lane number `lane` of the four that share a row. */
+INLINE uint from_lane(uint value, uint lane)
+{
+    PTX("shfl.sync.idx.b32 %0, %0, %1, 0x1C03, -1;" : "+r"(value) : "r"(lane));
+    return value;
+}
+
+/* Each of a row's four lanes gives away four words, and gets that of its own number from each. */
+INLINE void transpose_in_row(uint *words)
+{
+#pragma unroll
+    for (int bit = 1; bit <= 2; bit++)
+#pragma unroll
+        for (int low = 0; low < 4; low++) {
+            if (low & bit)
+                continue;
+            bool is_high = lane_id() & bit;
+            uint got = from_lane(is_high ? words[low] : words[low | bit], lane_id() ^ bit);
+            words[low] = is_high ? got : words[low];
+            words[low | bit] = is_high ? words[low | bit] : got;
+        }
+}
+
+/* For loads and stores. What is `passing` is the first to leave the L2 cache. */
+INLINE ulong cache_policy(bool passing)
+{
+    ulong first, normal;
+    __asm__("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    __asm__("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+    return passing ? first : normal;
+}
+
 /* Products of 8-bit integers are summed as integers, and all others but f64 as floats. */
 #if BYTE_PRODUCTS
 typedef uint product_sum;

@@ -28,8 +28,8 @@ INLINE void add_lines(float sums[ROW_SETS][4], const struct call *call, const st
 {
     float unscaled[ROW_SETS][4] = {{0}};
     if (HAS_NIBBLES && !KEEPS_OWN_PART) {
-        deal_nibbles(weights[0].nibbles);
-        deal_nibbles(weights[1].nibbles);
+        transpose_in_row(weights[0].words);
+        transpose_in_row(weights[1].words);
     }
 #pragma unroll
     for (int part = 0; part < PARTS; part++) {
@@ -55,12 +55,8 @@ struct step {
 };
 
 INLINE void load_step(struct step *loaded, const struct call *call, const struct line *a_lines,
-                      const struct line *b_lines, int step, int end)
+                      const struct line *b_lines, int step)
 {
-#pragma unroll
-    for (int j = 0; j < LINES; j++)
-        if (PREFETCH && step + WARPS < end)
-            prefetch_into_l2(step_of(&b_lines[j], step + WARPS) + lane_id() % 4 * (STEP_BYTES / 4));
 #pragma unroll
     for (int j = 0; j < LINES; j++)
         loaded->weights[j] = load_weights(call, &b_lines[j], step);
@@ -77,7 +73,7 @@ INLINE void multiply(tile_sums sums, const struct call *call, const struct line 
 {
     struct step loaded;
     if (step < end)
-        load_step(&loaded, call, a_lines, b_lines, step, end);
+        load_step(&loaded, call, a_lines, b_lines, step);
 #pragma unroll 1
     while (step < end) {
 #pragma unroll
@@ -85,7 +81,7 @@ INLINE void multiply(tile_sums sums, const struct call *call, const struct line 
             add_lines(sums[j / 2], call, b_lines + j, loaded.weights + j, loaded.a, step);
         step += WARPS;
         if (step < end)
-            load_step(&loaded, call, a_lines, b_lines, step, end);
+            load_step(&loaded, call, a_lines, b_lines, step);
     }
 }
 

@@ -9,9 +9,9 @@ enum { STEP = 128, PARTS = 4, PART = 32 };
 #define HAS_NIBBLES (CODING >= Q4_0)
 #define HAS_SCALES (B_BLOCK_SCALE || CODING == Q4_0 || CODING == Q8_0)
 
-/* A lane loads all the nibbles of one part. Unless parts have scales of their own, they stay there.
- */
-#define KEEPS_OWN_PART (HAS_NIBBLES && !CODED_BY_PART)
+/* A lane loads all the nibbles of one part. If they stay with it, the loads of A are further apart.
+ * Else the lanes deal them out, as they must where parts have scales of their own. */
+#define KEEPS_OWN_PART (HAS_NIBBLES && !DEALS && !CODED_BY_PART)
 
 #define TWICE(bits) ((bits)*0x10001U)
 #define FRACTION_BITS_f16 10
@@ -38,13 +38,6 @@ INLINE uint permute(uint low, uint high, uint selector)
     return low;
 }
 
-/* `value` of the line's lane number `lane`. */
-INLINE uint from_lane(uint value, uint lane)
-{
-    PTX("shfl.sync.idx.b32 %0, %0, %1, 0x1C03, -1;" : "+r"(value) : "r"(lane));
-    return value;
-}
-
 /* The lane's eight values of A for a part, paired as the weights are. */
 INLINE void load_activations(uint *pairs, __global const ushort *step, int part)
 {
@@ -65,15 +58,32 @@ INLINE void load_activations(uint *pairs, __global const ushort *step, int part)
                                  : words[i];
 }
 
-/* One step of a line: the nibbles, scale and zero point of the lane's own part. */
+/* One step of a line: its plain weights, or the nibbles, scale and zero point of the lane's own
+ * part. */
 struct weights {
-    uint nibbles[PARTS];
+    uint words[CODING == AS_A ? 4 * PARTS : PARTS];
     float scale, zero;
 };
 
 INLINE __global const uchar *step_of(const struct line *line, uint step)
 {
     return (__global const uchar *)line->start + (size_t)step * STEP_BYTES;
+}
+
+/* Weights that are read once need not push A out of the caches. */
+#define STREAMING_0 ""
+#define STREAMING_1 ".L1::no_allocate"
+#define STREAMING_2 ".L1::no_allocate"
+#define AHEAD_0 ""
+#define AHEAD_1 ""
+#define AHEAD_2 ".L2::256B"
+
+INLINE void load_vector(uint *words, __global const uchar *from)
+{
+    PTX("ld.global.nc" JOIN(STREAMING_, STREAMS) ".L2::cache_hint" JOIN(
+            AHEAD_, STREAMS) ".v4.b32 {%0, %1, %2, %3}, [%4], %5;"
+        : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+        : "l"(from), "l"(cache_policy(STREAMS)));
 }
 
 /* The four blocks of a step are nine aligned vectors of 8 bytes, and each lies within three. */
@@ -89,7 +99,7 @@ INLINE void load_q4_0(struct weights *weights, __global const uchar *step)
     weights->scale = from_f16_pair(words[0] >> lane % 2 * 16).x;
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        weights->nibbles[i] = permute(words[i], words[i + 1], lane % 2 ? 0x7654 : 0x5432);
+        weights->words[i] = permute(words[i], words[i + 1], lane % 2 ? 0x7654 : 0x5432);
 }
 
 INLINE struct weights load_weights(const struct call *call, const struct line *line, int step)
@@ -102,25 +112,10 @@ INLINE struct weights load_weights(const struct call *call, const struct line *l
         weights.scale = gguf_scale(step_of(line, step) + lane * (STEP_BYTES / PARTS));
     if (CODING == Q4_0)
         load_q4_0(&weights, step_of(line, step));
-    else if (HAS_NIBBLES)
-        vstore4(AT(uint, 4, step_of(line, step) + 16 * lane), 0, weights.nibbles);
+#pragma unroll
+    for (int i = 0; i < (CODING == AS_A ? PARTS : CODING > Q4_0); i++)
+        load_vector(weights.words + 4 * i, step_of(line, step) + 64 * i + 16 * lane);
     return weights;
-}
-
-/* Each lane gives away its part's words, and gets the word of its own number from each part. */
-INLINE void deal_nibbles(uint *words)
-{
-#pragma unroll
-    for (int bit = 1; bit <= 2; bit++)
-#pragma unroll
-        for (int low = 0; low < PARTS; low++) {
-            if (low & bit)
-                continue;
-            bool is_high = lane_id() & bit;
-            uint got = from_lane(is_high ? words[low] : words[low | bit], lane_id() ^ bit);
-            words[low] = is_high ? got : words[low];
-            words[low | bit] = is_high ? words[low | bit] : got;
-        }
 }
 
 INLINE float of_part(float own, int part)
@@ -151,7 +146,7 @@ INLINE void decode_part(uint *pairs, const struct call *call, const struct line 
     int k = step * STEP + part * PART + lane_id() % 4 * 8;
     __global const input *from = line->start + depth_at(call, SIDE_B, k).offset;
     if (CODING == AS_A) {
-        vstore4(AT(uint, 4, from), 0, pairs);
+        vstore4(vload4(part, weights->words), 0, pairs);
         return;
     }
     if (CODING == Q8_0)
@@ -164,6 +159,6 @@ INLINE void decode_part(uint *pairs, const struct call *call, const struct line 
 #pragma unroll
     for (int i = 0; i < 4; i++)
         pairs[i] = HAS_NIBBLES
-                       ? pair_of_nibbles(weights->nibbles[part] >> 4 * i, pair_of(-zero, -zero))
+                       ? pair_of_nibbles(weights->words[part] >> 4 * i, pair_of(-zero, -zero))
                        : pair_of(values[2 * i], values[2 * i + 1]);
 }

@@ -46,24 +46,21 @@ INLINE void await_phase(uint at, uint phase)
 typedef __global const uchar *tensor_map;
 
 /* What lies outside the tensor arrives as zeros. */
-INLINE void load_box(uint to, tensor_map map, const int *at, uint arrival)
+INLINE void load_box(uint to, tensor_map map, const int *at, uint arrival, ulong policy)
 {
     PTX(SM_90A("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-               " [%0], [%1, {%2, %3, %4, %5, %6}], [%7];")::"r"(to),
-        "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(arrival)
+               ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;")::"r"(to),
+        "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(arrival),
+        "l"(policy)
         : "memory");
 }
 
-/* What lies outside the tensor is dropped. A box that is `passing` leaves the cache first. */
-INLINE void store_box(uint from, tensor_map map, const int *at, bool passing)
+/* What lies outside the tensor is dropped. */
+INLINE void store_box(uint from, tensor_map map, const int *at, ulong policy)
 {
-    ulong first, normal;
-    __asm__("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
-    __asm__("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
     PTX(SM_90A("cp.async.bulk.tensor.5d.global.shared::cta.bulk_group.L2::cache_hint"
                " [%1, {%2, %3, %4, %5, %6}], [%0], %7; cp.async.bulk.commit_group;")::"r"(from),
-        "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]),
-        "l"(passing ? first : normal)
+        "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "l"(policy)
         : "memory");
 }
 

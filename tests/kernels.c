@@ -16,7 +16,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { KIND_ATTEMPTS = 100, CHOICE_ATTEMPTS = 200, SHAPE_ATTEMPTS = 50 };
+enum { KIND_ATTEMPTS = 600, CHOICE_ATTEMPTS = 100, SHAPE_ATTEMPTS = 50 };
 
 struct survey {
     struct session session;
@@ -71,7 +71,7 @@ static bool find_case(struct problem *problem, struct sampler *sampler, const st
     for (int kinds = 0; kinds < KIND_ATTEMPTS; kinds++) {
         sample_kind(sampler);
         for (int i = 0; i < CHOICE_ATTEMPTS; i++) {
-            int64_t preset = (number + 7 * survey->seed + i / 20) % family->preset_count;
+            int64_t preset = (number + 7 * survey->seed + i / 10) % family->preset_count;
             sample_choice(sampler, family, (int)preset);
             clg_choice_restrict(&sampler->choice, &context->forced);
             if (find_problem(problem, sampler, &context->device, false, 2))

@@ -89,12 +89,14 @@ struct run {
 };
 
 /* Fails only if nothing can be saved. */
-static clgemm_status tune(struct run *run, size_t number, struct job *job, double deadline)
+static clgemm_status tune(struct run *run, size_t number, struct job *job,
+                          const struct problem *next, double deadline)
 {
     struct tuner *tuner = run->tuner;
     struct outcome outcome;
     progress_follow(number, job->text, &outcome);
-    clgemm_status status = search(&outcome, tuner, &job->problem, deadline), saved = CLGEMM_SUCCESS;
+    clgemm_status status = search(&outcome, tuner, &job->problem, next, deadline),
+                  saved = CLGEMM_SUCCESS;
     progress_follow(0, NULL, NULL);
     if (!status && !interruption()) {
         saved = store_result((struct result){
@@ -134,7 +136,9 @@ static clgemm_status tune_all(struct run *run, struct workload *workload,
             progress_skipped(i + 1, &workload->jobs[i]);
         } else if (left == wanted || now < run->end) {
             run->tuner->stand.end = left == wanted ? INFINITY : run->end + OVERTIME * seconds;
-            CLG_TRY(tune(run, i + 1, &workload->jobs[i], now + (run->end - now) / (double)left--));
+            const struct problem *next = left > 1 ? &workload->jobs[i + 1].problem : NULL;
+            CLG_TRY(tune(run, i + 1, &workload->jobs[i], next,
+                         now + (run->end - now) / (double)left--));
         }
     }
     tuned = json_array_size(run->results);

@@ -24,6 +24,7 @@ struct search {
     struct candidates candidates;
     struct candidate *current;
     double start, deadline;
+    char text[CLGEMM_MAX_TEXT];
 };
 
 static struct schedule schedule_of(const struct search *search, const struct candidate *candidate)
@@ -99,7 +100,7 @@ static void try_candidate(struct search *search, struct candidate *candidate)
 static double end_of_exploring(const struct search *search)
 {
     double best = search->outcome->after * 1e-6;
-    if (isinf(best))
+    if (isinf(best) || search->current->stage == PROPOSED) /* a winner must have met today's plan */
         return search->tuner->stand.end;
     double round = FINALISTS * fmax(burst_seconds(&search->tuner->stand.device), best);
     double share = search->deadline - search->start;
@@ -174,7 +175,6 @@ static void explore(struct search *search)
         advance(search);
         polish(search, seconds_now() + POLISH_SHARE * spent);
     }
-    polish(search, INFINITY);
 }
 
 static void add_seeds(struct search *search)
@@ -254,7 +254,7 @@ static clgemm_status decide(struct search *search)
         if (finalists[i]->verified &&
             (!winner || score_of(search, finalists[i]) < score_of(search, winner)))
             winner = finalists[i];
-    if (!winner)
+    if (!winner || current->stage == PROPOSED)
         return clg_fail(CLGEMM_UNSUPPORTED, "no kernel gave the right result");
     search->outcome->choice = winner->choice;
     search->outcome->before = current->microseconds;
@@ -262,42 +262,69 @@ static clgemm_status decide(struct search *search)
     return CLGEMM_SUCCESS;
 }
 
-static clgemm_status run(struct search *search, const struct problem *problem)
+/* With today's plan and the starting points as candidates. The caller frees it, on failure too. */
+static clgemm_status search_new(struct search **out, struct tuner *tuner,
+                                const struct problem *problem)
 {
-    struct tuner *tuner = search->tuner;
+    struct search *search = *out = calloc(1, sizeof *search);
+    if (!search)
+        return clg_out_of_memory();
+    struct candidates *candidates = &search->candidates;
     struct choice today;
-    if (!clg_lookup(&today, &tuner->databases, &search->candidates.query))
+    clg_problem_print(problem, search->text);
+    search->tuner = tuner;
+    search->start = seconds_now();
+    candidates->builders = &tuner->builders;
+    candidates->random = tuner->seed ^ clg_problem_hash(search->text);
+    candidates->query = (struct query){
+        .device = &tuner->stand.device, .problem = search->text, .filter = tuner->stand.forced};
+    clg_query_ask(&candidates->query, problem);
+    if (!clg_lookup(&today, &tuner->databases, &candidates->query))
         return CLGEMM_UNSUPPORTED;
-    search->current = candidates_add(&search->candidates, &today);
+    search->current = candidates_add(candidates, &today);
     if (!tuner->is_random) {
         search->current->stage = PROPOSED;
         add_seeds(search);
     }
-    CLG_TRY(stand_load(&tuner->stand, problem));
-    explore(search);
-    return decide(search);
+    return CLGEMM_SUCCESS;
+}
+
+/* Gives idle builders the first kernels of a search that is yet to begin. Those for a CPU would
+ * gain nothing, since they pause while it is timed. */
+static void compile_ahead(struct tuner *tuner, const struct problem *problem)
+{
+    if (!problem || tuner->stand.device.is_cpu || tuner->is_random)
+        return;
+    struct search *search;
+    const struct candidate *next = search_new(&search, tuner, problem) ? NULL : search->current;
+    builders_work(&tuner->builders, 0);
+    for (; next && builders_idle(&tuner->builders);
+         next = candidates_next_seed(&search->candidates, false)) {
+        const struct schedule schedule = schedule_of(search, next);
+        builders_order(&tuner->builders, &schedule);
+    }
+    free(search);
 }
 
 clgemm_status search(struct outcome *outcome, struct tuner *tuner, const struct problem *problem,
-                     double deadline)
+                     const struct problem *next, double deadline)
 {
     *outcome = (struct outcome){
         .before = INFINITY, .after = INFINITY, .trail = json_array(), .failures = json_array()};
-    struct search *search = calloc(1, sizeof *search);
-    if (!search)
-        return clg_out_of_memory();
-    char text[CLGEMM_MAX_TEXT];
-    clg_problem_print(problem, text);
-    search->tuner = tuner;
-    search->outcome = outcome;
-    search->start = seconds_now();
-    search->deadline = deadline;
-    search->candidates.builders = &tuner->builders;
-    search->candidates.random = tuner->seed ^ clg_problem_hash(text);
-    search->candidates.query = (struct query){
-        .device = &tuner->stand.device, .problem = text, .filter = tuner->stand.forced};
-    clg_query_ask(&search->candidates.query, problem);
-    clgemm_status status = run(search, problem);
+    struct search *search;
+    clgemm_status status = search_new(&search, tuner, problem);
+    if (!status) {
+        search->outcome = outcome;
+        search->deadline = deadline;
+        compile_ahead(tuner, problem);
+        status = stand_load(&tuner->stand, problem);
+    }
+    if (!status) {
+        explore(search);
+        compile_ahead(tuner, next);
+        polish(search, INFINITY);
+        status = decide(search);
+    }
     free(search);
     return status;
 }

@@ -33,8 +33,9 @@ struct tuner {
 
 void tuner_favour(struct tuner *tuner, const struct problem *problem, const struct choice *choice);
 
-/* Stops at `deadline`, or if nothing has worked by then, at the stand's end. */
+/* Stops at `deadline`, or until today's plan is timed and something has worked, at the stand's end.
+ * `next`, which may be NULL, gets the builders that this search has no more use for. */
 clgemm_status search(struct outcome *outcome, struct tuner *tuner, const struct problem *problem,
-                     double deadline);
+                     const struct problem *next, double deadline);
 
 #endif

@@ -8,7 +8,8 @@ enum { MOST_CHANNELS = 16, MOST_TAPS_IN_A_ROW = 16, MOST_REACH = 64, MOST_LOCAL_
 
 static const struct preset presets[] = {
     /* width, pixels, block, group, rounds */
-    {{4, 4, 32, 128, 2}},   {{8, 4, 64, 128, 2}},  {{4, 7, 32, 128, 1}},  {{4, 2, 32, 256, 4}},
+    {{4, 4, 32, 128, 2}},   {{8, 2, 32, 128, 2}},  {{8, 4, 32, 128, 1}},  {{4, 7, 64, 256, 1}},
+    {{4, 14, 32, 64, 1}},   {{8, 4, 64, 128, 2}},  {{4, 7, 32, 128, 1}},  {{4, 2, 32, 256, 4}},
     {{2, 4, 32, 128, 2}},   {{1, 4, 32, 128, 2}},  {{16, 7, 128, 1, 64}}, {{8, 7, 128, 1, 64}},
     {{8, 8, 64, 1, 256}},   {{16, 8, 64, 1, 256}}, {{4, 7, 32, 1, 64}},   {{1, 4, 16, 1, 64}},
     {{8, 7, 256, 1, 1024}},
@@ -45,7 +46,7 @@ static double estimate(const struct launch *launch, const struct device *device,
     double per_run =
         rows * (pixels * taps * width + loads * (6 + width / 2) + 3 * taps) + 12 * pixels + 60;
     double idle = (double)round_up(values[GROUP], 32) / values[GROUP];
-    double throughput = groups * idle * (strips * runs * per_run + 20 * sharing) / 100;
+    double throughput = groups * idle * (strips * runs * per_run + 20 * sharing) / 70;
     double waits =
         ceil(groups * idle * values[GROUP] / 1024) * (1500 + values[ROUNDS] * rows * 300);
     return clg_kernel_microseconds(device, contraction, fmax(throughput, waits));
@@ -55,17 +56,13 @@ static void define_geometry(struct launch *launch, const struct device *device,
                             const struct contraction *contraction, int width)
 {
     const struct window *window = &contraction->window;
-    struct contraction wide = *contraction;
-    wide.n *= wide.batch;
-    wide.window.channels *= wide.batch;
-    wide.a.batch_stride[0] = wide.c.batch_stride[0] = wide.out.batch_stride[0] = 0;
+    const struct contraction wide = clg_groups_side_by_side(contraction);
     clg_define_run(launch, &wide, width, true);
     clg_define(launch, "VECTOR_LANES", width);
     clg_define(launch, "ALIGNED_INPUT",
                width * type_bytes(wide.a.type) <= 16 && clg_whole_vectors(&wide, &wide.a, width));
     clg_define(launch, "GROUP_INS", window->channels);
-    /* One group has no use for the number, and so shares its kernels with other widths. */
-    clg_define(launch, "GROUP_OUTS", contraction->batch > 1 ? contraction->n : INT64_C(1) << 30);
+    clg_define(launch, "GROUP_OUTS", group_outputs(contraction));
     clg_define(launch, "FILTER", window->filter[0]);
     clg_define(launch, "STRIDE", window->stride[0]);
     clg_define(launch, "DILATION", window->dilation[0]);

@@ -18,6 +18,9 @@ static double estimate(const struct launch *launch, const struct device *device,
     double rows = values[ROWS], columns = values[COLUMNS];
     double loads = rows * (contraction->window.rank ? 10 : 6) +
                    columns * (contraction->b.k_major ? 24 : 4 + 2 * columns);
+    if (!device->is_cpu && contraction->window.rank && contraction->batch > 1) /* a sector each */
+        loads += rows * 200 / ceil((double)contraction->window.channels / 4) /
+                 ceil((double)contraction->n / columns);
     double steps = launch->arguments.tiling.slice_steps;
     double work = steps * (rows * columns + loads) + 100 + 10 * rows * columns;
     double groups = (double)ceil_div(launch->groups, device->compute_units);

@@ -4,12 +4,14 @@
 #include <math.h>
 
 extern const struct family clg_cpu_family, clg_depthwise_family, clg_direct_family, clg_gemv_family,
-    clg_hopper_family, clg_mma_family, clg_skinny_family, clg_tiled_family;
+    clg_hopper_family, clg_mma_family, clg_patch_family, clg_skinny_family, clg_tiled_family;
 
 const struct family *const clg_families[] = {
-    &clg_hopper_family, &clg_mma_family,    &clg_skinny_family,
-    &clg_tiled_family,  &clg_gemv_family,   &clg_depthwise_family,
-    &clg_cpu_family,    &clg_direct_family, NULL,
+    &clg_hopper_family,    &clg_mma_family,
+    &clg_skinny_family,    &clg_patch_family,
+    &clg_tiled_family,     &clg_gemv_family,
+    &clg_depthwise_family, &clg_cpu_family,
+    &clg_direct_family,    NULL,
 };
 
 const char clg_needs_slices[] = "k is too long for one launch of this kernel on this driver";
@@ -90,11 +92,13 @@ double clg_kernel_microseconds(const struct device *device, const struct contrac
 {
     double m = (double)contraction->m, n = (double)contraction->n, k = (double)contraction->k;
     const struct window *window = &contraction->window;
-    double taps = window->rank ? (double)tap_count(window) : 1,
-           phases = (double)phase_count(contraction);
+    double phases = (double)phase_count(contraction);
+    double input = (double)window->images * (double)window->channels * (double)window->input[0] *
+                   (double)window->input[1] * (double)window->input[2];
     const struct type_facts *b = &clg_types[contraction->b.type];
-    double a_bytes = m * k * type_bytes(contraction->a.type) / (window->on_b ? 1 : taps);
-    double b_bytes = n * k * b->bytes / b->elements / (window->on_b ? taps : 1) *
+    double a_bytes = fmin(m * k, is_window(contraction, &contraction->a) ? input : INFINITY) *
+                     type_bytes(contraction->a.type);
+    double b_bytes = fmin(n * k, window->on_b ? input : INFINITY) * b->bytes / b->elements *
                      (double)max64(contraction->groups, 1);
     double bytes = (a_bytes + b_bytes) * contraction->planes +
                    m * n * phases * contraction->slices * type_bytes(contraction->out.type);

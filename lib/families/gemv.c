@@ -53,7 +53,9 @@ static double estimate(const struct launch *launch, const struct device *device,
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction,
                                        groups * items * (steps * per_step + ends));
-    double throughput = groups * items * (steps * per_step + ends) / 100;
+    double bytes = rows * type_bytes(contraction->a.type) * terms +
+                   (double)bytes_of(contraction->b.type, (int64_t)(columns * terms));
+    double throughput = groups * items * (steps * fmax(per_step / 80, bytes / 48) + ends / 100);
     double waits =
         ceil(groups * items / 1024) * (ceil(steps / values[UNROLL]) * 700 + 10 * values[LANES]);
     return clg_kernel_microseconds(device, contraction, fmax(throughput, waits));

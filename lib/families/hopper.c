@@ -28,8 +28,8 @@ enum {
     WIDEST_SLAB = 64,
     /* From this k on, the truncation within a step is no more than a sum in f32 may lose. */
     LEAST_K_OF_BYTE_FLOATS = 512,
-    MOST_STEPS_IN_A_TURN = 16384,   /* the wait for a turn is bounded */
-    CACHED_OUTPUT_BYTES = 20 << 20, /* the L2 cache is two halves of 25 MiB that share data */
+    MOST_STEPS_IN_A_TURN = 16384, /* the wait for a turn is bounded */
+    CACHED_BYTES = 20 << 20,      /* the L2 cache is two halves of 25 MiB that share data */
     MAP_ENTRIES = 1024,
     MAP_CACHE_BYTES = 3 * MAP_ENTRIES * 256,
 };
@@ -183,9 +183,12 @@ static const char *configure(struct launch *launch, const struct device *device,
         return "the device has too little local memory";
 
     struct box_arguments *box = &launch->arguments.box;
-    box->output_passes = (double)contraction->batch * (double)contraction->m *
-                             (double)contraction->n * type_bytes(contraction->out.type) >
-                         CACHED_OUTPUT_BYTES;
+    double lines = (double)contraction->batch * (double)contraction->n;
+    box->output_passes =
+        lines * (double)contraction->m * type_bytes(contraction->out.type) > CACHED_BYTES;
+    box->b_passes = !window->rank && contraction->m <= values[TILE_M] &&
+                    (contraction->batch == 1 || contraction->b.batch_stride[0]) &&
+                    lines * (double)contraction->k * type_bytes(contraction->b.type) > CACHED_BYTES;
     box->steps_per_tap = clg_divisor(shape.steps_per_tap);
     int64_t boxes = clg_choose_boxes(box, contraction, window->on_b ? STEP_PIXELS : values[TILE_M]);
     int64_t steps = (window->rank ? tap_count(window) : 1) * shape.steps_per_tap;

@@ -16,13 +16,6 @@ static const struct preset presets[] = {
     {{32, 64, 128, 16, 32, 4, 8}},   {{32, 32, 128, 16, 16, 4, 8}},
 };
 
-/* OpenCL reports 48 KiB on all of them, but static arrays may be as large as in CUDA. */
-static int local_limit(const struct device *device)
-{
-    int capability = device->compute_capability;
-    return (capability == 80 ? 163 : capability == 90 || capability == 100 ? 227 : 99) << 10;
-}
-
 struct shape {
     int items, registers, local_bytes;
 };

@@ -4,17 +4,19 @@
 
 #include <math.h>
 
-enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, WARPS, PREFETCH };
+enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, WARPS, STREAMS, DEALS };
 enum { STEP = 128, PART = 32, MOST_ROWS = 256 };
 
 /* As in cl/skinny_weights.cl. */
 enum coding { AS_A, THROUGH_FLOATS, Q8_0, Q4_0, U4, I4, E2M1 };
 
 static const struct preset presets[] = {
-    /* rows, columns, warps, prefetch */
-    {{8, 32, 16, 1}},  {{8, 48, 16, 1}},  {{8, 32, 8, 1}},  {{8, 64, 8, 1}},  {{8, 16, 8, 1}},
-    {{16, 32, 16, 1}}, {{16, 48, 16, 1}}, {{16, 64, 8, 1}}, {{16, 32, 8, 1}}, {{16, 64, 4, 1}},
-    {{32, 32, 8, 1}},  {{32, 64, 4, 1}},  {{16, 16, 4, 0}},
+    /* rows, columns, warps, streams, deals */
+    {{8, 16, 8, 1, 0}},   {{8, 16, 16, 1, 0}}, {{8, 16, 4, 2, 0}},   {{8, 16, 8, 2, 1}},
+    {{8, 32, 16, 1, 1}},  {{8, 48, 8, 2, 0}},  {{16, 32, 16, 1, 1}}, {{16, 48, 12, 1, 1}},
+    {{16, 48, 12, 2, 0}}, {{16, 48, 8, 2, 1}}, {{16, 32, 8, 2, 1}},  {{16, 32, 4, 1, 1}},
+    {{16, 64, 4, 1, 1}},  {{16, 64, 2, 2, 0}}, {{32, 32, 8, 1, 1}},  {{32, 64, 4, 1, 1}},
+    {{16, 16, 4, 1, 1}},
 };
 
 static enum coding coding_of(const struct contraction *contraction)
@@ -65,7 +67,7 @@ static const char *refusal_of(const struct contraction *contraction)
 static int registers_of(const struct contraction *contraction, const int *values)
 {
     int lines = values[COLUMNS] / 8, words = (int)bytes_of(contraction->b.type, PART) / 4;
-    return values[ROWS] * (2 + values[COLUMNS] / 32) + lines * (4 + (int)min64(words, 8)) + 20;
+    return values[ROWS] * (2 + values[COLUMNS] / 32) + lines * (4 + words) + 20;
 }
 
 static double estimate(const struct launch *launch, const struct device *device,
@@ -86,8 +88,9 @@ static double estimate(const struct launch *launch, const struct device *device,
         fmin(groups, floor(2048.0 / (values[WARPS] * registers_of(contraction, values))));
     double waits =
         ceil(groups / resident) * (ceil(steps / values[WARPS]) * (800 + 4 * issuing) + 1000);
-    return clg_kernel_microseconds(device, contraction,
-                                   fmax(groups * steps * fmax(issuing, loading), waits));
+    return clg_kernel_microseconds(
+        device, contraction,
+        fmax(groups * steps * (fmax(issuing, loading) + 0.5 * fmin(issuing, loading)), waits));
 }
 
 static const char *configure(struct launch *launch, const struct device *device,
@@ -130,7 +133,8 @@ const struct family clg_skinny_family = {
             [ROWS] = {"rows", COMPILED, VALUES(8, 16, 32)},
             [COLUMNS] = {"columns", COMPILED, VALUES(16, 32, 48, 64, 80, 112)},
             [WARPS] = {"warps", COMPILED, VALUES(2, 4, 8, 12, 16, 32)},
-            [PREFETCH] = {"prefetch", COMPILED, VALUES(0, 1)},
+            [STREAMS] = {"streams", COMPILED, VALUES(0, 1, 2)},
+            [DEALS] = {"deals", COMPILED, VALUES(0, 1)},
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),

@@ -7,6 +7,13 @@
 /* It has several tiles, ragged edges and several steps. */
 #define TENSOR_CORE_PROBE "matmul m=136 n=264 k=200 trans_b=1"
 
+/* OpenCL reports 48 KiB on all of them, but static arrays may be as large as in CUDA. */
+static inline int local_limit(const struct device *device)
+{
+    int capability = device->compute_capability;
+    return (capability == 80 ? 163 : capability == 90 || capability == 100 ? 227 : 99) << 10;
+}
+
 /* Returns why tensor cores cannot take the inputs as they are, or NULL. */
 static inline const char *tensor_core_refusal(const struct contraction *contraction)
 {

@@ -20,8 +20,12 @@ const char *clg_add_flip(struct schedule *schedule, const struct device *device,
     flip.out = flip.c = *filter;
 
     struct launch *launch = &clg_add_step(schedule, STEP_PACK, &flip)->launch;
-    /* In a band of eight lines, a warp both reads and writes whole sectors. */
-    const char *refusal = clg_tile(launch, &flip, flip.n, flip.k, 0, 8);
+    /* Finding a tap takes many divisions, so a work-item moves a vector of its channels. In a band
+     * of 16 lines, a warp both reads and writes whole sectors. */
+    int64_t width = 16 / type_bytes(filter->type);
+    width = flip.window.channels % width ? 1 : width;
+    const char *refusal = clg_tile(launch, &flip, flip.n, flip.k / width, 0, 16);
+    clg_define(launch, "WIDTH", width);
     launch->sources = sources;
     clg_tile_per_item(launch, helper_group_size(device));
     launch->microseconds = clg_memory_microseconds(device, 4.0 * (double)bytes);

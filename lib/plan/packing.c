@@ -6,13 +6,7 @@
  * The taps of neighbouring outputs overlap in memory: nothing is stored twice. */
 #include "plan/schedule.h"
 
-enum {
-    VECTOR_BYTES = 16,
-    SECTOR_BYTES = 32,
-    CACHE_LINE_BYTES = 128,
-    SPLIT_TERMS = 3,
-    MAX_FOLDED_CHANNELS = 32
-};
+enum { VECTOR_BYTES = 16, CACHE_LINE_BYTES = 128, SPLIT_TERMS = 3, MAX_FOLDED_CHANNELS = 32 };
 
 /* `rows` times `width` lines of `length` elements become `rows` times `padded_width` lines of
  * `pitch`, with `before` lines of zeros ahead of each row. */
@@ -47,6 +41,7 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
                             const struct copy *copy)
 {
     static const char *const sources[] = {"operand.cl", "decode.cl", "pack.cl", NULL};
+    static const char *const byte_sources[] = {"pack_bytes.cl", NULL};
     const struct contraction *product = packer->product;
     struct contraction moved = clg_helper_of(product, operand);
     /* Matrices that share their elements may still have a zero point or scales each. */
@@ -73,10 +68,12 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
 
     struct launch *launch = &clg_add_step(packer->schedule, STEP_PACK, &moved)->launch;
     int64_t width = min64(copy->pitch, packer->vector);
-    /* In such a band of lines, a transposing warp reads whole sectors. */
-    int64_t band = copy->transposes ? max64(SECTOR_BYTES / type_bytes(moved.a.type), 8) : 1;
-    const char *refusal = clg_tile(launch, &moved, moved.m, copy->pitch / width, 0, band);
-    launch->sources = sources;
+    /* In a band of eight, a transposing warp both reads and writes whole sectors. */
+    bool turns_bytes =
+        copy->transposes && type_bytes(type) == 1 && clg_whole_vectors(&moved, &moved.a, 4);
+    const char *refusal = clg_tile(launch, &moved, moved.m / (turns_bytes ? 4 : 1),
+                                   copy->pitch / width, 0, copy->transposes ? 8 : 1);
+    launch->sources = turns_bytes ? byte_sources : sources;
     clg_tile_per_item(launch, helper_group_size(packer->device));
     clg_define(launch, "WIDTH", width);
     clg_define(launch, "DECODES", decodes);

@@ -78,6 +78,15 @@ void clg_set_flat_stride(const struct contraction *contraction, struct operand *
     }
 }
 
+struct contraction clg_groups_side_by_side(const struct contraction *contraction)
+{
+    struct contraction wide = *contraction;
+    wide.n *= wide.batch;
+    wide.window.channels *= wide.batch;
+    wide.a.batch_stride[0] = wide.c.batch_stride[0] = wide.out.batch_stride[0] = 0;
+    return wide;
+}
+
 bool clg_is_shared(const struct contraction *contraction, const struct operand *operand)
 {
     for (int axis = 0; axis < contraction->batch_rank; axis++)

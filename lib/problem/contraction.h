@@ -155,6 +155,16 @@ double clg_flop_count(const struct contraction *contraction);
 void clg_set_flat_stride(const struct contraction *contraction, struct operand *operand,
                          int64_t stride);
 
+/* A convolution as one product whose columns and channels are those of all its groups. */
+struct contraction clg_groups_side_by_side(const struct contraction *contraction);
+
+/* The columns of each group. One group has no use for the number, and so shares its kernels with
+ * other widths. */
+static inline int64_t group_outputs(const struct contraction *contraction)
+{
+    return contraction->batch > 1 ? contraction->n : INT64_C(1) << 30;
+}
+
 /* Whether all of the batch has one and the same matrix. */
 bool clg_is_shared(const struct contraction *contraction, const struct operand *operand);
 

@@ -49,6 +49,7 @@ fi
 
 square='matmul m=4096 n=4096 k=4096'
 image='conv batch=32 input=28x28 in_channels=128 out_channels=128 filter=3x3 padding=1x1'
+few_rows='matmul m=8 n=4096 k=4096 trans_b=1'
 small='tile_m=64 tile_n=64 step_bytes=128 warp_m=32 warp_n=32 stages=3'
 for capability in 80 86 90; do
     assemble $capability "$square type=bf16 trans_b=1" 'mma tile_m=128 tile_n=128 step_bytes=64 stages=3'
@@ -70,4 +71,12 @@ assemble 80 "$image type=bf16 pass=filter_gradient" "mma $small"
 assemble 80 "$square type=c64" "mma $small"
 assemble 90 "$image groups=128 type=bf16" 'depthwise width=4 pixels=4 group=128'
 assemble 90 "matmul m=1 n=4096 k=4096 trans_b=1 type=bf16 b_type=i4 scale_b=block block=128" gemv
+assemble 90 "$square type=u8 b_type=i8 out_type=u8" 'hopper tile_m=128 tile_n=256 ping_pong=0'
+assemble 90 "$square type=e4m3 b_type=e5m2" 'hopper tile_m=256 tile_n=128'
+assemble 90 "$image type=bf16 pass=filter_gradient" 'hopper tile_m=128 tile_n=128'
+assemble 80 "$image type=u8 b_type=i8 zero_a=tensor" "mma $small"
+assemble 80 "$square type=i8" "mma $small"
+assemble 80 "$image type=f16 groups=16" 'patch tile_x=14 tile_y=7 columns=64 warps=4'
+assemble 80 "$few_rows type=bf16 b_type=q4_0" 'skinny rows=8 columns=16 warps=8'
+assemble 86 "$few_rows type=f16 b_type=u4 scale_b=block zero_b=block block=128" 'skinny warps=4'
 assemble 90 "$square" 'tiled tile_m=128 tile_n=128 tile_k=8'

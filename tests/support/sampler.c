@@ -162,8 +162,8 @@ static clgemm_conv sample_conv(struct sampler *sampler, bool large)
         conv.groups * (large ? large_extent(sampler, 64, 300) : extent(sampler, "_n", 2));
     if (kind->depthwise) {
         conv.groups = extent(sampler, "_n", 1);
-        conv.in_channels = conv.groups * PICK(1, 1, 1, 2, 4, 8);
-        conv.out_channels = conv.groups * PICK(1, 1, 1, 2, 3, 8);
+        conv.in_channels = conv.groups * PICK(1, 1, 1, 2, 4, 8, 8, 16);
+        conv.out_channels = conv.groups * PICK(1, 1, 1, 2, 3, 8, 8, 16, 32);
     }
     if (one_in(sampler, 3))
         conv.in_pitch = conv.in_channels + kind->granule * between(sampler, 1, 2);

@@ -21,7 +21,7 @@ enum {
     GUARD_BYTES = 4096,
     POISON = 0xFF, /* a NaN in every floating type */
     SAMPLED_TERMS = 8000000,
-    FEWEST_SAMPLES = 512,
+    FEWEST_SAMPLES = 128,
     MOST_SAMPLES = 65536,
 };
 

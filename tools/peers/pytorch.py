@@ -24,7 +24,7 @@ TYPES = {
 SHARED_KEYS = {"batch", "type", "math", "groups"}
 # cuBLAS has no quantised weights, so it multiplies weights of A's type.
 WEIGHT_KEYS = {"b_type", "scale_b", "zero_b", "block", "scale_type"}
-FUSED_LAYER = {"bias": "column", "activation": "gelu", "t0": "element", "expression": "x + t0"}
+FUSED_LAYER = {"bias": "1", "activation": "gelu", "t0": "element", "expression": "x + t0"}
 KEYS = {
     "matmul": {"m", "n", "k", "trans_a", "trans_b"} | WEIGHT_KEYS | set(FUSED_LAYER),
     "conv": {"input", "in_channels", "out_channels", "filter", "stride", "padding", "dilation"}

@@ -1,0 +1,180 @@
+/* Convolutions with few channels in a group, on tensor cores. A work-group keeps the filters of
+ * COLUMNS output channels in registers. For one tile of pixels after another, it brings the patch
+ * of the input that they see into local memory, and gathers the operands of mma.sync from there.
+ *
+ * Everything moves in quads: four channels of one pixel, padded with zeros. A lane has one quad of
+ * each 16 values of k, and a warp has 32 columns. */
+
+typedef uint2 quad;
+
+#define TAP_QUADS ((CHANNELS + 3) / 4)
+#define QUADS (FILTER_X * FILTER_Y * TAP_QUADS)
+#define STEPS ((QUADS + 3) / 4)
+#define FILTER_PITCH ((STEPS | 1) * 4) /* so that columns lie in different banks */
+#define SETS (COLUMNS / 32)
+#define FRAGMENTS ((TILE_X * TILE_Y + 15) / 16)
+
+struct corner {
+    int x, y, image;
+};
+
+/* The last quad of a tap may have fewer channels. */
+INLINE quad load_quad(__global const input *tap, uint number, bool is_stored)
+{
+    ushort channels[4];
+#pragma unroll
+    for (int i = 0; i < 4; i++)
+        channels[i] = is_stored && 4 * number + i < CHANNELS ? tap[4 * number + i] : 0;
+    return as_uint2(vload4(0, channels));
+}
+
+INLINE void share_filters(__local quad *filters, const struct call *call, int first_column)
+{
+    const struct arguments *sizes = call->sizes;
+#pragma unroll 8
+    for (uint i = 0; i < (COLUMNS * STEPS * 4 + GROUP_SIZE - 1) / GROUP_SIZE; i++) {
+        uint at = min(i * GROUP_SIZE + (uint)get_local_id(0), COLUMNS * STEPS * 4U - 1);
+        uint column = at / (STEPS * 4), number = at % (STEPS * 4), wide = first_column + column;
+        filters[column * FILTER_PITCH + number] = load_quad(
+            line_at(call, SIDE_B, wide / GROUP_OUTS, wide % GROUP_OUTS).start +
+                number / TAP_QUADS * CHANNELS,
+            number % TAP_QUADS, sizes->k && number < QUADS && wide < sizes->n * sizes->batch);
+    }
+}
+
+INLINE void share_patch(__local quad *patch, const struct call *call, struct corner corner,
+                        int first_group)
+{
+    const struct window_arguments *window = &call->sizes->window;
+    const uint pieces = TILE_GROUPS * TAP_QUADS / (COPIES_VECTORS ? 2 : 1); /* of a pixel */
+    int left = corner.x * STRIDE_X - window->padding[0],
+        top = corner.y * STRIDE_Y - window->padding[1];
+    __global const input *start = call->a + corner.image * window->image_pitch +
+                                  top * window->input_pitch[1] + left * window->input_pitch[0] +
+                                  first_group * CHANNELS;
+#pragma unroll 6
+    for (uint i = 0; i < (PATCH_X * PATCH_Y * pieces + GROUP_SIZE - 1) / GROUP_SIZE; i++) {
+        uint at = min(i * GROUP_SIZE + (uint)get_local_id(0), PATCH_X * PATCH_Y * pieces - 1);
+        uint pixel = at / pieces, number = at % pieces * (COPIES_VECTORS ? 2 : 1);
+        uint x = pixel % PATCH_X, y = pixel / PATCH_X, group = number / TAP_QUADS;
+        bool is_stored = call->sizes->k && left + x < window->input[0] &&
+                         top + y < window->input[1] && first_group + group < call->sizes->batch;
+        __global const input *tap = start + (y * (uint)window->input_pitch[1] +
+                                             x * (uint)window->input_pitch[0] + group * CHANNELS);
+        __local quad *to = patch + pixel * PIXEL_PITCH + number;
+        if (!COPIES_VECTORS)
+            *to = load_quad(tap, number % TAP_QUADS, is_stored);
+        else if (at == i * GROUP_SIZE + get_local_id(0))
+            start_copy((uint)(size_t)to, tap + 4 * (number % TAP_QUADS), is_stored ? 16 : 0);
+    }
+    commit_copies();
+    await_copies(0);
+}
+
+/* A lane's share of the filters, for four times eight columns. */
+struct weights {
+    uint quads[STEPS][4][2];
+    uint distance[STEPS]; /* in the patch, from a pixel's first tap to the lane's quad */
+};
+
+INLINE void take_weights(struct weights *weights, __local const quad *filters, uint set)
+{
+#pragma unroll
+    for (int step = 0; step < STEPS; step++) {
+        uint number = 4 * step + lane_id() % 4, tap = min(number, QUADS - 1U) / TAP_QUADS;
+        weights->distance[step] =
+            (tap / FILTER_X * DILATION_Y * PATCH_X + tap % FILTER_X * DILATION_X) * PIXEL_PITCH +
+            32 * set / GROUP_OUTS * TAP_QUADS + number % TAP_QUADS;
+#pragma unroll
+        for (int j = 0; j < 4; j++)
+            vstore2(filters[(32 * set + 8 * j + own_row()) * FILTER_PITCH + number], 0,
+                    weights->quads[step][j]);
+    }
+}
+
+/* `pixels` are the lane's two, counted through the tile. */
+INLINE void multiply(float sums[4][4], const struct weights *weights, __local const quad *patch,
+                     uint2 pixels)
+{
+    pixels = min(pixels, (uint2)(TILE_X * TILE_Y - 1));
+    uint2 first = (pixels / TILE_X * STRIDE_Y * PATCH_X + pixels % TILE_X * STRIDE_X) * PIXEL_PITCH;
+#pragma unroll
+    for (int step = 0; step < STEPS; step++)
+#pragma unroll
+        for (int j = 0; j < 4; j++) {
+            uint distance = weights->distance[step] + 8 * j / GROUP_OUTS * TAP_QUADS;
+            quad upper = patch[first.x + distance], lower = patch[first.y + distance];
+            if (4 * step + 3 >= QUADS && 4 * step + lane_id() % 4 >= QUADS)
+                upper = lower = 0;
+            const fragment a = {upper.x, lower.x, upper.y, lower.y};
+            add_product(sums[j], a, weights->quads[step][j]);
+        }
+}
+
+/* Of the lane's upper or `lower` pixel. The lanes trade sums until each has eight adjacent ones. */
+INLINE run deal_sums(float sums[4][4], int lower)
+{
+    uint even[4], odd[4];
+#pragma unroll
+    for (int j = 0; j < 4; j++) {
+        even[j] = as_uint(sums[j][2 * lower]);
+        odd[j] = as_uint(sums[j][2 * lower + 1]);
+    }
+    transpose_in_row(even);
+    transpose_in_row(odd);
+    return as_float8((uint8)(even[0], odd[0], even[1], odd[1], even[2], odd[2], even[3], odd[3]));
+}
+
+INLINE void write_fragment(const struct call *call, float sums[4][4], struct corner corner,
+                           uint2 pixels, int column)
+{
+    const struct divisor *output = call->sizes->window.output;
+#pragma unroll
+    for (int lower = 0; lower < 2; lower++) {
+        uint pixel = lower ? pixels.y : pixels.x, x = corner.x + pixel % TILE_X,
+             y = corner.y + pixel / TILE_X;
+        run dealt = deal_sums(sums, lower);
+        if (pixel < TILE_X * TILE_Y && x < output[0].value && y < output[1].value)
+            write_run(call, dealt, 0, (corner.image * output[1].value + y) * output[0].value + x,
+                      column, reads_c(call));
+    }
+}
+
+KERNEL
+{
+    __local quad filters[COLUMNS * FILTER_PITCH];
+    __local quad patch[PATCH_X * PATCH_Y * PIXEL_PITCH] __attribute__((aligned(16)));
+    const struct call call = THIS_CALL;
+    const struct patch_arguments *patches = &arguments.patches;
+    const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
+    const uint warp = warp_id(), set = warp % SETS, first_column = tile.n * COLUMNS;
+
+    /* To the epilogue, the groups are one wide product. */
+    struct call wide = call;
+    struct arguments own = arguments;
+    own.n *= arguments.batch;
+    wide.sizes = &own;
+
+    struct weights weights;
+    share_filters(filters, &call, first_column);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    take_weights(&weights, filters, set);
+    int start = tile.m * patches->in_a_tile,
+        end = start + min(patches->in_a_tile, patches->count - start);
+    for (int number = start; number < end; number++) {
+        struct corner corner = {.image = number};
+        corner.x = divide(&corner.image, &patches->across) * TILE_X;
+        corner.y = divide(&corner.image, &patches->down) * TILE_Y;
+        share_patch(patch, &call, corner, first_column / GROUP_OUTS);
+        barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll 1
+        for (uint at = warp / SETS; at < FRAGMENTS; at += WARPS / SETS) {
+            const uint2 pixels = 16 * at + own_row() + (uint2)(0, 8);
+            float sums[4][4] = {{0}};
+            multiply(sums, &weights, patch, pixels);
+            write_fragment(&wide, sums, corner, pixels,
+                           first_column + 32 * set + lane_id() % 4 * 8);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+}
