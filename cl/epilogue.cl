@@ -76,25 +76,29 @@ struct place {
     int batch, row, column;
 };
 
-INLINE results read_spread(const struct call *call, enum source source, int spread, struct place at)
+INLINE long spread_index(const struct call *call, enum source source, int spread, struct place at)
 {
     const struct arguments *sizes = call->sizes;
-    int count = sizes->n - at.column;
     if (spread == PER_ELEMENT)
-        return read_run(call, source,
-                        element_index(call, &sizes->c, C_STRIDED, at.batch, at.row, at.column),
-                        count, C_STRIDED, sizes->c.inc);
+        return element_index(call, &sizes->c, C_STRIDED, at.batch, at.row, at.column);
     long set = set_index(call,
                          source == SOURCE_A_SCALE   ? sizes->a_axes
                          : source == SOURCE_B_SCALE ? sizes->b_axes
                          : spread == PER_COLUMN     ? sizes->shared_axes
                                                     : 0,
                          at.batch);
-    if (spread == PER_COLUMN)
-        return read_run(call, source, set * sizes->n + at.column, count, false, 1);
-    long index = spread == PER_ROW      ? set * sizes->m + whole_row(call, at.row)
-                 : spread == PER_MATRIX ? set
-                                        : 0;
+    return spread == PER_COLUMN   ? set * sizes->n + at.column
+           : spread == PER_ROW    ? set * sizes->m + whole_row(call, at.row)
+           : spread == PER_MATRIX ? set
+                                  : 0;
+}
+
+INLINE results read_spread(const struct call *call, enum source source, int spread, struct place at)
+{
+    long index = spread_index(call, source, spread, at);
+    if (spread == PER_ELEMENT || spread == PER_COLUMN)
+        return read_run(call, source, index, call->sizes->n - at.column,
+                        spread == PER_ELEMENT && C_STRIDED, call->sizes->c.inc);
     return COMPLEX ? read_run(call, source, 2 * index, RUN, true, 0)
                    : (results)read_one(call, source, index);
 }

@@ -23,13 +23,13 @@ INLINE void multiply(block_sums *sums, struct products *products, uint memory, s
     for (int step = 0; step < steps; step++, advance(ring)) {
         uint stage = memory + ring->stage * STAGE_BYTES;
         if (staggers && consumer && step == steps - LEAD)
-            await_phase(memory + TURNS_AT + 8, (*leads)++ % 2);
+            await_turn(memory + TURNS_AT, 1, (*leads)++);
         await_phase(memory + FULL_AT + 8 * ring->stage, ring->phase);
         multiply_step(sums, products, stage + own_blocks, stage + PLANES * A_BYTES,
                       memory + FREE_AT + 8 * ring->stage, step == 0);
     }
     if (PING_PONG || (staggers && !consumer))
-        arrive_as_warp(memory + TURNS_AT + 8 * (1 - consumer));
+        pass_turn(memory + TURNS_AT, consumer);
     finish_steps(sums, products, steps > 0);
 }
 
@@ -47,10 +47,10 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
     const struct tiling *tiling = &call->sizes->tiling;
     uint consumer = warp / 4, turn = 0, leads = 0;
     int first_row = (PING_PONG ? 0 : consumer * BLOCKS * 64) + warp % 4 * 16;
-    struct slabs slabs = {memory + SLABS_AT + warp * SLABS * SLAB_BYTES, 0};
+    struct slabs slabs = {memory + SLABS_AT + warp * SLABS * SLAB_BYTES, 0, memory + DRAFTS_AT};
     struct ring ring = {0, 0};
     block_sums sums[BLOCKS];
-    struct products products = {0};
+    struct products products = {memory + TURNS_AT, consumer};
     /* A tile's first product replaces these. They last only if there are no steps at all. */
     clear(sums);
     for (int index = get_group_id(0); index < tiling->tiles; index += get_num_groups(0), turn++) {
@@ -63,7 +63,7 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
         }
         prefetch_addends(&seen, &tile, first_row);
         if (PING_PONG)
-            await_phase(memory + TURNS_AT + 8 * consumer, (turn / 2 + 1 - consumer) % 2);
+            await_turn(memory + TURNS_AT, consumer, turn / 2);
         if (PROMOTES || PHASED)
             clear(sums);
         multiply(sums, &products, memory, &ring, tile.end_step - tile.first_step, consumer, &leads);
@@ -77,6 +77,7 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
             write_tile(&seen, &tile, sums, first_row, &slabs, false);
     }
     await_stores(0);
+    await_early_fetches();
 }
 
 INLINE void init_barriers(uint memory)

@@ -2,7 +2,8 @@
  * before the last is awaited. */
 
 struct products {
-    uint frees; /* the barrier of the step in flight */
+    uint turns_at, consumer; /* unused */
+    uint frees;              /* the barrier of the step in flight */
 };
 
 INLINE void pin_all(block_sums *sums)

@@ -42,6 +42,17 @@ INLINE void skip(struct ring *ring, uint steps)
     ring->stage = (ring->stage + steps) % STAGES;
 }
 
+/* The two consumers' barriers for taking turns. The first consumer begins. */
+INLINE void await_turn(uint turns_at, uint consumer, uint turn)
+{
+    await_phase(turns_at + 8 * consumer, (turn + 1 - consumer) % 2);
+}
+
+INLINE void pass_turn(uint turns_at, uint consumer)
+{
+    arrive_as_warp(turns_at + 8 * (1 - consumer));
+}
+
 /* The coordinates, on axes 1 and up, of one of a box's `pixels`: its place, then its image. */
 INLINE void locate_in_box(int *at, const struct box_arguments *box, int rank, int pixels,
                           int box_number, int pixel)
@@ -92,7 +103,7 @@ INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, en
 {
     const bool k_major = table == TABLE_A ? A_K_MAJOR : B_K_MAJOR;
     const int plane_bytes = table == TABLE_A ? A_BYTES : B_BYTES;
-    const ulong policy = cache_policy(table == TABLE_B && sizes->box.b_passes);
+    const bool passing = RANK == 0 && table == TABLE_B && sizes->box.b_passes;
     int at[5] = {step * STEP, origin[1], origin[2], origin[3], origin[4]};
     if (RANK > 0) {
         at[0] = divide(&step, &sizes->box.steps_per_tap) * STEP;
@@ -105,11 +116,11 @@ INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, en
 #pragma unroll
     for (int plane = 0; plane < PLANES; plane++, at[4]++, to += plane_bytes) {
         if (k_major)
-            load_box(to, map, at, full, policy);
+            load_box(to, map, at, full, passing);
 #pragma unroll
         for (int block = 0; block < (k_major ? 0 : plane_bytes / BLOCK_BYTES); block++) {
             const int across[5] = {at[1] + 64 * block, at[0], at[2], at[3], at[4]};
-            load_box(to + block * BLOCK_BYTES, map, across, full, policy);
+            load_box(to + block * BLOCK_BYTES, map, across, full, passing);
         }
     }
 }
@@ -130,7 +141,7 @@ INLINE void load_pixels(uint to, tensor_map map, const struct arguments *sizes, 
             at[0] = divide(&line, &sizes->window.tap_pitch);
             shift_to_tap(at, &sizes->window, line);
         }
-        load_box(to + block * BLOCK_BYTES, map, at, full, cache_policy(false));
+        load_box(to + block * BLOCK_BYTES, map, at, full, false);
     }
 }
 

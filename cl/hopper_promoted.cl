@@ -1,15 +1,19 @@
 /* Steps whose products are added to the tile's sums by ordinary instructions. Tensor cores truncate
  * as they add, 8-bit floats to about 14 bits, and whole numbers must stay exact. While one consumer
- * adds, the other has the tensor cores. */
+ * adds, the other has the tensor cores: left alone they fall into step, so they can TAKE_TURNS. */
 
 struct products {
+    uint turns_at, consumer, turn;
     float sums[TILE_N / 2];
 };
 
 /* Split inputs keep the six largest products of their terms. The smallest go first, while the sums
  * are still small enough to notice them. */
-INLINE void multiply_block(float *sums, uint a, uint b)
+INLINE void multiply_block(struct products *products, uint a, uint b)
 {
+    float *sums = products->sums;
+    if (TAKE_TURNS)
+        await_turn(products->turns_at, products->consumer, products->turn++);
     pin_sums(sums);
     begin_products();
 #pragma unroll
@@ -23,6 +27,8 @@ INLINE void multiply_block(float *sums, uint a, uint b)
                                   describe(b, (order - plane) * B_BYTES, B_K_MAJOR, slice),
                                   order < PLANES - 1 || plane || slice);
     commit_products();
+    if (TAKE_TURNS)
+        pass_turn(products->turns_at, products->consumer);
     await_products(0);
     pin_sums(sums);
 }
@@ -32,7 +38,7 @@ INLINE void multiply_step(block_sums *sums, struct products *products, uint a, u
 {
 #pragma unroll
     for (int block = 0; block < BLOCKS; block++) {
-        multiply_block(products->sums, a + block * BLOCK_BYTES, b);
+        multiply_block(products, a + block * BLOCK_BYTES, b);
         if (block == BLOCKS - 1)
             arrive_as_warp(frees);
 #pragma unroll

@@ -17,9 +17,11 @@ INLINE uint slab_address(uint slab, uint row, uint column)
 /* Registers cannot be indexed, so each pass has stores of its own. */
 INLINE void share_pass(uint slab, const accumulator *sums, int pass)
 {
+    uint bit = 1U << pass;
+    __asm__("" : "+r"(bit)); /* or the compiler makes an index of it again */
 #pragma unroll
     for (int first = 0; first < TILE_N; first += PASS_COLUMNS)
-        if (first == pass * PASS_COLUMNS)
+        if (bit >> first / PASS_COLUMNS & 1)
 #pragma unroll
             for (int i = 0; i < PASS_COLUMNS / 4; i++)
                 if (first + i / 2 * 8 < TILE_N)
@@ -71,6 +73,13 @@ INLINE void write_strip(const struct call *call, const struct tile *tile, const 
                          output_row(call->sizes, tile->m, first_row + own_row() + 8)};
 #pragma unroll 1
     for (int pass = 0; pass * PASS_COLUMNS < TILE_N; pass++) {
+        int next = (pass + 1) * PASS_COLUMNS + lane_id() % 4 * 8;
+#pragma unroll
+        for (int lower = 0; lower < 2; lower++)
+            if (next < TILE_N)
+                fetch_addends_early(
+                    call, (struct place){tile->out_batch, rows[lower], tile->n * TILE_N + next},
+                    with_c, &slabs->dump);
         sync_warp();
         share_pass(slabs->first, sums, pass);
         sync_warp();

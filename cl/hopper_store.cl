@@ -1,9 +1,9 @@
 /* Where a warp's sums go. Each product leaves it a strip of 16 x TILE_N, which write_strip() of
  * hopper_pairs.cl or hopper_runs.cl takes. */
 
-/* The warp's own local memory. */
+/* The warp's own local memory, and a word that nobody reads. */
 struct slabs {
-    uint first, next;
+    uint first, next, dump;
 };
 
 /* The output's row for a row of the tile; m if the box reaches past the output there. */
@@ -21,36 +21,45 @@ INLINE int output_row(const struct arguments *sizes, int tile, int row)
     return inside && found < sizes->m ? found : sizes->m;
 }
 
-INLINE void prefetch_row(const struct call *call, __global const uchar *start, int element_bytes,
-                         const struct tile *tile, int row)
+/* A copy to `dump` leaves its source in the L1 cache. Without one, it gets as far as L2. */
+INLINE void fetch_early(__global const void *address, const uint *dump)
 {
-#pragma unroll
-    for (int byte = 0; byte < TILE_N * element_bytes; byte += 2 * ROW_BYTES) {
-        int column = (byte + lane_id() / 16 * ROW_BYTES) / element_bytes;
-        if (column < min(TILE_N, call->sizes->n - tile->n * TILE_N))
-            prefetch_into_l2(start + element_bytes * element_index(call, &call->sizes->c, false,
-                                                                   tile->out_batch, row,
-                                                                   tile->n * TILE_N + column));
-    }
+    if (dump)
+        PTX("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(*dump), "l"((ulong)address & -4L));
+    else
+        prefetch_into_l2(address);
 }
 
-/* The epilogue has too few registers to hide the time that C would take to come from memory. */
+#define await_early_fetches() PTX("cp.async.wait_all;")
+
+/* An epilogue has too few registers, and too few warps beside it, to hide the time of its loads. */
+INLINE void fetch_addends_early(const struct call *call, struct place at, bool with_c,
+                                const uint *dump)
+{
+    if (at.row >= call->sizes->m || at.column >= call->sizes->n)
+        return;
+    if (with_c)
+        fetch_early(call->c + spread_index(call, SOURCE_C, PER_ELEMENT, at), dump);
+#define FETCH_EARLY(name)                                                                          \
+    if (name == PER_ELEMENT || (dump && name == PER_COLUMN))                                       \
+        fetch_early(AUX(call, SLOT_##name, name##_TYPE) +                                          \
+                        spread_index(call, SOURCE_##name, name, at),                               \
+                    dump);
+    EACH_AUX(FETCH_EARLY)
+}
+
+/* Before the tile is multiplied, so that the epilogue does not wait for main memory. */
 INLINE void prefetch_addends(const struct call *call, const struct tile *tile, int first_row)
 {
-    if (C_STRIDED ||
-        !(reads_c(call) || T0 == PER_ELEMENT || T1 == PER_ELEMENT || T2 == PER_ELEMENT))
+    if (!reads_c(call) && T0 != PER_ELEMENT && T1 != PER_ELEMENT && T2 != PER_ELEMENT)
         return;
 #pragma unroll 1
     for (int block = 0; block < BLOCKS; block++) {
-        int row = output_row(call->sizes, tile->m, first_row + 64 * block + lane_id() % 16);
-        if (row >= call->sizes->m)
-            continue;
-        if (reads_c(call))
-            prefetch_row(call, (__global const uchar *)call->c, sizeof(addend), tile, row);
-#define PREFETCH_AUX(name)                                                                         \
-    if (name == PER_ELEMENT)                                                                       \
-        prefetch_row(call, (__global const uchar *)AUX(call, SLOT_##name, u8),                     \
-                     sizeof(STORAGE(name##_TYPE)), tile, row);
-        EACH_AUX(PREFETCH_AUX)
+        int row = output_row(call->sizes, tile->m, first_row + 64 * block + lane_id() / 2);
+#pragma unroll 1
+        for (int column = lane_id() % 2 * 32; column < TILE_N; column += 64)
+            fetch_addends_early(call,
+                                (struct place){tile->out_batch, row, tile->n * TILE_N + column},
+                                reads_c(call), 0);
     }
 }

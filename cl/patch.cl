@@ -21,11 +21,11 @@ struct corner {
 /* The last quad of a tap may have fewer channels. */
 INLINE quad load_quad(__global const input *tap, uint number, bool is_stored)
 {
-    ushort channels[4];
+    uint channels[4];
 #pragma unroll
     for (int i = 0; i < 4; i++)
         channels[i] = is_stored && 4 * number + i < CHANNELS ? tap[4 * number + i] : 0;
-    return as_uint2(vload4(0, channels));
+    return (quad)(channels[0] | channels[1] << 16, channels[2] | channels[3] << 16);
 }
 
 INLINE void share_filters(__local quad *filters, const struct call *call, int first_column)

@@ -70,20 +70,13 @@ INLINE __global const uchar *step_of(const struct line *line, uint step)
     return (__global const uchar *)line->start + (size_t)step * STEP_BYTES;
 }
 
-/* Weights that are read once need not push A out of the caches. */
-#define STREAMING_0 ""
-#define STREAMING_1 ".L1::no_allocate"
-#define STREAMING_2 ".L1::no_allocate"
-#define AHEAD_0 ""
-#define AHEAD_1 ""
-#define AHEAD_2 ".L2::256B"
-
+/* Weights are read once, so they need not push A out of the caches. Other warps want what follows.
+ */
 INLINE void load_vector(uint *words, __global const uchar *from)
 {
-    PTX("ld.global.nc" JOIN(STREAMING_, STREAMS) ".L2::cache_hint" JOIN(
-            AHEAD_, STREAMS) ".v4.b32 {%0, %1, %2, %3}, [%4], %5;"
+    PTX("ld.global.nc.L1::no_allocate.L2::cache_hint.L2::256B.v4.b32 {%0, %1, %2, %3}, [%4], %5;"
         : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
-        : "l"(from), "l"(cache_policy(STREAMS)));
+        : "l"(from), "l"(cache_policy(true)));
 }
 
 /* The four blocks of a step are nine aligned vectors of 8 bytes, and each lies within three. */

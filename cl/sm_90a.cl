@@ -45,14 +45,21 @@ INLINE void await_phase(uint at, uint phase)
 
 typedef __global const uchar *tensor_map;
 
-/* What lies outside the tensor arrives as zeros. */
-INLINE void load_box(uint to, tensor_map map, const int *at, uint arrival, ulong policy)
+#define LOAD_BOX(hint, policy)                                                                     \
+    PTX(SM_90A("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes" hint  \
+               " [%0], [%1, {%2, %3, %4, %5, %6}], [%7]" policy ";")::"r"(to),                     \
+        "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(arrival),        \
+        "l"(cache_policy(true))                                                                    \
+        : "memory")
+
+/* What lies outside the tensor arrives as zeros. Any policy, even the normal one, slows the loads
+ * that many compute units share by a quarter. */
+INLINE void load_box(uint to, tensor_map map, const int *at, uint arrival, bool passing)
 {
-    PTX(SM_90A("cp.async.bulk.tensor.5d.shared::cluster.global.mbarrier::complete_tx::bytes"
-               ".L2::cache_hint [%0], [%1, {%2, %3, %4, %5, %6}], [%7], %8;")::"r"(to),
-        "l"(map), "r"(at[0]), "r"(at[1]), "r"(at[2]), "r"(at[3]), "r"(at[4]), "r"(arrival),
-        "l"(policy)
-        : "memory");
+    if (passing)
+        LOAD_BOX(".L2::cache_hint", ", %8");
+    else
+        LOAD_BOX("", "");
 }
 
 /* What lies outside the tensor is dropped. */

@@ -21,15 +21,19 @@ static struct {
     double *a, *b;
 } product;
 
-static void product_open(int mode, int k)
+static void product_open_as(const char *keys, int k)
 {
     char text[CLGEMM_MAX_TEXT] = "";
-    clg_append(text, sizeof text, "matmul m=%d n=%d k=%d trans_b=1 out_type=f32 %s", M, N, k,
-               modes[mode]);
+    clg_append(text, sizeof text, "matmul m=%d n=%d k=%d trans_b=1 out_type=f32 %s", M, N, k, keys);
     product.plan = tensor_core_plan(text);
     product.exercise = exercise_for(product.plan, (struct recipe){.alpha = 1, .reals = true});
     product.a = product.exercise.arrays[CLGEMM_BUFFER_A].values;
     product.b = product.exercise.arrays[CLGEMM_BUFFER_B].values;
+}
+
+static void product_open(int mode, int k)
+{
+    product_open_as(modes[mode], k);
 }
 
 static void product_launch(void)
@@ -91,6 +95,23 @@ START_TEST(a_long_sum_is_as_accurate_as_promised)
         chained / norm);
     /* Inputs that were truncated to tf32, not rounded, would exceed the first bound. */
     ck_assert_double_le(ours, mode == TF32 ? 0x1p-11 * norm : 1.1 * chained);
+    product_close();
+}
+END_TEST
+
+/* Hopper sums them with few bits, which it may only where k makes up for it. */
+START_TEST(byte_floats_lose_no_more_than_a_sum_in_f32_may)
+{
+    const int k = 256 << _i / 2;
+    product_open_as(_i % 2 ? "type=e5m2" : "type=e4m3", k);
+    const float *found = product_compute();
+    double worst = 0;
+    for (int i = 0; i < M * N; i++) {
+        const struct product exact = exact_product(i);
+        worst = fmax(worst, fabs(found[i] - exact.sum) / exact.magnitude);
+    }
+    say("%s: the largest error is %.2g of the terms' magnitude", product.plan->problem_text, worst);
+    ck_assert_double_le(worst, 2.0 * k * FLT_EPSILON);
     product_close();
 }
 END_TEST
@@ -191,6 +212,7 @@ END_TEST
 void add_accuracy_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_long_sum_is_as_accurate_as_promised, 0, 4);
+    tcase_add_loop_test(tests, byte_floats_lose_no_more_than_a_sum_in_f32_may, 0, 10);
     add_table_test(tests, a_wide_range_of_exponents_costs_no_accuracy, modes);
     add_table_test(tests, every_binade_passes_through, modes);
     add_table_test(tests, infinities_and_nans_reach_their_outputs_and_no_others, modes);

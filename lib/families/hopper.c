@@ -16,6 +16,7 @@ static const struct preset presets[] = {
     {{128, 96, 6, 0, 3, 4}},   {{64, 128, 8, 0, 0, 4}},  {{64, 128, 6, 1, 0, 2}},
     {{64, 64, 8, 0, 0, 4}},    {{64, 32, 8, 0, 0, 4}},   {{128, 32, 8, 1, 0, 4}},
     {{128, 128, 2, 0, 0, 4}},  {{128, 160, 2, 0, 0, 4}}, {{128, 64, 3, 0, 0, 4}},
+    {{128, 192, 5, 0, 0, 8}},  {{256, 128, 4, 0, 0, 4}}, {{128, 240, 4, 0, 3, 4}},
     {{64, 48, 12, 0, 0, 4}},   {{64, 16, 12, 0, 0, 4}},  {{64, 192, 6, 0, 0, 4}},
     {{64, 64, 4, 0, 0, 4}},
 };
@@ -40,7 +41,7 @@ struct shape {
     int slices;           /* the 32-byte parts of a step that hold anything */
     int64_t steps_per_tap;
     int spare_bytes, slab_columns, slabs;
-    bool promotes, stores_boxes, stores_runs;
+    bool promotes, take_turns, stores_boxes, stores_runs;
 };
 
 static bool takes_byte_floats(const struct contraction *contraction)
@@ -78,6 +79,8 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     int blocks = tile_m / 64 / (values[PING_PONG] ? 1 : shape.consumers);
     shape.promotes =
         contraction->planes > 1 || contraction->whole_numbers || has_byte_floats(contraction);
+    shape.take_turns =
+        shape.promotes && shape.consumers == 2 && !values[PING_PONG] && !values[LEAD];
     shape.sums = (blocks + shape.promotes) * tile_n / 2;
     shape.a_bytes = tile_m * BOX_ROW_BYTES;
     shape.b_bytes = (int)round_up(tile_n, contraction->b.k_major ? 1 : 64) * BOX_ROW_BYTES;
@@ -107,7 +110,7 @@ static double estimate(const struct launch *launch, const struct device *device,
     double products = planes * (planes + 1) / 2 * shape->slices * tile_m / 64;
     double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.1;
     if (shape->promotes && planes == 1) /* only another consumer can fill the pauses */
-        multiplying *= shape->consumers > 1 && !values[PING_PONG] ? 1.1 : 1.7;
+        multiplying *= shape->take_turns ? 1.05 : values[LEAD] ? 1.2 : 1.7;
     double loading = planes *
                      (shape->a_bytes * straddling(contraction, &contraction->a) +
                       shape->b_bytes * straddling(contraction, &contraction->b)) /
@@ -125,7 +128,8 @@ static double estimate(const struct launch *launch, const struct device *device,
     if (has_long_epilogue(contraction))
         writing += tile_m * tile_n / (shape->stores_runs ? 5 : 2);
     writing -= fmin(writing / 2, values[LEAD] * multiplying / 4);
-    double tiles = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
+    int64_t empty = contraction->groups / 2 * ceil_div(contraction->n, values[TILE_N]);
+    double tiles = (double)ceil_div(launch->arguments.tiling.tiles - empty, device->compute_units);
     double cycles = values[PING_PONG]
                         ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop + 1.5 * writing
                         : tiles * (loop + writing);
@@ -138,6 +142,7 @@ static void define_shape(struct launch *launch, const struct shape *shape)
     clg_define(launch, "TRADES_REGISTERS",
                shape->consumers == 2 && shape->sums > SUMS_WITHOUT_TRADING);
     clg_define(launch, "PROMOTES", shape->promotes);
+    clg_define(launch, "TAKE_TURNS", shape->take_turns);
     clg_define(launch, "A_BYTES", shape->a_bytes);
     clg_define(launch, "B_BYTES", shape->b_bytes);
     clg_define(launch, "SLICES", shape->slices);
@@ -206,8 +211,11 @@ static const char *configure(struct launch *launch, const struct device *device,
     launch->sources = sources[shape.promotes][shape.stores_runs];
     launch->sm_90a = launch->keeps_scratch = true;
     launch->scratch_bytes = MAP_CACHE_BYTES;
-    /* The fewest groups that need no more rounds, so that all end together. */
-    launch->groups = ceil_div(launch->groups, ceil_div(launch->groups, device->compute_units));
+    /* The fewest groups that need no more rounds, so that all end together. Only the device knows
+     * how many tiles runs of rows make. */
+    int64_t rounds = ceil_div(launch->groups, device->compute_units);
+    launch->groups = contraction->groups ? min64(launch->groups, device->compute_units)
+                                         : ceil_div(launch->groups, rounds);
     launch->group_size = 128 * (int64_t)(1 + shape.consumers);
     clg_define_run(launch, contraction,
                    shape.stores_runs ? (int)max64(widest_run(contraction), 2) : 2, true);

@@ -4,19 +4,17 @@
 
 #include <math.h>
 
-enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, WARPS, STREAMS, DEALS };
+enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, WARPS, DEALS };
 enum { STEP = 128, PART = 32, MOST_ROWS = 256 };
 
 /* As in cl/skinny_weights.cl. */
 enum coding { AS_A, THROUGH_FLOATS, Q8_0, Q4_0, U4, I4, E2M1 };
 
 static const struct preset presets[] = {
-    /* rows, columns, warps, streams, deals */
-    {{8, 16, 8, 1, 0}},   {{8, 16, 16, 1, 0}}, {{8, 16, 4, 2, 0}},   {{8, 16, 8, 2, 1}},
-    {{8, 32, 16, 1, 1}},  {{8, 48, 8, 2, 0}},  {{16, 32, 16, 1, 1}}, {{16, 48, 12, 1, 1}},
-    {{16, 48, 12, 2, 0}}, {{16, 48, 8, 2, 1}}, {{16, 32, 8, 2, 1}},  {{16, 32, 4, 1, 1}},
-    {{16, 64, 4, 1, 1}},  {{16, 64, 2, 2, 0}}, {{32, 32, 8, 1, 1}},  {{32, 64, 4, 1, 1}},
-    {{16, 16, 4, 1, 1}},
+    /* rows, columns, warps, deals */
+    {{8, 16, 8, 0}},   {{8, 16, 16, 0}},  {{8, 16, 4, 0}},  {{8, 48, 16, 0}}, {{16, 32, 16, 1}},
+    {{16, 48, 12, 1}}, {{16, 48, 16, 0}}, {{16, 32, 8, 1}}, {{16, 16, 8, 0}}, {{16, 112, 4, 0}},
+    {{16, 64, 2, 0}},  {{32, 32, 8, 1}},  {{32, 64, 4, 1}}, {{16, 16, 4, 0}},
 };
 
 static enum coding coding_of(const struct contraction *contraction)
@@ -133,7 +131,6 @@ const struct family clg_skinny_family = {
             [ROWS] = {"rows", COMPILED, VALUES(8, 16, 32)},
             [COLUMNS] = {"columns", COMPILED, VALUES(16, 32, 48, 64, 80, 112)},
             [WARPS] = {"warps", COMPILED, VALUES(2, 4, 8, 12, 16, 32)},
-            [STREAMS] = {"streams", COMPILED, VALUES(0, 1, 2)},
             [DEALS] = {"deals", COMPILED, VALUES(0, 1)},
         },
     .presets = presets,

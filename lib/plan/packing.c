@@ -68,11 +68,14 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
 
     struct launch *launch = &clg_add_step(packer->schedule, STEP_PACK, &moved)->launch;
     int64_t width = min64(copy->pitch, packer->vector);
-    /* In a band of eight, a transposing warp both reads and writes whole sectors. */
+    /* In such a band of lines, a transposing warp both reads and writes whole sectors. */
     bool turns_bytes =
         copy->transposes && type_bytes(type) == 1 && clg_whole_vectors(&moved, &moved.a, 4);
-    const char *refusal = clg_tile(launch, &moved, moved.m / (turns_bytes ? 4 : 1),
-                                   copy->pitch / width, 0, copy->transposes ? 8 : 1);
+    const char *refusal =
+        clg_tile(launch, &moved, moved.m / (turns_bytes ? 4 : 1), copy->pitch / width, 0,
+                 turns_bytes        ? 16
+                 : copy->transposes ? 8
+                                    : 1);
     launch->sources = turns_bytes ? byte_sources : sources;
     clg_tile_per_item(launch, helper_group_size(packer->device));
     clg_define(launch, "WIDTH", width);

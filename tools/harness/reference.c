@@ -125,6 +125,9 @@ static double relative_error(const struct formula *formula, double terms)
     if (decoded)
         relative +=
             element_spacing(type_bytes(formula->type) == 1 ? CLGEMM_BF16 : formula->type, 1);
+    /* Hopper truncates the products of 8-bit floats within each 128, at random in sign. */
+    if (type_bytes(formula->type) == 1 && !is_integer(formula->type))
+        relative += 0x1p-7 / sqrt(fmax(terms, 1));
     return relative + (formula->math == CLGEMM_MATH_TF32 ? 0x1p-9 : 0);
 }
 

@@ -1,0 +1,45 @@
+/* Tensors of more than 2^31 elements, in every family that serves them. It needs a GPU with buffers
+ * of 5 GB; a CPU would take too long. */
+#include "harness/trial.h"
+#include "support/suite.h"
+
+static const char *const problems[] = {
+    "matmul m=36000001 n=8 k=64 type=bf16",
+    "matmul m=3 n=600001 k=3840 trans_b=1 type=bf16",
+    "matmul m=72000 n=8 k=30001 trans_a=1 type=bf16 out_type=f32",
+    "matmul m=47001 n=47008 k=16 trans_b=1 type=bf16",
+    "conv batch=601 input=240x240 in_channels=64 out_channels=64 filter=3x1 groups=8 type=bf16",
+    "conv batch=601 input=240x240 in_channels=64 out_channels=8 filter=2x2 stride=2x2 "
+    "pass=data_gradient type=bf16",
+};
+
+START_TEST(every_family_is_right_past_two_billion_elements)
+{
+    const struct session *session = shared_session();
+    const struct problem problem = problem_of(problems[_i]);
+    struct trial trial;
+    if (!session->context->device.is_gpu || session->context->device.max_buffer_bytes < INT64_C(5)
+                                                                                            << 30) {
+        say("skipped: %s", problems[_i]);
+        return;
+    }
+    assert_ok(trial_init(&trial, session->context, session->queue, &problem));
+    int served = 0;
+    for (const struct family *const *family = clg_families; *family; family++) {
+        clgemm_plan *plan =
+            is_under_test(*family) ? session_plan(session, (*family)->name, problems[_i]) : NULL;
+        if (plan && trial_verify(&trial, plan))
+            ck_abort_msg("%s: %s: %s", problems[_i], plan->kernel_text, clgemm_error_message());
+        served += plan != NULL;
+        clgemm_plan_destroy(plan);
+    }
+    say("%d families passed: %s", served, problems[_i]);
+    ck_assert(served || session->context->forced.family);
+    trial_free(&trial);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    add_table_test(tests, every_family_is_right_past_two_billion_elements, problems);
+}
