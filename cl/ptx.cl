@@ -56,9 +56,10 @@ INLINE void transpose_in_row(uint *words)
             if (low & bit)
                 continue;
             bool is_high = lane_id() & bit;
-            uint got = from_lane(is_high ? words[low] : words[low | bit], lane_id() ^ bit);
-            words[low] = is_high ? got : words[low];
-            words[low | bit] = is_high ? words[low | bit] : got;
+            uint first = words[low], second = words[low | bit];
+            uint got = from_lane(is_high ? first : second, lane_id() ^ bit);
+            words[low] = is_high ? got : first;
+            words[low | bit] = is_high ? second : got;
         }
 }
 

@@ -88,7 +88,7 @@ INLINE void load_q4_0(struct weights *weights, __global const uchar *step)
         vstore2(AT(uint, 2, step + 16 * lane + 8 * i), i, words);
 #pragma unroll
     for (int i = 0; i < 5; i++)
-        words[i] = lane / 2 ? words[i + 1] : words[i];
+        words[i] = select(words[i], words[i + 1], lane / 2);
     weights->scale = from_f16_pair(words[0] >> lane % 2 * 16).x;
 #pragma unroll
     for (int i = 0; i < 4; i++)

@@ -47,7 +47,7 @@ START_TEST(a_driver_that_cuts_loops_short_gets_short_ones_or_none)
     struct session session = session_open();
     session.context->device.is_llvmpipe = true;
     clgemm_plan *plan;
-    assert_fails(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=3000000"),
+    assert_fails(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=30000000"),
                  CLGEMM_UNSUPPORTED, "cuts them short");
     assert_ok(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=70000"));
     ck_assert_str_eq(plan->choice.family->name, "direct");
