@@ -42,7 +42,7 @@ enum aux_slot {
 struct tiling {
     cl_int tiles, steps, slice_steps, full_bands;
     struct divisor slices, tiles_per_matrix, tiles_per_band, band, last_band;
-    cl_int unused;
+    cl_int group_band; /* where groups of rows make bands of their own, and `band` is 1 */
 };
 
 /* See struct window on the host. */

@@ -2,7 +2,7 @@
  * before the last is awaited. */
 
 struct products {
-    uint turns_at, consumer; /* unused */
+    uint turns_at, consumer; /* for hopper_promoted.cl, which has the same interface */
     uint frees;              /* the barrier of the step in flight */
 };
 

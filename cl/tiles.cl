@@ -24,6 +24,16 @@ INLINE struct tile tile_at(const struct tiling *tiling, int index)
     return tile;
 }
 
+/* Renumbers a group's tiles from along its rows to down its bands. */
+INLINE void band_group(struct tile *tile, const struct tiling *tiling, int tiles_m)
+{
+    uint into_band = (uint)tile->m % tiling->group_band, first = tile->m - into_band;
+    uint rows = min(tiling->group_band, tiles_m - (int)first);
+    uint index = into_band * tiling->tiles_per_band.value + tile->n;
+    tile->m = first + index % rows;
+    tile->n = index / rows;
+}
+
 /* Each group has tiles of its own, so there are at most as many extra ones as there are groups. */
 INLINE void enter_group(struct call *call, struct arguments *own, struct tile *tile, int tile_rows)
 {
@@ -33,6 +43,7 @@ INLINE void enter_group(struct call *call, struct arguments *own, struct tile *t
         int tiles = ((uint)own->m + tile_rows - 1) / tile_rows;
         if (tile->m < tiles) {
             call->first_matrix = group;
+            band_group(tile, &own->tiling, tiles);
             return;
         }
         tile->m -= tiles;

@@ -21,11 +21,7 @@ static clgemm_status query_text(struct device *device, cl_device_info parameter,
     char whole[4 * CLG_MAX_NAME] = "";
     CLG_TRY(CLG_CALL(clGetDeviceInfo, device->id, parameter, sizeof whole - 1, whole, NULL));
     device->compiler_hash = hash_bytes(device->compiler_hash, whole, strlen(whole) + 1);
-    snprintf(text, CLG_MAX_NAME, "%.*s", CLG_MAX_NAME - 1, whole);
-    /* The text goes into JSON and onto terminals. */
-    for (; *text; text++)
-        if (*text < ' ' || *text > '~')
-            *text = '?';
+    clg_printable_line(text, CLG_MAX_NAME, whole);
     return CLGEMM_SUCCESS;
 }
 
@@ -48,13 +44,18 @@ static void strip_driver_noise(char *name)
     name[length] = '\0';
 }
 
-static int compute_capability(cl_device_id id, cl_uint vendor_id)
+/* Another driver for NVIDIA's cards, such as Mesa's, may not know the query. */
+static clgemm_status query_capability(struct device *device)
 {
     cl_uint major, minor;
-    if (vendor_id != NVIDIA_VENDOR_ID || QUERY(id, COMPUTE_CAPABILITY_MAJOR_NV, major) ||
-        QUERY(id, COMPUTE_CAPABILITY_MINOR_NV, minor))
-        return 0;
-    return (int)(10 * major + minor);
+    cl_int error =
+        clGetDeviceInfo(device->id, COMPUTE_CAPABILITY_MAJOR_NV, sizeof major, &major, NULL);
+    if (error == CL_INVALID_VALUE)
+        return CLGEMM_SUCCESS;
+    CLG_TRY(clg_check(error, "clGetDeviceInfo"));
+    CLG_TRY(QUERY(device->id, COMPUTE_CAPABILITY_MINOR_NV, minor));
+    device->compute_capability = (int)(10 * major + minor);
+    return CLGEMM_SUCCESS;
 }
 
 /* A CPU device is the host. No driver's name for it tells. */
@@ -100,6 +101,8 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id)
     CLG_TRY(QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, buffer_bytes));
     CLG_TRY(QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_size));
     CLG_TRY(QUERY(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_sizes));
+    if (vendor_id == NVIDIA_VENDOR_ID)
+        CLG_TRY(query_capability(device));
     device->is_gpu = type & CL_DEVICE_TYPE_GPU;
     device->is_cpu = type & CL_DEVICE_TYPE_CPU && !device->is_gpu;
     device->has_f64 = doubles != 0;
@@ -107,7 +110,6 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id)
     device->clock_mhz = clock >= 100 ? (int)clock : 1000; /* some drivers report 0 or 1 */
     device->vector_bytes = 4 * (int)max64(floats, 1);
     device->has_vnni = device->is_cpu && device->vector_bytes == 64 && host_has_vnni();
-    device->compute_capability = compute_capability(id, vendor_id);
     device->max_group_size = min64((int64_t)group_size, (int64_t)item_sizes[0]);
     device->local_bytes = (int64_t)local_bytes;
     device->max_buffer_bytes = (int64_t)buffer_bytes;

@@ -104,6 +104,27 @@ START_TEST(a_null_buffer_is_refused)
 }
 END_TEST
 
+START_TEST(a_buffer_whose_flags_forbid_its_use_is_refused)
+{
+    prepare(plan_of(WITH_BIAS));
+    cl_context context = shared_session()->context->cl;
+    cl_mem read_only = clCreateBuffer(context, CL_MEM_READ_ONLY, 1 << 20, NULL, NULL);
+    cl_mem write_only = clCreateBuffer(context, CL_MEM_WRITE_ONLY, 1 << 20, NULL, NULL);
+    clgemm_operands operands = exercise.operands;
+    operands.b = write_only;
+    assert_refused(&operands, "b is CL_MEM_WRITE_ONLY", "");
+    operands.b = read_only, operands.out = write_only;
+    assert_ok(clgemm_plan_enqueue(plan, shared_session()->queue, &operands, 0, NULL, NULL));
+    operands.c = NULL;
+    assert_refused(&operands, "BLAS) is CL_MEM_WRITE_ONLY", "");
+    operands.b = exercise.operands.b, operands.out = read_only;
+    assert_refused(&operands, "BLAS) is CL_MEM_READ_ONLY", "");
+    finish();
+    clReleaseMemObject(read_only);
+    clReleaseMemObject(write_only);
+}
+END_TEST
+
 START_TEST(an_output_on_top_of_an_input_is_refused)
 {
     prepare(plan_of(WITH_BIAS));
@@ -233,6 +254,7 @@ void add_refusal_tests(TCase *tests)
     tcase_add_loop_test(tests, a_buffer_one_byte_short_is_refused, 0, COUNT_OF(names));
     tcase_add_loop_test(tests, an_offset_past_the_end_is_refused, 0, MAIN_ROLES);
     add_table_test(tests, a_null_buffer_is_refused, required);
+    tcase_add_test(tests, a_buffer_whose_flags_forbid_its_use_is_refused);
     tcase_add_loop_test(tests, an_output_on_top_of_an_input_is_refused, 0, COUNT_OF(required) - 1);
     tcase_add_test(tests, a_workspace_that_is_also_an_operand_is_refused);
     tcase_add_test(tests, objects_of_another_context_are_refused);

@@ -48,7 +48,7 @@ START_TEST(a_driver_that_cuts_loops_short_gets_short_ones_or_none)
     session.context->device.is_llvmpipe = true;
     clgemm_plan *plan;
     assert_fails(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=30000000"),
-                 CLGEMM_UNSUPPORTED, "cuts them short");
+                 CLGEMM_UNSUPPORTED, "k is too long");
     assert_ok(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=70000"));
     ck_assert_str_eq(plan->choice.family->name, "direct");
     ck_assert_int_gt(plan->choice.values[SPLIT_K], 1);

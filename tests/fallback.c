@@ -190,6 +190,17 @@ START_TEST(a_forced_family_falls_back_too)
 }
 END_TEST
 
+START_TEST(patch_is_given_up_with_mma)
+{
+    struct choice patch;
+    mma_fault = WRONG_PRODUCT;
+    clgemm_context *context = posing_context();
+    assert_ok(clg_choice_start(&patch, "patch"));
+    ck_assert(!clg_family_trusted(context, patch.family));
+    clgemm_context_destroy(context);
+}
+END_TEST
+
 static bool trusts_hopper(uint64_t driver_change)
 {
     struct choice hopper;
@@ -221,5 +232,6 @@ void add_tests(TCase *tests)
     run_in_one_process();
     add_table_test(tests, the_next_family_serves_and_the_log_says_why, drivers);
     tcase_add_test(tests, a_forced_family_falls_back_too);
+    tcase_add_test(tests, patch_is_given_up_with_mma);
     tcase_add_test(tests, only_success_is_remembered_and_only_for_its_driver);
 }

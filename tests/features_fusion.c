@@ -1,5 +1,6 @@
 /* Expressions, broadcasting and groups. */
 #include "feature_parts.h"
+#include "plan/variant.h"
 
 #include <math.h>
 
@@ -39,6 +40,16 @@ START_TEST(a_mistake_in_an_expression_points_at_it)
     snprintf(matmul.expression, sizeof matmul.expression, "%s", mistakes[_i].text);
     assert_fails(clgemm_plan_matmul(&plan, shared_session()->context, &matmul), mistakes[_i].status,
                  mistakes[_i].cause);
+}
+END_TEST
+
+START_TEST(a_compiler_that_ignores_line_directives_is_understood)
+{
+    const char *log = "<kernel>:1570:5: error: use of undeclared identifier\nx * scale); }\n    ^";
+    struct expression expression = {.name = "expression", .text = "x * scale"};
+    ck_assert_pstr_eq(clg_complaint_about(expression, log), strstr(log, "5: error"));
+    expression.text = "scale";
+    ck_assert_ptr_null(clg_complaint_about(expression, log));
 }
 END_TEST
 
@@ -86,6 +97,7 @@ void add_fusion_tests(TCase *tests)
 {
     tcase_add_test(tests, expressions_see_coordinates_scalars_and_tensors);
     add_table_test(tests, a_mistake_in_an_expression_points_at_it, mistakes);
+    tcase_add_test(tests, a_compiler_that_ignores_line_directives_is_understood);
     tcase_add_test(tests, an_expression_keeps_its_case_and_spaces_in_text);
     tcase_add_test(tests, a_batch_broadcasts_as_in_numpy);
     tcase_add_test(tests, a_shared_b_folds_the_batch_into_m);

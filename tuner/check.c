@@ -125,9 +125,7 @@ int main(int argc, char **argv)
     processes_begin(command.device, NULL);
     struct databases *databases = &check.databases;
     succeed_or_exit(stand_open(&check.stand, PATIENCE_SECONDS));
-    succeed_or_exit(clg_database_load(&databases->user, &check.stand.device));
-    succeed_or_exit(clg_database_load_shipped(&databases->shipped, &databases->architecture,
-                                              &check.stand.device));
+    succeed_or_exit(stand_read_databases(databases, &check.stand));
     describe(&check);
     for (size_t i = 0; i < command.workload.count; i++)
         check_problem(&check, &command.workload.jobs[i]);

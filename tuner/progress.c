@@ -2,6 +2,7 @@
 
 #include "harness/command.h"
 #include "harness/timing.h"
+#include "support/text.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -69,19 +70,10 @@ void progress_tick(void)
     fprintf(stderr, CLEAR_LINE "%.*s", (window.ws_col ? window.ws_col : 80) - 1, line);
 }
 
-/* A compiler's log has many lines, in any encoding. */
-static void first_line(char *line, size_t capacity, const char *text)
-{
-    snprintf(line, capacity, "%.*s", (int)strcspn(text, "\r\n"), text);
-    for (; *line; line++)
-        if (*line < ' ' || *line > '~')
-            *line = '?';
-}
-
 void progress_failure(struct outcome *outcome, const char *problem, const char *kernel)
 {
     char reason[256];
-    first_line(reason, sizeof reason, clgemm_error_message());
+    clg_printable_line(reason, sizeof reason, clgemm_error_message());
     clear_bar();
     complain("%s: dropping %s: %s", problem, kernel, reason);
     json_array_append_new(outcome->failures,

@@ -68,8 +68,7 @@ static clgemm_status open_tuner(struct tuner *tuner, const struct settings *sett
     char folder[CLG_MAX_PATH];
     CLG_TRY(stand_open(&tuner->stand, settings->patience));
     CLG_TRY(clg_make_database_folder(folder));
-    CLG_TRY(clg_database_load(&databases->user, device));
-    CLG_TRY(clg_database_load_shipped(&databases->shipped, &databases->architecture, device));
+    CLG_TRY(stand_read_databases(databases, &tuner->stand));
     builders_start(&tuner->builders, device, settings->patience);
     tuner->seed = settings->seed;
     tuner->is_random = settings->is_random;

@@ -27,6 +27,12 @@ clgemm_status stand_open(struct stand *stand, double patience)
     return CLGEMM_SUCCESS;
 }
 
+clgemm_status stand_read_databases(struct databases *databases, const struct stand *stand)
+{
+    CLG_TRY(clg_database_load(&databases->user, &stand->device));
+    return clg_database_load_shipped(&databases->shipped, &databases->architecture, &stand->device);
+}
+
 clgemm_status stand_load(struct stand *stand, const struct problem *problem)
 {
     struct reply reply;

@@ -2,6 +2,7 @@
 #ifndef TUNER_STAND_H
 #define TUNER_STAND_H
 
+#include "choice/lookup.h"
 #include "process.h"
 
 struct stand {
@@ -17,6 +18,7 @@ struct stand {
 /* Finds the device. Fails too if the user's database cannot be read. */
 clgemm_status stand_open(struct stand *stand, double patience);
 
+clgemm_status stand_read_databases(struct databases *databases, const struct stand *stand);
 clgemm_status stand_load(struct stand *stand, const struct problem *problem);
 
 /* `launches` back to back, each of which should take about `expected` microseconds. */

@@ -19,6 +19,7 @@ uint64_t clg_digest_key(const char *text, size_t size, const struct device *devi
 {
     uint64_t key = hash_bytes(device->compiler_hash, PACKAGE_VERSION, sizeof PACKAGE_VERSION);
     for (const struct family *const *family = clg_families; *family; family++) {
+        key = hash_bytes(key, (*family)->name, strlen((*family)->name));
         key = hash_bytes(key, &(*family)->revision, sizeof(int));
         for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
             key = hash_bytes(key, (*family)->parameters[i].values,

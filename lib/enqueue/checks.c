@@ -10,11 +10,19 @@ clgemm_status clg_check_buffer(const clgemm_context *context, const char *name, 
                         need.user, need.bytes);
     size_t size;
     cl_context owner;
+    cl_mem_flags flags;
     if (clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL) ||
+        clGetMemObjectInfo(buffer, CL_MEM_FLAGS, sizeof flags, &flags, NULL) ||
         clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &owner, NULL))
         return clg_fail(CLGEMM_INVALID, "%s is not an OpenCL buffer", name);
     if (owner != context->cl)
         return clg_fail(CLGEMM_INVALID, "the buffer %s belongs to another OpenCL context", name);
+    if (need.reads && flags & CL_MEM_WRITE_ONLY)
+        return clg_fail(CLGEMM_INVALID, "the buffer %s is CL_MEM_WRITE_ONLY, and %s reads it", name,
+                        need.user);
+    if (need.writes && flags & CL_MEM_READ_ONLY)
+        return clg_fail(CLGEMM_INVALID, "the buffer %s is CL_MEM_READ_ONLY, and %s writes it", name,
+                        need.user);
     if (need.bytes > size || offset > (size - need.bytes) / need.element)
         return clg_fail(CLGEMM_INVALID,
                         "the buffer %s is too short: it has %zu bytes, and %s needs %zu after an "

@@ -10,6 +10,7 @@
 struct need {
     const char *user;
     size_t bytes, element;
+    bool reads, writes;
 };
 
 clgemm_status clg_check_buffer(const clgemm_context *context, const char *name, cl_mem buffer,

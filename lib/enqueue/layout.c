@@ -25,10 +25,11 @@ static clgemm_status check_transpose(const struct transpose *job, const clgemm_c
     int64_t elements = saturating_mul((int64_t)(job->count * job->rows), (int64_t)job->columns);
     if (!elements)
         return CLGEMM_SUCCESS;
-    struct need need = {"the conversion", (size_t)bytes_of(job->type, elements),
-                        (size_t)type_bytes(job->type)};
-    CLG_TRY(clg_check_buffer(context, "from", job->from.buffer, job->from.offset, need));
-    CLG_TRY(clg_check_buffer(context, "to", job->to.buffer, job->to.offset, need));
+    size_t bytes = (size_t)bytes_of(job->type, elements), element = (size_t)type_bytes(job->type);
+    CLG_TRY(clg_check_buffer(context, "from", job->from.buffer, job->from.offset,
+                             (struct need){"the conversion", bytes, element, .reads = true}));
+    CLG_TRY(clg_check_buffer(context, "to", job->to.buffer, job->to.offset,
+                             (struct need){"the conversion", bytes, element, .writes = true}));
     int64_t distance = (int64_t)job->from.offset - (int64_t)job->to.offset;
     if (job->from.buffer == job->to.buffer && max64(distance, -distance) < elements)
         return clg_fail(CLGEMM_INVALID, "from and to overlap; convert into another buffer");

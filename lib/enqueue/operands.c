@@ -23,8 +23,12 @@ static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan
 {
     clgemm_type type = clg_buffer_type(&plan->problem.formula, role);
     size_t element = (size_t)type_bytes(type);
-    CLG_TRY(clg_check_buffer(plan->context, name_of(role), buffer, offset,
-                             (struct need){plan->problem_text, plan->bytes[role], element}));
+    bool is_out = role == CLGEMM_BUFFER_OUT;
+    const struct need need = {plan->problem_text, plan->bytes[role], element,
+                              .reads =
+                                  !is_out || (bound->reads_c && !bound->buffers[CLGEMM_BUFFER_C]),
+                              .writes = is_out || role == CLGEMM_BUFFER_WORKSPACE};
+    CLG_TRY(clg_check_buffer(plan->context, name_of(role), buffer, offset, need));
     if (has_own_scales(type) && offset % 2)
         return clg_fail(CLGEMM_INVALID, "b_offset is %zu; %s blocks start at even bytes", offset,
                         clg_type_name(type));

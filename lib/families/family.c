@@ -48,6 +48,7 @@ const char *clg_tile(struct launch *launch, const struct contraction *contractio
                      int64_t tiles_n, int64_t steps, int64_t band)
 {
     int64_t slices = contraction->slices, slice_steps = ceil_div(steps, slices);
+    int64_t group_band = band;
     if (contraction->groups) { /* so the tiles that turn out empty are the last */
         tiles_m += contraction->groups - 1;
         band = 1;
@@ -70,6 +71,7 @@ const char *clg_tile(struct launch *launch, const struct contraction *contractio
         .tiles_per_band = clg_divisor(band * tiles_n),
         .band = clg_divisor(band),
         .last_band = clg_divisor(tiles_m % band),
+        .group_band = (cl_int)max64(min64(group_band, tiles_m), 1),
     };
     return NULL;
 }

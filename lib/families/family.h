@@ -68,6 +68,7 @@ struct family {
     int preset_count;
     /* A bf16 matmul that must come out right on a driver before the family is used; or NULL. */
     const char *probe;
+    const struct family *trusted_with; /* whose probe has the same instructions; or NULL */
     /* Whether it takes these 8-bit floats as they are. If not, or if NULL, repacking widens them.
      */
     bool (*takes_byte_floats)(const struct contraction *contraction);

@@ -145,6 +145,8 @@ static const char *configure(struct launch *launch, const struct device *device,
     return NULL;
 }
 
+extern const struct family clg_mma_family;
+
 const struct family clg_patch_family = {
     .name = "patch",
     .revision = 1,
@@ -158,5 +160,6 @@ const struct family clg_patch_family = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
+    .trusted_with = &clg_mma_family,
     .configure = configure,
 };

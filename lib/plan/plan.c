@@ -128,13 +128,13 @@ static void reject(struct query *query, const struct choice *choice, bool whole_
 /* No other kernel would fare better with a mistake in the user's text. */
 static clgemm_status blame_expression(const struct formula *formula)
 {
-    const char *log = clgemm_error_message();
     for (int i = EXPRESSIONS - 1; i >= 0; i--) {
-        char place[32] = "";
-        clg_append(place, sizeof place, "%s:1:", clg_expression_names[i]);
-        if (*formula->expressions[i] && strstr(log, place))
-            return clg_fail(CLGEMM_BUILD_FAILED, "%s=\"%s\" does not compile: %s",
-                            clg_expression_names[i], formula->expressions[i], strstr(log, place));
+        const char *name = clg_expression_names[i], *text = formula->expressions[i];
+        const char *complaint = clg_complaint_about((struct expression){.name = name, .text = text},
+                                                    clgemm_error_message());
+        if (*text && complaint)
+            return clg_fail(CLGEMM_BUILD_FAILED, "%s=\"%s\" does not compile: %s:1:%s", name, text,
+                            name, complaint);
     }
     return CLGEMM_SUCCESS;
 }

@@ -116,6 +116,7 @@ static clgemm_status probe(const struct device *device, const struct family *fam
 
 bool clg_family_trusted(clgemm_context *context, const struct family *family)
 {
+    family = family->trusted_with ? family->trusted_with : family;
     if (!family->probe)
         return true;
     unsigned bit = 1;

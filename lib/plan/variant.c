@@ -53,6 +53,21 @@ static void add_expression(struct variant *variant, const char *prefix, const ch
                expression.text ? expression.name : "", expression.text ? expression.text : "x");
 }
 
+const char *clg_complaint_about(struct expression expression, const char *log)
+{
+    char mark[CLGEMM_MAX_EXPRESSION + 8];
+    int length = snprintf(mark, sizeof mark, "%s:1:", expression.name);
+    const char *found = strstr(log, mark);
+    if (found)
+        return found + length;
+    /* NVIDIA's compiler ignores #line, but quotes the line below "<kernel>:LINE:COLUMN: ...". */
+    snprintf(mark, sizeof mark, "\n%s); }", expression.text);
+    const char *quote = strstr(log, mark), *place = NULL;
+    for (found = log; quote && (found = strstr(found, "<kernel>:")) && found < quote; found++)
+        place = strchr(found + strlen("<kernel>:"), ':');
+    return place ? place + 1 : NULL;
+}
+
 static void add_operand(struct variant *variant, const char *prefix,
                         const struct contraction *contraction, const struct operand *operand)
 {

@@ -19,6 +19,9 @@ void clg_add_source(struct variant *variant, const char *name);
 
 void clg_variant_of(struct variant *variant, const struct step *step);
 
+/* What a compiler's log says of the expression, from the number of the column on; or NULL. */
+const char *clg_complaint_about(struct expression expression, const char *log);
+
 /* Names a variant's binary for one device and driver. */
 uint64_t clg_variant_key(const struct variant *variant, const struct device *device);
 

@@ -104,7 +104,7 @@ clgemm_status clg_replace_file(const char *path, const void *bytes, size_t size)
     if (stat(path, &old) == 0 && realpath(path, target))
         path = target;
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
-    int descriptor = mkstemp(temporary);
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
     if (descriptor < 0)
         return file_error("write", path);
     size_t done = 0;

@@ -95,6 +95,14 @@ void clg_append(char *text, size_t capacity, const char *format, ...)
     va_end(arguments);
 }
 
+void clg_printable_line(char *line, size_t capacity, const char *text)
+{
+    snprintf(line, capacity, "%.*s", (int)strcspn(text, "\r\n"), text);
+    for (; *line; line++)
+        if (*line < ' ' || *line > '~')
+            *line = '?';
+}
+
 const char *clg_environment(const char *name)
 {
     const char *value = getenv(name);

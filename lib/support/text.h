@@ -27,6 +27,9 @@ bool clg_read_number(const char **text, int64_t *number);
 /* Appends to the string in `text`, as far as it fits. */
 void clg_append(char *text, size_t capacity, const char *format, ...) CLG_PRINTF(3);
 
+/* The first line of a driver's text, in ASCII that is safe in JSON and on terminals. */
+void clg_printable_line(char *line, size_t capacity, const char *text);
+
 /* An environment variable, or NULL if it is unset or empty. */
 const char *clg_environment(const char *name);
 
