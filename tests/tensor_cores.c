@@ -2,6 +2,8 @@
  * a fight. */
 #include "tensor_cores.h"
 
+#include "support/text.h"
+
 clgemm_plan *tensor_core_plan(const char *problem)
 {
     clgemm_context *context = shared_session()->context;
@@ -11,14 +13,19 @@ clgemm_plan *tensor_core_plan(const char *problem)
     return plan_of(problem);
 }
 
-/* A silent fall-back would let all the other tests pass. */
+/* A silent fall-back would let all the other tests pass. Only a family that the user has forced may
+ * decline the problem. */
 START_TEST(the_intended_family_runs)
 {
     clgemm_plan *plan = tensor_core_plan("matmul m=256 n=256 k=256 trans_b=1 type=bf16");
     const clgemm_context *context = plan->context;
     say("%s: %s", context->device.name, clgemm_plan_kernel(plan));
-    if (context->forced.family)
+    const char *forced = clg_environment("CLGEMM_KERNEL");
+    clgemm_plan *served =
+        forced ? session_plan(shared_session(), forced, plan->problem_text) : NULL;
+    if (forced ? served != NULL : context->forced.family != NULL)
         ck_assert_str_eq(plan->choice.family->name, context->forced.family->name);
+    clgemm_plan_destroy(served);
     struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1});
     assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
     exercise_free(&exercise);
