@@ -7,6 +7,7 @@
  *     CLGEMM_TEST_SHAPES   for each case; default 12 on a GPU, else 8
  *     CLGEMM_TEST_LARGE    every so many cases end with a large shape; default 4 on a GPU, else 0
  *     CLGEMM_TEST_LONGEST  the most microseconds that a problem may be estimated at; default any
+ *     CLGEMM_TEST_BYTES    the most that A, B and the output may take together; default any
  *     CLGEMM_TEST_TIMEOUT  the seconds after which a shape counts as hung; default 300
  *     CLGEMM_KERNEL        only this family, with any parameters that it fixes */
 #include "support/sampler.h"
@@ -55,7 +56,11 @@ static bool find_problem(struct problem *problem, struct sampler *sampler,
         struct schedule schedule;
         *problem = sample_problem(sampler, large);
         clg_lower(&contraction, problem);
-        if (!clg_schedule(&schedule, device, &contraction, &sampler->choice) &&
+        int64_t bytes = clg_problem_bytes(problem, CLGEMM_BUFFER_A) +
+                        clg_problem_bytes(problem, CLGEMM_BUFFER_B) +
+                        clg_problem_bytes(problem, CLGEMM_BUFFER_OUT);
+        if (bytes <= setting("CLGEMM_TEST_BYTES", INT64_MAX) &&
+            !clg_schedule(&schedule, device, &contraction, &sampler->choice) &&
             schedule.microseconds <= (double)setting("CLGEMM_TEST_LONGEST", INT64_MAX))
             return true;
     }
