@@ -14,17 +14,21 @@ static const char *filter_for(const struct family *family, const char *more)
     return text;
 }
 
-/* Whatever an exercise must not read is NaN. */
+/* Whatever an exercise must not read is NaN. It destroys the plan. */
+static void check_plan(clgemm_plan *plan, struct recipe recipe)
+{
+    struct exercise exercise = exercise_for(plan, recipe);
+    if (exercise_run(&exercise, plan, shared_session()->queue))
+        ck_abort_msg("%s: %s: %s", plan->problem_text, plan->kernel_text, clgemm_error_message());
+    exercise_free(&exercise);
+    clgemm_plan_destroy(plan);
+}
+
 static void check_with(const char *filter, const char *problem, struct recipe recipe)
 {
     clgemm_plan *plan = session_plan(shared_session(), filter, problem);
-    if (!plan)
-        return;
-    struct exercise exercise = exercise_for(plan, recipe);
-    if (exercise_run(&exercise, plan, shared_session()->queue))
-        ck_abort_msg("%s: %s: %s", problem, plan->kernel_text, clgemm_error_message());
-    exercise_free(&exercise);
-    clgemm_plan_destroy(plan);
+    if (plan)
+        check_plan(plan, recipe);
 }
 
 START_TEST(nan_never_leaks_through_a_zero_scalar)
@@ -73,6 +77,32 @@ START_TEST(no_parameter_of_a_convolution_is_ignored)
 }
 END_TEST
 
+/* A run of rows starts anywhere, so no vector may lie across the rows of a transposed A. */
+#define GROUPS_ACROSS "matmul m=64 n=32 k=48 groups=3 trans_a=1 trans_b=1 type=f16"
+
+START_TEST(groups_need_no_aligned_rows)
+{
+    for (uint64_t seed = 0; seed < 4; seed++)
+        check_with(filter_for(clg_families[_i], ""), GROUPS_ACROSS,
+                   (struct recipe){.alpha = 1, .seed = seed});
+}
+END_TEST
+
+START_TEST(repacking_turns_such_groups_for_tensor_cores)
+{
+    const struct problem problem = problem_of(GROUPS_ACROSS);
+    const struct family packing = packing_family();
+    struct choice choice;
+    clgemm_plan *plan;
+    assert_ok(clg_choice_parse(&choice, PLAIN_KERNEL));
+    choice.family = &packing;
+    choice.values[PACK_A] = 1;
+    assert_ok(clg_plan_with(&plan, shared_session()->context, &problem, &choice));
+    ck_assert(clg_main_step(&plan->schedule)->contraction.a.k_major);
+    check_plan(plan, (struct recipe){.alpha = 1});
+}
+END_TEST
+
 START_TEST(the_sides_of_a_tile_are_not_swapped)
 {
     check_with(_i & 1 ? "tiled tile_m=64 tile_n=32 item_m=4 item_n=4"
@@ -99,6 +129,8 @@ void add_tests(TCase *tests)
     add_family_test(tests, nan_never_leaks_through_a_zero_scalar);
     add_family_test(tests, a_long_sum_of_ones_is_its_length);
     add_family_test(tests, no_parameter_of_a_convolution_is_ignored);
+    add_family_test(tests, groups_need_no_aligned_rows);
+    tcase_add_test(tests, repacking_turns_such_groups_for_tensor_cores);
     tcase_add_loop_test(tests, the_sides_of_a_tile_are_not_swapped, 0, 4);
     tcase_add_test(tests, a_decimal_comma_reaches_no_kernel);
 }

@@ -40,7 +40,7 @@ void tuner_favour(struct tuner *tuner, const struct problem *problem, const stru
     struct contraction contraction;
     struct schedule schedule;
     clg_lower(&contraction, problem);
-    if (clg_schedule(&schedule, &tuner->stand.device, &contraction, choice))
+    if (clg_schedule(&schedule, &tuner->stand.device, &contraction, choice) || !schedule.count)
         return;
     const struct favourite favourite = {*choice, variant_name(clg_main_step(&schedule))};
     int place = 0;

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-extern const struct family clg_cpu_family, clg_depthwise_family, clg_direct_family, clg_gemv_family,
-    clg_hopper_family, clg_mma_family, clg_patch_family, clg_skinny_family, clg_tiled_family;
+extern const struct family clg_cpu_family, clg_depthwise_family, clg_gemv_family, clg_hopper_family,
+    clg_mma_family, clg_patch_family, clg_skinny_family, clg_tiled_family;
 
 const struct family *const clg_families[] = {
     &clg_hopper_family,    &clg_mma_family,

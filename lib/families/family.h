@@ -79,6 +79,7 @@ struct family {
 
 /* NULL ends the list. */
 extern const struct family *const clg_families[];
+extern const struct family clg_direct_family; /* serves whatever the device can do at all */
 
 /* The one refusal that a larger split_k can lift. */
 extern const char clg_needs_slices[];

@@ -93,7 +93,8 @@ static const char *pack_matrix(const struct packer *packer, struct operand *oper
 {
     int bytes = type_bytes(packer->type);
     /* Tensor cores can transpose only 16-bit elements as they load them. */
-    bool transposes = !operand->k_major && (bytes != 2 || needs_decoding(operand, packer->type));
+    bool transposes = !operand->k_major && (bytes != 2 || needs_decoding(operand, packer->type) ||
+                                            has_groups_across(packer->product, operand));
     operand->k_major |= transposes;
     int64_t length = operand->k_major ? packer->product->k : lines;
     int64_t unit = length * bytes > CACHE_LINE_BYTES ? CACHE_LINE_BYTES / bytes : packer->vector;

@@ -94,8 +94,6 @@ static clgemm_status build(clgemm_plan *plan, const struct choice *choice, bool 
     release_kernels(plan);
     plan->choice = *choice;
     clg_choice_print(choice, plan->kernel_text);
-    if (is_empty(&plan->contraction))
-        return CLGEMM_SUCCESS;
     const char *refusal =
         clg_schedule(schedule, &plan->context->device, &plan->contraction, choice);
     if (refusal)

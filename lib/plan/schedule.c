@@ -137,6 +137,12 @@ const char *clg_schedule(struct schedule *schedule, const struct device *device,
     schedule->workspace_bytes = schedule->kept_bytes = 0;
     if (contraction->a.type == CLGEMM_F64 && !device->has_f64)
         return "the device has no f64";
+    double launch_microseconds = device->is_cpu ? 15 : 3;
+    /* It has no steps, so no family need cope with an m, n or batch of 0. */
+    if (is_empty(contraction)) {
+        schedule->microseconds = launch_microseconds;
+        return choice->family == &clg_direct_family ? NULL : "the output is empty";
+    }
     struct contraction product = *contraction;
     bool split = choice->values[SPLIT_K] > 1;
     const char *refusal = split ? split_k(schedule, &product, choice->values[SPLIT_K]) : NULL;
@@ -152,7 +158,6 @@ const char *clg_schedule(struct schedule *schedule, const struct device *device,
         return refusal;
     if (schedule->workspace_bytes > device->max_buffer_bytes)
         return "the workspace is larger than the device's largest buffer";
-    double launch_microseconds = device->is_cpu ? 15 : 3;
     schedule->microseconds = 0;
     for (int i = 0; i < schedule->count; i++) {
         clg_define(&schedule->steps[i].launch, "COMPUTE_CAPABILITY", device->compute_capability);

@@ -28,7 +28,8 @@ struct schedule {
 const char *clg_schedule(struct schedule *schedule, const struct device *device,
                          const struct contraction *contraction, const struct choice *choice);
 
-/* The step that multiplies. Every schedule that was not refused has one. */
+/* The step that multiplies. Every schedule has one, unless it was refused or its output is empty.
+ */
 const struct step *clg_main_step(const struct schedule *schedule);
 
 /* ---- Between schedule.c and packing.c -------------------------------------------------------- */

@@ -101,6 +101,8 @@ bool clg_lines_aligned(const struct contraction *contraction, const struct opera
     const struct window *window = &contraction->window;
     if (window->rank && operand == &contraction->b && window->tap_pitch % width)
         return false;
+    if (has_groups_across(contraction, operand) && width > 1)
+        return false;
     for (int axis = 0; axis < contraction->batch_rank; axis++)
         if (operand->batch_stride[axis] % width)
             return false;

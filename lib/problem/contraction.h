@@ -168,6 +168,13 @@ static inline int64_t group_outputs(const struct contraction *contraction)
 /* Whether all of the batch has one and the same matrix. */
 bool clg_is_shared(const struct contraction *contraction, const struct operand *operand);
 
+/* The rows of a transposed A are adjacent in memory, and a group may start at any of them. */
+static inline bool has_groups_across(const struct contraction *contraction,
+                                     const struct operand *operand)
+{
+    return contraction->groups && operand == &contraction->a && !operand->k_major;
+}
+
 /* Whether every line of the operand starts at a multiple of `width` elements in memory. */
 bool clg_lines_aligned(const struct contraction *contraction, const struct operand *operand,
                        int width);

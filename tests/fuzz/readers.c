@@ -7,32 +7,11 @@
 #include "harness/workload.h"
 #include "plan/binary_cache.h"
 #include "plan/variant.h"
+#include "support/poses.h"
 #include "support/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-static const struct device devices[] = {
-    {.architecture = "sm_90",
-     .compute_units = 132,
-     .is_gpu = true,
-     .has_f64 = true,
-     .clock_mhz = 1755,
-     .compute_capability = 90,
-     .max_group_size = 1024,
-     .local_bytes = 48 << 10,
-     .max_buffer_bytes = INT64_C(20) << 30},
-    {.architecture = "cpu-512-bit",
-     .compute_units = 6,
-     .is_cpu = true,
-     .has_f64 = true,
-     .has_vnni = true,
-     .clock_mhz = 2000,
-     .vector_bytes = 64,
-     .max_group_size = 4096,
-     .local_bytes = 1 << 20,
-     .max_buffer_bytes = INT64_C(8) << 30},
-};
 
 static void require(bool holds)
 {
@@ -42,12 +21,13 @@ static void require(bool holds)
 
 static void choose(const struct problem *problem, const struct databases *databases)
 {
+    const struct device devices[] = {posed_gpu(90), posed_cpu(64)};
     for (const struct device *device = devices; device < devices + COUNT_OF(devices); device++) {
         struct query query = {.device = device, .problem = ""};
         struct choice choice;
         struct schedule schedule;
         clg_query_ask(&query, problem);
-        if (!clg_lookup(&choice, databases, &query) || is_empty(&query.contraction))
+        if (!clg_lookup(&choice, databases, &query))
             continue;
         require(!clg_schedule(&schedule, device, &query.contraction, &choice));
         for (int i = 0; i < schedule.count; i++) {
@@ -83,12 +63,13 @@ static void use_and_free(struct databases *databases)
 static void read_database(const char *text, size_t size)
 {
     struct databases databases = {0};
+    const struct device device = posed_gpu(90);
     json_t *root;
     bool fits;
     if (clg_database_parse(&root, "fuzz", text, size))
         return;
-    json_object_set_new(root, "device", clg_device_identity(devices));
-    clg_database_add(&databases.user, NULL, &fits, devices, root, "fuzz");
+    json_object_set_new(root, "device", clg_device_identity(&device));
+    clg_database_add(&databases.user, NULL, &fits, &device, root, "fuzz");
     json_decref(root);
     use_and_free(&databases);
 }

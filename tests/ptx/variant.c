@@ -9,6 +9,7 @@
 #include "harness/command.h"
 #include "plan/program.h"
 #include "support/files.h"
+#include "support/poses.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -16,16 +17,7 @@
 
 static clgemm_status print_source(int capability, const char *text, const char *kernel)
 {
-    const struct device device = {
-        .compute_units = 132,
-        .is_gpu = true,
-        .has_f64 = true,
-        .clock_mhz = 1755,
-        .compute_capability = capability,
-        .max_group_size = capability ? 1024 : 256,
-        .local_bytes = 48 << 10,
-        .max_buffer_bytes = INT64_C(16) << 30,
-    };
+    const struct device device = posed_gpu(capability);
     const struct databases none = {0};
     struct query query = {.device = &device, .problem = text};
     struct problem problem;
