@@ -9,18 +9,29 @@
     _Pragma("unroll") for (int i = 0; i < ROWS; i++)                                               \
         _Pragma("unroll") for (int j = 0; j < VECTORS; j++) if (i < height)
 
+/* The steps of k in one pass of the loop. With narrower vectors a step has too few multiplications
+ * to hide the loop's own instructions. Words of several terms need the registers. */
+#define PASS_STEPS (VECTOR_BYTES == CACHE_LINE ? 1 : 4 / TERMS)
+
 INLINE void add_products(run sums[ROWS][VECTORS], int height,
                          __global const accumulator *const a[ROWS], __global const run *b,
                          int length, struct lookahead *ahead)
 {
-    for (long k = 0; k < length;) {
-        struct turn turn = next_turn(ahead, length - k, b);
+#define ADD_STEP EACH_SUM(i, j) sums[i][j] = add_words((run)a[i][k], b[k * VECTORS + j], sums[i][j])
+    long k = 0;
+    for (const int whole = length & -PASS_STEPS; k < whole;) {
+        struct turn turn = next_turn(ahead, (uint)(whole - k) / PASS_STEPS, b);
 #pragma nounroll
-        for (long end = k + turn.steps; k < end; k++, turn.address += turn.pace) {
+        for (long end = k + turn.passes * PASS_STEPS; k < end; turn.address += turn.pace) {
             prefetch_line(turn.address);
-            EACH_SUM(i, j) sums[i][j] = add_words((run)a[i][k], b[k * VECTORS + j], sums[i][j]);
+#pragma unroll
+            for (int step = 0; step < PASS_STEPS; step++, k++)
+                ADD_STEP;
         }
     }
+#pragma nounroll
+    for (; PASS_STEPS > 1 && k < length; k++)
+        ADD_STEP;
 }
 
 #define SHORT_EPILOGUE (SHORT_ACTIVATION && !EXPRESSION && !OUT_STRIDED && OUT_BYTES > 1)

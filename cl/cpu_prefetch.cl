@@ -1,4 +1,4 @@
-/* Fetches what later strips need from inside the main loop, one vector in each step of k. A burst
+/* Fetches what later strips need from inside the main loop, a cache line in each pass. A burst
  * of prefetches would fill the core's queue of misses and stall the multipliers. */
 
 /* `count` rows of `length` bytes, of which the first has been fetched up to `done`. */
@@ -33,25 +33,25 @@ struct lookahead {
     int current;
 };
 
-/* A number of steps, in which the address to prefetch moves by `pace` bytes. */
+/* A number of passes, in each of which the address to prefetch moves by `pace` bytes. */
 struct turn {
     __global const uchar *address;
-    int steps, pace;
+    int passes, pace;
 };
 
 /* When nothing is left to fetch, the turn rests on `cached`. */
-INLINE struct turn next_turn(struct lookahead *ahead, int most_steps, __global const void *cached)
+INLINE struct turn next_turn(struct lookahead *ahead, int most_passes, __global const void *cached)
 {
     while (ahead->current < REGIONS && ahead->regions[ahead->current].count <= 0)
         ahead->current++;
     if (ahead->current == REGIONS)
-        return (struct turn){cached, most_steps, 0};
+        return (struct turn){cached, most_passes, 0};
     struct region *region = &ahead->regions[ahead->current];
     int rest =
-        (region->length + (size_t)region->row % CACHE_LINE - region->done - 1) / sizeof(run) + 1;
-    const struct turn turn = {region->row + region->done, min(rest, most_steps), sizeof(run)};
-    region->done += turn.steps * turn.pace;
-    if (turn.steps == rest) {
+        (region->length + (size_t)region->row % CACHE_LINE - region->done - 1) / CACHE_LINE + 1;
+    const struct turn turn = {region->row + region->done, min(rest, most_passes), CACHE_LINE};
+    region->done += turn.passes * turn.pace;
+    if (turn.passes == rest) {
         region->row += region->pitch;
         region->count--;
         region->done = 0;

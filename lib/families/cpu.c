@@ -60,10 +60,13 @@ static struct shape shape_of(const struct device *device, const struct contracti
     shape.short_rows = (int)ceil_div(rows, 3);
     shape.group_rows =
         contraction->a.k_major ? rows : rows * shape.lanes / (int)gcd(rows, shape.lanes);
-    shape.stages_a = !contraction->a.k_major || is_coded(&contraction->a) ||
-                     type_bytes(contraction->a.type) < shape.bytes;
     shape.strips = max64(ceil_div(contraction->m, rows), 1);
     shape.panels = max64(ceil_div(contraction->n, shape.columns), 1);
+    /* Few channels make short spans, which several panels would each have to find again. */
+    bool joins_spans = is_window(contraction, &contraction->a) && !values[DOTS] &&
+                       contraction->window.channels <= 16 && shape.panels >= 4;
+    shape.stages_a = !contraction->a.k_major || is_coded(&contraction->a) ||
+                     type_bytes(contraction->a.type) < shape.bytes || joins_spans;
 
     shape.slice_k = max64(ceil_div(contraction->k, contraction->slices), 1);
     shape.blocks = ceil_div(shape.slice_k, (int64_t)values[BLOCK_K] * shape.terms);
