@@ -31,9 +31,8 @@ def main() -> None:
         for function in (multiply, lambda: np.matmul(a, b, out=theirs))
     )
     np.testing.assert_allclose(ours, theirs, rtol=1e-4)
-    print(
-        f"{our_time * 1e3:.1f} ms, and NumPy {their_time * 1e3:.1f}: {their_time / our_time:.2f} times"
-    )
+    ratio = their_time / our_time
+    print(f"{our_time * 1e3:.1f} ms, and NumPy {their_time * 1e3:.1f}: {ratio:.2f} times")
 
 
 if __name__ == "__main__":
