@@ -9,8 +9,8 @@ static const char *const problems[] = {
     "matmul m=72000 n=8 k=30001 trans_a=1 type=bf16 out_type=f32",
     "matmul m=47001 n=47008 k=16 trans_b=1 type=bf16",
     "conv batch=601 input=240x240 in_channels=64 out_channels=64 filter=3x1 groups=8 type=bf16",
-    "conv batch=601 input=240x240 in_channels=64 out_channels=8 filter=2x2 stride=2x2 "
-    "pass=data_gradient type=bf16",
+    ("conv batch=601 input=240x240 in_channels=64 out_channels=8 filter=2x2 stride=2x2 "
+     "pass=data_gradient type=bf16"),
 };
 
 START_TEST(every_family_is_right_past_two_billion_elements)
