@@ -170,7 +170,7 @@ static void survey_family(const struct family *family)
             survey.failed);
     else
         say("%s does not serve %s: skipped", family->name, device.name);
-    bool must_serve = forced || strcmp(family->name, "direct") == 0;
+    bool must_serve = forced || family == &clg_direct_family;
     ck_assert_msg(survey.tried || !must_serve, "%s ran nothing", family->name);
     ck_assert_int_eq(survey.failed, 0);
     session_close(&survey.session);

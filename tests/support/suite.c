@@ -151,9 +151,7 @@ static const struct parameter packing[] = {PACK_PARAMETERS};
 
 struct family packing_family(void)
 {
-    struct choice direct;
-    assert_ok(clg_choice_start(&direct, "direct"));
-    struct family family = *direct.family;
+    struct family family = clg_direct_family;
     family.name = "packing";
     for (int i = PACK_A; i <= FOLD; i++)
         family.parameters[i] = packing[i];
