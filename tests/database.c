@@ -57,7 +57,7 @@ static struct choice choice_of(const char *text)
 
 static clgemm_status store(const char *problem, const char *kernel, double microseconds)
 {
-    const struct entry entry = {(char *)problem, choice_of(kernel), microseconds, 1, false};
+    const struct entry entry = {(char *)problem, choice_of(kernel), microseconds, 1, 0};
     return store_result((struct result){&acme, entry, &(struct database){0}, false});
 }
 
@@ -211,7 +211,7 @@ END_TEST
 START_TEST(a_large_file_reads_the_same_from_its_digest)
 {
     enum { ENTRIES = 600 };
-    static char text[ENTRIES * 200] = "{\"format\": 1, \"entries\": [null";
+    static char text[ENTRIES * 200] = "{\"format\": 1, \"driver\": \"0.9\", \"entries\": [null";
     for (int i = 0; i < ENTRIES; i++)
         clg_append(text, sizeof text, "," ENTRY("matmul m=%d n=2 k=2", "direct", "1", ROWS("%d")),
                    i, 1 + i % 6);
@@ -226,8 +226,19 @@ START_TEST(a_large_file_reads_the_same_from_its_digest)
         ck_assert(strcmp(digested.entries[i].problem, parsed.entries[i].problem) == 0 &&
                   clg_choice_equal(&digested.entries[i].choice, &parsed.entries[i].choice) &&
                   digested.keys[i].hash == parsed.keys[i].hash);
+
+    /* A writer leaves the new digest in the old one's place. */
     assert_ok(store(PROBLEM, DIRECT, 1));
-    ck_assert_uint_eq(load().count, ENTRIES + 1);
+    size_t logged = strlen(read_text("log"));
+    const struct database edited = load();
+    ck_assert_uint_eq(strlen(read_text("log")), logged);
+    ck_assert_uint_eq(edited.count, ENTRIES + 1);
+    ck_assert(is_of_other_driver(&edited.entries[0], &acme) &&
+              !is_of_other_driver(&edited.entries[ENTRIES], &acme));
+    ck_assert_uint_eq(files_matching("cache/*.clbin")->gl_pathc, 1);
+
+    write_database("{\"format\": 1, \"entries\": [" GOOD_ENTRY "]}");
+    ck_assert_uint_eq(load().count, 1);
 }
 END_TEST
 
@@ -240,7 +251,7 @@ START_TEST(a_result_replaces_what_it_beat)
     assert_ok(store(PROBLEM, "tiled", 2));
     assert_ok(store(PROBLEM " batch=2", "direct", 3));
     const struct database tried = load();
-    struct result result = {&acme, {PROBLEM, choice_of(DIRECT), 4, 1, false}, &tried, false};
+    struct result result = {&acme, {PROBLEM, choice_of(DIRECT), 4, 1, 0}, &tried, false};
     assert_ok(store_result(result));
     struct database database = load();
     ck_assert_uint_eq(database.count, 3);
@@ -272,7 +283,8 @@ START_TEST(entries_remember_their_driver)
     write_database("{\"format\": 1, \"driver\": \"0.9\", \"entries\": [" GOOD_ENTRY "]}");
     assert_ok(store(PROBLEM " batch=2", DIRECT, 1));
     const struct database database = load();
-    ck_assert(database.entries[0].is_of_other_driver && !database.entries[1].is_of_other_driver);
+    ck_assert(is_of_other_driver(&database.entries[0], &acme) &&
+              !is_of_other_driver(&database.entries[1], &acme));
 }
 END_TEST
 

@@ -29,8 +29,8 @@ START_TEST(a_gpu_with_tight_limits_gets_a_kernel_within_them)
     device->max_group_size = limits[_i].group_size, device->local_bytes = limits[_i].local_bytes;
     assert_ok(clg_choice_start(&large, "tiled"));
     large = clg_choice_preset(large.family, 0);
-    assert_ok(store_result((struct result){
-        device, {(char *)PRODUCT, large, 1, 1, false}, &(struct database){0}, true}));
+    assert_ok(store_result(
+        (struct result){device, {(char *)PRODUCT, large, 1, 1, 0}, &(struct database){0}, true}));
     assert_ok(clg_database_load(&session.context->databases.user, device));
     clgemm_plan *plan;
     assert_ok(clgemm_plan_text(&plan, session.context, PRODUCT));

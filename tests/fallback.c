@@ -129,7 +129,7 @@ static clgemm_context *posing_context(void)
         assert_ok(clg_choice_start(&choice, ranking[i]));
         choice = clg_choice_preset(choice.family, 0);
         assert_ok(store_result((struct result){&device,
-                                               {(char *)PRODUCT, choice, 1 + (double)i, 1, false},
+                                               {(char *)PRODUCT, choice, 1 + (double)i, 1, 0},
                                                &(struct database){0},
                                                false}));
     }

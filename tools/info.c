@@ -41,12 +41,12 @@ static bool serves(const clgemm_context *context, const struct family *family)
     return false;
 }
 
-static void describe_entries(const struct databases *databases)
+static void describe_entries(const struct databases *databases, const struct device *device)
 {
     const struct database *user = &databases->user;
     size_t other_driver = 0;
     for (size_t i = 0; i < user->count; i++)
-        other_driver += user->entries[i].is_of_other_driver;
+        other_driver += is_of_other_driver(&user->entries[i], device);
     printf("   entries   %zu yours, %zu shipped for this device, %zu for its architecture\n",
            user->count, databases->shipped.count, databases->architecture.count);
     if (other_driver)
@@ -78,7 +78,7 @@ static bool describe(cl_device_id id, int index, bool is_default)
         if (serves(context, *family))
             printf(" %s", (*family)->name);
     printf("\n   database  %s\n", *path ? path : "none; set CLGEMM_DB or HOME");
-    describe_entries(&context->databases);
+    describe_entries(&context->databases, &context->device);
     putchar('\n');
     bool sound = clgemm_context_database_status(context) == CLGEMM_SUCCESS;
     if (!sound)

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ENTRIES = 10000, LOADS = 15, LOOKUPS = 201 };
+enum { ENTRIES = 10000, LOOKUPS = 201 };
 
 static void draw_problem(char text[CLGEMM_MAX_TEXT], uint64_t *random)
 {
@@ -36,15 +36,13 @@ static double look_up(struct choice *choice, const clgemm_context *context,
     return (seconds_now() - start) * 1e6;
 }
 
-/* The estimate's own choices stand in for tuned ones. The times make it a file that is not cached.
- */
+/* The estimate's own choices stand in for tuned ones. */
 static clgemm_status fill(json_t *root, void *context)
 {
     uint64_t random = 0;
     for (int i = 0; i < ENTRIES; i++) {
         char text[CLGEMM_MAX_TEXT];
-        struct entry entry = {
-            .problem = text, .microseconds = fmod(seconds_now(), 100) + 1, .seconds = 20};
+        struct entry entry = {.problem = text, .microseconds = 123.456, .seconds = 20};
         draw_problem(text, &random);
         look_up(&entry.choice, context, &(struct databases){0}, text);
         if (json_array_append_new(json_object_get(root, "entries"), store_entry_json(&entry)))
@@ -69,6 +67,14 @@ static void compare_lookups(const clgemm_context *context, const struct database
            median(without, LOOKUPS));
 }
 
+static void time_loading(struct database *database, const struct device *device, const char *label)
+{
+    double start = seconds_now();
+    succeed_or_exit(clg_database_load(database, device));
+    printf("loading %zu entries %s: %.1f ms\n", database->count, label,
+           (seconds_now() - start) * 1e3);
+}
+
 int main(int argc, char **argv)
 {
     struct command command;
@@ -82,18 +88,17 @@ int main(int argc, char **argv)
     const struct device *device = &command.context->device;
     succeed_or_exit(store_edit(device, fill, command.context));
     struct databases databases = {0};
-    double loads[LOADS];
-    for (int i = 0; i < LOADS; i++) {
-        double start = seconds_now();
-        succeed_or_exit(clg_database_load(&databases.user, device));
-        loads[i] = (seconds_now() - start) * 1e3;
-    }
-    printf("%s\nloading %zu entries: %.1f ms at first, then %.1f ms\n", device->name,
-           databases.user.count, loads[0], median(loads + 1, LOADS - 1));
+    printf("%s\n", device->name);
+    time_loading(&databases.user, device, "as a tool left them");
+    clg_database_path(path, device);
+    FILE *file = fopen(path, "a");
+    if (!file || fputc('\n', file) == EOF || fclose(file))
+        return EXIT_FAILURE;
+    time_loading(&databases.user, device, "after an edit by hand");
+    time_loading(&databases.user, device, "from then on");
     compare_lookups(command.context, &databases, 0, "a tuned problem");
     compare_lookups(command.context, &databases, 1, "another");
     clg_database_free(&databases.user);
-    clg_database_path(path, device);
     remove(path);
     snprintf(path, sizeof path, "%s/.lock", folder);
     remove(path);

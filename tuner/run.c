@@ -48,12 +48,13 @@ static clgemm_status select_jobs(struct workload *workload, const struct tuner *
 static bool is_tuned(const struct tuner *tuner, const struct job *job, double seconds)
 {
     const struct database *user = &tuner->databases.user;
-    uint32_t hash = clg_problem_hash(job->text);
+    uint32_t hash = clg_text_hash(job->text);
     for (size_t i = 0; i < user->count; i++) {
         const struct entry *entry = &user->entries[i];
         struct choice allowed = entry->choice;
         if (user->keys[i].hash == hash && strcmp(entry->problem, job->text) == 0 &&
-            !entry->is_of_other_driver && entry->seconds >= AS_GOOD_A_SEARCH * seconds &&
+            !is_of_other_driver(entry, &tuner->stand.device) &&
+            entry->seconds >= AS_GOOD_A_SEARCH * seconds &&
             clg_choice_restrict(&allowed, &tuner->stand.forced) &&
             clg_choice_equal(&allowed, &entry->choice))
             return true;
@@ -100,7 +101,7 @@ static clgemm_status tune(struct run *run, size_t number, struct job *job,
     if (!status && !interruption()) {
         saved = store_result((struct result){
             &tuner->stand.device,
-            {job->text, outcome.choice, outcome.after, run->share, false},
+            {job->text, outcome.choice, outcome.after, run->share, 0},
             &tuner->databases.user,
             !tuner->stand.forced.family,
         });

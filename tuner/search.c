@@ -275,7 +275,7 @@ static clgemm_status search_new(struct search **out, struct tuner *tuner,
     search->tuner = tuner;
     search->start = seconds_now();
     candidates->builders = &tuner->builders;
-    candidates->random = tuner->seed ^ clg_problem_hash(search->text);
+    candidates->random = tuner->seed ^ clg_text_hash(search->text);
     candidates->query = (struct query){
         .device = &tuner->stand.device, .problem = search->text, .filter = tuner->stand.forced};
     clg_query_ask(&candidates->query, problem);

@@ -126,8 +126,7 @@ clgemm_status clg_database_reserve(struct database *database, size_t more)
     return entries && keys ? CLGEMM_SUCCESS : clg_out_of_memory();
 }
 
-static clgemm_status add_entries(struct database *database, const struct device *device,
-                                 json_t *root, const char *name)
+static clgemm_status add_entries(struct database *database, json_t *root, const char *name)
 {
     json_t *entries = json_object_get(root, "entries"), *json;
     CLG_TRY(clg_database_reserve(database, json_array_size(entries)));
@@ -146,28 +145,28 @@ static clgemm_status add_entries(struct database *database, const struct device 
         struct contraction contraction;
         clg_problem_print(&problem, text);
         clg_lower(&contraction, &problem);
-        entry->is_of_other_driver = strcmp(clg_entry_driver(json, root), device->driver) != 0;
+        entry->driver_hash = clg_text_hash(clg_entry_driver(json, root));
         entry->problem = strdup(text);
         if (!entry->problem)
             return clg_out_of_memory();
         database->keys[database->count++] =
-            (struct entry_key){clg_problem_hash(text), traits_of(&contraction)};
+            (struct entry_key){clg_text_hash(text), traits_of(&contraction)};
     }
     return CLGEMM_SUCCESS;
 }
 
-static clgemm_status load_text(struct database *database, const struct device *device,
-                               const char *path, const char *text, size_t size)
+static clgemm_status load_text(struct database *database, const char *path, const char *text,
+                               size_t size)
 {
-    uint64_t key = clg_digest_key(text, size, device);
-    if (clg_digest_read(database, key))
+    const struct digest_name name = clg_digest_name(path, text, size);
+    if (clg_digest_read(database, name))
         return CLGEMM_SUCCESS;
     json_t *root;
     CLG_TRY(clg_database_parse(&root, path, text, size));
-    clgemm_status status = add_entries(database, device, root, path);
+    clgemm_status status = add_entries(database, root, path);
     json_decref(root);
     if (!status && database->count >= FEWEST_TO_DIGEST)
-        clg_digest_write(database, key);
+        clg_digest_write(database, name);
     return status;
 }
 
@@ -180,7 +179,7 @@ clgemm_status clg_database_load(struct database *database, const struct device *
     if (is_absent(path))
         return CLGEMM_SUCCESS;
     CLG_TRY(clg_read_file(path, CLG_MAX_DATABASE_BYTES, &text, &size));
-    clgemm_status status = load_text(database, device, path, text, size);
+    clgemm_status status = load_text(database, path, text, size);
     free(text);
     return status;
 }
@@ -201,7 +200,7 @@ clgemm_status clg_database_add(struct database *own, struct database *related, b
     *fits =
         json_equal(json_object_get(theirs, "architecture"), json_object_get(ours, "architecture"));
     json_decref(ours);
-    return *fits ? add_entries(is_own ? own : related, device, root, name) : CLGEMM_SUCCESS;
+    return *fits ? add_entries(is_own ? own : related, root, name) : CLGEMM_SUCCESS;
 }
 
 clgemm_status clg_database_load_shipped(struct database *own, struct database *related,

@@ -11,13 +11,23 @@
 
 enum { CLG_DATABASE_FORMAT = 1, CLG_MAX_DATABASE_BYTES = 64 << 20 };
 
+static inline uint32_t clg_text_hash(const char *text)
+{
+    return (uint32_t)hash_bytes(HASH_START, text, strlen(text));
+}
+
 struct entry {
     char *problem; /* as clg_problem_print() writes it */
     struct choice choice;
     double microseconds;
     double seconds; /* that its search had; 0 if the file does not say */
-    bool is_of_other_driver;
+    uint32_t driver_hash;
 };
+
+static inline bool is_of_other_driver(const struct entry *entry, const struct device *device)
+{
+    return entry->driver_hash != clg_text_hash(device->driver);
+}
 
 /* What a lookup scans. */
 struct entry_key {
@@ -31,11 +41,6 @@ struct database {
     size_t count;
     size_t outdated, unusable; /* entries that were skipped: for another revision, and the rest */
 };
-
-static inline uint32_t clg_problem_hash(const char *problem)
-{
-    return (uint32_t)hash_bytes(HASH_START, problem, strlen(problem));
-}
 
 /* The user's file for the device, or the empty string if the environment names no folder. */
 void clg_database_path(char path[CLG_MAX_PATH], const struct device *device);

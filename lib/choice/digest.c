@@ -6,18 +6,19 @@
 #include <stdlib.h>
 
 struct header {
-    uint64_t count, outdated, unusable;
+    uint64_t fingerprint, count, outdated, unusable;
 };
 
 struct record {
     double microseconds, seconds;
     struct entry_key key;
-    uint8_t family, is_of_other_driver, places[CLG_MAX_PARAMETERS]; /* in the tables */
+    uint32_t driver_hash;
+    uint8_t family, places[CLG_MAX_PARAMETERS]; /* in the tables */
 };
 
-uint64_t clg_digest_key(const char *text, size_t size, const struct device *device)
+struct digest_name clg_digest_name(const char *path, const char *text, size_t size)
 {
-    uint64_t key = hash_bytes(device->compiler_hash, PACKAGE_VERSION, sizeof PACKAGE_VERSION);
+    uint64_t key = hash_bytes(HASH_START, PACKAGE_VERSION, sizeof PACKAGE_VERSION);
     for (const struct family *const *family = clg_families; *family; family++) {
         key = hash_bytes(key, (*family)->name, strlen((*family)->name));
         key = hash_bytes(key, &(*family)->revision, sizeof(int));
@@ -25,7 +26,8 @@ uint64_t clg_digest_key(const char *text, size_t size, const struct device *devi
             key = hash_bytes(key, (*family)->parameters[i].values,
                              (size_t)(*family)->parameters[i].count * sizeof(int));
     }
-    return hash_bytes(key, text, size);
+    return (struct digest_name){hash_bytes(HASH_START, path, strlen(path)),
+                                hash_bytes(key, text, size)};
 }
 
 /* Whatever the record holds, the choice has only values of the tables. */
@@ -38,7 +40,7 @@ static bool unpack(struct entry *entry, const struct record *record)
                             {.family = clg_families[record->family]},
                             record->microseconds,
                             record->seconds,
-                            record->is_of_other_driver};
+                            record->driver_hash};
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
         const struct parameter *parameter = &entry->choice.family->parameters[i];
         if (parameter->name)
@@ -47,10 +49,12 @@ static bool unpack(struct entry *entry, const struct record *record)
     return record->key.traits.layout < LAYOUTS;
 }
 
-static bool unpack_all(struct database *database, const char *bytes, size_t size)
+static bool unpack_all(struct database *database, const char *bytes, size_t size,
+                       uint64_t fingerprint)
 {
     const struct header *header = (const struct header *)bytes;
-    if (size < sizeof *header || header->count > (size - sizeof *header) / sizeof(struct record) ||
+    if (size < sizeof *header || header->fingerprint != fingerprint ||
+        header->count > (size - sizeof *header) / sizeof(struct record) ||
         clg_database_reserve(database, header->count))
         return false;
     const struct record *records = (const struct record *)(header + 1);
@@ -68,13 +72,13 @@ static bool unpack_all(struct database *database, const char *bytes, size_t size
     return true;
 }
 
-bool clg_digest_read(struct database *database, uint64_t key)
+bool clg_digest_read(struct database *database, struct digest_name name)
 {
     char *bytes;
     size_t size;
-    if (!clg_cache_read(key, &bytes, &size))
+    if (!clg_cache_read(name.cache_key, &bytes, &size))
         return false;
-    bool is_whole = unpack_all(database, bytes, size);
+    bool is_whole = unpack_all(database, bytes, size, name.fingerprint);
     free(bytes);
     if (!is_whole)
         clg_database_free(database);
@@ -86,7 +90,7 @@ static void pack(struct record *record, const struct entry *entry, const struct 
     record->microseconds = entry->microseconds;
     record->seconds = entry->seconds;
     record->key = *key;
-    record->is_of_other_driver = entry->is_of_other_driver;
+    record->driver_hash = entry->driver_hash;
     while (clg_families[record->family] != entry->choice.family)
         record->family++;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
@@ -96,7 +100,7 @@ static void pack(struct record *record, const struct entry *entry, const struct 
     }
 }
 
-void clg_digest_write(const struct database *database, uint64_t key)
+void clg_digest_write(const struct database *database, struct digest_name name)
 {
     size_t size = sizeof(struct header) + database->count * sizeof(struct record);
     for (size_t i = 0; i < database->count; i++)
@@ -104,13 +108,14 @@ void clg_digest_write(const struct database *database, uint64_t key)
     struct header *header = calloc(1, size);
     if (!header)
         return;
-    *header = (struct header){database->count, database->outdated, database->unusable};
+    *header =
+        (struct header){name.fingerprint, database->count, database->outdated, database->unusable};
     struct record *records = (struct record *)(header + 1);
     char *text = (char *)(records + database->count);
     for (size_t i = 0; i < database->count; i++) {
         pack(&records[i], &database->entries[i], &database->keys[i]);
         text = stpcpy(text, database->entries[i].problem) + 1;
     }
-    clg_cache_write(key, (const char *)header, size);
+    clg_cache_write(name.cache_key, (const char *)header, size);
     free(header);
 }

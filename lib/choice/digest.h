@@ -5,11 +5,16 @@
 
 #include "choice/database.h"
 
-uint64_t clg_digest_key(const char *text, size_t size, const struct device *device);
+/* A file's new digest takes the place of its last, so tuning does not crowd kernels out. */
+struct digest_name {
+    uint64_t cache_key, fingerprint; /* of the path; of the text and of how it is read */
+};
+
+struct digest_name clg_digest_name(const char *path, const char *text, size_t size);
 
 /* Fills an empty database, or returns false and leaves it empty. */
-bool clg_digest_read(struct database *database, uint64_t key);
+bool clg_digest_read(struct database *database, struct digest_name name);
 
-void clg_digest_write(const struct database *database, uint64_t key);
+void clg_digest_write(const struct database *database, struct digest_name name);
 
 #endif

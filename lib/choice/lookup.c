@@ -103,7 +103,7 @@ static bool find_exact(struct choice *choice, const struct database *database,
                        const struct query *query, const char *problem)
 {
     double best = INFINITY;
-    uint32_t hash = clg_problem_hash(problem);
+    uint32_t hash = clg_text_hash(problem);
     for (size_t i = 0; i < database->count; i++) {
         if (database->keys[i].hash != hash)
             continue;

@@ -79,13 +79,14 @@ static void read_cache(const char *bytes, size_t size)
 {
     struct databases databases = {0};
     char path[CLG_MAX_PATH];
-    clg_cache_write(1, bytes, size);
-    clg_digest_read(&databases.user, 1);
+    const struct digest_name name = {.cache_key = 1};
+    clg_cache_write(name.cache_key, bytes, size);
+    clg_digest_read(&databases.user, name);
     use_and_free(&databases);
     clg_cache_folder(path);
-    clg_append(path, sizeof path, "/%016" PRIx64 ".clbin", UINT64_C(1));
+    clg_append(path, sizeof path, "/%016" PRIx64 ".clbin", name.cache_key);
     require(!clg_replace_file(path, bytes, size));
-    clg_digest_read(&databases.user, 1);
+    clg_digest_read(&databases.user, name);
     clg_database_free(&databases.user);
 }
 

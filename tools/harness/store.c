@@ -53,6 +53,14 @@ static clgemm_status write_json(const char *path, json_t *root)
     return status;
 }
 
+/* So that no program has to wait while a large file is parsed. */
+static void leave_digest(const struct device *device)
+{
+    struct database database = {0};
+    clg_database_load(&database, device);
+    clg_database_free(&database);
+}
+
 static clgemm_status rewrite(const struct device *device, store_editor *edit, void *argument)
 {
     char path[CLG_MAX_PATH];
@@ -67,6 +75,8 @@ static clgemm_status rewrite(const struct device *device, store_editor *edit, vo
     if (!status)
         status = write_json(path, root);
     json_decref(root);
+    if (!status)
+        leave_digest(device);
     return status;
 }
 
