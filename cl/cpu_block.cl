@@ -13,6 +13,11 @@ INLINE struct patch b_patch(const struct call *call, const struct block *block)
                     block->depth);
 }
 
+/* Over a register tile that has `height` rows. */
+#define EACH_SUM(i, j)                                                                             \
+    _Pragma("unroll") for (int i = 0; i < ROWS; i++)                                               \
+        _Pragma("unroll") for (int j = 0; j < VECTORS; j++) if (i < height)
+
 /* The rows of A under one register tile. */
 struct strip {
     struct line lines[ROWS];

@@ -1,18 +1,10 @@
 /* The main loop for few rows where B lies along k: dot products of ROWS lines of A and VECTORS
  * lines of B. */
 
-INLINE accumulator add_lanes(run sums)
-{
-    accumulator values[RUN];
-    VSTORE(RUN, sums, values);
-#pragma unroll
-    for (int width = RUN / 2; width > 0; width /= 2)
-#pragma unroll
-        for (int i = 0; i < RUN / 2; i++)
-            if (i < width)
-                values[i] += values[i + width];
-    return values[0];
-}
+#define ADD_LANES_2(x) ((x).lo + (x).hi)
+#define ADD_LANES_4(x) ADD_LANES_2((x).lo + (x).hi)
+#define ADD_LANES_8(x) ADD_LANES_4((x).lo + (x).hi)
+#define ADD_LANES_16(x) ADD_LANES_8((x).lo + (x).hi)
 
 /* `k` is that of `at`, which counts from the span's start. */
 INLINE void add_step(run sums[ROWS][VECTORS], const struct call *call, const struct strip *strip,
@@ -77,17 +69,17 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
     for (int i = 0; i < ROWS; i++)
 #pragma unroll
         for (int j = 0; j < VECTORS; j++)
-            totals[i * pitch + j] += add_lanes(sums[i][j]);
+            totals[i * pitch + j] += JOIN(ADD_LANES_, RUN)(sums[i][j]);
 }
 
-INLINE void add_block(__global run *sums, int pitch, const struct call *call,
-                      const struct block *block, __global const input *zeros)
+INLINE void add_block(const struct scratch *scratch, int pitch, const struct call *call,
+                      const struct block *block)
 {
     for (int column = 0; column < block->columns; column += VECTORS)
         for (int row = 0; row < block->rows; row += ROWS) {
             struct strip strip;
             start_strip(&strip, call, block, row);
-            multiply_tile((__global accumulator *)(sums + row * pitch) + column, pitch * RUN, call,
-                          block, &strip, column, zeros);
+            multiply_tile((__global accumulator *)(scratch->sums + row * pitch) + column,
+                          pitch * RUN, call, block, &strip, column, scratch->zeros);
         }
 }

@@ -5,9 +5,6 @@
  * written once, and the blocking has no effect on the result's bits. */
 
 /* Functions take the tile's `height` as a constant: ROWS, or SHORT_ROWS for a block's last rows. */
-#define EACH_SUM(i, j)                                                                             \
-    _Pragma("unroll") for (int i = 0; i < ROWS; i++)                                               \
-        _Pragma("unroll") for (int j = 0; j < VECTORS; j++) if (i < height)
 
 /* The steps of k in one pass of the loop. With narrower vectors a step has too few multiplications
  * to hide the loop's own instructions. Words of several terms need the registers. */

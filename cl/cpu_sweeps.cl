@@ -1,50 +1,60 @@
-/* The main loop for few rows where B lies along n. It reads VECTORS rows of B in place, from end to
- * end, and adds their multiples to sums that wait in the cache. */
+/* The main loop for few rows where B lies along n. It reads SWEEP_ROWS rows of B in place, from end
+ * to end, and adds their multiples to sums that wait in the cache. */
 
-INLINE void add_multiples(__global run *sums, int pitch, const struct call *call,
-                          const struct patch *b, accumulator a[ROWS][VECTORS], int k, int column,
-                          bool whole)
+/* `a` has SWEEP_ROWS values for each row of the tile, of which `steps` count. */
+INLINE void add_multiples(__global run *waiting, long pitch, const struct call *call,
+                          const struct patch *b, __global const accumulator *a, int k, int steps,
+                          int column, bool whole)
 {
-    run parts[VECTORS];
+    const int height = ROWS;
+    run sums[ROWS][VECTORS];
+    EACH_SUM(i, j) sums[i][j] = waiting[i * pitch + j];
+#pragma nounroll
+    for (int step = 0; step < steps; step++) {
+        run parts[VECTORS];
 #pragma unroll
-    for (int j = 0; j < VECTORS; j++)
-        parts[j] = patch_part(call, SIDE_B, b, k + j, column, whole);
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        run sum = sums[i * pitch];
-#pragma unroll
-        for (int j = 0; j < VECTORS; j++)
-            sum = ADD_PRODUCT((run)a[i][j], parts[j], sum);
-        sums[i * pitch] = sum;
+        for (int j = 0; j < VECTORS; j++) {
+            parts[j] = patch_part(call, SIDE_B, b, k + step, column + j * RUN, whole);
+            if (j * B_STEP_BYTES % CACHE_LINE < B_STEP_BYTES)
+                prefetch_element(b, SIDE_B, k + step + SWEEP_ROWS, column + j * RUN);
+        }
+        EACH_SUM(i, j)
+        sums[i][j] = ADD_PRODUCT((run)a[i * SWEEP_ROWS + step], parts[j], sums[i][j]);
+    }
+    EACH_SUM(i, j) waiting[i * pitch + j] = sums[i][j];
+}
+
+INLINE void stage_a(__global accumulator *to, const struct call *call, const struct block *block,
+                    int k, int steps)
+{
+    for (int row = 0; row < (block->rows + ROWS - 1) / ROWS * ROWS; row++) {
+        const struct line line =
+            line_at(call, SIDE_A, block->batch, block->row + min(row, block->rows - 1));
+#pragma nounroll
+        for (int step = 0; step < steps; step++) {
+            accumulator fetched[4];
+            fetch(fetched, call, SIDE_A, &line, block->k + k + step, 1);
+            to[row * SWEEP_ROWS + step] = fetched[0];
+        }
     }
 }
 
-INLINE void add_block(__global run *sums, int pitch, const struct call *call,
-                      const struct block *block, __global const input *zeros)
+INLINE void add_block(const struct scratch *scratch, int pitch, const struct call *call,
+                      const struct block *block)
 {
     const struct patch b = b_patch(call, block);
-    for (int k = 0; k < block->depth; k += VECTORS)
-        for (int row = 0; row < block->rows; row += ROWS) {
-            accumulator a[ROWS][VECTORS], fetched[4];
-#pragma unroll
-            for (int i = 0; i < ROWS; i++) {
-                const struct line line =
-                    line_at(call, SIDE_A, block->batch, block->row + min(row + i, block->rows - 1));
-#pragma unroll
-                for (int j = 0; j < VECTORS; j++) {
-                    fetch(fetched, call, SIDE_A, &line, block->k + k + j, 1);
-                    a[i][j] = k + j < block->depth ? fetched[0] : 0;
-                }
+    __global accumulator *staged = (__global accumulator *)scratch->staged;
+    for (int k = 0; k < block->depth; k += SWEEP_ROWS) {
+        int steps = min(SWEEP_ROWS, block->depth - k);
+        stage_a(staged, call, block, k, steps);
+        for (int column = 0; column < block->columns; column += COLUMNS)
+            for (int row = 0; row < block->rows; row += ROWS) {
+                __global run *waiting = scratch->sums + row * pitch + column / RUN;
+                __global const accumulator *a = staged + row * SWEEP_ROWS;
+                if (column + COLUMNS <= block->columns)
+                    add_multiples(waiting, pitch, call, &b, a, k, steps, column, true);
+                else
+                    add_multiples(waiting, pitch, call, &b, a, k, steps, column, false);
             }
-            int at = 0, whole_runs = k + VECTORS <= block->depth ? block->columns / RUN : 0;
-            for (; at < whole_runs; at++) {
-#pragma unroll
-                for (int j = 0; j < VECTORS; j++)
-                    prefetch_element(&b, SIDE_B, k + VECTORS + j, at * RUN);
-                add_multiples(sums + row * pitch + at, pitch, call, &b, a, k, at * RUN, true);
-            }
-#pragma nounroll
-            for (; at * RUN < block->columns; at++)
-                add_multiples(sums + row * pitch + at, pitch, call, &b, a, k, at * RUN, false);
-        }
+    }
 }

@@ -7,7 +7,7 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
     int runs = (block->columns + COLUMNS - 1) / COLUMNS * VECTORS;
     for (int i = 0; block->first && i < (block->rows + ROWS - 1) / ROWS * ROWS * runs; i++)
         scratch->sums[i] = 0;
-    add_block(scratch->sums, runs, call, block, scratch->zeros);
+    add_block(scratch, runs, call, block);
     for (int row = 0; block->last && row < block->rows; row++)
         for (int column = 0; column < block->columns; column += RUN)
             write_run(call, scratch->sums[row * runs + column / RUN], block->out_batch,

@@ -122,6 +122,18 @@ START_TEST(a_file_edited_by_hand_still_serves)
 }
 END_TEST
 
+START_TEST(an_entry_that_is_older_than_a_parameter_keeps_its_meaning)
+{
+    write_database(FILE_OF(
+        ENTRY(PROBLEM, "cpu", "1",
+              "\"split_k\": 1, \"dots\": 0, \"vector_bytes\": 32, \"rows\": 6, \"vectors\": 2, "
+              "\"block_k\": 256, \"block_kib\": 128, \"split_m\": 1")));
+    const struct database database = load();
+    ck_assert_uint_eq(database.count, 1);
+    assert_contains(text_of(&database.entries[0].choice), " turn=0");
+}
+END_TEST
+
 static const struct {
     const char *entry, *reason;
 } bad_entries[] = {
@@ -431,6 +443,7 @@ void add_tests(TCase *tests)
         shipped++;
     tcase_add_test(tests, a_file_of_format_1_opens_in_every_release);
     add_table_test(tests, a_file_edited_by_hand_still_serves, savings);
+    tcase_add_test(tests, an_entry_that_is_older_than_a_parameter_keeps_its_meaning);
     add_table_test(tests, a_bad_entry_is_skipped_with_a_reason_and_is_kept, bad_entries);
     add_table_test(tests, a_file_that_cannot_be_read_is_named_and_never_overwritten, bad_files);
     tcase_add_loop_test(tests, every_shipped_entry_is_usable, 0, shipped);

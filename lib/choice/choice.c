@@ -69,8 +69,8 @@ void clg_choice_print(const struct choice *choice, char text[CLGEMM_MAX_TEXT])
 {
     snprintf(text, CLGEMM_MAX_TEXT, "%s", choice->family->name);
     /* The family's own parameters say most, so they go first. */
-    for (int turn = 0; turn < CLG_MAX_PARAMETERS; turn++) {
-        int i = (turn + FIRST_OWN_PARAMETER) % CLG_MAX_PARAMETERS;
+    for (int place = 0; place < CLG_MAX_PARAMETERS; place++) {
+        int i = (place + FIRST_OWN_PARAMETER) % CLG_MAX_PARAMETERS;
         if (choice->family->parameters[i].name && choice->values[i] != ANY_VALUE)
             clg_append(text, CLGEMM_MAX_TEXT, " %s=%d", choice->family->parameters[i].name,
                        choice->values[i]);

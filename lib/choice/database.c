@@ -80,9 +80,14 @@ static clgemm_status read_parameters(struct choice *choice, json_t *parameters)
             return clg_fail(CLGEMM_INVALID, "%.64s is not a whole number", name);
         CLG_TRY(clg_choice_set(choice, name, json_integer_value(value)));
     }
-    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
-        if (choice->values[i] == ANY_VALUE)
-            return clg_fail(CLGEMM_INVALID, "%s is missing", choice->family->parameters[i].name);
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
+        const struct parameter *parameter = &choice->family->parameters[i];
+        if (choice->values[i] != ANY_VALUE)
+            continue;
+        if (!parameter->is_optional)
+            return clg_fail(CLGEMM_INVALID, "%s is missing", parameter->name);
+        choice->values[i] = parameter->values[0];
+    }
     return CLGEMM_SUCCESS;
 }
 

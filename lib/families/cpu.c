@@ -5,6 +5,7 @@
 
 enum { DOTS = FIRST_OWN_PARAMETER, VECTOR_BYTES, ROWS, VECTORS, BLOCK_K, BLOCK_KIB, SPLIT_M };
 enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, CYCLES_PER_BLOCK = 1500 };
+enum { SWEEP_ROWS = 16 }; /* of B at a time; a core does not keep up with twice as many streams */
 
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
@@ -112,7 +113,9 @@ static void lay_out_scratch(struct launch *launch, const struct shape *shape, co
     blocking->panels_at = (cl_int)at;
     at += values[DOTS] ? 0 : columns * line_bytes;
     blocking->staged_at = (cl_int)at;
-    at += values[DOTS] || !shape->stages_a ? 0 : shape->group_rows * line_bytes;
+    at += values[DOTS]      ? round_up(rows * SWEEP_ROWS * shape->bytes, CACHE_LINE)
+          : shape->stages_a ? shape->group_rows * line_bytes
+                            : 0;
     blocking->sums_at = (cl_int)at;
     at += round_up(waiting_rows * columns * shape->bytes, CACHE_LINE);
     blocking->worker_bytes = (cl_int)at;
@@ -182,6 +185,7 @@ static const char *configure(struct launch *launch, const struct device *device,
     clg_define(launch, "B_STEP_BYTES", bytes_of(b->type, shape.k_step));
     clg_define(launch, "SHORT_ROWS", shape.short_rows);
     clg_define(launch, "GROUP_ROWS", shape.group_rows);
+    clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
     clg_define(launch, "STAGES_A", shape.stages_a);
     launch->microseconds = estimate(launch, device, contraction, values, &shape);
     return NULL;
@@ -194,6 +198,7 @@ const struct family clg_cpu_family =
         .parameters =
             {
                 SPLIT_K_PARAMETER,
+                [TURN] = {"turn", SWEPT, VALUES(0, 1), .is_optional = true},
                 [DOTS] = {"dots", COMPILED, VALUES(0, 1)},
                 [VECTOR_BYTES] = {"vector_bytes", COMPILED, VALUES(16, 32, 64)},
                 [ROWS] = {"rows", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 7, 8, 9, 12)},

@@ -9,7 +9,7 @@
 #include "support/numbers.h"
 
 /* plan/schedule.c serves the first parameters for any family that lists them. */
-enum { SPLIT_K, PACK_A, PACK_B, FOLD, FIRST_OWN_PARAMETER };
+enum { SPLIT_K, PACK_A, PACK_B, FOLD, TURN, FIRST_OWN_PARAMETER };
 enum { CLG_MAX_PARAMETERS = 16, CLG_MAX_SOURCES = 16, CLG_MAX_DEFINES = 32 };
 
 enum parameter_role {
@@ -23,9 +23,11 @@ struct parameter {
     enum parameter_role role;
     const int *values; /* ascending */
     int count;
+    bool is_optional; /* a stored entry may be older than it, and then has its first value */
 };
 
-#define VALUES(...) (const int[]){__VA_ARGS__}, sizeof((const int[]){__VA_ARGS__}) / sizeof(int)
+#define VALUES(...)                                                                                \
+    (const int[]){__VA_ARGS__}, .count = sizeof((const int[]){__VA_ARGS__}) / sizeof(int)
 #define SPLIT_K_PARAMETER                                                                          \
     [SPLIT_K] = {                                                                                  \
         "split_k", SWEPT,                                                                          \

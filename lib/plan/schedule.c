@@ -143,9 +143,12 @@ const char *clg_schedule(struct schedule *schedule, const struct device *device,
         schedule->microseconds = launch_microseconds;
         return choice->family == &clg_direct_family ? NULL : "the output is empty";
     }
-    struct contraction product = *contraction;
+    struct contraction whole = *contraction;
+    const char *refusal = choice->values[TURN] ? clg_turn(&whole) : NULL;
+    struct contraction product = whole;
     bool split = choice->values[SPLIT_K] > 1;
-    const char *refusal = split ? split_k(schedule, &product, choice->values[SPLIT_K]) : NULL;
+    if (!refusal && split)
+        refusal = split_k(schedule, &product, choice->values[SPLIT_K]);
     if (!refusal && product.phases.count && product.k)
         refusal = clg_add_flip(schedule, device, &product);
     if (!refusal)
@@ -153,7 +156,7 @@ const char *clg_schedule(struct schedule *schedule, const struct device *device,
     if (!refusal)
         refusal = add_product(schedule, device, &product, choice);
     if (!refusal && split)
-        refusal = add_reduction(schedule, device, contraction, &product);
+        refusal = add_reduction(schedule, device, &whole, &product);
     if (refusal)
         return refusal;
     if (schedule->workspace_bytes > device->max_buffer_bytes)

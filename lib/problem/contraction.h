@@ -96,6 +96,10 @@ void clg_lower(struct contraction *contraction, const struct problem *problem);
 void clg_lower_matmul(struct contraction *contraction, const clgemm_matmul *matmul);
 void clg_lower_conv(struct contraction *contraction, const clgemm_conv *conv);
 
+/* Makes it the transposed product, which writes the same output a column at a time. Or returns why
+ * it cannot, and changes nothing. */
+const char *clg_turn(struct contraction *contraction);
+
 static inline bool is_empty(const struct contraction *contraction)
 {
     return !contraction->batch || !contraction->m || !contraction->n;

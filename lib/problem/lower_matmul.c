@@ -17,6 +17,8 @@ static void exchange_sides(struct contraction *contraction)
     contraction->n = given.m;
     contraction->a = given.b;
     contraction->b = given.a;
+    contraction->a_axes = given.b_axes;
+    contraction->b_axes = given.a_axes;
     epilogue->row_scale = given.epilogue.column_scale;
     epilogue->column_scale = given.epilogue.row_scale;
     epilogue->coordinates =
@@ -28,19 +30,34 @@ static void exchange_sides(struct contraction *contraction)
         transpose_aux(all[i]);
 }
 
-/* The kernels for thin outputs want few rows, so a matrix times a vector is turned round too. */
-static void turn_single_column(struct contraction *contraction, const clgemm_matmul *matmul)
+const char *clg_turn(struct contraction *contraction)
 {
-    if (contraction->n != 1 || contraction->m < FEWEST_TO_TURN || matmul->groups || matmul->block ||
-        is_packed(matmul->b_type) || contraction->epilogue.complex)
-        return;
+    const struct epilogue *epilogue = &contraction->epilogue;
+    if (contraction->window.rank || contraction->phases.count || contraction->a.ones ||
+        (epilogue->coordinates == PIXEL_AND_CHANNEL && epilogue->expression.text))
+        return "only a product of plain matrices can be turned";
+    if (contraction->groups || contraction->shared_axes || contraction->block ||
+        is_packed(contraction->b.type) || epilogue->complex)
+        return "groups, packed or blocked weights and complex numbers cannot be turned";
     exchange_sides(contraction);
     struct operand *results[] = {&contraction->c, &contraction->out};
     for (size_t i = 0; i < COUNT_OF(results); i++) {
-        results[i]->inc = results[i]->ld;
-        results[i]->strided = results[i]->inc != 1;
-        results[i]->ld = span(contraction->n, results[i]->inc, 1);
+        const struct operand given = *results[i];
+        results[i]->ld = given.inc;
+        results[i]->inc = given.ld;
+        results[i]->strided = given.ld != 1;
     }
+    return NULL;
+}
+
+/* The kernels for thin outputs want few rows, so a matrix times a vector is always turned. */
+static void turn_single_column(struct contraction *contraction, const clgemm_matmul *matmul)
+{
+    if (contraction->n != 1 || contraction->m < FEWEST_TO_TURN || matmul->groups ||
+        clg_turn(contraction))
+        return;
+    contraction->c.ld = span(contraction->n, contraction->c.inc, 1);
+    contraction->out.ld = span(contraction->n, contraction->out.inc, 1);
 }
 
 /* An axis joins the next faster one if it continues that one in every operand. */

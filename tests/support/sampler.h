@@ -40,7 +40,7 @@ static inline int pick(struct sampler *sampler, const int *values, int count)
     return values[between(sampler, 0, count - 1)];
 }
 
-#define PICK(...) pick(sampler, VALUES(__VA_ARGS__))
+#define PICK(...) pick(sampler, (const int[]){__VA_ARGS__}, COUNT_OF(((const int[]){__VA_ARGS__})))
 
 /* Any combination that docs/features.md allows. */
 void sample_kind(struct sampler *sampler);
