@@ -4,16 +4,17 @@
 #include <math.h>
 
 enum { DOTS = FIRST_OWN_PARAMETER, VECTOR_BYTES, ROWS, VECTORS, BLOCK_K, BLOCK_KIB, SPLIT_M };
-enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, CYCLES_PER_BLOCK = 1500 };
+enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20 };
 enum { SWEEP_ROWS = 16 }; /* of B at a time; a core does not keep up with twice as many streams */
 
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
     {{0, 64, 6, 4, 512, 512}},  {{0, 32, 6, 2, 256, 128}},  {{0, 16, 4, 3, 256, 128}},
-    {{0, 64, 12, 2, 384, 256}}, {{0, 64, 8, 3, 512, 256}},  {{0, 64, 12, 1, 384, 256}},
-    {{0, 32, 12, 1, 256, 128}}, {{1, 64, 4, 4, 1024, 256}}, {{1, 32, 4, 3, 768, 256}},
-    {{1, 64, 2, 4, 4096, 256}}, {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}},
-    {{1, 64, 8, 3, 4096, 512}},
+    {{0, 64, 12, 2, 384, 256}}, {{0, 64, 8, 3, 768, 768}},  {{0, 64, 12, 1, 384, 256}},
+    {{0, 64, 8, 2, 2048, 512}}, {{0, 32, 12, 1, 256, 128}}, {{0, 32, 4, 3, 1024, 256}},
+    {{1, 64, 4, 4, 1024, 256}}, {{1, 32, 4, 3, 4096, 256}}, {{1, 64, 2, 4, 4096, 256}},
+    {{1, 32, 2, 4, 4096, 256}}, {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}},
+    {{1, 32, 6, 2, 4096, 256}}, {{1, 64, 6, 4, 4096, 256}}, {{1, 64, 8, 3, 4096, 512}},
 };
 
 /* What follows from the parameters. */
@@ -27,12 +28,10 @@ struct shape {
     int64_t slice_k, depth, blocks;
 };
 
+enum loop { PANELS, DOT_PRODUCTS, SWEEPS };
+
 /* With `dots`, nothing is packed, and B's layout decides the loop. */
-static enum {
-    PANELS,
-    DOT_PRODUCTS,
-    SWEEPS
-} loop_of(const struct contraction *contraction, const int *values)
+static enum loop loop_of(const struct contraction *contraction, const int *values)
 {
     return !values[DOTS]                                      ? PANELS
            : contraction->b.k_major || contraction->b.ld == 1 ? DOT_PRODUCTS
@@ -122,33 +121,56 @@ static void lay_out_scratch(struct launch *launch, const struct shape *shape, co
     launch->scratch_bytes = launch->groups * at + CACHE_LINE;
 }
 
-static double estimate(const struct launch *launch, const struct device *device,
-                       const struct contraction *contraction, const int *values,
-                       const struct shape *shape)
+/* Cycles, fitted to the times of random shapes on two Xeons, with vectors of 32 and 64 bytes. */
+#define MULTIPLY_CYCLES 0.7
+#define BLOCK_CYCLES 1000
+static const struct {
+    double load; /* of a vector, into the register tile */
+    double a, b; /* for an f32 of that operand, each time that a tile reads it */
+    double sum;  /* for a vector of sums, after each block */
+} loop_cycles[] = {
+    [PANELS] = {0.5, 0.4, 1, 2}, [DOT_PRODUCTS] = {1.2, 0.5, 0.35, 16}, [SWEEPS] = {1, 7, 0.35, 0}};
+
+static double multiply_cycles(const struct device *device, const int *values,
+                              const struct shape *shape, enum loop loop)
 {
-    double rows = (double)(ceil_div(shape->strips, shape->tiles_m) * values[ROWS]);
-    double vectors = (double)(ceil_div(shape->panels, shape->tiles_n) * values[VECTORS]);
-    /* Cycles for each multiply-add of vectors, and for each vector of B besides. */
-    double tile = values[ROWS] * values[VECTORS],
-           each = 1 + 0.5 * (values[ROWS] + values[VECTORS]) / tile;
-    double packing = contraction->b.k_major ? 24 : 16;
-    if (loop_of(contraction, values) == DOT_PRODUCTS)
-        each += 0.4 + 12.0 * shape->lanes / (double)shape->depth;
-    else if (values[DOTS])
-        each += 2.0 / values[VECTORS] + 4 / vectors;
-    double per_k = vectors * (rows * each + (values[DOTS] ? 0 : packing)) / 1.2 / shape->terms;
-    double tiles = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
+    int rows = values[ROWS], vectors = values[VECTORS];
     double pieces = fmax(1, (double)values[VECTOR_BYTES] / device->vector_bytes);
     /* Wide vectors come with 32 registers, and so do Arm's. A tile that needs more spills. */
     double registers = device->vector_bytes == 32 ? 16 : 32;
-    if (pieces * (values[ROWS] + 1) * values[VECTORS] + 1 + (shape->terms == 2) > registers)
-        per_k *= 2.5;
-    /* Each tile reads its rows of A afresh, and each block its sums. */
-    double reading_a = values[DOTS] ? 0 : rows * (shape->stages_a ? 1.2 : 0.3) / shape->terms;
-    double per_block = CYCLES_PER_BLOCK + (values[DOTS] ? 0 : 3 * rows * vectors);
-    return clg_kernel_microseconds(device, contraction,
-                                   tiles * ((per_k * pieces + reading_a) * (double)shape->slice_k +
-                                            (double)shape->blocks * per_block));
+    bool spills = pieces * (rows + 1) * vectors + 1 + (shape->terms == 2) > registers;
+    return (MULTIPLY_CYCLES + loop_cycles[loop].load * (rows + vectors) / (rows * vectors)) *
+           pieces * (spills ? 2.5 : 1);
+}
+
+/* The cycles of the largest tile. */
+static double tile_cycles(const struct device *device, const struct contraction *contraction,
+                          const int *values, const struct shape *shape)
+{
+    const enum loop loop = loop_of(contraction, values);
+    int64_t panels = ceil_div(shape->panels, shape->tiles_n);
+    int64_t columns = min64(panels * shape->columns, contraction->n);
+    double rows =
+        (double)min64(ceil_div(shape->strips, shape->tiles_m) * values[ROWS],
+                      round_up(contraction->m, loop == PANELS ? shape->short_rows : values[ROWS]));
+    /* A dot product has a vector to itself, and a step takes as many values of k as it has lanes.
+     */
+    bool dots = loop == DOT_PRODUCTS;
+    double vectors = (double)(dots ? round_up(columns, values[VECTORS]) : panels * values[VECTORS]);
+    double steps = (double)ceil_div(shape->slice_k, dots ? shape->lanes : shape->terms);
+
+    double per_step = rows * vectors * multiply_cycles(device, values, shape, loop);
+    if (loop == PANELS) /* packing B, and staging A */
+        per_step += vectors * (contraction->b.k_major ? 6 : 2) + (shape->stages_a ? 2 * rows : 0);
+    if (!dots && !contraction->b.k_major &&
+        contraction->n % shape->columns) /* its edge, by elements */
+        per_step += 2.0 * shape->lanes * (loop == SWEEPS ? rows / values[ROWS] : 1);
+    double reading = (loop_cycles[loop].a * rows + loop_cycles[loop].b * (double)columns) *
+                     (double)shape->slice_k * shape->bytes / 4 / shape->terms;
+    double per_block = BLOCK_CYCLES + rows * vectors * loop_cycles[loop].sum;
+    double writing = fmin(rows, (double)contraction->m) * (double)columns *
+                     (contraction->out.strided ? 6.5 : 1.5);
+    return steps * per_step + reading + (double)shape->blocks * per_block + writing;
 }
 
 static const char *configure(struct launch *launch, const struct device *device,
@@ -187,7 +209,9 @@ static const char *configure(struct launch *launch, const struct device *device,
     clg_define(launch, "GROUP_ROWS", shape.group_rows);
     clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
     clg_define(launch, "STAGES_A", shape.stages_a);
-    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    double turns = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
+    launch->microseconds = clg_kernel_microseconds(
+        device, contraction, turns * tile_cycles(device, contraction, values, &shape));
     return NULL;
 }
 

@@ -94,10 +94,10 @@ static const char *add_reduction(struct schedule *schedule, const struct device 
     /* Many slices mean a small output, whose few work-items spend their time waiting for loads. */
     int in_flight = sum->k > 8 && !device->is_cpu ? 16 : 4;
     clg_define(&step->launch, "SLICES_IN_FLIGHT", in_flight);
-    step->launch.microseconds =
-        0.3 * (double)sum->k / in_flight +
-        clg_memory_microseconds(device, (double)sum->batch * (double)sum->a.batch_stride[0] *
-                                            type_bytes(sum->a.type));
+    double bytes = (double)sum->batch * (double)sum->a.batch_stride[0] * type_bytes(sum->a.type);
+    /* A CPU spends more on so small a work-item than on its memory. */
+    step->launch.microseconds = 0.3 * (double)sum->k / in_flight +
+                                clg_memory_microseconds(device, bytes) * (device->is_cpu ? 10 : 1);
     return refusal;
 }
 
