@@ -83,9 +83,9 @@ struct box_arguments {
 /* How the cpu family cuts a matrix into parts and k into blocks, and lays out a worker's scratch.
  */
 struct blocking {
-    cl_int parts_m, parts_n, part_rows;
+    cl_int parts_m, parts_n, part_rows, pieces;
     cl_int depth, pitch; /* the values of k in a block, and the words of a packed line */
-    cl_int worker_bytes, panels_at, staged_at, sums_at;
+    cl_int worker_bytes, staged_at, sums_at; /* after a line of zeros, and the panels */
 };
 
 /* The depthwise family cuts each row of the output into strips. */

@@ -5,6 +5,8 @@ struct block {
     int batch, out_batch;
     int row, rows, column, columns, k, depth;
     bool first, last; /* among the blocks that add up to these outputs */
+    int tile;
+    bool is_packed; /* the worker's panels hold its B already */
 };
 
 INLINE struct patch b_patch(const struct call *call, const struct block *block)

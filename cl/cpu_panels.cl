@@ -130,11 +130,14 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
                            const struct block *next, const struct scratch *scratch)
 {
     int panels = (block->columns + COLUMNS - 1) / COLUMNS;
-    pack_b(scratch->panels, call, block);
-    if (TERMS == 4)
+    if (!block->is_packed)
+        pack_b(scratch->panels, call, block);
+    if (TERMS == 4 && !block->is_packed)
         sum_columns(scratch->panels, call, block);
     struct lookahead ahead;
     ahead.regions[NEXT_B] = region_of(SIDE_B, b_patch(call, next));
+    if (next->is_packed)
+        ahead.regions[NEXT_B].count = 0;
     for (int row = 0, height; row < block->rows; row += height) {
         if (STAGES_A && row % GROUP_ROWS == 0)
             stage_a(scratch, call, block, row);

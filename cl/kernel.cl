@@ -10,6 +10,12 @@
 #define AUX_POINTERS
 #endif
 
+#ifdef COUNTS /* see launch.counter_bytes */
+#define COUNTERS_PARAMETER , __global int *counters
+#else
+#define COUNTERS_PARAMETER
+#endif
+
 /* INPUT is what pointers into A and B step by: their type, or u8 if their sizes differ. */
 typedef STORAGE(INPUT) input;
 typedef STORAGE(OUTPUT) output;
@@ -22,7 +28,8 @@ typedef __global const uchar *restrict bytes;
     __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void clgemm(                  \
         __global const input *restrict a_buffer, __global const input *restrict b_buffer,          \
         __global const addend *c_buffer, bytes bias, __global output *out_buffer,                  \
-        __global uchar *scratch_buffer, const struct arguments arguments AUX_PARAMETERS)
+        __global uchar *scratch_buffer,                                                            \
+        const struct arguments arguments AUX_PARAMETERS COUNTERS_PARAMETER)
 
 /* A kernel's parameters with their offsets applied: `struct call call = THIS_CALL;`. */
 struct call {

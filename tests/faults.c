@@ -112,6 +112,28 @@ START_TEST(the_sides_of_a_tile_are_not_swapped)
 }
 END_TEST
 
+/* With more workers than the driver has threads, the first ones take most of the others' work. A
+ * piece that ran twice would add C twice, and a second launch needs the counters at zero. */
+START_TEST(late_workers_lose_no_piece_and_repeat_none)
+{
+    static const char *const problems[] = {"matmul m=700 n=40 k=24", "matmul m=300 n=40 k=72",
+                                           "matmul m=200 n=8 k=8 batch=9"};
+    struct session session = *shared_session();
+    struct device device = session.context->device;
+    device.compute_units = 2 * device.compute_units + 1;
+    assert_ok(clg_context_create_bare(&session.context, session.context->cl, &device));
+    for (size_t i = 0; i < COUNT_OF(problems); i++) {
+        clgemm_plan *plan = session_plan(
+            &session,
+            "cpu dots=0 vector_bytes=16 rows=2 vectors=2 block_k=32 split_m=2 split_k=1 turn=0",
+            problems[i]);
+        if (plan)
+            check_plan(plan, (struct recipe){.alpha = 1, .beta = 1});
+    }
+    clgemm_context_destroy(session.context);
+}
+END_TEST
+
 START_TEST(a_decimal_comma_reaches_no_kernel)
 {
     if (!enter_locale("de_DE", "ISO-8859-1"))
@@ -132,5 +154,6 @@ void add_tests(TCase *tests)
     add_family_test(tests, groups_need_no_aligned_rows);
     tcase_add_test(tests, repacking_turns_such_groups_for_tensor_cores);
     tcase_add_loop_test(tests, the_sides_of_a_tile_are_not_swapped, 0, 4);
+    tcase_add_test(tests, late_workers_lose_no_piece_and_repeat_none);
     tcase_add_test(tests, a_decimal_comma_reaches_no_kernel);
 }

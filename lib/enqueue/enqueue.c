@@ -95,6 +95,9 @@ static clgemm_status set_arguments(const clgemm_plan *plan, int index,
     for (cl_uint i = 0; i < ARGUMENTS + (cl_uint)slot_count; i++)
         if (i != ARGUMENTS)
             CLG_TRY(CLG_CALL(clSetKernelArg, kernel, i, sizeof(cl_mem), &buffers[i]));
+    if (step->launch.counter_bytes)
+        CLG_TRY(CLG_CALL(clSetKernelArg, kernel, ARGUMENTS + (cl_uint)slot_count, sizeof(cl_mem),
+                         &kept));
     return CLG_CALL(clSetKernelArg, kernel, ARGUMENTS, argument_bytes(step), &arguments);
 }
 

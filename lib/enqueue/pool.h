@@ -19,7 +19,7 @@ struct pool_buffer {
 };
 
 struct slot {
-    struct pool_buffer workspace, kept; /* `kept` starts as zeros; see launch.keeps_scratch */
+    struct pool_buffer workspace, kept; /* `kept` starts as zeros; see schedule.kept_bytes */
     cl_command_queue queue;             /* of the latest launch, retained */
     cl_event event;                     /* of that launch, if the queue is out of order */
     uint64_t last_use;

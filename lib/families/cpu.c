@@ -11,10 +11,11 @@ static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
     {{0, 64, 6, 4, 512, 512}},  {{0, 32, 6, 2, 256, 128}},  {{0, 16, 4, 3, 256, 128}},
     {{0, 64, 12, 2, 384, 256}}, {{0, 64, 8, 3, 768, 768}},  {{0, 64, 12, 1, 384, 256}},
-    {{0, 64, 8, 2, 2048, 512}}, {{0, 32, 12, 1, 256, 128}}, {{0, 32, 4, 3, 1024, 256}},
-    {{1, 64, 4, 4, 1024, 256}}, {{1, 32, 4, 3, 4096, 256}}, {{1, 64, 2, 4, 4096, 256}},
-    {{1, 32, 2, 4, 4096, 256}}, {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}},
-    {{1, 32, 6, 2, 4096, 256}}, {{1, 64, 6, 4, 4096, 256}}, {{1, 64, 8, 3, 4096, 512}},
+    {{0, 64, 8, 2, 2048, 512}}, {{0, 64, 6, 4, 2048, 512}}, {{0, 32, 6, 2, 1024, 256}},
+    {{0, 32, 12, 1, 256, 128}}, {{0, 32, 4, 3, 1024, 256}}, {{1, 64, 4, 4, 1024, 256}},
+    {{1, 32, 4, 3, 4096, 256}}, {{1, 64, 2, 4, 4096, 256}}, {{1, 32, 2, 4, 4096, 256}},
+    {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}}, {{1, 32, 6, 2, 4096, 256}},
+    {{1, 64, 6, 4, 4096, 256}}, {{1, 64, 8, 3, 4096, 512}},
 };
 
 /* What follows from the parameters. */
@@ -93,6 +94,19 @@ static struct shape shape_of(const struct device *device, const struct contracti
     return shape;
 }
 
+/* Enough pieces for workers to end together, each worth about a packing of B. */
+static int pieces_of_a_tile(const struct launch *launch, const struct shape *shape,
+                            const int *values)
+{
+    enum { FEWEST_ROWS = 48, PIECES_FOR_A_WORKER = 32 };
+    if (shape->blocks > 1 || values[DOTS])
+        return 1;
+    int64_t most =
+        shape->strips / shape->tiles_m * values[ROWS] / max64(FEWEST_ROWS, shape->group_rows);
+    int64_t wanted = PIECES_FOR_A_WORKER * launch->groups / launch->arguments.tiling.tiles;
+    return (int)max64(min64(most, wanted), 1);
+}
+
 static void lay_out_scratch(struct launch *launch, const struct shape *shape, const int *values)
 {
     int64_t rows = ceil_div(shape->strips, shape->tiles_m) * values[ROWS];
@@ -108,9 +122,7 @@ static void lay_out_scratch(struct launch *launch, const struct shape *shape, co
     blocking->part_rows = (cl_int)rows;
     blocking->depth = (cl_int)shape->depth;
     blocking->pitch = (cl_int)(line_bytes / shape->bytes);
-    int64_t at = line_bytes;
-    blocking->panels_at = (cl_int)at;
-    at += values[DOTS] ? 0 : columns * line_bytes;
+    int64_t at = line_bytes + (values[DOTS] ? 0 : columns * line_bytes);
     blocking->staged_at = (cl_int)at;
     at += values[DOTS]      ? round_up(rows * SWEEP_ROWS * shape->bytes, CACHE_LINE)
           : shape->stages_a ? shape->group_rows * line_bytes
@@ -178,9 +190,11 @@ static const char *configure(struct launch *launch, const struct device *device,
 {
     static const char *const sources[][CLG_MAX_SOURCES] = {
         {COMMON_SOURCES, "cpu_memory.cl", "cpu_words.cl", "cpu_block.cl", "cpu_pack.cl",
-         "cpu_prefetch.cl", "cpu_panels.cl", "cpu.cl"},
-        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu_thin.cl", "cpu.cl"},
-        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_sweeps.cl", "cpu_thin.cl", "cpu.cl"},
+         "cpu_prefetch.cl", "cpu_panels.cl", "cpu_shares.cl", "cpu.cl"},
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu_thin.cl",
+         "cpu_shares.cl", "cpu.cl"},
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_sweeps.cl", "cpu_thin.cl",
+         "cpu_shares.cl", "cpu.cl"},
     };
     const struct operand *a = &contraction->a, *b = &contraction->b;
     if (!device->is_cpu)
@@ -199,6 +213,8 @@ static const char *configure(struct launch *launch, const struct device *device,
     launch->sources = sources[loop_of(contraction, values)];
     launch->group_size = 1;
     launch->groups = min64(launch->groups, device->compute_units);
+    launch->counter_bytes = launch->groups * CACHE_LINE;
+    launch->arguments.blocking.pieces = pieces_of_a_tile(launch, &shape, values);
     lay_out_scratch(launch, &shape, values);
     clg_define_run(launch, contraction, shape.lanes, false);
     clg_define(launch, "VECTOR_LANES", shape.lanes);
@@ -209,7 +225,9 @@ static const char *configure(struct launch *launch, const struct device *device,
     clg_define(launch, "GROUP_ROWS", shape.group_rows);
     clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
     clg_define(launch, "STAGES_A", shape.stages_a);
-    double turns = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units);
+    /* Workers never end quite together, least of all with large pieces. */
+    double turns = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units) +
+                   (launch->groups > 1 ? 0.15 / launch->arguments.blocking.pieces : 0);
     launch->microseconds = clg_kernel_microseconds(
         device, contraction, turns * tile_cycles(device, contraction, values, &shape));
     return NULL;

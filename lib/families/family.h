@@ -58,8 +58,9 @@ struct launch {
     int run;       /* the epilogue's */
     int64_t turns; /* no fewer than all of a work-item's loops take; 0 if that is not known */
     int64_t scratch_bytes;
-    bool keeps_scratch;  /* it starts as zeros, and only this family ever writes it */
-    double microseconds; /* estimated, without the cost of launching */
+    bool keeps_scratch;    /* it starts as zeros, and only this family ever writes it */
+    int64_t counter_bytes; /* a last parameter, which each launch finds and leaves as zeros */
+    double microseconds;   /* estimated, without the cost of launching */
 };
 
 struct family {

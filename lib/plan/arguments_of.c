@@ -1,6 +1,6 @@
 #include "plan/arguments_of.h"
 
-enum { KERNEL_BUFFERS = 5 + AUX_SLOTS, LEAST_PARAMETER_BYTES = 1024 };
+enum { KERNEL_BUFFERS = 6 + AUX_SLOTS, LEAST_PARAMETER_BYTES = 1024 };
 _Static_assert(offsetof(struct arguments, box) + KERNEL_BUFFERS * sizeof(cl_ulong) <=
                    LEAST_PARAMETER_BYTES,
                "the portable kernels' parameters fit every device");

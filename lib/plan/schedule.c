@@ -123,9 +123,10 @@ static const char *add_product(struct schedule *schedule, const struct device *d
         if (parameter->name && parameter->role == COMPILED)
             clg_define(launch, parameter->name, choice->values[i]);
     }
-    if (launch->keeps_scratch)
-        schedule->kept_bytes = launch->scratch_bytes;
-    else if (launch->scratch_bytes)
+    if (launch->counter_bytes)
+        clg_define(launch, "COUNTS", 1);
+    schedule->kept_bytes = launch->keeps_scratch ? launch->scratch_bytes : launch->counter_bytes;
+    if (launch->scratch_bytes && !launch->keeps_scratch)
         launch->arguments.scratch_offset = take_workspace(schedule, launch->scratch_bytes);
     return NULL;
 }

@@ -20,7 +20,7 @@ struct schedule {
     struct step steps[CLG_MAX_STEPS];
     int count;
     int64_t workspace_bytes;
-    int64_t kept_bytes; /* see launch.keeps_scratch */
+    int64_t kept_bytes; /* see launch.keeps_scratch and counter_bytes */
     double microseconds;
 };
 
