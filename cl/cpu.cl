@@ -73,5 +73,6 @@ __attribute__((noinline)) void work(const struct call *restrict call, __global i
 KERNEL
 {
     const struct call call = THIS_CALL;
-    work(&call, counters, get_group_id(0), get_num_groups(0));
+    if (arguments.tiling.tiles) /* the tuner compiles by launching with no sizes and no buffers */
+        work(&call, counters, get_group_id(0), get_num_groups(0));
 }

@@ -35,6 +35,7 @@ START_TEST(what_is_tuned_is_what_a_program_gets)
 {
     ck_assert_str_ne(bench(real_shapes[_i]).source, "user");
     assert_exits(0, "echo %s >shapes.txt; clgemm-tune --budget 3 shapes.txt", real_shapes[_i]);
+    ck_assert_msg(!strstr(read_text("err"), "crashed"), "%.1500s", read_text("err"));
     ck_assert_int_eq(rename("out", "tuning"), 0);
     struct report report = bench(real_shapes[_i]);
     ck_assert_str_eq(report.source, "user");
