@@ -15,8 +15,8 @@ enum { TAKEN, TAKEN_BY_OTHERS, WORKERS_DONE, COUNTERS_APART = CACHE_LINE / sizeo
 struct worker {
     __global int *counters;
     int number, workers;
-    int visit;     /* how many shares on from its own it takes from */
-    int own, end;  /* what it has not taken of its own share */
+    int visit;    /* how many shares on from its own it takes from */
+    int own, end; /* what it has not taken of its own share */
 };
 
 /* Returns -1 when none is left. It leaves the last `spared` pieces of another's share alone. */
