@@ -68,8 +68,6 @@ INLINE void write_through_slabs(const struct call *call, const struct tile *tile
     int at[5] = {tile->n * TILE_N};
     locate_matrix(at, call, &call->sizes->out, tile->out_batch);
     locate_row(at, &call->sizes->box, tile->m, first_row);
-    /* The copy engine knows where the output ends, but not where a group does. */
-    const bool as_box = STORES_BOXES && (!GROUPED || at[1] + 16 <= call->sizes->m);
     at[1] += call->first_row;
 #pragma unroll
     for (int first = 0; first < TILE_N; first += SLAB_COLUMNS, at[0] += SLAB_COLUMNS) {
@@ -84,13 +82,11 @@ INLINE void write_through_slabs(const struct call *call, const struct tile *tile
         if (STORES_BOXES)
             publish_local_writes();
         sync_warp();
-        if (!as_box)
+        if (!STORES_BOXES)
             copy_slab(call, tile, slab, first_row, at[0]);
         else if (lane_id() == 0)
             store_box(slab, map_entry(call, TABLE_OUT), at,
                       cache_policy(call->sizes->box.output_passes));
-        if (STORES_BOXES && !as_box)
-            count_as_store();
     }
 }
 
@@ -99,7 +95,9 @@ INLINE void write_strip(const struct call *call, const struct tile *tile, const 
 {
     const int rows[2] = {output_row(call->sizes, tile->m, first_row + own_row()),
                          output_row(call->sizes, tile->m, first_row + own_row() + 8)};
-    if (SLABS)
+    /* The copy engine knows where the output ends, but not where a group does. */
+    bool ends_group = GROUPED && STORES_BOXES && tile->m * TILE_M + first_row + 16 > call->sizes->m;
+    if (SLABS && !ends_group)
         write_through_slabs(call, tile, sums, rows, first_row, slabs, with_c);
     else
         write_directly(call, tile, sums, rows, with_c);

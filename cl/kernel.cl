@@ -10,7 +10,7 @@
 #define AUX_POINTERS
 #endif
 
-#ifdef COUNTS /* see launch.counter_bytes */
+#ifdef HAS_COUNTERS /* see launch.counter_bytes */
 #define COUNTERS_PARAMETER , __global int *counters
 #else
 #define COUNTERS_PARAMETER

@@ -71,9 +71,6 @@ INLINE void store_box(uint from, tensor_map map, const int *at, ulong policy)
         : "memory");
 }
 
-/* Keeps the count for await_stores() where no box was stored. */
-#define count_as_store() PTX(SM_90A("cp.async.bulk.commit_group;")::: "memory")
-
 /* Until all but the latest `left` stores have been read out of local memory. */
 #define await_stores(left) PTX(SM_90A("cp.async.bulk.wait_group.read %0;")::"n"(left) : "memory")
 

@@ -124,7 +124,7 @@ static const char *add_product(struct schedule *schedule, const struct device *d
             clg_define(launch, parameter->name, choice->values[i]);
     }
     if (launch->counter_bytes)
-        clg_define(launch, "COUNTS", 1);
+        clg_define(launch, "HAS_COUNTERS", 1);
     schedule->kept_bytes = launch->keeps_scratch ? launch->scratch_bytes : launch->counter_bytes;
     if (launch->scratch_bytes && !launch->keeps_scratch)
         launch->arguments.scratch_offset = take_workspace(schedule, launch->scratch_bytes);
