@@ -24,7 +24,7 @@ VARIED = [
 ]
 
 
-def random_shapes(seed: int) -> list[str]:
+def random_shapes(seed: int, types: list[str]) -> list[str]:
     generator = random.Random(seed)
 
     def size(least: int, most: int) -> int:
@@ -45,7 +45,7 @@ def random_shapes(seed: int) -> list[str]:
             f"padding={side // 2} stride={generator.choice('112')}"
         )
 
-    return [shape(i % 6) for i in range(30)]
+    return [f"{shape(i % 6)} type={types[i // 6 % len(types)]}" for i in range(30)]
 
 
 def tune(folder: Path, seconds: float, problems: list[str], *options: str) -> None:
@@ -82,8 +82,7 @@ def measure_search(top: Path, seconds: float) -> None:
     compare("The search beside a random one", VARIED, top / "short", top / "random")
 
 
-def measure_lookup(top: Path, seconds: float, seed: int) -> None:
-    shapes = random_shapes(seed)
+def measure_lookup(top: Path, seconds: float, shapes: list[str]) -> None:
     tune(top / "tuned", seconds, shapes)
     compare("The shipped database beside tuning", shapes, top / "empty", top / "tuned")
     compare("Tuning beside no database; take the reciprocal", shapes, top / "tuned", None)
@@ -96,12 +95,14 @@ def main() -> None:
     parser.add_argument("what", choices=["search", "lookup"])
     parser.add_argument("--seconds", type=float, default=10, help="for each problem")
     parser.add_argument("--seed", type=int, default=1, help="of the shapes")
+    parser.add_argument("--types", nargs="+", default=["f32"], help="that the shapes take in turn")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as top:
         if arguments.what == "search":
             measure_search(Path(top), arguments.seconds)
         else:
-            measure_lookup(Path(top), arguments.seconds, arguments.seed)
+            shapes = random_shapes(arguments.seed, arguments.types)
+            measure_lookup(Path(top), arguments.seconds, shapes)
 
 
 if __name__ == "__main__":
