@@ -98,6 +98,13 @@ void builders_order(struct builders *builders, const struct schedule *schedule)
     }
 }
 
+void builders_pause(const struct builders *builders, bool paused)
+{
+    for (int i = 0; i < builders->count && !builders->device->is_cpu; i++)
+        if (builders->all[i].task)
+            process_pause(&builders->all[i].process, paused);
+}
+
 static void finish(struct builders *builders, struct builder *builder, clgemm_status status)
 {
     builder->task->readiness = status ? FAILED : READY;

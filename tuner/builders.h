@@ -42,8 +42,11 @@ enum readiness builders_readiness(struct builders *builders, const struct schedu
 /* Gives idle builders the kernels that nobody has been asked for. */
 void builders_order(struct builders *builders, const struct schedule *schedule);
 
-/* Lets them work until one is done, for at most `seconds`. On a CPU device they stand still at all
- * other times, since they would disturb its timings. */
+/* For timings that they would disturb. On a CPU device that is all of them, so there they run only
+ * within builders_work(). */
+void builders_pause(const struct builders *builders, bool paused);
+
+/* Lets them work until one is done, for at most `seconds`. */
 void builders_work(struct builders *builders, double seconds);
 
 #endif

@@ -71,6 +71,7 @@ static clgemm_status open_tuner(struct tuner *tuner, const struct settings *sett
     CLG_TRY(clg_make_database_folder(folder));
     CLG_TRY(stand_read_databases(databases, &tuner->stand));
     builders_start(&tuner->builders, device, settings->patience);
+    tuner->stand.builders = &tuner->builders;
     tuner->seed = settings->seed;
     tuner->is_random = settings->is_random;
     for (size_t i = 0; i < databases->user.count && i < MOST_FAVOURITES; i++) {

@@ -9,6 +9,7 @@ enum { ROUNDS = 3 };
 #define SLOWEST_FACTOR 20  /* times what is expected: a hang, or as good as one */
 #define HOPELESS 3.0       /* times the best, in one launch */
 #define LAUNCH_JITTER 500  /* microseconds */
+#define HOST_BOUND 60      /* microseconds, below which a GPU may be waiting for the host */
 
 static clgemm_status ask(struct stand *stand, enum verb verb, struct reply *reply, double seconds)
 {
@@ -62,7 +63,15 @@ clgemm_status stand_time(double *microseconds, struct stand *stand, const struct
     struct reply reply;
     CLG_TRY(mount(stand, choice));
     stand->request.launches = launches;
-    CLG_TRY(ask(stand, TIME, &reply, HICCUP_SECONDS + SLOWEST_FACTOR * launches * expected * 1e-6));
+    /* Beside a compiler on its core's other thread, a launch takes the host half as long again. */
+    bool needs_quiet = stand->builders && launches > 1 && expected < HOST_BOUND;
+    if (needs_quiet)
+        builders_pause(stand->builders, true);
+    clgemm_status status =
+        ask(stand, TIME, &reply, HICCUP_SECONDS + SLOWEST_FACTOR * launches * expected * 1e-6);
+    if (needs_quiet)
+        builders_pause(stand->builders, false);
+    CLG_TRY(status);
     *microseconds = reply.microseconds;
     return CLGEMM_SUCCESS;
 }
