@@ -4,6 +4,7 @@
 
 enum { WORKSPACE_ALIGNMENT = 256, MAX_PARTIAL_BYTES = 256 << 20, REDUCING_ITEMS = 64 };
 enum { LLVMPIPE_TURNS = 65535 }; /* of all of a work-item's loops together */
+#define HOST_MICROSECONDS 6.2    /* that a launch takes on a GPU's host */
 
 struct step *clg_add_step(struct schedule *schedule, enum step_role role,
                           const struct contraction *contraction)
@@ -167,5 +168,8 @@ const char *clg_schedule(struct schedule *schedule, const struct device *device,
         clg_define(&schedule->steps[i].launch, "COMPUTE_CAPABILITY", device->compute_capability);
         schedule->microseconds += launch_microseconds + schedule->steps[i].launch.microseconds;
     }
+    /* Short kernels wait for the host. Their own time then only breaks ties. */
+    double waiting = HOST_MICROSECONDS * schedule->count - schedule->microseconds;
+    schedule->microseconds += waiting > 0 ? 0.9 * waiting : 0;
     return NULL;
 }
