@@ -27,7 +27,7 @@ static bool serves(const clgemm_context *context, const struct family *family)
 {
     static const char *const samples[] = {
         "matmul m=16 n=256 k=256 trans_b=1 type=bf16",
-        "conv input=8x8 in_channels=16 out_channels=16 filter=3x3 groups=16",
+        "conv input=8x8 in_channels=16 out_channels=16 filter=3x3 groups=2 type=f16",
     };
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         struct problem problem;
