@@ -34,23 +34,39 @@ INLINE void band_group(struct tile *tile, const struct tiling *tiling, int tiles
     tile->n = index / rows;
 }
 
-/* Each group has tiles of its own, so there are at most as many extra ones as there are groups. */
-INLINE void enter_group(struct call *call, struct arguments *own, struct tile *tile, int tile_rows)
+/* Looks among the groups that have from `fewest` to `most` rows of tiles, and counts theirs off. */
+INLINE bool find_group(struct call *call, struct arguments *own, struct tile *tile, int tile_rows,
+                       int fewest, int most)
 {
-    int left = own->m;
-    for (int group = 0; group < own->groups; group++) {
-        own->m = clamp(AUX(call, SLOT_COUNTS, i32)[group], 0, left);
-        int tiles = ((uint)own->m + tile_rows - 1) / tile_rows;
+    for (int group = 0, left = own->m; group < own->groups; group++) {
+        int rows = clamp(AUX(call, SLOT_COUNTS, i32)[group], 0, left);
+        int tiles = ((uint)rows + tile_rows - 1) / tile_rows;
+        tiles = tiles >= fewest && tiles <= most ? tiles : 0;
         if (tile->m < tiles) {
             call->first_matrix = group;
+            call->first_row = own->m - left;
+            own->m = rows;
             band_group(tile, &own->tiling, tiles);
-            return;
+            return true;
         }
         tile->m -= tiles;
-        call->first_row += own->m;
-        left -= own->m;
+        left -= rows;
     }
-    own->m = tile->m = call->first_row = 0;
+    return false;
+}
+
+/* Each group has tiles of its own, so there are at most as many extra ones as there are groups.
+ *
+ * Large groups go first. Small ones wait for memory, after which tiles that share an input are out
+ * of step and miss the cache. Many groups, or only small ones, are not worth several searches. */
+INLINE void enter_group(struct call *call, struct arguments *own, struct tile *tile, int tile_rows)
+{
+    const bool sorts = own->groups <= 32 && own->m / tile_rows >= 2 * own->groups;
+#pragma unroll 1
+    for (int fewest = sorts ? 8 : 1, most = INT_MAX; fewest; most = fewest - 1, fewest /= 2)
+        if (find_group(call, own, tile, tile_rows, fewest, most))
+            return;
+    own->m = tile->m = 0;
 }
 
 /* The taps of the forward filter that meet one phase of an axis: `count`, `step` apart. */

@@ -103,6 +103,16 @@ START_TEST(repacking_turns_such_groups_for_tensor_cores)
 }
 END_TEST
 
+/* They have rows enough that every family takes the large ones first. */
+START_TEST(groups_of_any_size_keep_their_rows)
+{
+    for (uint64_t seed = 0; seed < 4; seed++)
+        check_with(filter_for(clg_families[_i], ""),
+                   "matmul m=4000 n=32 k=48 groups=7 trans_b=1 type=f16",
+                   (struct recipe){.alpha = 1, .beta = (double)(seed % 2), .seed = seed});
+}
+END_TEST
+
 START_TEST(the_sides_of_a_tile_are_not_swapped)
 {
     check_with(_i & 1 ? "tiled tile_m=64 tile_n=32 item_m=4 item_n=4"
@@ -153,6 +163,7 @@ void add_tests(TCase *tests)
     add_family_test(tests, no_parameter_of_a_convolution_is_ignored);
     add_family_test(tests, groups_need_no_aligned_rows);
     tcase_add_test(tests, repacking_turns_such_groups_for_tensor_cores);
+    add_family_test(tests, groups_of_any_size_keep_their_rows);
     tcase_add_loop_test(tests, the_sides_of_a_tile_are_not_swapped, 0, 4);
     tcase_add_test(tests, late_workers_lose_no_piece_and_repeat_none);
     tcase_add_test(tests, a_decimal_comma_reaches_no_kernel);
