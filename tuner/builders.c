@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEVICE_BYTES_PER_BUILDER = 512 << 20, CORES_FOR_TIMING = 2 };
+enum { DEVICE_BYTES_PER_BUILDER = 512 << 20, CORES_FOR_TIMING = 2, MICROSECONDS_TO_STOP = 200 };
 #define FIRST_GUESS_SECONDS 1.0
 #define CACHE_HIT_SECONDS 0.5
 
@@ -100,9 +100,13 @@ void builders_order(struct builders *builders, const struct schedule *schedule)
 
 void builders_pause(const struct builders *builders, bool paused)
 {
-    for (int i = 0; i < builders->count && !builders->device->is_cpu; i++)
+    if (builders->device->is_cpu || builders_idle(builders) == builders->count)
+        return;
+    for (int i = 0; i < builders->count; i++)
         if (builders->all[i].task)
             process_pause(&builders->all[i].process, paused);
+    if (paused)
+        usleep(MICROSECONDS_TO_STOP);
 }
 
 static void finish(struct builders *builders, struct builder *builder, clgemm_status status)

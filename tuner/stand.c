@@ -64,7 +64,7 @@ clgemm_status stand_time(double *microseconds, struct stand *stand, const struct
     CLG_TRY(mount(stand, choice));
     stand->request.launches = launches;
     /* Beside a compiler on its core's other thread, a launch takes the host half as long again. */
-    bool needs_quiet = stand->builders && launches > 1 && expected < HOST_BOUND;
+    bool needs_quiet = stand->builders && expected < HOST_BOUND;
     if (needs_quiet)
         builders_pause(stand->builders, true);
     clgemm_status status =
@@ -98,14 +98,16 @@ clgemm_status stand_measure(double *microseconds, struct stand *stand, const str
     double burst = burst_seconds(&stand->device), one, times[ROUNDS];
     /* With nothing to compare to, the estimate may be far too low. */
     CLG_TRY(stand_time(&one, stand, choice, 1, isfinite(best) ? best : 10 * estimate + 1e5));
-    /* The first launch with each set of buffers may prepare for it. */
-    if (one * stand->sets < burst * 1e6)
-        CLG_TRY(stand_time(&one, stand, choice, stand->sets, one));
-    else if (one > HOPELESS * best + LAUNCH_JITTER)
+    if (one > HOPELESS * best + LAUNCH_JITTER)
         CLG_TRY(stand_time(&one, stand, choice, 1, one));
     *microseconds = one;
     if (one > HOPELESS * best + LAUNCH_JITTER)
         return CLGEMM_SUCCESS;
+    /* A lone launch of a short kernel is mostly overhead, and would make the bursts too short. */
+    one = fmin(one, fmax(fmax(best, estimate), one - LAUNCH_JITTER));
+    /* The first launch with each set of buffers may prepare for it. */
+    if (one * stand->sets < burst * 1e6)
+        CLG_TRY(stand_time(&one, stand, choice, stand->sets, one));
     int rounds = 0;
     do {
         double expected = rounds ? times[0] : one;
