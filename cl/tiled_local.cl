@@ -12,34 +12,11 @@
 #define LOADS(side) ((VECTORS(side) + GROUP_SIZE - 1) / GROUP_SIZE)
 #define MOST_LOADS LARGER(LOADS(SIDE_A), LOADS(SIDE_B))
 
-/* Widening waits for the load. So plain 16-bit inputs are NARROW: they travel as they are stored.
- */
-enum { WIDE, NARROW_BF16, NARROW_F16 };
-
 /* The vectors of a step that this work-item carries. */
 struct loader {
     struct line lines[MOST_LOADS];
     accumulator values[MOST_LOADS][4];
-    uint2 narrow[MOST_LOADS];
 };
-
-INLINE uint2 fetch_narrow(const struct call *call, enum side side, const struct line *line, int k)
-{
-    const struct depth depth = depth_at(call, side, k);
-    __global const input *from = line->start + depth.offset;
-    if (!is_stored(call, side, line, &depth))
-        return 0;
-    if (LOAD_WIDTH(side) == 4)
-        return AT(uint, 2, from);
-    return (uint2)(LOAD_WIDTH(side) == 2 ? AT(uint, 1, from) : AT(ushort, 1, from), 0);
-}
-
-INLINE void widen(accumulator *values, enum side side, uint2 bits)
-{
-    float4 wide = SIDED(side, NARROW) == NARROW_F16 ? vload_half4(0, (const half *)&bits)
-                                                    : FROM_BF16(4, as_ushort4(bits));
-    VSTORE(4, CONVERT(ACCUMULATOR, 4, wide), values);
-}
 
 INLINE bool has_load(enum side side, int i)
 {
@@ -67,13 +44,10 @@ INLINE void start_loader(struct loader *loader, const struct call *call, enum si
 INLINE void load_step(struct loader *loader, const struct call *call, enum side side, int step)
 {
 #pragma unroll
-    for (int i = 0; i < MOST_LOADS; i++) {
-        int k = step * TILE_K + load_place(side, i).y;
-        if (has_load(side, i) && SIDED(side, NARROW))
-            loader->narrow[i] = fetch_narrow(call, side, &loader->lines[i], k);
-        else if (has_load(side, i))
-            fetch(loader->values[i], call, side, &loader->lines[i], k, LOAD_WIDTH(side));
-    }
+    for (int i = 0; i < MOST_LOADS; i++)
+        if (has_load(side, i))
+            fetch(loader->values[i], call, side, &loader->lines[i],
+                  step * TILE_K + load_place(side, i).y, LOAD_WIDTH(side));
 }
 
 INLINE void load_both(struct loader *a, struct loader *b, const struct call *call, int step)
@@ -82,7 +56,7 @@ INLINE void load_both(struct loader *a, struct loader *b, const struct call *cal
     load_step(b, call, SIDE_B, step);
 }
 
-INLINE void share_step(struct loader *loader, enum side side, __local accumulator *buffer)
+INLINE void share_step(const struct loader *loader, enum side side, __local accumulator *buffer)
 {
 #pragma unroll
     for (int i = 0; i < MOST_LOADS; i++) {
@@ -90,8 +64,6 @@ INLINE void share_step(struct loader *loader, enum side side, __local accumulato
         __local accumulator *to = buffer + SIDE_START(side) + place.y * PITCH(side) + place.x;
         if (!has_load(side, i))
             continue;
-        if (SIDED(side, NARROW))
-            widen(loader->values[i], side, loader->narrow[i]);
         if (!K_MAJOR(side) && LOAD_WIDTH(side) == RUN) {
             *(__local run *)to = VLOAD(RUN, loader->values[i]);
             continue;

@@ -34,12 +34,6 @@ static int load_width(const struct contraction *contraction, const struct operan
     return !operand->ones && clg_whole_vectors(contraction, operand, widest) ? widest : 1;
 }
 
-/* As in cl/tiled_local.cl. */
-static int narrow_kind(const struct operand *operand)
-{
-    return is_coded(operand) ? 0 : operand->type == CLGEMM_F16 ? 2 : operand->type == CLGEMM_BF16;
-}
-
 static struct shape shape_of(const struct contraction *contraction, const int *values)
 {
     int bytes = type_bytes(sum_type(contraction));
@@ -110,8 +104,6 @@ static const char *configure(struct launch *launch, const struct device *device,
     clg_define_run(launch, contraction, shape.run, true);
     clg_define(launch, "A_WIDTH", shape.a_width);
     clg_define(launch, "B_WIDTH", shape.b_width);
-    clg_define(launch, "A_NARROW", narrow_kind(&contraction->a));
-    clg_define(launch, "B_NARROW", narrow_kind(&contraction->b));
     launch->microseconds = estimate(launch, device, contraction, values, &shape);
     return NULL;
 }
