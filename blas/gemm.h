@@ -62,6 +62,21 @@ void device_return(void);
 
 void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* ---- copy.c ---------------------------------------------------------------------------------- */
+
+/* The pitches count bytes. What lies between the host's columns is neither read nor written. */
+struct copy {
+    cl_command_queue queue;
+    cl_mem buffer;
+    char *host;
+    size_t columns, column_bytes, host_pitch, buffer_pitch;
+    bool to_host;
+};
+
+/* Both return once the host's memory is done with. Chunks are faster, but can fail half-way. */
+bool copy_at_once(const struct copy *copy);
+bool copy_in_chunks(const struct device *device, const struct copy *copy);
+
 /* ---- offload.c ------------------------------------------------------------------------------- */
 
 /* What the device fails to do, the host does. */

@@ -109,17 +109,32 @@ static bool reserve(struct kept *room, const struct device *device, size_t bytes
     return room->buffer != NULL;
 }
 
-static bool copy(const struct piece *piece, int which, bool to_host)
+static struct copy copy_of(const struct piece *piece, int which, bool to_host)
 {
     const struct matrix matrix = matrix_of(&piece->call, which);
-    const size_t size = element_bytes(&piece->call), origin[3] = {0};
-    const size_t region[3] = {matrix.rows * size, matrix.columns, 1};
-#define COPY(function)                                                                             \
-    function(piece->queue, piece->data.buffers[which], CL_TRUE, origin, origin, region,            \
-             piece->data.lds[which] * size, 0, matrix.ld * size, 0, matrix.start, 0, NULL, NULL)
-    /* A blocking write may return once the host's memory is free, and the other queue reads A. */
-    return to_host ? !COPY(clEnqueueReadBufferRect)
-                   : !COPY(clEnqueueWriteBufferRect) && (which != A || !clFinish(piece->queue));
+    const size_t size = element_bytes(&piece->call);
+    return (struct copy){.queue = piece->queue,
+                         .buffer = piece->data.buffers[which],
+                         .host = matrix.start,
+                         .columns = matrix.columns,
+                         .column_bytes = matrix.rows * size,
+                         .host_pitch = matrix.ld * size,
+                         .buffer_pitch = piece->data.lds[which] * size,
+                         .to_host = to_host};
+}
+
+/* A blocking write may return once the host's memory is free, and the other queue reads A. */
+static bool upload(const struct piece *piece, const struct device *device, int which)
+{
+    const struct copy copy = copy_of(piece, which, false);
+    return copy_in_chunks(device, &copy) && (which != A || !clFinish(piece->queue));
+}
+
+/* After a failure the host starts again, so it must not find half of a C that it needs. */
+static bool download(const struct piece *piece, const struct device *device)
+{
+    const struct copy copy = copy_of(piece, C, true);
+    return is_read(&piece->call, C) ? copy_at_once(&copy) : copy_in_chunks(device, &copy);
 }
 
 static bool launch(struct piece *piece, const struct device *device, int turn, bool has_new_a)
@@ -132,16 +147,17 @@ static bool launch(struct piece *piece, const struct device *device, int turn, b
         if (!reserve(room, device, ld * aligned(matrix.columns) * element_bytes(&piece->call)))
             return false;
         piece->data.buffers[which] = room->buffer;
-        if (is_read(&piece->call, which) && (which != A || has_new_a) && !copy(piece, which, false))
+        if (is_read(&piece->call, which) && (which != A || has_new_a) &&
+            !upload(piece, device, which))
             return false;
     }
     return multiply(device, piece->queue, &piece->call, &piece->data);
 }
 
 /* Returns whether the device did it. */
-static bool retire(struct piece *piece)
+static bool retire(struct piece *piece, const struct device *device)
 {
-    bool done = !piece->is_running || (!clFinish(piece->queue) && copy(piece, C, true));
+    bool done = !piece->is_running || (!clFinish(piece->queue) && download(piece, device));
     if (!done)
         run_on_host(&piece->call);
     piece->is_running = false;
@@ -212,9 +228,9 @@ static void run_in_pieces(const struct device *device, const struct gemm *call)
                     works && launch(&pieces[turn], device, turn, !at.n);
                 if (!works)
                     run_on_host(&pieces[turn].call);
-                works &= retire(&pieces[!turn]);
+                works &= retire(&pieces[!turn], device);
             }
-            works &= retire(&pieces[(count - 1) % 2]);
+            works &= retire(&pieces[(count - 1) % 2], device);
         }
     } while ((at.k += most.k) < (size_t)call->k);
     log_line("%cgemm %d x %d x %d in %zu pieces%s", call->letter, call->m, call->n, call->k, count,

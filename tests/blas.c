@@ -7,9 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void (*zgemm)(const char *trans_a, const char *trans_b, const int *m, const int *n,
-                     const int *k, const void *alpha, const void *a, const int *lda, const void *b,
-                     const int *ldb, const void *beta, void *c, const int *ldc);
+typedef void gemm(const char *trans_a, const char *trans_b, const int *m, const int *n,
+                  const int *k, const void *alpha, const void *a, const int *lda, const void *b,
+                  const int *ldb, const void *beta, void *c, const int *ldc);
+static gemm *sgemm, *zgemm;
 
 enum { M = 37, N = 29, K = 45, LD = 47, ELEMENTS = LD * LD };
 
@@ -52,8 +53,9 @@ static void start(void)
 {
     void *library = dlopen(getenv("CLGEMM_TEST_BLAS"), RTLD_NOW);
     ck_assert_msg(library, "%s", dlerror());
+    sgemm = dlsym(library, "sgemm_");
     zgemm = dlsym(library, "zgemm_");
-    ck_assert(zgemm);
+    ck_assert(sgemm && zgemm);
     setenv("CLGEMM_KERNEL", QUICK_KERNEL, 0);
     capture_log();
 }
@@ -65,6 +67,51 @@ START_TEST(operands_larger_than_a_buffer_go_in_pieces)
     ck_assert(multiplies("nn") && multiplies("ct"));
     assert_contains(read_text("log"), "pieces\n");
     ck_assert_ptr_null(strstr(read_text("log"), "the host"));
+}
+END_TEST
+
+/* Each has a matrix of several chunks, whose columns have gaps on the host and on the device: A, B,
+ * a C that is read, one that is not, and columns that are longer than a chunk. */
+static const struct {
+    int m, n, k, beta;
+} chunked[] = {
+    {1501, 3, 3001, 0}, {3, 500, 9001, 0}, {9001, 500, 2, 1}, {9001, 500, 2, 0}, {1100001, 5, 4, 0},
+};
+
+static float *matrix_with_gaps(int rows, int columns)
+{
+    size_t count = (size_t)(rows + 2) * (size_t)columns;
+    float *matrix = malloc(count * sizeof *matrix);
+    uint64_t random = count;
+    for (size_t i = 0; i < count; i++)
+        matrix[i] = (float)(next_random(&random) % 9) - 4;
+    return matrix;
+}
+
+START_TEST(large_matrices_go_in_chunks)
+{
+    const int m = chunked[_i].m, n = chunked[_i].n, k = chunked[_i].k, lda = m + 2, ldb = k + 2;
+    const float alpha = 1, beta = (float)chunked[_i].beta;
+    float *a = matrix_with_gaps(m, k), *b = matrix_with_gaps(k, n), *c = matrix_with_gaps(m, n);
+    float *expected = matrix_with_gaps(m, n);
+    for (int i = 0; i < m * n; i++) {
+        float *out = &expected[i / m * lda + i % m];
+        *out *= beta;
+        for (int step = 0; step < k; step++)
+            *out += a[step * lda + i % m] * b[i / m * ldb + step];
+    }
+    start();
+    setenv("CLGEMM_BLAS_MAX_BYTES", "17.7e6", 1); /* so that a CPU cannot work in place */
+    sgemm("n", "n", &m, &n, &k, &alpha, a, &lda, b, &ldb, &beta, c, &lda);
+    int wrong = 0;
+    for (int i = 0; i < lda * n; i++)
+        wrong += c[i] != expected[i];
+    ck_assert_int_eq(wrong, 0);
+    assert_contains(read_text("log"), "pieces\n");
+    free(a);
+    free(b);
+    free(c);
+    free(expected);
 }
 END_TEST
 
@@ -135,6 +182,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, operands_larger_than_a_buffer_go_in_pieces, 0, 2);
+    add_table_test(tests, large_matrices_go_in_chunks, chunked);
     tcase_add_test(tests, without_a_device_the_answer_is_still_right);
     tcase_add_test(tests, a_forked_child_leaves_the_device_alone);
     tcase_add_test(tests, a_small_call_finds_a_blas_that_was_loaded_privately);

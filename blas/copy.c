@@ -1,0 +1,98 @@
+/* Copies a matrix between the host and the device. A driver takes ordinary memory through one
+ * thread, at a fraction of the bus's speed. So several lanes each bring chunks of a large matrix
+ * through pinned memory of their own. */
+#include "gemm.h"
+
+#include <pthread.h>
+#include <string.h>
+
+enum { LANES = 8, CHUNK_BYTES = 4 << 20 };
+
+struct lane {
+    const struct copy *copy;
+    char *pinned;
+    size_t first, step; /* the chunks that it takes, in bytes of the buffer */
+    pthread_t thread;
+    bool has_thread, failed;
+};
+
+bool copy_at_once(const struct copy *copy)
+{
+    const size_t origin[3] = {0}, region[3] = {copy->column_bytes, copy->columns, 1};
+#define COPY(function)                                                                             \
+    function(copy->queue, copy->buffer, CL_TRUE, origin, origin, region, copy->buffer_pitch, 0,    \
+             copy->host_pitch, 0, copy->host, 0, NULL, NULL)
+    return copy->to_host ? !COPY(clEnqueueReadBufferRect) : !COPY(clEnqueueWriteBufferRect);
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Between the host's columns and a chunk that is laid out as the buffer is from `start` to `end`.
+ */
+static void move_columns(const struct copy *copy, char *chunk, size_t start, size_t end)
+{
+    for (size_t at = start; at < end; at += copy->buffer_pitch - at % copy->buffer_pitch) {
+        size_t within = smaller(at % copy->buffer_pitch, copy->column_bytes);
+        size_t bytes = smaller(copy->column_bytes - within, end - at);
+        char *host = copy->host + at / copy->buffer_pitch * copy->host_pitch + within;
+        char *staged = chunk + (at - start);
+        memcpy(copy->to_host ? host : staged, copy->to_host ? staged : host, bytes);
+    }
+}
+
+static void *run_lane(void *argument)
+{
+    struct lane *lane = argument;
+    const struct copy *copy = lane->copy;
+    const size_t total = copy->columns * copy->buffer_pitch;
+    for (size_t at = lane->first; at < total && !lane->failed; at += lane->step) {
+        size_t bytes = smaller(CHUNK_BYTES, total - at);
+#define TRANSFER(function)                                                                         \
+    function(copy->queue, copy->buffer, CL_TRUE, at, bytes, lane->pinned, 0, NULL, NULL)
+        lane->failed = copy->to_host && TRANSFER(clEnqueueReadBuffer);
+        if (!lane->failed)
+            move_columns(copy, lane->pinned, at, at + bytes);
+        lane->failed |= !copy->to_host && TRANSFER(clEnqueueWriteBuffer);
+    }
+    return NULL;
+}
+
+/* For all the lanes, and kept. NULL if the driver has none to give. */
+static char *pinned_memory(const struct device *device)
+{
+    const size_t bytes = (size_t)LANES * CHUNK_BYTES;
+    static cl_mem buffer;
+    static char *mapped;
+    if (!buffer && (buffer = clCreateBuffer(device->cl, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, NULL)))
+        mapped = clEnqueueMapBuffer(device->queues[0], buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE,
+                                    0, bytes, 0, NULL, NULL, NULL);
+    return mapped;
+}
+
+bool copy_in_chunks(const struct device *device, const struct copy *copy)
+{
+    size_t count = smaller(copy->columns * copy->buffer_pitch / CHUNK_BYTES, LANES);
+    char *pinned = count > 1 ? pinned_memory(device) : NULL;
+    if (!pinned)
+        return copy_at_once(copy);
+    struct lane lanes[LANES];
+    for (size_t i = 0; i < count; i++) {
+        lanes[i] = (struct lane){.copy = copy,
+                                 .pinned = pinned + i * CHUNK_BYTES,
+                                 .first = i * CHUNK_BYTES,
+                                 .step = count * CHUNK_BYTES};
+        lanes[i].has_thread = i && !pthread_create(&lanes[i].thread, NULL, run_lane, &lanes[i]);
+    }
+    bool failed = false;
+    for (struct lane *lane = lanes; lane < lanes + count; lane++) {
+        if (lane->has_thread)
+            pthread_join(lane->thread, NULL);
+        else
+            run_lane(lane);
+        failed |= lane->failed;
+    }
+    return !failed;
+}
