@@ -11,7 +11,7 @@ static const struct preset presets[] = {
     /* rows, columns, lanes, group, unroll */
     {{1, 2, 32, 128, 4}},  {{1, 4, 32, 128, 2}}, {{1, 4, 128, 128, 2}}, {{1, 8, 32, 256, 4}},
     {{1, 4, 16, 256, 4}},  {{2, 4, 32, 128, 2}}, {{4, 4, 32, 128, 2}},  {{8, 4, 32, 128, 1}},
-    {{16, 4, 32, 128, 1}}, {{1, 1, 16, 64, 4}},  {{1, 2, 16, 16, 1}},
+    {{16, 4, 32, 128, 1}}, {{2, 4, 16, 256, 8}}, {{1, 1, 16, 64, 4}},   {{1, 2, 16, 16, 1}},
 };
 
 static bool takes_vectors(const struct contraction *contraction, const struct operand *operand,
@@ -55,9 +55,11 @@ static double estimate(const struct launch *launch, const struct device *device,
                                        groups * items * (steps * per_step + ends));
     double bytes = rows * type_bytes(contraction->a.type) * terms +
                    (double)bytes_of(contraction->b.type, (int64_t)(columns * terms));
-    double throughput = groups * items * (steps * fmax(per_step / 80, bytes / 48) + ends / 100);
-    double waits =
-        ceil(groups * items / 1024) * (ceil(steps / values[UNROLL]) * 700 + 10 * values[LANES]);
+    /* Along n, the fewer work-items share a row of B, the more of each cache line they waste. */
+    bytes += k_major ? 0 : 36.0 * values[LANES] / values[GROUP];
+    double throughput = groups * items * (steps * fmax(per_step / 55, bytes / 48) + ends / 100);
+    double alone = ceil(steps / values[UNROLL]) * 800 + steps * (180 + 2 * per_step);
+    double waits = ceil(groups * items / 1024) * (alone + 10 * values[LANES]);
     return clg_kernel_microseconds(device, contraction, fmax(throughput, waits));
 }
 

@@ -76,7 +76,9 @@ static double estimate(const struct launch *launch, const struct device *device,
     double resident = fmin(groups, fmax(1, floor(65536 / (items * shape->registers))));
     double busy = fmin(1, 0.62 + resident * items / 700);
     double throughput = groups * items * work / 128 / busy;
-    double latency = ceil(groups / resident) * (steps * fmax(per_step, 600) + 1500);
+    /* Elements that must be widened are waited for as they load. */
+    double waiting = 600 + 0.3 * per_step + (type_bytes(contraction->b.type) < 4 ? 30 * loads : 0);
+    double latency = ceil(groups / resident) * (steps * waiting + 1500);
     return clg_kernel_microseconds(device, contraction, fmax(throughput, latency));
 }
 
