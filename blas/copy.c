@@ -43,6 +43,19 @@ static void move_columns(const struct copy *copy, char *chunk, size_t start, siz
     }
 }
 
+/* On NVIDIA's driver, lanes overlap far better with events than with blocking calls. */
+static bool transfer(const struct copy *copy, char *chunk, size_t at, size_t bytes)
+{
+    cl_event event;
+#define TRANSFER(function)                                                                         \
+    function(copy->queue, copy->buffer, CL_FALSE, at, bytes, chunk, 0, NULL, &event)
+    if (copy->to_host ? TRANSFER(clEnqueueReadBuffer) : TRANSFER(clEnqueueWriteBuffer))
+        return false;
+    bool done = !clWaitForEvents(1, &event);
+    clReleaseEvent(event);
+    return done;
+}
+
 static void *run_lane(void *argument)
 {
     struct lane *lane = argument;
@@ -50,12 +63,10 @@ static void *run_lane(void *argument)
     const size_t total = copy->columns * copy->buffer_pitch;
     for (size_t at = lane->first; at < total && !lane->failed; at += lane->step) {
         size_t bytes = smaller(CHUNK_BYTES, total - at);
-#define TRANSFER(function)                                                                         \
-    function(copy->queue, copy->buffer, CL_TRUE, at, bytes, lane->pinned, 0, NULL, NULL)
-        lane->failed = copy->to_host && TRANSFER(clEnqueueReadBuffer);
+        lane->failed = copy->to_host && !transfer(copy, lane->pinned, at, bytes);
         if (!lane->failed)
             move_columns(copy, lane->pinned, at, at + bytes);
-        lane->failed |= !copy->to_host && TRANSFER(clEnqueueWriteBuffer);
+        lane->failed |= !copy->to_host && !transfer(copy, lane->pinned, at, bytes);
     }
     return NULL;
 }
