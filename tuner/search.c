@@ -188,7 +188,7 @@ static void add_seeds(struct search *search)
         int count = clg_nearest(nearest, SEEDS_PER_DATABASE, databases[i], &candidates->query);
         for (int j = 0; j < count; j++)
             candidates_seed(candidates, *nearest[j].choice,
-                            NEIGHBOUR_TRUST / distance_penalty(&nearest[j]));
+                            NEIGHBOUR_TRUST / distance_penalty(&nearest[j], &tuner->stand.device));
     }
     for (int i = 0; i < tuner->favourite_count; i++)
         candidates_seed(candidates, tuner->favourites[i].choice, 1.05);

@@ -171,8 +171,8 @@ static void consider_neighbours(struct best *best, const struct database *databa
         bool is_repeat = false;
         for (int j = 0; j < i; j++)
             is_repeat |= clg_choice_equal(nearest[i].choice, nearest[j].choice);
-        if (!is_repeat &&
-            consider(best, *nearest[i].choice, query, distance_penalty(&nearest[i]), source))
+        if (!is_repeat && consider(best, *nearest[i].choice, query,
+                                   distance_penalty(&nearest[i], query->device), source))
             best->is_near |= nearest[i].distance < AS_GOOD_AS_TUNED;
     }
 }

@@ -37,10 +37,12 @@ struct neighbour {
     float distance;
 };
 
-/* A neighbour's choice counts as so many times slower than its estimate. */
-static inline double distance_penalty(const struct neighbour *neighbour)
+/* A neighbour's choice counts as so many times slower than its estimate. On the architecture
+ * that the estimate was fitted to, only close neighbours know better. */
+static inline double distance_penalty(const struct neighbour *neighbour,
+                                      const struct device *device)
 {
-    return 1 + 0.02 * neighbour->distance;
+    return 1 + (device->compute_capability == 90 ? 0.06 : 0.02) * neighbour->distance;
 }
 
 /* Fills `nearest` with the choices of up to `wanted` similar problems, and returns how many. */

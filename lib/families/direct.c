@@ -26,8 +26,8 @@ static double estimate(const struct launch *launch, const struct device *device,
     double groups = (double)ceil_div(launch->groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction, groups * values[GROUP] * work / 6);
-    double throughput = groups * (double)round_up(values[GROUP], 32) * work / 128;
-    return clg_kernel_microseconds(device, contraction, fmax(throughput, work + steps * 150));
+    double throughput = groups * (double)round_up(values[GROUP], 32) * work / 70;
+    return clg_kernel_microseconds(device, contraction, throughput + work + steps * 130);
 }
 
 static const char *configure(struct launch *launch, const struct device *device,

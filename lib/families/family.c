@@ -26,11 +26,11 @@ void clg_define_run(struct launch *launch, const struct contraction *contraction
                     bool aligns)
 {
     launch->run = width;
+    launch->whole_runs = aligns && width > 1 && width * type_bytes(contraction->out.type) <= 16 &&
+                         clg_whole_vectors(contraction, &contraction->out, width) &&
+                         clg_whole_vectors(contraction, &contraction->c, width);
     clg_define(launch, "RUN", width);
-    clg_define(launch, "WHOLE_RUNS",
-               aligns && width > 1 && width * type_bytes(contraction->out.type) <= 16 &&
-                   clg_whole_vectors(contraction, &contraction->out, width) &&
-                   clg_whole_vectors(contraction, &contraction->c, width));
+    clg_define(launch, "WHOLE_RUNS", launch->whole_runs);
 }
 
 /* Granlund and Montgomery's method, with the multiplier's 33rd bit implied. */
@@ -85,7 +85,7 @@ void clg_tile_per_item(struct launch *launch, int64_t group_size)
 /* OpenCL reports no bandwidth, but makers balance it against their compute units. */
 double clg_memory_microseconds(const struct device *device, double bytes)
 {
-    double bytes_per_cycle = device->is_cpu ? 6 : 10;
+    double bytes_per_cycle = device->is_cpu ? 6 : 12;
     return bytes / (bytes_per_cycle * device->compute_units * device->clock_mhz);
 }
 
@@ -108,4 +108,10 @@ double clg_kernel_microseconds(const struct device *device, const struct contrac
     double compute = cycles * clg_phase_share(contraction) / device->clock_mhz;
     /* The two overlap, but never perfectly. */
     return fmax(memory, compute) + 0.2 * fmin(memory, compute);
+}
+
+double clg_gpu_microseconds(const struct device *device, const struct contraction *contraction,
+                            double working, double waiting)
+{
+    return clg_kernel_microseconds(device, contraction, hypot(working, waiting));
 }

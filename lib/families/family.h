@@ -55,8 +55,9 @@ struct launch {
     bool sm_90a; /* the source hides instructions for plan/sm_90a.c to uncover */
     struct arguments arguments;
     int64_t groups, group_size;
-    int run;       /* the epilogue's */
-    int64_t turns; /* no fewer than all of a work-item's loops take; 0 if that is not known */
+    int run;         /* the epilogue's */
+    bool whole_runs; /* it stores each as one vector */
+    int64_t turns;   /* no fewer than all of a work-item's loops take; 0 if that is not known */
     int64_t scratch_bytes;
     bool keeps_scratch;    /* it starts as zeros, and only this family ever writes it */
     int64_t counter_bytes; /* a last parameter, which each launch finds and leaves as zeros */
@@ -109,5 +110,10 @@ double clg_memory_microseconds(const struct device *device, double bytes);
 /* The estimated time of a kernel whose busiest compute unit computes for so many cycles. */
 double clg_kernel_microseconds(const struct device *device, const struct contraction *contraction,
                                double cycles);
+
+/* The same, if it would take `working` cycles with all waits hidden, and `waiting` with no contest
+ * for the compute unit. The GPU families' constants are fitted to timings of an H100. */
+double clg_gpu_microseconds(const struct device *device, const struct contraction *contraction,
+                            double working, double waiting);
 
 #endif

@@ -9,9 +9,11 @@ enum { WIDEST_VECTOR = 8, MOST_ROWS = 64, MOST_SUMS = 64 };
 
 static const struct preset presets[] = {
     /* rows, columns, lanes, group, unroll */
-    {{1, 2, 32, 128, 4}},  {{1, 4, 32, 128, 2}}, {{1, 4, 128, 128, 2}}, {{1, 8, 32, 256, 4}},
-    {{1, 4, 16, 256, 4}},  {{2, 4, 32, 128, 2}}, {{4, 4, 32, 128, 2}},  {{8, 4, 32, 128, 1}},
-    {{16, 4, 32, 128, 1}}, {{2, 4, 16, 256, 8}}, {{1, 1, 16, 64, 4}},   {{1, 2, 16, 16, 1}},
+    {{1, 2, 32, 128, 4}}, {{1, 4, 128, 128, 2}}, {{1, 1, 128, 128, 2}}, {{2, 2, 128, 128, 4}},
+    {{2, 2, 32, 128, 4}}, {{2, 4, 32, 128, 2}},  {{4, 2, 64, 128, 2}},  {{4, 4, 32, 128, 2}},
+    {{8, 2, 64, 128, 2}}, {{16, 4, 32, 128, 1}}, {{1, 1, 32, 256, 8}},  {{1, 2, 16, 256, 8}},
+    {{1, 4, 16, 256, 4}}, {{2, 4, 16, 256, 8}},  {{4, 1, 16, 256, 8}},  {{1, 1, 16, 64, 4}},
+    {{1, 2, 16, 16, 1}},
 };
 
 static bool takes_vectors(const struct contraction *contraction, const struct operand *operand,
@@ -45,22 +47,25 @@ static double estimate(const struct launch *launch, const struct device *device,
            b_cost = type_bytes(contraction->b.type) < 4;
     b_cost += is_coded(&contraction->b) ? 3 : 0;
     double per_step = terms * (rows * columns + rows * a_cost + columns * b_cost) +
-                      6 * (rows + (k_major ? columns : 1));
+                      15 * (rows + (k_major ? columns : 1));
     double steps = launch->arguments.tiling.slice_steps,
            items = (double)round_up(values[GROUP], 32);
-    double ends = 100 + 8 * rows * columns;
+    double ends = 44 + 15 * rows * columns;
     double groups = (double)ceil_div(launch->groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction,
                                        groups * items * (steps * per_step + ends));
-    double bytes = rows * type_bytes(contraction->a.type) * terms +
+    double bytes = rows * type_bytes(contraction->a.type) * (k_major ? terms : 0.56) +
                    (double)bytes_of(contraction->b.type, (int64_t)(columns * terms));
     /* Along n, the fewer work-items share a row of B, the more of each cache line they waste. */
-    bytes += k_major ? 0 : 36.0 * values[LANES] / values[GROUP];
-    double throughput = groups * items * (steps * fmax(per_step / 55, bytes / 48) + ends / 100);
-    double alone = ceil(steps / values[UNROLL]) * 800 + steps * (180 + 2 * per_step);
-    double waits = ceil(groups * items / 1024) * (alone + 10 * values[LANES]);
-    return clg_kernel_microseconds(device, contraction, fmax(throughput, waits));
+    bytes += k_major ? 0 : 96.0 * values[LANES] / values[GROUP];
+    double throughput = groups * items * (steps * fmax(per_step / 190, bytes / 72) + ends / 100);
+    double registers = fmax(32, 26 + rows * columns + 0.9 * (rows + columns) * terms);
+    double resident = fmax(1, floor(65536 / items / registers));
+    /* The steps that unrolling leaves over each wait for their own loads. */
+    double waits = floor(steps / values[UNROLL]) + fmod(steps, values[UNROLL]);
+    double alone = 580 * waits + steps * (120 + per_step + 3.5 * bytes) + 11 * values[LANES] + 400;
+    return clg_gpu_microseconds(device, contraction, throughput, ceil(groups / resident) * alone);
 }
 
 static const char *configure(struct launch *launch, const struct device *device,

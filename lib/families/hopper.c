@@ -94,11 +94,23 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     return shape;
 }
 
-/* Rows that straddle two lines of the cache cost so much more to load. */
 static double straddling(const struct contraction *contraction, const struct operand *operand)
 {
-    int64_t bytes = operand->ld * type_bytes(contraction->a.type);
-    return bytes > BOX_ROW_BYTES && bytes % BOX_ROW_BYTES ? 1.9 : 1;
+    return straddles(contraction, operand, SECTOR_BYTES)       ? 1.5
+           : straddles(contraction, operand, CACHE_LINE_BYTES) ? 1.2
+                                                               : 1;
+}
+
+/* Cycles of the copy engine for one plane of a step. It is slowed by windows, by boxes that are
+ * mostly outside, and by boxes that start within a cache line. */
+static double loading_of(const struct contraction *contraction, const int *values,
+                         const struct shape *shape)
+{
+    const struct operand *a = &contraction->a, *b = &contraction->b;
+    double outside = !a->k_major && 2 * contraction->m < values[TILE_M] ? 2.6 : 1;
+    double a_cost = (is_window(contraction, a) ? 1.6 : outside) * straddling(contraction, a);
+    double b_cost = !b->k_major && values[TILE_N] % 64 ? 2.5 : straddling(contraction, b);
+    return (shape->a_bytes * a_cost + shape->b_bytes * b_cost) / 72;
 }
 
 static double estimate(const struct launch *launch, const struct device *device,
@@ -108,32 +120,33 @@ static double estimate(const struct launch *launch, const struct device *device,
     /* Cycles for a step. A narrow product waits for A to come from local memory. */
     double tile_m = values[TILE_M], tile_n = values[TILE_N], planes = contraction->planes;
     double products = planes * (planes + 1) / 2 * shape->slices * tile_m / 64;
-    double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.1;
+    double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.08;
     if (shape->promotes && planes == 1) /* only another consumer can fill the pauses */
         multiplying *= shape->take_turns ? 1.05 : values[LEAD] ? 1.2 : 1.7;
-    double loading = planes *
-                     (shape->a_bytes * straddling(contraction, &contraction->a) +
-                      shape->b_bytes * straddling(contraction, &contraction->b)) /
-                     54;
-    double per_step = fmax(fmax(multiplying, loading), 1800.0 / values[STAGES]) +
-                      0.15 * fmin(multiplying, loading);
+    double loading = planes * loading_of(contraction, values, shape);
+    double per_step = fmax(fmax(multiplying, loading), 1900.0 / values[STAGES]) +
+                      0.25 * fmin(multiplying, loading);
     double loop = launch->arguments.tiling.slice_steps * per_step;
 
     bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
     double writing = 300 + tile_m * tile_n /
-                               (shape->stores_boxes     ? 24
+                               (shape->stores_boxes     ? 16
                                 : shape->stores_runs    ? 12
-                                : shape->slabs || pairs ? 6
+                                : shape->slabs || pairs ? 5.4
                                                         : 2);
     if (has_long_epilogue(contraction))
         writing += tile_m * tile_n / (shape->stores_runs ? 5 : 2);
     writing -= fmin(writing / 2, values[LEAD] * multiplying / 4);
     int64_t empty = contraction->groups / 2 * ceil_div(contraction->n, values[TILE_N]);
-    double tiles = (double)ceil_div(launch->arguments.tiling.tiles - empty, device->compute_units);
+    double share = (double)(launch->arguments.tiling.tiles - empty) / device->compute_units;
+    double tiles = ceil(share);
     double cycles = values[PING_PONG]
                         ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop + 1.5 * writing
                         : tiles * (loop + writing);
-    return clg_kernel_microseconds(device, contraction, 2500 + cycles);
+    /* All compute units draw on one L2 cache. */
+    double cached = share * launch->arguments.tiling.slice_steps * planes *
+                    (shape->a_bytes + shape->b_bytes) / 45.5;
+    return clg_kernel_microseconds(device, contraction, 2900 + fmax(cycles, cached));
 }
 
 static void define_shape(struct launch *launch, const struct shape *shape)

@@ -13,7 +13,8 @@ static const struct preset presets[] = {
     {{128, 128, 128, 64, 32, 3, 8}}, {{128, 64, 128, 32, 32, 3, 8}},
     {{128, 64, 64, 64, 32, 4, 8}},   {{64, 128, 64, 32, 64, 4, 8}},
     {{64, 64, 128, 32, 32, 3, 8}},   {{128, 32, 64, 32, 32, 4, 8}},
-    {{32, 64, 128, 16, 32, 4, 8}},   {{32, 32, 128, 16, 16, 4, 8}},
+    {{32, 64, 128, 16, 32, 4, 8}},   {{32, 32, 128, 16, 16, 6, 8}},
+    {{32, 32, 128, 16, 16, 4, 8}},
 };
 
 struct shape {
@@ -31,6 +32,28 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
                           values[STAGES] * stage_bytes};
 }
 
+/* Cycles of a compute unit to copy an operand's part of one step. */
+static double copying(const struct contraction *contraction, const struct operand *operand,
+                      const int *values)
+{
+    bool is_a = operand == &contraction->a;
+    double lines = values[is_a ? TILE_M : TILE_N];
+    double cycles = lines * (straddles(contraction, operand, CACHE_LINE_BYTES) ? 1.6 : 1) *
+                    (is_window(contraction, operand) ? 1.4 : 1) / 120;
+    return cycles * values[STEP_BYTES];
+}
+
+/* Lines past the edge repeat the last one, for which all of a matrix's work-groups then queue. */
+static double queueing(const struct launch *launch, const struct contraction *contraction,
+                       const int *values)
+{
+    int64_t repeats = max64(values[TILE_M] - contraction->m, 0) * contraction->a.k_major +
+                      max64(values[TILE_N] - contraction->n, 0) * contraction->b.k_major;
+    const struct tiling *tiling = &launch->arguments.tiling;
+    return (double)repeats * values[STEP_BYTES] * tiling->slice_steps *
+           tiling->tiles_per_matrix.value / 490;
+}
+
 static double estimate(const struct launch *launch, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
@@ -43,18 +66,22 @@ static double estimate(const struct launch *launch, const struct device *device,
         rate = capability == 90 ? 1024 : capability == 80 ? 512 : 16;
     double copied = (values[TILE_M] + values[TILE_N]) * step;
     double read = outputs * step * (1.0 / values[WARP_M] + 1.0 / values[WARP_N]);
-    double per_step = fmax(outputs * step / rate, (read + copied) / 110) + copied / 250;
+    double per_step = fmax(outputs * step / rate, (read + copied) / 150) +
+                      copying(contraction, &contraction->a, values) +
+                      copying(contraction, &contraction->b, values);
+    double ends =
+        450 + outputs * type_bytes(contraction->out.type) / (launch->whole_runs ? 13 : 5.1);
 
     double groups = (double)ceil_div(launch->groups, device->compute_units);
-    int64_t room =
+    int64_t resident =
         min64(local_limit(device) / shape->local_bytes, 65536 / (shape->items * shape->registers));
-    double resident = fmin(groups, (double)room), steps = launch->arguments.tiling.slice_steps;
-    double busy = fmin(1, 0.5 + resident * shape->items / 512), ends = 2000 + outputs / 10;
-    double throughput = groups * (steps * per_step / busy + ends / resident);
-    double latency = ceil(groups / resident) * (steps * 900 / values[STAGES] + ends);
+    double steps = launch->arguments.tiling.slice_steps;
+    double throughput = groups * (steps * per_step + ends) + queueing(launch, contraction, values);
+    double waiting = 740.0 / (values[STAGES] - 1) + per_step * 33 / shape->items;
+    double latency = ceil(groups / (double)resident) * (steps * waiting + 570 + ends);
     /* More than the reported local memory has run only on sm_90, so elsewhere tuning must ask. */
     double doubt = shape->local_bytes > device->local_bytes && capability != 90 ? 1.5 : 1;
-    return clg_kernel_microseconds(device, contraction, doubt * fmax(throughput, latency));
+    return clg_gpu_microseconds(device, contraction, doubt * throughput, doubt * latency);
 }
 
 static const char *configure(struct launch *launch, const struct device *device,

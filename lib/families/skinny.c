@@ -79,16 +79,15 @@ static double estimate(const struct launch *launch, const struct device *device,
     double issuing = columns * (per_weight[coding_of(contraction)] + rows / 16) + 2 * rows;
     double loading = (fmin(rows, (double)contraction->m) * 2 * STEP +
                       columns * (double)bytes_of(contraction->b.type, STEP)) /
-                     30;
+                     37;
     double steps = launch->arguments.tiling.slice_steps;
     double groups = (double)ceil_div(launch->groups, device->compute_units);
     double resident =
         fmin(groups, floor(2048.0 / (values[WARPS] * registers_of(contraction, values))));
     double waits =
-        ceil(groups / resident) * (ceil(steps / values[WARPS]) * (800 + 4 * issuing) + 1000);
-    return clg_kernel_microseconds(
-        device, contraction,
-        fmax(groups * steps * (fmax(issuing, loading) + 0.5 * fmin(issuing, loading)), waits));
+        ceil(groups / resident) * (ceil(steps / values[WARPS]) * (1100 + 4 * issuing) + 1200);
+    double per_step = fmax(issuing, loading) + 0.5 * fmin(issuing, loading);
+    return clg_gpu_microseconds(device, contraction, groups * steps * per_step, waits);
 }
 
 static const char *configure(struct launch *launch, const struct device *device,

@@ -14,6 +14,16 @@ static inline int local_limit(const struct device *device)
     return (capability == 80 ? 163 : capability == 90 || capability == 100 ? 227 : 99) << 10;
 }
 
+enum { SECTOR_BYTES = 32, CACHE_LINE_BYTES = 128 };
+
+/* Whether a step's part of a row is spread over more units of the cache than it needs. */
+static inline bool straddles(const struct contraction *contraction, const struct operand *operand,
+                             int unit_bytes)
+{
+    int64_t bytes = operand->ld * type_bytes(contraction->a.type);
+    return bytes > CACHE_LINE_BYTES && bytes % unit_bytes;
+}
+
 /* Returns why tensor cores cannot take the inputs as they are, or NULL. */
 static inline const char *tensor_core_refusal(const struct contraction *contraction)
 {

@@ -7,17 +7,18 @@ enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, TILE_K, ITEM_M, ITEM_N, BUFFERS, UN
 
 static const struct preset presets[] = {
     /* tile_m, tile_n, tile_k, item_m, item_n, buffers, unroll, lanes, band */
-    {{128, 128, 8, 8, 16, 2, 0, 4, 8}}, {{128, 128, 16, 16, 8, 2, 0, 8, 8}},
-    {{128, 256, 8, 8, 16, 2, 0, 4, 8}}, {{256, 128, 8, 16, 8, 2, 0, 8, 8}},
-    {{128, 128, 8, 8, 8, 2, 1, 8, 8}},  {{128, 128, 16, 8, 8, 2, 0, 8, 8}},
-    {{256, 64, 8, 16, 8, 2, 0, 8, 8}},  {{128, 64, 8, 16, 8, 2, 0, 8, 8}},
-    {{128, 64, 8, 8, 8, 2, 1, 8, 8}},   {{128, 64, 16, 8, 8, 2, 0, 8, 8}},
-    {{64, 128, 16, 8, 8, 2, 0, 8, 8}},  {{64, 64, 16, 8, 4, 2, 1, 8, 8}},
-    {{64, 64, 16, 4, 4, 2, 1, 8, 8}},   {{128, 32, 16, 8, 4, 2, 1, 8, 8}},
-    {{32, 64, 16, 4, 4, 2, 1, 8, 8}},   {{32, 32, 16, 4, 4, 2, 1, 8, 8}},
-    {{32, 32, 32, 2, 2, 2, 1, 8, 8}},   {{16, 64, 32, 2, 4, 2, 1, 8, 8}},
-    {{16, 16, 16, 2, 2, 1, 1, 8, 8}},   {{32, 32, 4, 4, 4, 0, 1, 8, 8}},
-    {{16, 16, 4, 4, 4, 0, 1, 4, 8}},
+    {{128, 128, 8, 8, 16, 2, 0, 4, 8}},  {{128, 256, 8, 8, 16, 1, 0, 4, 8}},
+    {{256, 128, 8, 16, 8, 2, 0, 8, 8}},  {{128, 128, 8, 8, 8, 1, 0, 16, 8}},
+    {{128, 128, 16, 8, 8, 1, 0, 16, 8}}, {{256, 64, 8, 16, 8, 2, 0, 8, 8}},
+    {{128, 64, 8, 16, 8, 2, 0, 8, 8}},   {{128, 64, 8, 8, 8, 2, 1, 8, 8}},
+    {{128, 64, 16, 8, 8, 2, 0, 8, 8}},   {{128, 64, 16, 8, 8, 1, 0, 8, 8}},
+    {{64, 128, 16, 8, 8, 2, 0, 8, 8}},   {{64, 64, 16, 8, 4, 2, 1, 8, 8}},
+    {{128, 32, 16, 8, 4, 2, 1, 8, 8}},   {{32, 128, 16, 4, 8, 2, 1, 2, 8}},
+    {{32, 64, 16, 4, 4, 1, 1, 2, 8}},    {{32, 64, 32, 8, 2, 1, 1, 2, 8}},
+    {{32, 32, 16, 4, 4, 2, 1, 8, 8}},    {{32, 32, 32, 2, 2, 2, 1, 8, 8}},
+    {{32, 16, 32, 2, 2, 2, 1, 2, 8}},    {{16, 64, 32, 2, 4, 2, 1, 8, 8}},
+    {{16, 64, 32, 4, 4, 2, 1, 2, 8}},    {{16, 16, 16, 2, 2, 1, 1, 8, 8}},
+    {{32, 32, 4, 4, 4, 0, 1, 8, 8}},     {{16, 16, 4, 4, 4, 0, 1, 4, 8}},
 };
 
 /* What follows from the parameters. */
@@ -51,6 +52,14 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     return shape;
 }
 
+/* Of a work-item in one step, from global memory. */
+static double loads_of(const struct shape *shape, const int *values, int tile_side)
+{
+    int lines = values[TILE_M] + values[TILE_N];
+    return (double)shape->loaded * values[tile_side] / lines /
+           (tile_side == TILE_M ? shape->a_width : shape->b_width);
+}
+
 static double estimate(const struct launch *launch, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
@@ -58,13 +67,18 @@ static double estimate(const struct launch *launch, const struct device *device,
     /* Instructions that a work-item issues. A load from global memory brings several with it. */
     double sums = values[ITEM_M] * values[ITEM_N], own_lines = values[ITEM_M] + values[ITEM_N];
     double fma_cost = sum_type(contraction) != CLGEMM_F32 ? 2 : 1;
-    double loads = shape->loaded * (0.5 / shape->a_width + 0.5 / shape->b_width);
-    double per_k = fmax(sums * fma_cost + own_lines * 2 / shape->run, own_lines * 3.5);
+    double loads = loads_of(shape, values, TILE_M) + loads_of(shape, values, TILE_N);
+    const struct window *window = &contraction->window;
+    double gathers = window->rank ? loads_of(shape, values, window->on_b ? TILE_N : TILE_M) : 0;
+    double per_k = sums * fma_cost + own_lines * 2 / shape->run;
     /* Unrolled, the largest shares run out of registers to read ahead into. */
-    per_k = values[UNROLL] ? per_k * (sums > 64 ? 1.12 : 1) : per_k + 5;
-    double per_step = values[TILE_K] * per_k + loads * (contraction->window.rank ? 14 : 10) +
-                      shape->loaded + (values[BUFFERS] == 1 ? 40 : 20);
-    double steps = launch->arguments.tiling.slice_steps, work = steps * per_step + 150 + 4 * sums;
+    per_k = values[UNROLL] ? per_k * (sums > 64 ? 1.12 : 1) : per_k + 2;
+    double issuing = values[TILE_K] * per_k + 5.7 * loads + 19 * gathers + 2 * shape->loaded +
+                     39 * values[BUFFERS];
+    double sharing = 2.2 * values[TILE_K] * own_lines + 15 * shape->loaded;
+    double ends = 120 + sums * (launch->whole_runs ? 9.6 : 52) * (1 + 1.6 / values[LANES]);
+    double steps = launch->arguments.tiling.slice_steps;
+    double work = steps * fmax(issuing, sharing) + ends;
 
     double groups = (double)ceil_div(launch->groups, device->compute_units);
     if (device->is_cpu)
@@ -73,13 +87,11 @@ static double estimate(const struct launch *launch, const struct device *device,
     if (!device->compute_capability && shape->registers > 128)
         work *= 2;
     double items = (double)round_up(shape->items, 32);
-    double resident = fmin(groups, fmax(1, floor(65536 / (items * shape->registers))));
-    double busy = fmin(1, 0.62 + resident * items / 700);
-    double throughput = groups * items * work / 128 / busy;
+    double resident = fmax(1, floor(65536 / (items * (shape->registers + 1.5 * loads + 8))));
     /* Elements that must be widened are waited for as they load. */
-    double waiting = 600 + 0.3 * per_step + (type_bytes(contraction->b.type) < 4 ? 30 * loads : 0);
-    double latency = ceil(groups / resident) * (steps * waiting + 1500);
-    return clg_kernel_microseconds(device, contraction, fmax(throughput, latency));
+    double waiting = 410 + 0.44 * issuing + loads * (type_bytes(contraction->b.type) < 4 ? 79 : 23);
+    double latency = ceil(groups / resident) * (steps * waiting + 570 + ends);
+    return clg_gpu_microseconds(device, contraction, ceil(groups * items / 128) * work, latency);
 }
 
 static const char *configure(struct launch *launch, const struct device *device,

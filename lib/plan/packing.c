@@ -85,7 +85,9 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
         .width = (cl_int)copy->width,
         .before = (cl_int)copy->before,
     };
-    launch->microseconds = clg_memory_microseconds(packer->device, 2.0 * (double)bytes);
+    /* A work-item costs as much as a few more bytes would. */
+    launch->microseconds = clg_memory_microseconds(
+        packer->device, 1.85 * (double)bytes + 5.6 * launch->arguments.tiling.tiles);
     return refusal;
 }
 

@@ -4,7 +4,7 @@
 
 enum { WORKSPACE_ALIGNMENT = 256, MAX_PARTIAL_BYTES = 256 << 20, REDUCING_ITEMS = 64 };
 enum { LLVMPIPE_TURNS = 65535 }; /* of all of a work-item's loops together */
-#define HOST_MICROSECONDS 6.2    /* that a launch takes on a GPU's host */
+#define HOST_MICROSECONDS 6.5    /* that a launch takes on a GPU's host */
 
 struct step *clg_add_step(struct schedule *schedule, enum step_role role,
                           const struct contraction *contraction)
@@ -95,10 +95,15 @@ static const char *add_reduction(struct schedule *schedule, const struct device 
     /* Many slices mean a small output, whose few work-items spend their time waiting for loads. */
     int in_flight = sum->k > 8 && !device->is_cpu ? 16 : 4;
     clg_define(&step->launch, "SLICES_IN_FLIGHT", in_flight);
-    double bytes = (double)sum->batch * (double)sum->a.batch_stride[0] * type_bytes(sum->a.type);
+    double batch = (double)sum->batch, outputs = (double)sum->m * (double)sum->n;
+    double reading = clg_memory_microseconds(device, batch * (double)sum->a.batch_stride[0] *
+                                                         type_bytes(sum->a.type));
+    double writing = clg_memory_microseconds(device, batch * outputs * type_bytes(sum->out.type)) *
+                     (step->launch.whole_runs ? 1 : 2);
     /* A CPU spends more on so small a work-item than on its memory. */
-    step->launch.microseconds = 0.3 * (double)sum->k / in_flight +
-                                clg_memory_microseconds(device, bytes) * (device->is_cpu ? 10 : 1);
+    step->launch.microseconds = device->is_cpu
+                                    ? 0.3 * (double)sum->k / in_flight + 10 * reading
+                                    : 0.5 * (double)sum->k / in_flight + 0.8 * reading + writing;
     return refusal;
 }
 
