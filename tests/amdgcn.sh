@@ -20,5 +20,6 @@ done <<'END'
 gfx906 matmul m=4096 n=4096 k=4096
 gfx1030 matmul m=4096 n=4096 k=4096 trans_b=1 type=bf16 bias=1 activation=relu
 gfx90a matmul m=1001 n=1001 k=1001 trans_a=1 type=f64
+gfx906 matmul m=3001 n=3001 k=3001
 gfx1030 conv batch=32 input=28x28 in_channels=128 out_channels=128 filter=3x3 padding=1x1
 END

@@ -83,8 +83,11 @@ static double estimate(const struct launch *launch, const struct device *device,
     double groups = (double)ceil_div(launch->groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction, groups * shape->items * work);
-    /* Only NVIDIA's work-items are known to hold so many registers without spilling. */
-    if (!device->compute_capability && shape->registers > 128)
+    /* Only NVIDIA's work-items are known to hold so many registers without spilling. LLVM for AMD
+     * reads all of an unrolled step ahead. */
+    double read_ahead =
+        values[UNROLL] * values[TILE_K] * own_lines * type_bytes(sum_type(contraction)) / 4;
+    if (!device->compute_capability && (shape->registers > 128 || read_ahead > 128))
         work *= 2;
     double items = (double)round_up(shape->items, 32);
     double resident = fmax(1, floor(65536 / (items * (shape->registers + 1.5 * loads + 8))));
