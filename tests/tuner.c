@@ -9,6 +9,8 @@
 /* Six candidates, one for each size of work-group. */
 #define SIX_KERNELS "CLGEMM_KERNEL='direct rows=1 columns=1 split_k=1' "
 #define SMALL "matmul m=9 n=9 k=9"
+#define TUNE_GROUP_16                                                                              \
+    "CLGEMM_KERNEL='direct rows=1 columns=1 group=16 split_k=1' clgemm-tune '" SMALL "'"
 #define LAST_LINE "    if (row < call->sizes->m && column < call->sizes->n)"
 
 static const struct {
@@ -61,6 +63,15 @@ START_TEST(a_wrong_kernel_never_wins)
     assert_contains(read_text("err"), bugs[_i].reason);
     assert_contains(read_text("err"), "no kernel gave the right result");
     ck_assert_uint_eq(files_matching("db/*.json")->gl_pathc, 0);
+}
+END_TEST
+
+START_TEST(a_stall_does_not_displace_a_stored_entry)
+{
+    assert_exits(0, TUNE_GROUP_16);
+    assert_exits(0, SIX_KERNELS WITH_LAYER
+                 "CLGEMM_TEST_STALL=1 clgemm-tune --again --budget 100 '" SMALL "'");
+    assert_contains(read_text(database_path()), "\"group\": 16}");
 }
 END_TEST
 
@@ -152,9 +163,8 @@ END_TEST
 
 START_TEST(verifying_removes_what_a_new_driver_breaks)
 {
-    assert_exits(0, "CLGEMM_KERNEL='" PLAIN_KERNEL "' " TUNE_TINY " && "
-                    "CLGEMM_KERNEL='direct rows=1 columns=1 group=16 split_k=1' clgemm-tune '" SMALL
-                    "' && sed -i 's/\"driver\": \"/&old /' db/*.json");
+    assert_exits(0, "CLGEMM_KERNEL='" PLAIN_KERNEL "' " TUNE_TINY " && " TUNE_GROUP_16
+                    " && sed -i 's/\"driver\": \"/&old /' db/*.json");
     assert_exits(1, WITH_LAYER "CLGEMM_TEST_FAULT=launch-crash clgemm-tune --verify");
     assert_contains(read_text("out"), "REMOVED " SMALL ": the driver crashed");
     assert_exits(0, "clgemm-info");
@@ -196,6 +206,7 @@ void add_tests(TCase *tests)
     unsetenv("CLGEMM_LOG");
     add_table_test(tests, a_fault_of_the_driver_costs_one_candidate, faults);
     add_table_test(tests, a_wrong_kernel_never_wins, bugs);
+    tcase_add_test(tests, a_stall_does_not_displace_a_stored_entry);
     tcase_add_loop_test(tests, a_stopped_run_keeps_its_work_and_a_rerun_resumes, 0, 2);
     tcase_add_test(tests, a_longer_search_or_another_driver_tunes_again);
     tcase_add_test(tests, two_tuners_at_once_lose_nothing);

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 enum { SEEDS_PER_DATABASE = 8, FINALISTS = 4, FEWEST_ROUNDS = 5, MOST_ROUNDS = 41 };
+enum { ROUNDS_IN_OVERTIME = 3 };
 #define SEED_SHARE 0.45   /* of the time */
 #define FINALS_SHARE 0.08 /* of the time */
 #define POLISH_SHARE 0.5  /* of the time that compiling takes */
@@ -210,17 +211,27 @@ static double score_of(const struct search *search, const struct candidate *cand
            (is_in_use ? WORTH_A_VARIANT : 1);
 }
 
-/* Each round's times count relative to one another, since a machine's speed drifts. */
+/* Then one stall of the machine can spoil a timing, and the finals cost little. */
+static bool is_brief(const struct search *search)
+{
+    return search->outcome->after * 1e-6 < burst_seconds(&search->tuner->stand.device);
+}
+
+/* Each round's times count relative to one another, since a machine's speed drifts. Each sizes the
+ * next round's bursts, so that a spoiled timing does not keep a finalist's too short. */
 static void alternate(struct search *search, struct candidate **finalists, int count)
 {
     struct stand *stand = &search->tuner->stand;
     double shares[FINALISTS + 1][MOST_ROUNDS], levels[MOST_ROUNDS], round_seconds = 0;
-    int rounds = 0;
-    for (; rounds < MOST_ROUNDS && seconds_now() + round_seconds < search->deadline; rounds++) {
+    int rounds = 0, least = is_brief(search) ? ROUNDS_IN_OVERTIME : 0;
+    for (; rounds < least ||
+           (rounds < MOST_ROUNDS && seconds_now() + round_seconds < search->deadline);
+         rounds++) {
         double start = seconds_now(), logarithms = 0;
         for (int turn = 0; turn < count; turn++) {
             int i = (turn + rounds) % count;
-            double expected = finalists[i]->microseconds;
+            double expected =
+                rounds ? shares[i][rounds - 1] * levels[rounds - 1] : finalists[i]->microseconds;
             if (stand_time(&shares[i][rounds], stand, &finalists[i]->choice,
                            launches_in(burst_seconds(&stand->device), expected), expected)) {
                 blame(search, finalists[i]);
@@ -256,6 +267,8 @@ static clgemm_status decide(struct search *search)
             winner = finalists[i];
     if (!winner || current->stage == PROPOSED)
         return clg_fail(CLGEMM_UNSUPPORTED, "no kernel gave the right result");
+    if (winner != current && is_brief(search) && must_stop(search))
+        return clg_fail(CLGEMM_UNSUPPORTED, "the finals were cut short");
     search->outcome->choice = winner->choice;
     search->outcome->before = current->microseconds;
     search->outcome->after = winner->microseconds;

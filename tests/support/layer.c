@@ -2,6 +2,7 @@
  *
  *     CLGEMM_TEST_FAULT   what happens to kernels with 16 work-items in a group: build-hang,
  *                         build-crash, build-error, launch-hang, launch-crash or launch-error
+ *     CLGEMM_TEST_STALL   makes those kernels the fastest by far, after their first few launches
  *     CLGEMM_TEST_PLANT   OLD=>NEW replaces text in the kernels' sources */
 #include <clgemm.h>
 #include <dlfcn.h>
@@ -12,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { FAULTY_GROUP = 16, OUT_INDEX = 4, MOST_SOURCES = 64 };
+enum { FAULTY_GROUP = 16, OUT_INDEX = 4, MOST_SOURCES = 64, STALLED_LAUNCHES = 6 };
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
@@ -29,6 +30,12 @@ static bool misbehave(const char *stage)
         raise(SIGSEGV);
     }
     return true;
+}
+
+static void stall(useconds_t microseconds)
+{
+    if (getenv("CLGEMM_TEST_STALL"))
+        usleep(microseconds);
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cl.h has its own style */
@@ -73,9 +80,20 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t *offset, const size_t *global, const size_t *local,
                               cl_uint num_wait, const cl_event *wait, cl_event *event)
 {
-    if (has_output && local && *local == FAULTY_GROUP && misbehave("launch"))
+    static int launches;
+    bool is_faulty = has_output && local && *local == FAULTY_GROUP;
+    if (is_faulty && misbehave("launch"))
         return CL_OUT_OF_RESOURCES;
+    if (!is_faulty || launches++ < STALLED_LAUNCHES)
+        stall(is_faulty ? 30000 : 1000);
     return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, num_wait, wait,
                                         event);
+}
+
+/* As on a GPU, a burst has a cost of its own, which a short one cannot hide. */
+cl_int clFinish(cl_command_queue queue)
+{
+    stall(3000);
+    return REAL(clFinish)(queue);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
