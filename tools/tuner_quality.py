@@ -10,6 +10,7 @@ import os
 import random
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 VARIED = [
@@ -69,12 +70,21 @@ def compare(title: str, problems: list[str], ours: Path, theirs: Path | None) ->
     )
 
 
+def tune_for_no_less(folder: Path, seconds: float, problem: str) -> None:
+    """A search ends early when it runs out of candidates, so others with new seeds follow it."""
+    end, seed = time.monotonic() + seconds, 0
+    while (left := end - time.monotonic()) > 0:
+        tune(folder, max(left, 1), [problem], "--again", f"--seed={seed}")
+        seed += 1
+
+
 def measure_search(top: Path, seconds: float) -> None:
-    runs = {"short": (seconds, []), "long": (10 * seconds, []), "random": (seconds, ["--random"])}
-    for name, (budget, options) in runs.items():
-        for index, problem in enumerate(VARIED):
-            folder = top / f"{name}-{index}"
-            tune(folder, budget, [problem], *options)
+    for index, problem in enumerate(VARIED):
+        folders = {name: top / f"{name}-{index}" for name in ("short", "long", "random")}
+        tune(folders["short"], seconds, [problem])
+        tune_for_no_less(folders["long"], 10 * seconds, problem)
+        tune(folders["random"], seconds, [problem], "--random")
+        for name, folder in folders.items():
             merge = ["./clgemm-tune", "--merge", str(folder)]
             into = os.environ | {"CLGEMM_DB": str(top / name)}
             subprocess.run(merge, env=into, check=True, stdout=subprocess.DEVNULL)
