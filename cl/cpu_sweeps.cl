@@ -4,7 +4,7 @@
 /* `a` has SWEEP_ROWS values for each row of the tile, of which `steps` count. */
 INLINE void add_multiples(__global run *waiting, long pitch, const struct call *call,
                           const struct patch *b, __global const accumulator *a, int k, int steps,
-                          int column, bool whole)
+                          int column, int2 ahead, bool whole)
 {
     const int height = ROWS;
     run sums[ROWS][VECTORS];
@@ -16,7 +16,7 @@ INLINE void add_multiples(__global run *waiting, long pitch, const struct call *
         for (int j = 0; j < VECTORS; j++) {
             parts[j] = patch_part(call, SIDE_B, b, k + step, column + j * RUN, whole);
             if (j * B_STEP_BYTES % CACHE_LINE < B_STEP_BYTES)
-                prefetch_element(b, SIDE_B, k + step + SWEEP_ROWS, column + j * RUN);
+                prefetch_element(b, SIDE_B, k + step + ahead.y, ahead.x + j * RUN);
         }
         EACH_SUM(i, j)
         sums[i][j] = ADD_PRODUCT((run)a[i * SWEEP_ROWS + step], parts[j], sums[i][j]);
@@ -47,14 +47,19 @@ INLINE void add_block(const struct scratch *scratch, int pitch, const struct cal
     for (int k = 0; k < block->depth; k += SWEEP_ROWS) {
         int steps = min(SWEEP_ROWS, block->depth - k);
         stage_a(staged, call, block, k, steps);
-        for (int column = 0; column < block->columns; column += COLUMNS)
+        for (int column = 0; column < block->columns; column += COLUMNS) {
+            /* What to prefetch: further along these rows, or else in the next sweep. */
+            int far = column + min(SWEEP_REACH, block->columns);
+            int2 ahead =
+                far < block->columns ? (int2)(far, 0) : (int2)(far - block->columns, SWEEP_ROWS);
             for (int row = 0; row < block->rows; row += ROWS) {
                 __global run *waiting = scratch->sums + row * pitch + column / RUN;
                 __global const accumulator *a = staged + row * SWEEP_ROWS;
                 if (column + COLUMNS <= block->columns)
-                    add_multiples(waiting, pitch, call, &b, a, k, steps, column, true);
+                    add_multiples(waiting, pitch, call, &b, a, k, steps, column, ahead, true);
                 else
-                    add_multiples(waiting, pitch, call, &b, a, k, steps, column, false);
+                    add_multiples(waiting, pitch, call, &b, a, k, steps, column, ahead, false);
             }
+        }
     }
 }

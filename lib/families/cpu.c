@@ -6,6 +6,9 @@
 enum { DOTS = FIRST_OWN_PARAMETER, VECTOR_BYTES, ROWS, VECTORS, BLOCK_K, BLOCK_KIB, SPLIT_M };
 enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20 };
 enum { SWEEP_ROWS = 16 }; /* of B at a time; a core does not keep up with twice as many streams */
+/* The columns that a sweep prefetches ahead. A whole sweep ahead overflows the second-level cache,
+ * except the larger one that comes with 512-bit vectors. */
+enum { SHORT_REACH = 256 };
 
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
@@ -224,6 +227,7 @@ static const char *configure(struct launch *launch, const struct device *device,
     clg_define(launch, "SHORT_ROWS", shape.short_rows);
     clg_define(launch, "GROUP_ROWS", shape.group_rows);
     clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
+    clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
     clg_define(launch, "STAGES_A", shape.stages_a);
     /* Workers never end quite together, least of all with large pieces. */
     double turns = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units) +
