@@ -8,11 +8,11 @@ enum { MOST_CHANNELS = 16, MOST_TAPS_IN_A_ROW = 16, MOST_REACH = 64, MOST_LOCAL_
 
 static const struct preset presets[] = {
     /* width, pixels, block, group, rounds */
-    {{4, 4, 32, 128, 2}},   {{8, 2, 32, 128, 2}},  {{8, 4, 32, 128, 1}},  {{4, 7, 64, 256, 1}},
-    {{4, 14, 32, 64, 1}},   {{8, 4, 64, 128, 2}},  {{4, 7, 32, 128, 1}},  {{4, 2, 32, 256, 4}},
-    {{2, 4, 32, 128, 2}},   {{1, 4, 32, 128, 2}},  {{16, 7, 128, 1, 64}}, {{8, 7, 128, 1, 64}},
-    {{8, 8, 64, 1, 256}},   {{16, 8, 64, 1, 256}}, {{4, 7, 32, 1, 64}},   {{1, 4, 16, 1, 64}},
-    {{8, 7, 256, 1, 1024}},
+    {{4, 4, 32, 128, 2}},    {{8, 2, 32, 128, 2}},    {{8, 4, 32, 128, 1}},   {{4, 7, 64, 256, 1}},
+    {{4, 14, 32, 64, 1}},    {{8, 4, 64, 128, 2}},    {{4, 7, 32, 128, 1}},   {{4, 2, 32, 256, 4}},
+    {{2, 4, 32, 128, 2}},    {{1, 4, 32, 128, 2}},    {{16, 7, 128, 1, 64}},  {{8, 7, 128, 1, 64}},
+    {{8, 8, 64, 1, 256}},    {{16, 8, 64, 1, 256}},   {{4, 7, 32, 1, 64}},    {{1, 4, 16, 1, 64}},
+    {{16, 4, 128, 1, 1024}}, {{16, 2, 128, 1, 1024}}, {{8, 7, 256, 1, 1024}},
 };
 
 static int64_t reach_of(const struct window *window, int pixels)
@@ -35,8 +35,8 @@ static double estimate(const struct launch *launch, const struct device *device,
     double groups = (double)ceil_div(launch->groups, device->compute_units);
     if (device->is_cpu) {
         double pieces = fmax(1, width * type_bytes(sum_type(contraction)) / device->vector_bytes);
-        double spills =
-            pieces * (pixels + taps + 1) > (device->vector_bytes == 32 ? 16 : 32) ? 2 : 1;
+        /* Only the sums must stay in registers, with a few to work in. */
+        double spills = pieces * (pixels + 3) > (device->vector_bytes == 32 ? 16 : 32) ? 2 : 1;
         double per_run =
             rows * (pieces * spills * (pixels * taps + (loads + taps) / 2) + 6) + 6 * pixels;
         double slow = values[GROUP] > 1 ? 4 : 1;
