@@ -151,9 +151,8 @@ static double multiply_cycles(const struct device *device, const int *values,
 {
     int rows = values[ROWS], vectors = values[VECTORS];
     double pieces = fmax(1, (double)values[VECTOR_BYTES] / device->vector_bytes);
-    /* Wide vectors come with 32 registers, and so do Arm's. A tile that needs more spills. */
-    double registers = device->vector_bytes == 32 ? 16 : 32;
-    bool spills = pieces * (rows + 1) * vectors + 1 + (shape->terms == 2) > registers;
+    bool spills =
+        pieces * (rows + 1) * vectors + 1 + (shape->terms == 2) > vector_registers(device);
     return (MULTIPLY_CYCLES + loop_cycles[loop].load * (rows + vectors) / (rows * vectors)) *
            pieces * (spills ? 2.5 : 1);
 }

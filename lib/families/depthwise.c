@@ -36,7 +36,7 @@ static double estimate(const struct launch *launch, const struct device *device,
     if (device->is_cpu) {
         double pieces = fmax(1, width * type_bytes(sum_type(contraction)) / device->vector_bytes);
         /* Only the sums must stay in registers, with a few to work in. */
-        double spills = pieces * (pixels + 3) > (device->vector_bytes == 32 ? 16 : 32) ? 2 : 1;
+        double spills = pieces * (pixels + 3) > vector_registers(device) ? 2 : 1;
         double per_run =
             rows * (pieces * spills * (pixels * taps + (loads + taps) / 2) + 6) + 6 * pixels;
         double slow = values[GROUP] > 1 ? 4 : 1;

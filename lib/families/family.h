@@ -116,4 +116,10 @@ double clg_kernel_microseconds(const struct device *device, const struct contrac
 double clg_gpu_microseconds(const struct device *device, const struct contraction *contraction,
                             double working, double waiting);
 
+/* Of a CPU's core. Wide vectors come with 32, and so do Arm's. */
+static inline int vector_registers(const struct device *device)
+{
+    return device->vector_bytes == 32 ? 16 : 32;
+}
+
 #endif
