@@ -9,6 +9,17 @@ struct block {
     bool is_packed; /* the worker's panels hold its B already */
 };
 
+/* Its size in whole register tiles. */
+INLINE int padded_rows(const struct block *block)
+{
+    return (block->rows + ROWS - 1) / ROWS * ROWS;
+}
+
+INLINE int padded_runs(const struct block *block)
+{
+    return (block->columns + COLUMNS - 1) / COLUMNS * VECTORS;
+}
+
 INLINE struct patch b_patch(const struct call *call, const struct block *block)
 {
     return patch_at(call, SIDE_B, block->batch, block->column, block->columns, block->k,

@@ -72,14 +72,20 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
             totals[i * pitch + j] += JOIN(ADD_LANES_, RUN)(sums[i][j]);
 }
 
-INLINE void add_block(const struct scratch *scratch, int pitch, const struct call *call,
+INLINE __global run *sums_at(const struct scratch *scratch, const struct block *block, int row,
+                             int column)
+{
+    return scratch->sums + row * padded_runs(block) + column / RUN;
+}
+
+INLINE void add_block(const struct scratch *scratch, const struct call *call,
                       const struct block *block)
 {
     for (int column = 0; column < block->columns; column += VECTORS)
         for (int row = 0; row < block->rows; row += ROWS) {
             struct strip strip;
             start_strip(&strip, call, block, row);
-            multiply_tile((__global accumulator *)(scratch->sums + row * pitch) + column,
-                          pitch * RUN, call, block, &strip, column, scratch->zeros);
+            multiply_tile((__global accumulator *)sums_at(scratch, block, row, 0) + column,
+                          padded_runs(block) * RUN, call, block, &strip, column, scratch->zeros);
         }
 }

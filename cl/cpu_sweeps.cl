@@ -1,14 +1,23 @@
 /* The main loop for few rows where B lies along n. It reads SWEEP_ROWS rows of B in place, from end
  * to end, and adds their multiples to sums that wait in the cache. */
 
+/* The sums lie in the order in which a sweep visits them. As rows, they would be more streams than
+ * a core keeps up with beside those of B. */
+INLINE __global run *sums_at(const struct scratch *scratch, const struct block *block, int row,
+                             int column)
+{
+    return scratch->sums + (column / COLUMNS * padded_rows(block) + row) * VECTORS +
+           column / RUN % VECTORS;
+}
+
 /* `a` has SWEEP_ROWS values for each row of the tile, of which `steps` count. */
-INLINE void add_multiples(__global run *waiting, long pitch, const struct call *call,
-                          const struct patch *b, __global const accumulator *a, int k, int steps,
-                          int column, int2 ahead, bool whole)
+INLINE void add_multiples(__global run *waiting, const struct call *call, const struct patch *b,
+                          __global const accumulator *a, int k, int steps, int column, int2 ahead,
+                          bool whole)
 {
     const int height = ROWS;
     run sums[ROWS][VECTORS];
-    EACH_SUM(i, j) sums[i][j] = waiting[i * pitch + j];
+    EACH_SUM(i, j) sums[i][j] = waiting[i * VECTORS + j];
 #pragma nounroll
     for (int step = 0; step < steps; step++) {
         run parts[VECTORS];
@@ -21,13 +30,13 @@ INLINE void add_multiples(__global run *waiting, long pitch, const struct call *
         EACH_SUM(i, j)
         sums[i][j] = ADD_PRODUCT((run)a[i * SWEEP_ROWS + step], parts[j], sums[i][j]);
     }
-    EACH_SUM(i, j) waiting[i * pitch + j] = sums[i][j];
+    EACH_SUM(i, j) waiting[i * VECTORS + j] = sums[i][j];
 }
 
 INLINE void stage_a(__global accumulator *to, const struct call *call, const struct block *block,
                     int k, int steps)
 {
-    for (int row = 0; row < (block->rows + ROWS - 1) / ROWS * ROWS; row++) {
+    for (int row = 0; row < padded_rows(block); row++) {
         const struct line line =
             line_at(call, SIDE_A, block->batch, block->row + min(row, block->rows - 1));
 #pragma nounroll
@@ -39,7 +48,7 @@ INLINE void stage_a(__global accumulator *to, const struct call *call, const str
     }
 }
 
-INLINE void add_block(const struct scratch *scratch, int pitch, const struct call *call,
+INLINE void add_block(const struct scratch *scratch, const struct call *call,
                       const struct block *block)
 {
     const struct patch b = b_patch(call, block);
@@ -53,12 +62,12 @@ INLINE void add_block(const struct scratch *scratch, int pitch, const struct cal
             int2 ahead =
                 far < block->columns ? (int2)(far, 0) : (int2)(far - block->columns, SWEEP_ROWS);
             for (int row = 0; row < block->rows; row += ROWS) {
-                __global run *waiting = scratch->sums + row * pitch + column / RUN;
+                __global run *waiting = sums_at(scratch, block, row, column);
                 __global const accumulator *a = staged + row * SWEEP_ROWS;
                 if (column + COLUMNS <= block->columns)
-                    add_multiples(waiting, pitch, call, &b, a, k, steps, column, ahead, true);
+                    add_multiples(waiting, call, &b, a, k, steps, column, ahead, true);
                 else
-                    add_multiples(waiting, pitch, call, &b, a, k, steps, column, ahead, false);
+                    add_multiples(waiting, call, &b, a, k, steps, column, ahead, false);
             }
         }
     }
