@@ -75,6 +75,19 @@ START_TEST(a_stall_does_not_displace_a_stored_entry)
 }
 END_TEST
 
+/* The second run finds its kernels in the cache, so its first builder is done before the next has a
+ * context. */
+START_TEST(a_gpu_is_not_timed_while_a_builder_connects)
+{
+    for (int i = 0; i < 2; i++) {
+        assert_exits(
+            0, SIX_KERNELS WITH_LAYER
+            "CLGEMM_TEST_CROWD=1 clgemm-tune --device gpu --json --again --budget 100 '" SMALL "'");
+        assert_contains(read_text("out"), "\"failures\": []");
+    }
+}
+END_TEST
+
 START_TEST(a_stopped_run_keeps_its_work_and_a_rerun_resumes)
 {
     static const int signals[] = {SIGKILL, SIGINT};
@@ -207,6 +220,7 @@ void add_tests(TCase *tests)
     add_table_test(tests, a_fault_of_the_driver_costs_one_candidate, faults);
     add_table_test(tests, a_wrong_kernel_never_wins, bugs);
     tcase_add_test(tests, a_stall_does_not_displace_a_stored_entry);
+    tcase_add_test(tests, a_gpu_is_not_timed_while_a_builder_connects);
     tcase_add_loop_test(tests, a_stopped_run_keeps_its_work_and_a_rerun_resumes, 0, 2);
     tcase_add_test(tests, a_longer_search_or_another_driver_tunes_again);
     tcase_add_test(tests, two_tuners_at_once_lose_nothing);

@@ -40,8 +40,8 @@ static void forget_variants(struct builders *builders)
 void builders_stop(struct builders *builders)
 {
     for (int i = 0; i < builders->count; i++) {
-        process_kill(&builders->all[i].process);
-        builders->all[i].task = NULL;
+        process_dismiss(&builders->all[i].process);
+        builders->all[i] = (struct builder){0};
     }
     forget_variants(builders);
 }
@@ -88,12 +88,15 @@ void builders_order(struct builders *builders, const struct schedule *schedule)
             builder++;
         if (state->name || builder == end)
             continue;
+        bool connects = !builder->process.id && !builders->device->is_cpu;
+        if (connects)
+            process_send(&builder->process, &(struct request){.verb = DESCRIBE});
         struct request request = {.verb = COMPILE};
         compilation_of(&request.compilation, &schedule->steps[i]);
         process_send(&builder->process, &request);
         process_pause(&builder->process, builders->device->is_cpu);
         *state = (struct variant_state){name, ON_ITS_WAY, NULL};
-        *builder = (struct builder){builder->process, state, 0};
+        *builder = (struct builder){builder->process, state, 0, connects};
         builders->variant_count++;
     }
 }
@@ -118,6 +121,15 @@ static void finish(struct builders *builders, struct builder *builder, clgemm_st
         builders->seconds = (builders->seconds + builder->seconds) / 2;
 }
 
+static void hear(struct builders *builders, struct builder *builder)
+{
+    struct reply reply;
+    clgemm_status status = process_receive(&builder->process, &reply);
+    if (!builder->is_connecting || status == CLGEMM_DRIVER_ERROR)
+        finish(builders, builder, status);
+    builder->is_connecting = false;
+}
+
 void builders_work(struct builders *builders, double seconds)
 {
     struct builder *busy[MOST_BUILDERS];
@@ -135,10 +147,9 @@ void builders_work(struct builders *builders, double seconds)
         process_await(processes, count, seconds);
     double elapsed = seconds_now() - start;
     for (int i = 0; i < count; i++) {
-        struct reply reply;
         busy[i]->seconds += elapsed;
         if (process_await(&processes[i], 1, 0) == 0) {
-            finish(builders, busy[i], process_receive(processes[i], &reply));
+            hear(builders, busy[i]);
         } else if (busy[i]->seconds >= builders->patience) {
             process_kill(processes[i]);
             finish(builders, busy[i],
@@ -148,4 +159,11 @@ void builders_work(struct builders *builders, double seconds)
             process_pause(processes[i], builders->device->is_cpu);
         }
     }
+}
+
+void builders_settle(struct builders *builders, double end)
+{
+    for (struct builder *each = builders->all; each < builders->all + builders->count; each++)
+        while (each->task && each->is_connecting && seconds_now() < end && !interruption())
+            builders_work(builders, end - seconds_now());
 }

@@ -19,6 +19,7 @@ struct builders {
         struct process process;
         struct variant_state *task; /* NULL if it is idle */
         double seconds;             /* that it has run */
+        bool is_connecting;         /* it will say when it has a context, before its task's reply */
     } all[MOST_BUILDERS];
     struct variant_state {
         uint64_t name;
@@ -48,5 +49,8 @@ void builders_pause(const struct builders *builders, bool paused);
 
 /* Lets them work until one is done, for at most `seconds`. */
 void builders_work(struct builders *builders, double seconds);
+
+/* Lets them work until all have their contexts, or until `end`. A GPU stalls while one is made. */
+void builders_settle(struct builders *builders, double end);
 
 #endif

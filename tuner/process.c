@@ -100,15 +100,23 @@ int process_await(struct process *const *processes, int count, double seconds)
     return -1;
 }
 
+void process_dismiss(struct process *process)
+{
+    if (!process->id)
+        return;
+    kill(-process->id, SIGKILL);
+    close(process->socket);
+    process->id = 0;
+}
+
 /* Returns its wait status. One that is stuck inside the driver is not waited for long. */
 static int reap(struct process *process)
 {
     int status = 0;
-    kill(-process->id, SIGKILL);
-    close(process->socket);
-    for (int i = 0; i < 200 && waitpid(process->id, &status, WNOHANG) == 0; i++)
+    pid_t id = process->id;
+    process_dismiss(process);
+    for (int i = 0; i < 200 && waitpid(id, &status, WNOHANG) == 0; i++)
         usleep(5000);
-    process->id = 0;
     return status;
 }
 

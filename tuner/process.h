@@ -36,4 +36,7 @@ clgemm_status process_ask(struct process *process, const struct request *request
 void process_pause(const struct process *process, bool paused);
 void process_kill(struct process *process);
 
+/* Kills it without waiting. A GPU's driver takes up to a second to end a dozen contexts. */
+void process_dismiss(struct process *process);
+
 #endif

@@ -187,7 +187,7 @@ int run_tuning(struct workload *workload, const struct settings *settings)
     struct run run = {.tuner = &tuner, .results = json_array()};
     clgemm_status status = run_all(&run, workload, *settings);
     builders_stop(&tuner.builders);
-    process_kill(&tuner.stand.worker);
+    process_dismiss(&tuner.stand.worker);
     json_decref(run.results);
     if (interruption())
         return 128 + interruption();

@@ -63,6 +63,8 @@ clgemm_status stand_time(double *microseconds, struct stand *stand, const struct
     struct reply reply;
     CLG_TRY(mount(stand, choice));
     stand->request.launches = launches;
+    if (stand->builders)
+        builders_settle(stand->builders, stand->end);
     /* Beside a compiler on its core's other thread, a launch takes the host half as long again. */
     bool needs_quiet = stand->builders && expected < HOST_BOUND;
     if (needs_quiet)

@@ -8,10 +8,10 @@
 struct stand {
     struct process worker;
     struct device device;
-    struct choice forced;            /* from CLGEMM_KERNEL */
-    double patience;                 /* the seconds for a step whose time cannot be foreseen */
-    double end;                      /* no step goes on past this, by seconds_now() */
-    const struct builders *builders; /* if any run beside it */
+    struct choice forced;      /* from CLGEMM_KERNEL */
+    double patience;           /* the seconds for a step whose time cannot be foreseen */
+    double end;                /* no step goes on past this, by seconds_now() */
+    struct builders *builders; /* if any run beside it */
     struct request request;
     int sets;
 };

@@ -3,14 +3,17 @@
  *     CLGEMM_TEST_FAULT   what happens to kernels with 16 work-items in a group: build-hang,
  *                         build-crash, build-error, launch-hang, launch-crash or launch-error
  *     CLGEMM_TEST_STALL   makes those kernels the fastest by far, after their first few launches
+ *     CLGEMM_TEST_CROWD   poses as a GPU whose launches fail while another process makes a context
  *     CLGEMM_TEST_PLANT   OLD=>NEW replaces text in the kernels' sources */
 #include <clgemm.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 enum { FAULTY_GROUP = 16, OUT_INDEX = 4, MOST_SOURCES = 64, STALLED_LAUNCHES = 6 };
@@ -38,7 +41,46 @@ static void stall(useconds_t microseconds)
         usleep(microseconds);
 }
 
+/* Whoever makes a context holds this file's lock. */
+static int open_turnstile(void)
+{
+    return getenv("CLGEMM_TEST_CROWD") ? open("turnstile", O_RDWR | O_CREAT, 0600) : -1;
+}
+
+static bool is_crowded(void)
+{
+    int turnstile = open_turnstile();
+    if (turnstile < 0)
+        return false;
+    bool is_taken = flock(turnstile, LOCK_SH | LOCK_NB) != 0;
+    close(turnstile);
+    return is_taken;
+}
+
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): cl.h has its own style */
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void *value,
+                       size_t *returned)
+{
+    cl_int error = REAL(clGetDeviceInfo)(device, name, size, value, returned);
+    if (name == CL_DEVICE_TYPE && value && getenv("CLGEMM_TEST_CROWD"))
+        *(cl_device_type *)value |= CL_DEVICE_TYPE_GPU;
+    return error;
+}
+
+cl_context clCreateContext(const cl_context_properties *properties, cl_uint count,
+                           const cl_device_id *devices,
+                           void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *),
+                           void *data, cl_int *error)
+{
+    int turnstile = open_turnstile();
+    if (turnstile >= 0) {
+        flock(turnstile, LOCK_EX);
+        usleep(400000);
+        close(turnstile);
+    }
+    return REAL(clCreateContext)(properties, count, devices, notify, data, error);
+}
+
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *error)
 {
@@ -82,7 +124,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 {
     static int launches;
     bool is_faulty = has_output && local && *local == FAULTY_GROUP;
-    if (is_faulty && misbehave("launch"))
+    if ((is_faulty && misbehave("launch")) || is_crowded())
         return CL_OUT_OF_RESOURCES;
     if (!is_faulty || launches++ < STALLED_LAUNCHES)
         stall(is_faulty ? 30000 : 1000);
