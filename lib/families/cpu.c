@@ -136,15 +136,18 @@ static void lay_out_scratch(struct launch *launch, const struct shape *shape, co
     launch->scratch_bytes = launch->groups * at + CACHE_LINE;
 }
 
-/* Cycles, fitted to the times of random shapes on two Xeons, with vectors of 32 and 64 bytes. */
+/* Cycles, fitted to the times of random shapes on two Xeons, with vectors of 32 and 64 bytes.
+ * JUMP_CYCLES and the load of SWEEPS are from a Zen 3. */
 #define MULTIPLY_CYCLES 0.7
 #define BLOCK_CYCLES 1000
+#define JUMP_CYCLES 30 /* from a tile's part of one row of B to the next, where B lies along n */
 static const struct {
     double load; /* of a vector, into the register tile */
     double a, b; /* for an f32 of that operand, each time that a tile reads it */
     double sum;  /* for a vector of sums, after each block */
-} loop_cycles[] = {
-    [PANELS] = {0.5, 0.4, 1, 2}, [DOT_PRODUCTS] = {1.2, 0.5, 0.35, 16}, [SWEEPS] = {1, 7, 0.35, 0}};
+} loop_cycles[] = {[PANELS] = {0.5, 0.4, 1, 2},
+                   [DOT_PRODUCTS] = {1.2, 0.5, 0.35, 16},
+                   [SWEEPS] = {0.75, 7, 0.35, 0}};
 
 static double multiply_cycles(const struct device *device, const int *values,
                               const struct shape *shape, enum loop loop)
@@ -179,6 +182,8 @@ static double tile_cycles(const struct device *device, const struct contraction 
     if (!dots && !contraction->b.k_major &&
         contraction->n % shape->columns) /* its edge, by elements */
         per_step += 2.0 * shape->lanes * (loop == SWEEPS ? rows / values[ROWS] : 1);
+    if (!contraction->b.k_major && columns < contraction->n)
+        per_step += JUMP_CYCLES * shape->terms;
     double reading = (loop_cycles[loop].a * rows + loop_cycles[loop].b * (double)columns) *
                      (double)shape->slice_k * shape->bytes / 4 / shape->terms;
     double per_block = BLOCK_CYCLES + rows * vectors * loop_cycles[loop].sum;
