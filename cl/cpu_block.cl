@@ -9,6 +9,11 @@ struct block {
     bool is_packed; /* the worker's panels hold its B already */
 };
 
+INLINE int panel_count(const struct block *block)
+{
+    return (block->columns + COLUMNS - 1) / COLUMNS;
+}
+
 /* Its size in whole register tiles. */
 INLINE int padded_rows(const struct block *block)
 {
@@ -17,7 +22,7 @@ INLINE int padded_rows(const struct block *block)
 
 INLINE int padded_runs(const struct block *block)
 {
-    return (block->columns + COLUMNS - 1) / COLUMNS * VECTORS;
+    return panel_count(block) * VECTORS;
 }
 
 INLINE struct patch b_patch(const struct call *call, const struct block *block)

@@ -88,8 +88,7 @@ enum { ROWS_AHEAD = 8 };
 INLINE void pack_b(__global run *to, const struct call *call, const struct block *block)
 {
     const struct patch patch = b_patch(call, block);
-    int panels = (block->columns + COLUMNS - 1) / COLUMNS,
-        panel_size = call->sizes->blocking.pitch * VECTORS;
+    int panels = panel_count(block), panel_size = call->sizes->blocking.pitch * VECTORS;
     if (B_K_MAJOR || IS_WINDOW(SIDE_B)) {
         for (int j = 0; j < panels * VECTORS; j++)
             if (B_K_MAJOR)

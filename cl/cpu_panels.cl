@@ -129,7 +129,7 @@ INLINE void aim_ahead(struct lookahead *ahead, const struct call *call, const st
 INLINE void multiply_block(const struct call *call, const struct block *block,
                            const struct block *next, const struct scratch *scratch)
 {
-    int panels = (block->columns + COLUMNS - 1) / COLUMNS;
+    int panels = panel_count(block);
     if (!block->is_packed)
         pack_b(scratch->panels, call, block);
     if (TERMS == 4 && !block->is_packed)
