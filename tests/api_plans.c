@@ -1,7 +1,7 @@
 /* Contexts and plans, and the numerical contract. */
 #include "api.h"
 
-#include "harness/element.h"
+#include "tooling.h"
 
 #include <math.h>
 

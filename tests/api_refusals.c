@@ -1,7 +1,7 @@
 /* Bad calls get a message that names the cause, and change nothing. */
 #include "api.h"
 
-#include "support/text.h"
+#include "tooling.h"
 
 #define WITH_BIAS PRODUCT " bias=column"
 

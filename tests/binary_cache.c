@@ -1,6 +1,6 @@
 /* Compiled programs on disk: whatever happens to them costs only time. */
-#include "plan/binary_cache.h"
 #include "support/exercise.h"
+#include "tooling.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

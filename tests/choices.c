@@ -1,8 +1,8 @@
 /* The families' host code for devices that CI lacks: seeded problems, and the same with a size of 0
  * or 1, meet every family on every kind of device. */
-#include "plan/variant.h"
 #include "support/poses.h"
 #include "support/sampler.h"
+#include "tooling.h"
 
 #include <math.h>
 

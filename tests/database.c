@@ -1,7 +1,6 @@
 /* The tuning database's file and its layered lookup, for an invented device. */
-#include "harness/store.h"
 #include "support/suite.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <jansson.h>
 #include <locale.h>

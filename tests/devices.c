@@ -1,8 +1,6 @@
 /* Devices with tight limits, two devices in one context, and buffers past 32-bit indices. */
-#include "choice/database.h"
-#include "harness/element.h"
-#include "harness/store.h"
 #include "support/exercise.h"
+#include "tooling.h"
 
 #define PRODUCT "matmul m=65 n=33 k=17"
 

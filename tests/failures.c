@@ -1,7 +1,7 @@
 /* Each call to OpenCL and each allocation of a program's life fails in turn. */
-#include "harness/store.h"
 #include "support/exercise.h"
 #include "support/saboteur.h"
+#include "tooling.h"
 
 #define PROBLEM "matmul m=33 n=8 k=50"
 #define KERNEL "direct rows=1 columns=1 group=1 split_k=2"

@@ -2,10 +2,8 @@
  *
  * The device poses as an H100, and this program stands between the library and the driver. It swaps
  * the kernels of both tensor-core families for a portable one, which fails as a test asks. */
-#include "harness/store.h"
-#include "plan/variant.h"
 #include "support/exercise.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <dlfcn.h>
 

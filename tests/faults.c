@@ -1,6 +1,6 @@
 /* Faults that other libraries have shipped, in each family that the device has. */
 #include "support/exercise.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <locale.h>
 

@@ -1,7 +1,6 @@
 #include "feature_parts.h"
 
-#include "harness/slots.h"
-#include "support/text.h"
+#include "tooling.h"
 
 clgemm_operands default_operands(void)
 {

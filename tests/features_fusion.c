@@ -1,6 +1,6 @@
 /* Expressions, broadcasting and groups. */
 #include "feature_parts.h"
-#include "plan/variant.h"
+#include "tooling.h"
 
 #include <math.h>
 

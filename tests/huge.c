@@ -1,7 +1,7 @@
 /* Tensors of more than 2^31 elements, in every family that serves them. It needs a GPU with buffers
  * of 5 GB; a CPU would take too long. */
-#include "harness/trial.h"
 #include "support/suite.h"
+#include "tooling.h"
 
 static const char *const problems[] = {
     "matmul m=36000001 n=8 k=64 type=bf16",

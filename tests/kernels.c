@@ -11,7 +11,7 @@
  *     CLGEMM_TEST_TIMEOUT  the seconds after which a shape counts as hung; default 300
  *     CLGEMM_KERNEL        only this family, with any parameters that it fixes */
 #include "support/sampler.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <inttypes.h>
 #include <signal.h>

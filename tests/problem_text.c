@@ -1,6 +1,6 @@
 /* The one-line form of a problem, which databases and workload files depend on. */
 #include "support/sampler.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #define MATMUL "matmul m=4 n=5 k=6"
 #define CONV "conv batch=1 input=8x9 in_channels=4 out_channels=6 filter=3x2"

@@ -1,5 +1,5 @@
 /* What launches allocate and hold, and what happens if a program never cleans up. */
-#include "harness/spy.h"
+#include "spy.h"
 #include "support/exercise.h"
 
 #include <dlfcn.h>

@@ -2,7 +2,7 @@
  * a fight. */
 #include "tensor_cores.h"
 
-#include "support/text.h"
+#include "tooling.h"
 
 clgemm_plan *tensor_core_plan(const char *problem)
 {

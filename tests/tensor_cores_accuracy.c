@@ -1,9 +1,7 @@
 /* The accuracy of math=tf32 and math=split, and what becomes of values at the edges of f32. */
 #include "tensor_cores.h"
 
-#include "harness/element.h"
-#include "harness/reference.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <float.h>
 #include <math.h>

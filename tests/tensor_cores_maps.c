@@ -1,8 +1,7 @@
 /* A tensor map holds an address and a shape. These tests try to make a launch use a stale one. */
 #include "tensor_cores.h"
 
-#include "harness/element.h"
-#include "support/text.h"
+#include "tooling.h"
 
 enum {
     SIDE = 64,

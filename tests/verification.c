@@ -1,7 +1,7 @@
 /* The check that a candidate must pass before the tuner lets it win. A wrong kernel is played by
  * the plan of a slightly different problem. */
-#include "harness/trial.h"
 #include "support/suite.h"
+#include "tooling.h"
 
 #define PROBLEM "matmul m=30 n=20 k=40 ldc=24"
 

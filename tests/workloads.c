@@ -1,6 +1,6 @@
 /* Workload files as editors save them, and problems as arguments. */
-#include "harness/workload.h"
 #include "support/suite.h"
+#include "tooling.h"
 
 #include <unistd.h>
 

@@ -1,9 +1,5 @@
 /* clgemm-bench: checks and times the plan that a program would get for each problem. */
-#include "context.h"
-#include "harness/command.h"
-#include "harness/timing.h"
-#include "harness/trial.h"
-#include "plan/plan.h"
+#include "tooling.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -12,12 +8,12 @@
 enum { ROUNDS = 7 };
 #define BURST_SECONDS 0.02
 
-struct result {
+struct measurement {
     double microseconds;
     bool verified;
 };
 
-static clgemm_status measure(struct result *result, struct trial *trial, clgemm_plan *plan)
+static clgemm_status measure(struct measurement *result, struct trial *trial, clgemm_plan *plan)
 {
     clgemm_status status = trial_verify(trial, plan);
     result->verified = status == CLGEMM_SUCCESS;
@@ -35,7 +31,7 @@ static clgemm_status measure(struct result *result, struct trial *trial, clgemm_
     return CLGEMM_SUCCESS;
 }
 
-static void print_result(const clgemm_plan *plan, const struct result *result, bool json)
+static void print_result(const clgemm_plan *plan, const struct measurement *result, bool json)
 {
     double gflops = clg_flop_count(&plan->contraction) / result->microseconds / 1e3;
     if (json) {
@@ -57,7 +53,7 @@ static void print_result(const clgemm_plan *plan, const struct result *result, b
 static bool bench(const struct command *command, const struct job *job, bool json)
 {
     struct trial trial;
-    struct result result = {0};
+    struct measurement result = {0};
     clgemm_plan *plan = NULL;
     clgemm_status status = trial_init(&trial, command->context, command->queue, &job->problem);
     if (!status)

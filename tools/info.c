@@ -1,7 +1,5 @@
 /* clgemm-info: the devices and what the library knows about each, or how it chooses a kernel. */
-#include "context.h"
-#include "harness/command.h"
-#include "plan/plan.h"
+#include "tooling.h"
 
 #include <math.h>
 #include <stdio.h>

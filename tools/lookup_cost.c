@@ -1,9 +1,5 @@
 /* clgemm-lookup-cost: what a large database adds to making a context and to making a plan. */
-#include "context.h"
-#include "harness/command.h"
-#include "harness/store.h"
-#include "harness/timing.h"
-#include "plan/plan.h"
+#include "tooling.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,6 @@
 /* clgemm-overhead: what the library costs on the host, beyond the driver's own work. */
-#include "context.h"
-#include "harness/command.h"
-#include "harness/spy.h"
-#include "harness/timing.h"
-#include "harness/trial.h"
-#include "plan/plan.h"
+#include "spy.h"
+#include "tooling.h"
 
 #include <err.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "builders.h"
 
-#include "harness/timing.h"
+#include "tooling.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "candidates.h"
 
-#include "plan/schedule.h"
+#include "tooling.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #define TUNER_CANDIDATES_H
 
 #include "builders.h"
-#include "choice/lookup.h"
+#include "tooling.h"
 
 enum { MOST_CANDIDATES = 4096 };
 

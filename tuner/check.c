@@ -1,8 +1,6 @@
 /* clgemm-check: tests a device and its databases, and prints what a bug report needs. */
-#include "choice/lookup.h"
-#include "harness/command.h"
 #include "stand.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,9 +1,7 @@
 /* clgemm-tune: finds the fastest kernel for each problem and stores it in the user's database. */
-#include "harness/command.h"
-#include "harness/timing.h"
 #include "progress.h"
 #include "run.h"
-#include "support/text.h"
+#include "tooling.h"
 #include "upkeep.h"
 
 #include <stdlib.h>

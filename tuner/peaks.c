@@ -1,7 +1,5 @@
 /* Measures the roofs of the report's roofline with peaks.cl. */
-#include "context.h"
-#include "harness/timing.h"
-#include "plan/program.h"
+#include "tooling.h"
 #include "worker.h"
 
 #include <stdio.h>

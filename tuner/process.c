@@ -1,6 +1,6 @@
 #include "process.h"
 
-#include "harness/timing.h"
+#include "tooling.h"
 
 #include <errno.h>
 #include <math.h>

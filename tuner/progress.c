@@ -1,8 +1,6 @@
 #include "progress.h"
 
-#include "harness/command.h"
-#include "harness/timing.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <math.h>
 #include <stdio.h>

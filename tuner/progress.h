@@ -2,8 +2,8 @@
 #ifndef TUNER_PROGRESS_H
 #define TUNER_PROGRESS_H
 
-#include "harness/workload.h"
 #include "search.h"
+#include "tooling.h"
 
 void progress_begin(const struct device *device, size_t problems, double start, double end,
                     bool json);

@@ -1,9 +1,7 @@
 #include "run.h"
 
-#include "harness/command.h"
-#include "harness/store.h"
-#include "harness/timing.h"
 #include "progress.h"
+#include "tooling.h"
 
 #include <math.h>
 #include <stdlib.h>

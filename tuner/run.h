@@ -2,8 +2,8 @@
 #ifndef TUNER_RUN_H
 #define TUNER_RUN_H
 
-#include "harness/workload.h"
 #include "stand.h"
+#include "tooling.h"
 
 #include <jansson.h>
 

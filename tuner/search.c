@@ -4,8 +4,8 @@
 #include "search.h"
 
 #include "candidates.h"
-#include "harness/timing.h"
 #include "progress.h"
+#include "tooling.h"
 
 #include <math.h>
 #include <stdlib.h>

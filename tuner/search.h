@@ -3,8 +3,8 @@
 #define TUNER_SEARCH_H
 
 #include "builders.h"
-#include "choice/lookup.h"
 #include "stand.h"
+#include "tooling.h"
 
 struct outcome {
     struct choice choice; /* no family if nothing worked */

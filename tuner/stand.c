@@ -1,6 +1,6 @@
 #include "stand.h"
 
-#include "harness/timing.h"
+#include "tooling.h"
 
 #include <math.h>
 

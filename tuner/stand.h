@@ -3,7 +3,7 @@
 #define TUNER_STAND_H
 
 #include "builders.h"
-#include "choice/lookup.h"
+#include "tooling.h"
 
 struct stand {
     struct process worker;

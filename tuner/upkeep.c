@@ -1,8 +1,6 @@
 #include "upkeep.h"
 
-#include "harness/command.h"
-#include "harness/store.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <dirent.h>
 #include <stdarg.h>

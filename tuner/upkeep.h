@@ -2,7 +2,7 @@
 #ifndef TUNER_UPKEEP_H
 #define TUNER_UPKEEP_H
 
-#include "harness/workload.h"
+#include "tooling.h"
 
 /* With no `files`, those of the user's folder. */
 clgemm_status list_databases(char *const *files, int count, bool json);

@@ -1,7 +1,6 @@
 /* clgemm-tune --verify: the user's entries, on the driver as it is now. */
-#include "harness/command.h"
-#include "harness/store.h"
 #include "stand.h"
+#include "tooling.h"
 #include "upkeep.h"
 
 #include <math.h>

@@ -1,10 +1,6 @@
 #include "worker.h"
 
-#include "context.h"
-#include "harness/command.h"
-#include "harness/trial.h"
-#include "plan/plan.h"
-#include "plan/program.h"
+#include "tooling.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef TUNER_WORKER_H
 #define TUNER_WORKER_H
 
-#include "plan/variant.h"
+#include "tooling.h"
 
 /* Those from PREPARE on do the earlier ones too, if need be: a worker has no state to restore. */
 enum verb {

@@ -39,7 +39,7 @@ struct operand {
     /* What happens to an input's elements as they load. */
     bool ones;
     enum { REAL, PAIRS, BLOCKS_OF_FOUR } form; /* how a strided one holds complex numbers */
-    int signs;                                 /* see element() in cl/decode.cl */
+    int signs;                                 /* see element() in cl/common/decode.cl */
     struct aux zero, block_scale;
     struct expression expression;
 };

@@ -46,7 +46,7 @@ static void place(struct operand *operand, int64_t ld, int64_t group_stride, boo
     operand->k_major = k_major;
 }
 
-/* cl/tiles.cl derives each phase in the same way. */
+/* cl/common/tiles.cl derives each phase in the same way. */
 static void split_into_phases(struct phases *phases, struct window *window)
 {
     phases->count = 1;

@@ -2,8 +2,8 @@
 #ifndef CLG_PROBLEM_H
 #define CLG_PROBLEM_H
 
+#include "base/error.h"
 #include "problem/types.h"
-#include "support/error.h"
 
 enum operation { OPERATION_MATMUL, OPERATION_CONV };
 enum { CLG_BUFFERS = CLGEMM_BUFFER_EXTRA_2 + 1 };

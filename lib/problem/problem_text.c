@@ -1,6 +1,6 @@
 /* Reads and writes the one-line form of a problem. */
+#include "base/text.h"
 #include "problem/keys.h"
-#include "support/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef CLG_TYPES_H
 #define CLG_TYPES_H
 
-#include "support/numbers.h"
+#include "base/numbers.h"
 
 #include <clgemm.h>
 #include <stdbool.h>

@@ -2,13 +2,8 @@
  * (tests/fuzz/replay.c). The first byte picks the reader. What is accepted must be usable. */
 #include "fuzz/readers.h"
 
-#include "choice/digest.h"
-#include "choice/lookup.h"
-#include "harness/workload.h"
-#include "plan/binary_cache.h"
-#include "plan/variant.h"
 #include "support/poses.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -4,12 +4,8 @@
  *     variant CAPABILITY PROBLEM KERNEL   prints the build options, then the kernel's source
  *                                         (CAPABILITY is 0 for a GPU that is not NVIDIA's)
  *     variant FILE                        prints PTX for sm_90 as the library rewrites it */
-#include "plan/variant.h"
-#include "choice/lookup.h"
-#include "harness/command.h"
-#include "plan/program.h"
-#include "support/files.h"
 #include "support/poses.h"
+#include "tooling.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 #include "support/exercise.h"
 
-#include "harness/element.h"
-#include "harness/slots.h"
+#include "tooling.h"
 
 enum {
     POISON = 0xFF, /* a NaN in every floating type, and not the one that arithmetic makes */

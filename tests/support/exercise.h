@@ -5,8 +5,8 @@
 #ifndef TESTS_EXERCISE_H
 #define TESTS_EXERCISE_H
 
-#include "harness/reference.h"
 #include "support/suite.h"
+#include "tooling.h"
 
 enum { ROLE_COUNT = CLG_BUFFERS };
 

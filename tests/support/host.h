@@ -2,7 +2,7 @@
 #ifndef TESTS_HOST_H
 #define TESTS_HOST_H
 
-#include "support/error.h"
+#include "tooling.h"
 
 #include <glob.h>
 #include <stdbool.h>

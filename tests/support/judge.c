@@ -1,7 +1,7 @@
 /* Compares an exercise's output with the reference. */
 #include "support/exercise.h"
 
-#include "harness/element.h"
+#include "tooling.h"
 
 #include <inttypes.h>
 #include <math.h>

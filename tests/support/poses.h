@@ -2,7 +2,7 @@
 #ifndef TESTS_POSES_H
 #define TESTS_POSES_H
 
-#include "device.h"
+#include "tooling.h"
 
 /* A `capability` of 0 makes it a GPU that is not NVIDIA's. */
 static inline struct device posed_gpu(int capability)

@@ -1,6 +1,6 @@
 #include "support/suite.h"
 
-#include "support/text.h"
+#include "tooling.h"
 
 #include <err.h>
 #include <ftw.h>

@@ -6,9 +6,8 @@
 #ifndef TESTS_SUITE_H
 #define TESTS_SUITE_H
 
-#include "context.h"
-#include "plan/plan.h"
 #include "support/host.h"
+#include "tooling.h"
 
 #include <check.h>
 #include <stdio.h>

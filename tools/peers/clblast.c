@@ -1,6 +1,6 @@
 /* CLBlast with the parameters that it ships, on the trial's own queue and buffers. */
-#include "harness/timing.h"
 #include "peers/peer.h"
+#include "tooling.h"
 
 #include <clblast_c.h>
 #include <stdlib.h>

@@ -1,10 +1,6 @@
 /* clgemm-peers: times a workload in alternation with another library, and prints the score. */
-#include "context.h"
-#include "harness/command.h"
-#include "harness/timing.h"
 #include "peers/peer.h"
-#include "plan/plan.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <math.h>
 #include <stdio.h>

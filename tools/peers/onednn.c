@@ -1,8 +1,7 @@
 /* oneDNN's f32 convolution on all cores: channels-last, with the filter already in the layout that
  * oneDNN prefers. */
-#include "harness/timing.h"
 #include "peers/peer.h"
-#include "support/numbers.h"
+#include "tooling.h"
 
 #include <dnnl.h>
 #include <dnnl_debug.h>

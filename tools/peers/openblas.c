@@ -1,6 +1,6 @@
 /* OpenBLAS on all cores, working on a host copy of the trial's buffers. */
-#include "harness/timing.h"
 #include "peers/peer.h"
+#include "tooling.h"
 
 #include <cblas.h>
 #include <limits.h>

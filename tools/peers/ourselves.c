@@ -1,9 +1,7 @@
 /* libclgemm itself with other tuning: none, as on a device that nobody has tuned, or what a program
  * gets with $CLGEMM_PEER_DB as its folder of databases. Or with the same sizes in f32. */
-#include "context.h"
 #include "peers/peer.h"
-#include "plan/plan.h"
-#include "support/text.h"
+#include "tooling.h"
 
 #include <stdlib.h>
 

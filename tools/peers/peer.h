@@ -2,7 +2,7 @@
 #ifndef PEERS_PEER_H
 #define PEERS_PEER_H
 
-#include "harness/trial.h"
+#include "tooling.h"
 
 struct peer {
     const char *name;

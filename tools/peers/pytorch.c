@@ -1,6 +1,6 @@
 /* cuBLAS and cuDNN, through pytorch.py in a second process that answers one line with one line. */
 #include "peers/peer.h"
-#include "support/files.h"
+#include "tooling.h"
 
 #include <signal.h>
 #include <stdio.h>

@@ -51,7 +51,7 @@ def byte_matmul(keys: Keys, m: int, n: int, k: int) -> Launch:
 
 
 def grouped_matmul(a: torch.Tensor, weights: torch.Tensor, out: torch.Tensor) -> Launch:
-    """The rows are dealt as in tools/harness/trial.c."""
+    """The rows are dealt as in lib/tooling/trial.c."""
     shares = [0, *accumulate(1.5 ** (group % 8) for group in range(len(weights)))]
     runs = [slice(*ends) for ends in pairwise(round(len(a) * s / shares[-1]) for s in shares)]
     return lambda: [torch.mm(a[run], b, out=out[run]) for run, b in zip(runs, weights, strict=True)]

@@ -1,0 +1,39 @@
+/* What the library needs to know about a device, and how one is picked. */
+#ifndef CLG_DEVICE_H
+#define CLG_DEVICE_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+enum { CLG_MAX_NAME = 256, CLG_MAX_DEVICES = 64 };
+
+struct device {
+    cl_device_id id;
+    /* The identity that a tuning database is filed under. It survives driver updates. */
+    char vendor[CLG_MAX_NAME], name[CLG_MAX_NAME], architecture[CLG_MAX_NAME];
+    int compute_units;
+    char driver[CLG_MAX_NAME];
+    uint64_t compiler_hash; /* of everything that can change what a source compiles to */
+
+    bool is_cpu, is_gpu, has_f64;
+    bool has_vnni;    /* AVX-512's dot products of bytes */
+    bool is_llvmpipe; /* Mesa's CPU device, which has limits that it does not report */
+    int clock_mhz;
+    int vector_bytes;       /* of one native vector */
+    int compute_capability; /* NVIDIA's, such as 90; else 0 */
+    int64_t max_group_size, local_bytes, max_buffer_bytes;
+};
+
+clgemm_status clg_device_query(struct device *device, cl_device_id id);
+
+/* The devices of `context` or, if that is NULL, of all platforms. There is at least one. */
+clgemm_status clg_device_list(cl_device_id ids[CLG_MAX_DEVICES], int *count, cl_context context);
+
+/* Whether `id` is one of `ids`, or a sub-device of one. */
+bool clg_device_within(cl_device_id id, const cl_device_id *ids, int count);
+
+/* clgemm_device_find(), among the devices that clg_device_list() gives. */
+clgemm_status clg_device_select(cl_device_id *out, const char *selector, cl_context context);
+
+#endif

@@ -1,0 +1,39 @@
+/* The user's folders, whole-file reads and atomic writes. */
+#ifndef CLG_FILES_H
+#define CLG_FILES_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+enum { CLG_MAX_PATH = 4096 };
+
+/* These give the empty string when the environment names no such folder. */
+void clg_database_folder(char path[CLG_MAX_PATH]);
+void clg_cache_folder(char path[CLG_MAX_PATH]);
+
+/* Makes the folder and its parents. */
+clgemm_status clg_make_folder(const char *path);
+
+/* Makes the folder of databases, and fails unless it can be written. */
+clgemm_status clg_make_database_folder(char path[CLG_MAX_PATH]);
+
+/* Reads a file of at most `limit` bytes. The caller frees `*bytes`, which ends with an extra NUL.
+ */
+clgemm_status clg_read_file(const char *path, size_t limit, char **bytes, size_t *size);
+
+/* Readers see the old file or the new one, never a part; a failure leaves the old one. A link is
+ * followed, and permissions are kept. */
+clgemm_status clg_replace_file(const char *path, const void *bytes, size_t size);
+
+/* The length of the byte-order mark that Windows editors put before UTF-8 text: 3 or 0. */
+size_t clg_bom_length(const char *text);
+
+/* A file that is compiled into the library. Both lists end with a NULL name. */
+struct embedded_file {
+    const char *name;
+    const unsigned char *text;
+};
+extern const struct embedded_file clg_kernel_sources[], clg_shipped_databases[];
+
+#endif

@@ -1,0 +1,47 @@
+/* Lines of the form "word key=value key=value # comment": problems and kernel choices. */
+#ifndef CLG_TEXT_H
+#define CLG_TEXT_H
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+enum { CLG_MAX_PAIRS = 64 };
+
+struct line {
+    const char *word; /* empty for a blank line */
+    int count;
+    struct {
+        const char *key, *value;
+    } pairs[CLG_MAX_PAIRS];
+    char storage[CLGEMM_MAX_TEXT + 1];
+};
+
+/* Splits `text`, in lower case except for values in quotes. Spaces around '=' are allowed; a key
+ * given twice is refused. */
+clgemm_status clg_line_split(struct line *line, const char *text);
+
+/* Reads a whole number without a sign, and moves `*text` past it. */
+bool clg_read_number(const char **text, int64_t *number);
+
+/* Appends to the string in `text`, as far as it fits. */
+void clg_append(char *text, size_t capacity, const char *format, ...) CLG_PRINTF(3);
+
+/* The first line of a driver's text, in ASCII that is safe in JSON and on terminals. */
+void clg_printable_line(char *line, size_t capacity, const char *text);
+
+/* An environment variable, or NULL if it is unset or empty. */
+const char *clg_environment(const char *name);
+
+/* <ctype.h> follows the program's locale, in which 'I' and 'i' need not be a pair. */
+static inline char ascii_lower(char letter)
+{
+    return (char)(letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter);
+}
+
+static inline char ascii_upper(char letter)
+{
+    return (char)(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
+}
+
+#endif

@@ -1,0 +1,162 @@
+/* The one-call functions, over the context's list of recent plans. */
+#include "runtime/context.h"
+#include "runtime/plan.h"
+
+#include <string.h>
+
+struct blas_matrix {
+    cl_mem buffer;
+    size_t offset, ld;
+};
+
+struct blas_call {
+    clgemm_type type;
+    clgemm_layout layout;
+    clgemm_transpose trans_a, trans_b;
+    size_t m, n, k;
+    double alpha[2], beta[2];
+    struct blas_matrix a, b, c;
+};
+
+static bool same_matmul(const clgemm_matmul *a, const clgemm_matmul *b)
+{
+    return a->m == b->m && a->n == b->n && a->k == b->k && a->lda == b->lda && a->ldb == b->ldb &&
+           a->ldc == b->ldc && a->layout == b->layout && a->trans_a == b->trans_a &&
+           a->trans_b == b->trans_b && a->type == b->type;
+}
+
+/* Puts the matmul's plan first in the list and returns a new reference to it. If the list has none,
+ * that is `fresh`, which may be NULL. */
+static clgemm_plan *promote(clgemm_context *context, const clgemm_matmul *matmul,
+                            clgemm_plan *fresh)
+{
+    clgemm_plan **recent = context->recent, *dropped = NULL;
+    size_t place = 0;
+    pthread_mutex_lock(&context->recent_lock);
+    while (place + 1 < CLG_RECENT_PLANS && recent[place] &&
+           !same_matmul(&recent[place]->problem.matmul, matmul))
+        place++;
+    clgemm_plan *plan = recent[place];
+    if (plan && same_matmul(&plan->problem.matmul, matmul)) {
+        dropped = fresh;
+    } else {
+        dropped = fresh ? plan : NULL;
+        plan = fresh;
+    }
+    if (plan) {
+        memmove(recent + 1, recent, place * sizeof(clgemm_plan *));
+        recent[0] = plan;
+        atomic_fetch_add(&plan->references, 1);
+    }
+    pthread_mutex_unlock(&context->recent_lock);
+    clgemm_plan_destroy(dropped);
+    return plan;
+}
+
+/* SIZE_MAX must be refused as too large, not taken for CLGEMM_PACKED. */
+static int64_t to_signed(size_t size)
+{
+    return size > (size_t)INT64_MAX ? INT64_MAX : (int64_t)size;
+}
+
+static clgemm_status gemm(clgemm_context *context, cl_command_queue queue,
+                          const struct blas_call *call, cl_uint num_wait, const cl_event *wait,
+                          cl_event *event)
+{
+    CLG_REQUIRE(context);
+    CLG_REQUIRE(queue);
+    clgemm_matmul matmul;
+    clgemm_matmul_init(&matmul, sizeof matmul);
+    matmul.type = call->type;
+    matmul.layout = call->layout;
+    matmul.trans_a = call->trans_a;
+    matmul.trans_b = call->trans_b;
+    matmul.m = to_signed(call->m);
+    matmul.n = to_signed(call->n);
+    matmul.k = to_signed(call->k);
+    matmul.lda = to_signed(call->a.ld);
+    matmul.ldb = to_signed(call->b.ld);
+    matmul.ldc = to_signed(call->c.ld);
+    struct problem problem;
+    CLG_TRY(clg_problem_from_matmul(&problem, &matmul));
+    clgemm_plan *plan = promote(context, &problem.matmul, NULL);
+    if (!plan) {
+        CLG_TRY(clg_plan_create(&plan, context, &problem));
+        plan = promote(context, &problem.matmul, plan);
+    }
+    const clgemm_operands operands = {
+        .struct_size = sizeof operands,
+        .alpha = call->alpha[0],
+        .alpha_imag = call->alpha[1],
+        .beta = call->beta[0],
+        .beta_imag = call->beta[1],
+        .a = call->a.buffer,
+        .b = call->b.buffer,
+        .out = call->c.buffer,
+        .a_offset = call->a.offset,
+        .b_offset = call->b.offset,
+        .out_offset = call->c.offset,
+    };
+    clgemm_status status = clgemm_plan_enqueue(plan, queue, &operands, num_wait, wait, event);
+    clgemm_plan_destroy(plan);
+    return status;
+}
+
+/* The functions differ only in their types. */
+#define BLAS_PARAMETERS(scalar)                                                                    \
+    clgemm_context *context, cl_command_queue queue, clgemm_layout layout,                         \
+        clgemm_transpose trans_a, clgemm_transpose trans_b, size_t m, size_t n, size_t k,          \
+        scalar alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b, size_t b_offset,            \
+        size_t ldb, scalar beta, cl_mem c, size_t c_offset, size_t ldc, cl_uint num_wait,          \
+        const cl_event *wait, cl_event *event
+#define REAL_PARTS(x)                                                                              \
+    {                                                                                              \
+        x, 0                                                                                       \
+    }
+#define COMPLEX_PARTS(x)                                                                           \
+    {                                                                                              \
+        (x).s[0], (x).s[1]                                                                         \
+    }
+#define BLAS_CALL(type, parts)                                                                     \
+    (&(struct blas_call){type,                                                                     \
+                         layout,                                                                   \
+                         trans_a,                                                                  \
+                         trans_b,                                                                  \
+                         m,                                                                        \
+                         n,                                                                        \
+                         k,                                                                        \
+                         parts(alpha),                                                             \
+                         parts(beta),                                                              \
+                         {a, a_offset, lda},                                                       \
+                         {b, b_offset, ldb},                                                       \
+                         {c, c_offset, ldc}})
+
+clgemm_status clgemm_sgemm(BLAS_PARAMETERS(float))
+{
+    return gemm(context, queue, BLAS_CALL(CLGEMM_F32, REAL_PARTS), num_wait, wait, event);
+}
+
+clgemm_status clgemm_dgemm(BLAS_PARAMETERS(double))
+{
+    return gemm(context, queue, BLAS_CALL(CLGEMM_F64, REAL_PARTS), num_wait, wait, event);
+}
+
+clgemm_status clgemm_hgemm(BLAS_PARAMETERS(float))
+{
+    return gemm(context, queue, BLAS_CALL(CLGEMM_F16, REAL_PARTS), num_wait, wait, event);
+}
+
+clgemm_status clgemm_bgemm(BLAS_PARAMETERS(float))
+{
+    return gemm(context, queue, BLAS_CALL(CLGEMM_BF16, REAL_PARTS), num_wait, wait, event);
+}
+
+clgemm_status clgemm_cgemm(BLAS_PARAMETERS(cl_float2))
+{
+    return gemm(context, queue, BLAS_CALL(CLGEMM_C32, COMPLEX_PARTS), num_wait, wait, event);
+}
+
+clgemm_status clgemm_zgemm(BLAS_PARAMETERS(cl_double2))
+{
+    return gemm(context, queue, BLAS_CALL(CLGEMM_C64, COMPLEX_PARTS), num_wait, wait, event);
+}

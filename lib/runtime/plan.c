@@ -1,0 +1,255 @@
+#include "runtime/plan.h"
+
+#include "base/text.h"
+#include "runtime/context.h"
+#include "runtime/program.h"
+#include "tuning/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A family that fails to build this often is given up for the problem. */
+enum { ATTEMPTS_PER_FAMILY = 3 };
+
+static clgemm_status plan_new(clgemm_plan **out, clgemm_context *context,
+                              const struct problem *problem)
+{
+    clgemm_plan *plan = calloc(1, sizeof *plan);
+    if (!plan)
+        return clg_out_of_memory();
+    atomic_init(&plan->references, 1);
+    pthread_mutex_init(&plan->lock, NULL);
+    plan->context = clg_context_retain(context);
+    plan->problem = *problem;
+    clg_problem_print(problem, plan->problem_text);
+    clg_lower(&plan->contraction, &plan->problem);
+    plan->c_is_like_output = clg_c_is_like_output(problem);
+    for (clgemm_buffer buffer = CLGEMM_BUFFER_A; buffer < (clgemm_buffer)CLG_BUFFERS; buffer++)
+        plan->bytes[buffer] =
+            is_empty(&plan->contraction) ? 0 : (size_t)clg_problem_bytes(problem, buffer);
+    *out = plan;
+    return CLGEMM_SUCCESS;
+}
+
+static void release_kernels(clgemm_plan *plan)
+{
+    for (int i = 0; i < CLG_MAX_STEPS; i++)
+        if (plan->kernels[i])
+            clReleaseKernel(plan->kernels[i]);
+    memset(plan->kernels, 0, sizeof plan->kernels);
+}
+
+void clgemm_plan_destroy(clgemm_plan *plan)
+{
+    while (plan && atomic_fetch_sub(&plan->references, 1) == 1) {
+        clgemm_plan *unaligned = plan->unaligned;
+        release_kernels(plan);
+        pthread_mutex_destroy(&plan->lock);
+        clg_context_release(plan->context);
+        free(plan);
+        plan = unaligned;
+    }
+}
+
+/* Whether the kernels would be others if the offsets were not multiples of 16 bytes. */
+static bool relies_on_alignment(const clgemm_plan *plan)
+{
+    struct schedule other;
+    struct contraction unaligned = plan->contraction;
+    unaligned.a.aligned = unaligned.b.aligned = unaligned.c.aligned = unaligned.out.aligned = false;
+    if (clg_schedule(&other, &plan->context->device, &unaligned, &plan->choice))
+        return true;
+    for (int i = 0; i < other.count; i++) {
+        struct variant ours, theirs;
+        clg_variant_of(&ours, &plan->schedule.steps[i]);
+        clg_variant_of(&theirs, &other.steps[i]);
+        if (strcmp(ours.options, theirs.options) != 0)
+            return true;
+    }
+    return false;
+}
+
+static clgemm_status build_step(clgemm_plan *plan, int index, bool persist)
+{
+    const struct step *step = &plan->schedule.steps[index];
+    const struct device *device = &plan->context->device;
+    struct variant variant;
+    clg_variant_of(&variant, step);
+    CLG_TRY(clg_kernel_create(&plan->kernels[index], plan->context, &variant, persist));
+    size_t limit;
+    CLG_TRY(CLG_CALL(clGetKernelWorkGroupInfo, plan->kernels[index], device->id,
+                     CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL));
+    /* NVIDIA's driver says 256 of every kernel, and fits its registers to the required size. */
+    if ((size_t)step->launch.group_size > limit && !device->compute_capability)
+        return clg_fail(CLGEMM_BUILD_FAILED, "the compiled kernel allows only %zu work-items",
+                        limit);
+    plan->arguments[index] = clg_arguments_of(step);
+    plan->arguments[index].box.serial = atomic_fetch_add(&plan->context->serial, 1) + 1;
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status build(clgemm_plan *plan, const struct choice *choice, bool persist)
+{
+    struct schedule *schedule = &plan->schedule;
+    release_kernels(plan);
+    plan->choice = *choice;
+    clg_choice_print(choice, plan->kernel_text);
+    const char *refusal =
+        clg_schedule(schedule, &plan->context->device, &plan->contraction, choice);
+    if (refusal)
+        return clg_fail(CLGEMM_UNSUPPORTED, "%s declines: %s", choice->family->name, refusal);
+    for (int i = 0; i < schedule->count; i++)
+        CLG_TRY(build_step(plan, i, persist));
+    plan->needs_alignment = relies_on_alignment(plan);
+    plan->bytes[CLGEMM_BUFFER_WORKSPACE] = (size_t)schedule->workspace_bytes;
+    return clg_pool_reserve(&plan->context->pool, schedule->workspace_bytes, schedule->kept_bytes);
+}
+
+void clg_query_init(struct query *query, const clgemm_context *context,
+                    const struct problem *problem, const char *text)
+{
+    *query = (struct query){.device = &context->device, .problem = text, .filter = context->forced};
+    clg_query_ask(query, problem);
+}
+
+static void reject(struct query *query, const struct choice *choice, bool whole_family)
+{
+    int earlier = 0;
+    for (int i = 0; i < query->rejected_count; i++)
+        earlier += query->rejected[i].family == choice->family;
+    struct choice *rejected = &query->rejected[query->rejected_count++];
+    *rejected = *choice;
+    if (whole_family || earlier + 1 == ATTEMPTS_PER_FAMILY)
+        clg_choice_start(rejected, choice->family->name);
+}
+
+/* No other kernel would fare better with a mistake in the user's text. */
+static clgemm_status blame_expression(const struct formula *formula)
+{
+    for (int i = EXPRESSIONS - 1; i >= 0; i--) {
+        const char *name = clg_expression_names[i], *text = formula->expressions[i];
+        const char *complaint = clg_complaint_about((struct expression){.name = name, .text = text},
+                                                    clgemm_error_message());
+        if (*text && complaint)
+            return clg_fail(CLGEMM_BUILD_FAILED, "%s=\"%s\" does not compile: %s:1:%s", name, text,
+                            name, complaint);
+    }
+    return CLGEMM_SUCCESS;
+}
+
+/* Takes the best choice that works. */
+static clgemm_status choose_and_build(clgemm_plan *plan)
+{
+    clgemm_context *context = plan->context;
+    char build_failure[CLG_MAX_MESSAGE] = "";
+    struct query query;
+    clg_query_init(&query, context, &plan->problem, plan->problem_text);
+    while (query.rejected_count < CLG_MAX_REJECTIONS) {
+        struct choice choice;
+        pthread_mutex_lock(&context->databases_lock);
+        plan->source = clg_lookup(&choice, &context->databases, &query);
+        pthread_mutex_unlock(&context->databases_lock);
+        if (!plan->source && !query.filter.family)
+            break;
+        if (!plan->source) {
+            clg_log("%s: ignoring CLGEMM_KERNEL: %s", query.problem, clgemm_error_message());
+            query.filter.family = NULL;
+        } else if (!clg_family_trusted(context, choice.family)) {
+            reject(&query, &choice, true);
+        } else {
+            plan->source = query.filter.family ? "forced" : plan->source;
+            clgemm_status status = build(plan, &choice, true);
+            if (status != CLGEMM_BUILD_FAILED)
+                return status;
+            CLG_TRY(blame_expression(&plan->problem.formula));
+            memcpy(build_failure, clgemm_error_message(), sizeof build_failure);
+            clg_log("%s: giving up %s: %s", query.problem, plan->kernel_text, build_failure);
+            reject(&query, &choice, false);
+        }
+    }
+    if (*build_failure)
+        return clg_fail(CLGEMM_BUILD_FAILED, "%s", build_failure);
+    return CLGEMM_UNSUPPORTED; /* with the message of clg_lookup() */
+}
+
+static clgemm_status hand_over(clgemm_plan **out, clgemm_plan *plan, clgemm_status status)
+{
+    if (status)
+        clgemm_plan_destroy(plan);
+    *out = status ? NULL : plan;
+    return status;
+}
+
+clgemm_status clg_plan_create(clgemm_plan **out, clgemm_context *context,
+                              const struct problem *problem)
+{
+    clgemm_plan *plan;
+    CLG_TRY(plan_new(&plan, context, problem));
+    CLG_TRY(hand_over(out, plan, choose_and_build(plan)));
+    clg_log("%s: %s (%s)", plan->problem_text, plan->kernel_text, plan->source);
+    if (*context->record_path && !is_empty(&plan->contraction) &&
+        clg_record(context->record_path, plan->problem_text))
+        clg_log("%s", clgemm_error_message());
+    return CLGEMM_SUCCESS;
+}
+
+clgemm_status clg_plan_with(clgemm_plan **out, clgemm_context *context,
+                            const struct problem *problem, const struct choice *choice)
+{
+    clgemm_plan *plan;
+    CLG_TRY(plan_new(&plan, context, problem));
+    plan->source = "forced";
+    return hand_over(out, plan, build(plan, choice, false));
+}
+
+clgemm_status clgemm_plan_matmul(clgemm_plan **out, clgemm_context *context,
+                                 const clgemm_matmul *matmul)
+{
+    struct problem problem;
+    CLG_REQUIRE(out);
+    *out = NULL;
+    CLG_REQUIRE(context);
+    CLG_TRY(clg_problem_from_matmul(&problem, matmul));
+    return clg_plan_create(out, context, &problem);
+}
+
+clgemm_status clgemm_plan_conv(clgemm_plan **out, clgemm_context *context, const clgemm_conv *conv)
+{
+    struct problem problem;
+    CLG_REQUIRE(out);
+    *out = NULL;
+    CLG_REQUIRE(context);
+    CLG_TRY(clg_problem_from_conv(&problem, conv));
+    return clg_plan_create(out, context, &problem);
+}
+
+clgemm_status clgemm_plan_text(clgemm_plan **out, clgemm_context *context, const char *problem)
+{
+    struct problem parsed;
+    CLG_REQUIRE(out);
+    *out = NULL;
+    CLG_REQUIRE(context);
+    CLG_REQUIRE(problem);
+    CLG_TRY(clg_problem_parse(&parsed, problem, CLGEMM_F32));
+    return clg_plan_create(out, context, &parsed);
+}
+
+const char *clgemm_plan_problem(const clgemm_plan *plan)
+{
+    return plan ? plan->problem_text : "";
+}
+
+const char *clgemm_plan_kernel(const clgemm_plan *plan)
+{
+    return plan ? plan->kernel_text : "";
+}
+
+const char *clgemm_plan_source(const clgemm_plan *plan)
+{
+    return plan ? plan->source : "";
+}
+
+size_t clgemm_plan_bytes(const clgemm_plan *plan, clgemm_buffer buffer)
+{
+    return plan && (size_t)buffer < COUNT_OF(plan->bytes) ? plan->bytes[buffer] : 0;
+}

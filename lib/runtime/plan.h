@@ -1,0 +1,44 @@
+#ifndef CLG_PLAN_H
+#define CLG_PLAN_H
+
+#include "solvers/schedule.h"
+#include "tuning/lookup.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct clgemm_plan {
+    atomic_int references;
+    clgemm_context *context;
+    struct problem problem;
+    struct choice choice;
+    char problem_text[CLGEMM_MAX_TEXT], kernel_text[CLGEMM_MAX_TEXT];
+    const char *source;
+    size_t bytes[CLG_BUFFERS];
+    struct contraction contraction;
+    struct schedule schedule; /* no steps if the output is empty */
+    bool needs_alignment, c_is_like_output;
+
+    pthread_mutex_t lock; /* guards the rest: a cl_kernel holds its arguments */
+    cl_kernel kernels[CLG_MAX_STEPS];
+    struct arguments arguments[CLG_MAX_STEPS];
+    clgemm_plan *unaligned; /* made when offsets first call for it */
+};
+
+/* The plan that a user gets. */
+clgemm_status clg_plan_create(clgemm_plan **out, clgemm_context *context,
+                              const struct problem *problem);
+
+/* A plan with exactly this choice, for the tuner and the tests; CLGEMM_UNSUPPORTED if its family
+ * declines. Its binaries stay out of the cache. */
+clgemm_status clg_plan_with(clgemm_plan **out, clgemm_context *context,
+                            const struct problem *problem, const struct choice *choice);
+
+/* What the lookup is asked for a problem. `text` must outlive `query`. */
+void clg_query_init(struct query *query, const clgemm_context *context,
+                    const struct problem *problem, const char *text);
+
+/* Whether the family's probe, if it has one, gives the right product on the context's driver. */
+bool clg_family_trusted(clgemm_context *context, const struct family *family);
+
+#endif

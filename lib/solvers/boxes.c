@@ -1,0 +1,165 @@
+#include "solvers/boxes.h"
+
+/* The copy engine's limits. */
+enum { BATCH_AXIS = 4, LARGEST_BOX_SIDE = 256, LARGEST_BOX_STRIDE = 8 };
+#define STRIDE_BYTES_LIMIT (INT64_C(1) << 40)
+
+static int64_t image_count(const struct contraction *contraction)
+{
+    return contraction->window.rank ? contraction->window.images : contraction->m;
+}
+
+/* INT64_MAX if the sides do not fit. */
+static int64_t count_boxes(const struct contraction *contraction, const int *log2_side, int pixels)
+{
+    const struct window *window = &contraction->window;
+    int64_t count = 1;
+    for (int axis = 0; axis < window->rank; axis++) {
+        int side = 1 << log2_side[axis];
+        /* Along k, a pixel past the edge would multiply inputs by 0, and they may be infinite. */
+        if (window->on_b && window->output[axis] % side)
+            return INT64_MAX;
+        if (side > pixels || (side > 1 && (window->stride[axis] > LARGEST_BOX_STRIDE ||
+                                           side * window->stride[axis] > LARGEST_BOX_SIDE)))
+            return INT64_MAX;
+        count *= (window->output[axis] + side - 1) >> log2_side[axis];
+        pixels /= side;
+    }
+    return count * ceil_div(image_count(contraction), pixels);
+}
+
+int64_t clg_choose_boxes(struct box_arguments *box, const struct contraction *contraction,
+                         int pixels)
+{
+    int rank = contraction->window.rank, most = __builtin_ctz((unsigned)pixels);
+    int64_t fewest = INT64_MAX;
+    /* Of equals, the widest wins: its pixels are adjacent in memory. */
+    for (int x = rank > 0 ? most : 0; x >= 0; x--)
+        for (int y = rank > 1 ? most - x : 0; y >= 0; y--)
+            for (int z = rank > 2 ? most - x - y : 0; z >= 0; z--) {
+                const int log2_side[3] = {x, y, z};
+                int64_t count = count_boxes(contraction, log2_side, pixels);
+                for (int axis = 0; axis < rank && count < fewest; axis++)
+                    box->log2_side[axis] = log2_side[axis];
+                fewest = min64(fewest, count);
+            }
+    for (int axis = 0; axis < rank; axis++)
+        box->boxes[axis] =
+            clg_divisor(ceil_div(contraction->window.output[axis], 1 << box->log2_side[axis]));
+    return fewest;
+}
+
+struct shaper {
+    struct tensor_shape *shape;
+    int element_bytes;
+    bool fits;
+};
+
+static void set_axis(struct shaper *shaper, int axis, int64_t size, int64_t pitch, int64_t side,
+                     int64_t stride)
+{
+    int64_t bytes = size > 1 ? saturating_mul(pitch, shaper->element_bytes) : 16;
+    stride = side > 1 ? stride : 1;
+    shaper->fits &= bytes < STRIDE_BYTES_LIMIT && size <= INT32_MAX;
+    shaper->shape->size[axis] = (cl_uint)size;
+    shaper->shape->box[axis] = (cl_ushort)(side * stride);
+    shaper->shape->box_stride[axis] = (cl_ushort)stride;
+    if (axis)
+        shaper->shape->stride_bytes[axis - 1] = (cl_ulong)bytes;
+}
+
+static struct shaper start_shape(struct tensor_shape *shape, clgemm_type type, int64_t length,
+                                 int64_t box_length)
+{
+    struct shaper shaper = {shape, type_bytes(type), true};
+    set_axis(&shaper, 0, length, 1, box_length, 1);
+    for (int axis = 1; axis <= BATCH_AXIS; axis++)
+        set_axis(&shaper, axis, 1, 0, 1, 1);
+    return shaper;
+}
+
+/* The planes of a split input count as further matrices along the fastest axis. */
+static void set_batch_axes(struct shaper *shaper, const struct contraction *contraction,
+                           const struct operand *operand, int planes)
+{
+    for (int axis = 0; axis < contraction->batch_rank; axis++, planes = 1) {
+        int64_t size = contraction->batch_rank == 1 ? matrix_count(contraction, operand)
+                                                    : contraction->batch_size[axis];
+        set_axis(shaper, BATCH_AXIS - axis, (operand->batch_stride[axis] ? size : 1) * planes,
+                 planes > 1 ? operand->plane_stride : operand->batch_stride[axis], 1, 1);
+    }
+}
+
+/* Of a convolution's output, or its gradient, for boxes of so many `pixels`. */
+static void set_output_axes(struct shaper *shaper, const struct box_arguments *box,
+                            const struct window *window, int64_t pitch, int64_t pixels)
+{
+    for (int axis = 0; axis < window->rank; axis++) {
+        int64_t side = min64(pixels, 1 << box->log2_side[axis]);
+        set_axis(shaper, 1 + axis, window->output[axis], pitch, side, 1);
+        pitch *= window->output[axis];
+        pixels /= side;
+    }
+    set_axis(shaper, 1 + window->rank, window->images, pitch, pixels, 1);
+}
+
+static void set_input_axes(struct shaper *shaper, const struct box_arguments *box,
+                           const struct window *window, int pixels)
+{
+    for (int axis = 0; axis < window->rank; pixels >>= box->log2_side[axis++])
+        set_axis(shaper, 1 + axis, window->input[axis], window->input_pitch[axis],
+                 1 << box->log2_side[axis], window->stride[axis]);
+    set_axis(shaper, 1 + window->rank, window->images, window->image_pitch, pixels, 1);
+}
+
+static bool shape_input(struct box_arguments *box, const struct contraction *contraction,
+                        const struct operand *operand, int lines)
+{
+    const struct window *window = &contraction->window;
+    bool is_a = operand == &contraction->a;
+    int64_t count = is_a ? contraction->m : contraction->n;
+    int64_t depth = window->rank ? window->channels : contraction->k;
+    int step = BOX_ROW_BYTES / type_bytes(operand->type), planes = contraction->planes;
+    struct shaper shaper =
+        start_shape(is_a ? &box->a : &box->b, operand->type,
+                    operand->k_major || is_window(contraction, operand) ? depth : count, step);
+    set_batch_axes(&shaper, contraction, operand, planes);
+    if (is_window(contraction, operand)) {
+        set_input_axes(&shaper, box, window, window->on_b ? STEP_PIXELS : lines);
+    } else if (window->on_b) {
+        set_output_axes(&shaper, box, window, operand->ld, STEP_PIXELS);
+    } else if (!operand->k_major) {
+        set_axis(&shaper, 1, depth, operand->ld, step, 1);
+    } else {
+        set_axis(&shaper, 1, count, operand->ld, lines, 1);
+        if (window->rank)
+            set_axis(&shaper, 2, tap_count(window), window->tap_pitch, 1, 1);
+    }
+    return shaper.fits;
+}
+
+static bool shape_output(struct box_arguments *box, const struct contraction *contraction,
+                         int columns)
+{
+    const struct window *window = &contraction->window;
+    struct shaper shaper = start_shape(&box->out, contraction->out.type, contraction->n, columns);
+    set_batch_axes(&shaper, contraction, &contraction->out, 1);
+    if (window->rank && !window->on_b)
+        set_output_axes(&shaper, box, window, contraction->out.ld, 16);
+    else
+        set_axis(&shaper, 1, contraction->m, contraction->out.ld, 16, 1);
+    return shaper.fits;
+}
+
+const char *clg_shape_tensors(struct box_arguments *box, const struct contraction *contraction,
+                              int tile_m, int tile_n, int slab_columns)
+{
+    if (contraction->window.rank == 3 && contraction->batch * contraction->planes > 1)
+        return "a 3-D convolution leaves no axis for groups or for math=split";
+    if (contraction->batch_rank == CLGEMM_MAX_BATCH_RANK)
+        return "the copy engine has three axes for a batch";
+    bool fits = shape_input(box, contraction, &contraction->a, tile_m) &&
+                shape_input(box, contraction, &contraction->b, tile_n) &&
+                (!slab_columns || shape_output(box, contraction, slab_columns));
+    return fits ? NULL : "a stride is too large for the copy engine";
+}

@@ -1,0 +1,103 @@
+#include "solvers/choice.h"
+
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+clgemm_status clg_choice_start(struct choice *choice, const char *family)
+{
+    for (const struct family *const *each = clg_families; *each; each++)
+        if (strcmp((*each)->name, family) == 0) {
+            choice->family = *each;
+            for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+                choice->values[i] = (*each)->parameters[i].name ? ANY_VALUE : 0;
+            return CLGEMM_SUCCESS;
+        }
+    char known[128] = "";
+    for (const struct family *const *each = clg_families; *each; each++)
+        clg_append(known, sizeof known, " %s", (*each)->name);
+    return clg_fail(CLGEMM_INVALID, "unknown family \"%.64s\"; use one of%s", family, known);
+}
+
+static clgemm_status set_value(int *to, const struct parameter *parameter, int64_t value)
+{
+    for (int i = 0; i < parameter->count; i++)
+        if (parameter->values[i] == value) {
+            *to = parameter->values[i];
+            return CLGEMM_SUCCESS;
+        }
+    char known[256] = "";
+    for (int i = 0; i < parameter->count; i++)
+        clg_append(known, sizeof known, " %d", parameter->values[i]);
+    return clg_fail(CLGEMM_INVALID, "%s is %" PRId64 "; use one of%s", parameter->name, value,
+                    known);
+}
+
+clgemm_status clg_choice_set(struct choice *choice, const char *name, int64_t value)
+{
+    const struct parameter *parameters = choice->family->parameters;
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+        if (parameters[i].name && strcmp(parameters[i].name, name) == 0)
+            return set_value(&choice->values[i], &parameters[i], value);
+    char known[256] = "";
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+        if (parameters[i].name)
+            clg_append(known, sizeof known, " %s", parameters[i].name);
+    return clg_fail(CLGEMM_INVALID, "unknown parameter \"%.64s\"; %s takes%s", name,
+                    choice->family->name, known);
+}
+
+clgemm_status clg_choice_parse(struct choice *choice, const char *text)
+{
+    struct line line;
+    CLG_TRY(clg_line_split(&line, text));
+    CLG_TRY(clg_choice_start(choice, line.word));
+    for (int i = 0; i < line.count; i++) {
+        const char *end = line.pairs[i].value;
+        int64_t value;
+        if (!clg_read_number(&end, &value) || *end)
+            return clg_fail(CLGEMM_INVALID, "%s=%s: expected a whole number", line.pairs[i].key,
+                            line.pairs[i].value);
+        CLG_TRY(clg_choice_set(choice, line.pairs[i].key, value));
+    }
+    return CLGEMM_SUCCESS;
+}
+
+void clg_choice_print(const struct choice *choice, char text[CLGEMM_MAX_TEXT])
+{
+    snprintf(text, CLGEMM_MAX_TEXT, "%s", choice->family->name);
+    /* The family's own parameters say most, so they go first. */
+    for (int place = 0; place < CLG_MAX_PARAMETERS; place++) {
+        int i = (place + FIRST_OWN_PARAMETER) % CLG_MAX_PARAMETERS;
+        if (choice->family->parameters[i].name && choice->values[i] != ANY_VALUE)
+            clg_append(text, CLGEMM_MAX_TEXT, " %s=%d", choice->family->parameters[i].name,
+                       choice->values[i]);
+    }
+}
+
+struct choice clg_choice_preset(const struct family *family, int index)
+{
+    struct choice choice = {.family = family};
+    memcpy(choice.values + FIRST_OWN_PARAMETER, &family->presets[index], sizeof(struct preset));
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+        if (family->parameters[i].role == SWEPT)
+            choice.values[i] = family->parameters[i].values[0];
+    return choice;
+}
+
+bool clg_choice_equal(const struct choice *a, const struct choice *b)
+{
+    return a->family == b->family && memcmp(a->values, b->values, sizeof a->values) == 0;
+}
+
+bool clg_choice_restrict(struct choice *choice, const struct choice *filter)
+{
+    if (filter->family != choice->family)
+        return !filter->family;
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+        if (filter->values[i] != ANY_VALUE)
+            choice->values[i] = filter->values[i];
+    return true;
+}

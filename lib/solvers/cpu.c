@@ -1,0 +1,265 @@
+/* CPU devices: work-groups of one, wide vectors, packed panels and cache blocking. */
+#include "solvers/family.h"
+
+#include <math.h>
+
+enum { DOTS = FIRST_OWN_PARAMETER, VECTOR_BYTES, ROWS, VECTORS, BLOCK_K, BLOCK_KIB, SPLIT_M };
+enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20 };
+enum { SWEEP_ROWS = 16 }; /* of B at a time; a core does not keep up with twice as many streams */
+/* The columns that a sweep prefetches ahead. A whole sweep ahead overflows the second-level cache,
+ * except the larger one that comes with 512-bit vectors. */
+enum { SHORT_REACH = 256 };
+
+static const struct preset presets[] = {
+    /* dots, vector_bytes, rows, vectors, block_k, block_kib */
+    {{0, 64, 6, 4, 512, 512}},  {{0, 32, 6, 2, 256, 128}},  {{0, 16, 4, 3, 256, 128}},
+    {{0, 64, 12, 2, 384, 256}}, {{0, 64, 8, 3, 768, 768}},  {{0, 64, 12, 1, 384, 256}},
+    {{0, 64, 8, 2, 2048, 512}}, {{0, 64, 6, 4, 2048, 512}}, {{0, 32, 6, 2, 1024, 256}},
+    {{0, 32, 12, 1, 256, 128}}, {{0, 32, 4, 3, 1024, 256}}, {{1, 64, 4, 4, 1024, 256}},
+    {{1, 32, 4, 3, 4096, 256}}, {{1, 64, 2, 4, 4096, 256}}, {{1, 32, 2, 4, 4096, 256}},
+    {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}}, {{1, 32, 6, 2, 4096, 256}},
+    {{1, 64, 6, 4, 4096, 256}}, {{1, 64, 8, 3, 4096, 512}},
+};
+
+/* What follows from the parameters. */
+struct shape {
+    int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
+    int terms, k_step;         /* the values of k in a word, and in the least part of a block */
+    int short_rows, group_rows;
+    bool stages_a;
+    int64_t strips, panels;   /* register tiles down and across a matrix */
+    int64_t tiles_m, tiles_n; /* the parts that workers take */
+    int64_t slice_k, depth, blocks;
+};
+
+enum loop { PANELS, DOT_PRODUCTS, SWEEPS };
+
+/* With `dots`, nothing is packed, and B's layout decides the loop. */
+static enum loop loop_of(const struct contraction *contraction, const int *values)
+{
+    return !values[DOTS]                                      ? PANELS
+           : contraction->b.k_major || contraction->b.ld == 1 ? DOT_PRODUCTS
+                                                              : SWEEPS;
+}
+
+/* See cl/cpu/cpu_words.cl. */
+static int terms_in_a_word(const struct device *device, const struct contraction *contraction,
+                           const int *values)
+{
+    if (values[DOTS] || sum_type(contraction) != CLGEMM_I32 || contraction->a.type == CLGEMM_I32)
+        return 1;
+    return device->has_vnni && contraction->b.type == CLGEMM_I8 && !contraction->b.zero.spread ? 4
+                                                                                               : 2;
+}
+
+static struct shape shape_of(const struct device *device, const struct contraction *contraction,
+                             const int *values)
+{
+    struct shape shape = {.bytes = type_bytes(sum_type(contraction))};
+    int rows = values[ROWS];
+    shape.lanes = values[VECTOR_BYTES] / shape.bytes;
+    shape.columns = values[VECTORS] * shape.lanes;
+    shape.terms = terms_in_a_word(device, contraction, values);
+    shape.k_step = is_packed(contraction->b.type) ? 32 : shape.lanes * shape.terms;
+    shape.short_rows = (int)ceil_div(rows, 3);
+    shape.group_rows =
+        contraction->a.k_major ? rows : rows * shape.lanes / (int)gcd(rows, shape.lanes);
+    shape.strips = max64(ceil_div(contraction->m, rows), 1);
+    shape.panels = max64(ceil_div(contraction->n, shape.columns), 1);
+    /* Few channels make short spans, which several panels would each have to find again. */
+    bool joins_spans = is_window(contraction, &contraction->a) && !values[DOTS] &&
+                       contraction->window.channels <= 16 && shape.panels >= 4;
+    shape.stages_a = !contraction->a.k_major || is_coded(&contraction->a) ||
+                     type_bytes(contraction->a.type) < shape.bytes || joins_spans;
+
+    shape.slice_k = max64(ceil_div(contraction->k, contraction->slices), 1);
+    shape.blocks = ceil_div(shape.slice_k, (int64_t)values[BLOCK_K] * shape.terms);
+    shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
+
+    int64_t cached_words = loop_of(contraction, values) == SWEEPS
+                               ? shape.strips * rows + 2 * (int64_t)values[VECTORS]
+                               : shape.depth / shape.terms;
+    int64_t cached_lines = values[BLOCK_KIB] * INT64_C(1024) / (cached_words * shape.bytes);
+    int64_t most_panels = min64(max64(cached_lines / shape.columns, 1), shape.panels);
+    int64_t most_rows = MOST_SUM_BYTES / (most_panels * shape.columns * shape.bytes);
+    if (values[DOTS])
+        most_rows = min64(most_rows, cached_lines);
+    else if (shape.blocks == 1)
+        most_rows = CLGEMM_MAX_EXTENT;
+    shape.tiles_m = round_up(ceil_div(shape.strips, max64(most_rows / rows, 1)), values[SPLIT_M]);
+
+    int64_t others = saturating_mul(shape.tiles_m, contraction->batch * contraction->slices);
+    int64_t workers = device->compute_units;
+    int64_t multiple = others >= 16 * workers ? 1 : workers / gcd(workers, others);
+    if (contraction->groups || phase_count(contraction) > 1) /* their tiles differ in size */
+        multiple = workers / gcd(workers, contraction->groups ? 1 : shape.tiles_m);
+    shape.tiles_n = min64(round_up(ceil_div(shape.panels, most_panels), multiple), shape.panels);
+    return shape;
+}
+
+/* Enough pieces for workers to end together, each worth about a packing of B. */
+static int pieces_of_a_tile(const struct launch *launch, const struct shape *shape,
+                            const int *values)
+{
+    enum { FEWEST_ROWS = 48, PIECES_FOR_A_WORKER = 32 };
+    if (shape->blocks > 1 || values[DOTS])
+        return 1;
+    int64_t most =
+        shape->strips / shape->tiles_m * values[ROWS] / max64(FEWEST_ROWS, shape->group_rows);
+    int64_t wanted = PIECES_FOR_A_WORKER * launch->groups / launch->arguments.tiling.tiles;
+    return (int)max64(min64(most, wanted), 1);
+}
+
+static void lay_out_scratch(struct launch *launch, const struct shape *shape, const int *values)
+{
+    int64_t rows = ceil_div(shape->strips, shape->tiles_m) * values[ROWS];
+    int64_t columns = ceil_div(shape->panels, shape->tiles_n) * shape->columns;
+    /* A vector to spare, and an odd number of cache lines, so that neighbours fall into different
+     * sets. */
+    int64_t line_bytes = ceil_div(shape->depth / shape->terms * shape->bytes, CACHE_LINE) + 1;
+    line_bytes = (line_bytes | 1) * CACHE_LINE;
+    int64_t waiting_rows = values[DOTS] || shape->blocks > 1 ? rows : values[ROWS];
+    struct blocking *blocking = &launch->arguments.blocking;
+    blocking->parts_m = (cl_int)shape->tiles_m;
+    blocking->parts_n = (cl_int)shape->tiles_n;
+    blocking->part_rows = (cl_int)rows;
+    blocking->depth = (cl_int)shape->depth;
+    blocking->pitch = (cl_int)(line_bytes / shape->bytes);
+    int64_t at = line_bytes + (values[DOTS] ? 0 : columns * line_bytes);
+    blocking->staged_at = (cl_int)at;
+    at += values[DOTS]      ? round_up(rows * SWEEP_ROWS * shape->bytes, CACHE_LINE)
+          : shape->stages_a ? shape->group_rows * line_bytes
+                            : 0;
+    blocking->sums_at = (cl_int)at;
+    at += round_up(waiting_rows * columns * shape->bytes, CACHE_LINE);
+    blocking->worker_bytes = (cl_int)at;
+    launch->scratch_bytes = launch->groups * at + CACHE_LINE;
+}
+
+/* Cycles, fitted to the times of random shapes on two Xeons, with vectors of 32 and 64 bytes.
+ * JUMP_CYCLES and the load of SWEEPS are from a Zen 3. */
+#define MULTIPLY_CYCLES 0.7
+#define BLOCK_CYCLES 1000
+#define JUMP_CYCLES 30 /* from a tile's part of one row of B to the next, where B lies along n */
+static const struct {
+    double load; /* of a vector, into the register tile */
+    double a, b; /* for an f32 of that operand, each time that a tile reads it */
+    double sum;  /* for a vector of sums, after each block */
+} loop_cycles[] = {[PANELS] = {0.5, 0.4, 1, 2},
+                   [DOT_PRODUCTS] = {1.2, 0.5, 0.35, 16},
+                   [SWEEPS] = {0.75, 7, 0.35, 0}};
+
+static double multiply_cycles(const struct device *device, const int *values,
+                              const struct shape *shape, enum loop loop)
+{
+    int rows = values[ROWS], vectors = values[VECTORS];
+    double pieces = fmax(1, (double)values[VECTOR_BYTES] / device->vector_bytes);
+    bool spills =
+        pieces * (rows + 1) * vectors + 1 + (shape->terms == 2) > vector_registers(device);
+    return (MULTIPLY_CYCLES + loop_cycles[loop].load * (rows + vectors) / (rows * vectors)) *
+           pieces * (spills ? 2.5 : 1);
+}
+
+/* The cycles of the largest tile. */
+static double tile_cycles(const struct device *device, const struct contraction *contraction,
+                          const int *values, const struct shape *shape)
+{
+    const enum loop loop = loop_of(contraction, values);
+    int64_t panels = ceil_div(shape->panels, shape->tiles_n);
+    int64_t columns = min64(panels * shape->columns, contraction->n);
+    double rows =
+        (double)min64(ceil_div(shape->strips, shape->tiles_m) * values[ROWS],
+                      round_up(contraction->m, loop == PANELS ? shape->short_rows : values[ROWS]));
+    /* A dot product has a vector to itself, and a step takes as many values of k as it has lanes.
+     */
+    bool dots = loop == DOT_PRODUCTS;
+    double vectors = (double)(dots ? round_up(columns, values[VECTORS]) : panels * values[VECTORS]);
+    double steps = (double)ceil_div(shape->slice_k, dots ? shape->lanes : shape->terms);
+
+    double per_step = rows * vectors * multiply_cycles(device, values, shape, loop);
+    if (loop == PANELS) /* packing B, and staging A */
+        per_step += vectors * (contraction->b.k_major ? 6 : 2) + (shape->stages_a ? 2 * rows : 0);
+    if (!dots && !contraction->b.k_major &&
+        contraction->n % shape->columns) /* its edge, by elements */
+        per_step += 2.0 * shape->lanes * (loop == SWEEPS ? rows / values[ROWS] : 1);
+    if (!contraction->b.k_major && columns < contraction->n)
+        per_step += JUMP_CYCLES * shape->terms;
+    double reading = (loop_cycles[loop].a * rows + loop_cycles[loop].b * (double)columns) *
+                     (double)shape->slice_k * shape->bytes / 4 / shape->terms;
+    double per_block = BLOCK_CYCLES + rows * vectors * loop_cycles[loop].sum;
+    double writing = fmin(rows, (double)contraction->m) * (double)columns *
+                     (contraction->out.strided ? 6.5 : 1.5);
+    return steps * per_step + reading + (double)shape->blocks * per_block + writing;
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[][CLG_MAX_SOURCES] = {
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_words.cl", "cpu_block.cl", "cpu_pack.cl",
+         "cpu_prefetch.cl", "cpu_panels.cl", "cpu_shares.cl", "cpu.cl"},
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu_thin.cl",
+         "cpu_shares.cl", "cpu.cl"},
+        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_sweeps.cl", "cpu_thin.cl",
+         "cpu_shares.cl", "cpu.cl"},
+    };
+    const struct operand *a = &contraction->a, *b = &contraction->b;
+    if (!device->is_cpu)
+        return "the device is not a CPU";
+    if (values[DOTS] && contraction->window.on_b)
+        return "dots have no filter gradient over a window";
+    if (loop_of(contraction, values) == DOT_PRODUCTS && !a->k_major && a->ld != 1)
+        return "dots need A contiguous along k if B is";
+    struct shape shape = shape_of(device, contraction, values);
+    if (shape.tiles_m > shape.strips)
+        return "there are too few rows for split_m";
+    const char *refusal = clg_tile(launch, contraction, shape.tiles_m, shape.tiles_n,
+                                   ceil_div(contraction->k, shape.k_step), 1);
+    if (refusal)
+        return refusal;
+    launch->sources = sources[loop_of(contraction, values)];
+    launch->group_size = 1;
+    launch->groups = min64(launch->groups, device->compute_units);
+    launch->counter_bytes = launch->groups * CACHE_LINE;
+    launch->arguments.blocking.pieces = pieces_of_a_tile(launch, &shape, values);
+    lay_out_scratch(launch, &shape, values);
+    clg_define_run(launch, contraction, shape.lanes, false);
+    clg_define(launch, "VECTOR_LANES", shape.lanes);
+    clg_define(launch, "TERMS", shape.terms);
+    clg_define(launch, "K_STEP", shape.k_step);
+    clg_define(launch, "B_STEP_BYTES", bytes_of(b->type, shape.k_step));
+    clg_define(launch, "SHORT_ROWS", shape.short_rows);
+    clg_define(launch, "GROUP_ROWS", shape.group_rows);
+    clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
+    clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
+    clg_define(launch, "STAGES_A", shape.stages_a);
+    /* Workers never end quite together, least of all with large pieces. */
+    double turns = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units) +
+                   (launch->groups > 1 ? 0.15 / launch->arguments.blocking.pieces : 0);
+    launch->microseconds = clg_kernel_microseconds(
+        device, contraction, turns * tile_cycles(device, contraction, values, &shape));
+    return NULL;
+}
+
+const struct family clg_cpu_family =
+    {
+        .name = "cpu",
+        .revision = 1,
+        .parameters =
+            {
+                SPLIT_K_PARAMETER,
+                [TURN] = {"turn", SWEPT, VALUES(0, 1), .is_optional = true},
+                [DOTS] = {"dots", COMPILED, VALUES(0, 1)},
+                [VECTOR_BYTES] = {"vector_bytes", COMPILED, VALUES(16, 32, 64)},
+                [ROWS] = {"rows", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 7, 8, 9, 12)},
+                [VECTORS] = {"vectors", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 8)},
+                [BLOCK_K] = {"block_k", RUN_TIME,
+                             VALUES(32, 64, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096)},
+                [BLOCK_KIB] = {"block_kib", RUN_TIME,
+                               VALUES(16, 32, 64, 128, 256, 384, 512, 768, 1024)},
+                [SPLIT_M] = {"split_m", SWEPT, VALUES(1, 2, 3, 4, 6, 8, 12, 16, 32, 64)},
+            },
+        .presets = presets,
+        .preset_count = COUNT_OF(presets),
+        .configure = configure,
+};

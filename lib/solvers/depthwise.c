@@ -1,0 +1,128 @@
+/* Convolutions with few channels in a group, on CPUs and GPUs. A first layer is one such group. */
+#include "solvers/family.h"
+
+#include <math.h>
+
+enum { WIDTH = FIRST_OWN_PARAMETER, PIXELS, BLOCK, GROUP, ROUNDS };
+enum { MOST_CHANNELS = 16, MOST_TAPS_IN_A_ROW = 16, MOST_REACH = 64, MOST_LOCAL_BYTES = 64 << 10 };
+
+static const struct preset presets[] = {
+    /* width, pixels, block, group, rounds */
+    {{4, 4, 32, 128, 2}},    {{8, 2, 32, 128, 2}},    {{8, 4, 32, 128, 1}},   {{4, 7, 64, 256, 1}},
+    {{4, 14, 32, 64, 1}},    {{8, 4, 64, 128, 2}},    {{4, 7, 32, 128, 1}},   {{4, 2, 32, 256, 4}},
+    {{2, 4, 32, 128, 2}},    {{1, 4, 32, 128, 2}},    {{16, 7, 128, 1, 64}},  {{8, 7, 128, 1, 64}},
+    {{8, 8, 64, 1, 256}},    {{16, 8, 64, 1, 256}},   {{4, 7, 32, 1, 64}},    {{1, 4, 16, 1, 64}},
+    {{16, 4, 128, 1, 1024}}, {{16, 2, 128, 1, 1024}}, {{8, 7, 256, 1, 1024}},
+};
+
+static int64_t reach_of(const struct window *window, int pixels)
+{
+    return (pixels - 1) * window->stride[0] + (window->filter[0] - 1) * window->dilation[0] + 1;
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values)
+{
+    const struct window *window = &contraction->window;
+    double taps = (double)window->filter[0], width = values[WIDTH], pixels = values[PIXELS];
+    bool adjacent = contraction->n == 1 && window->channels == 1;
+    double loads = fmin((double)reach_of(window, values[PIXELS]), pixels * taps) *
+                   (adjacent ? 1 : width / (double)gcd(contraction->n, values[WIDTH]));
+    double rows = (double)contraction->k / taps,
+           runs = ceil(fmin(values[BLOCK], (double)(contraction->n * contraction->batch)) / width);
+    double strips = launch->arguments.strips.in_a_tile;
+    double sharing = (double)contraction->k * runs * width;
+    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    if (device->is_cpu) {
+        double pieces = fmax(1, width * type_bytes(sum_type(contraction)) / device->vector_bytes);
+        /* Only the sums must stay in registers, with a few to work in. */
+        double spills = pieces * (pixels + 3) > vector_registers(device) ? 2 : 1;
+        double per_run =
+            rows * (pieces * spills * (pixels * taps + (loads + taps) / 2) + 6) + 6 * pixels;
+        double slow = values[GROUP] > 1 ? 4 : 1;
+        return clg_kernel_microseconds(
+            device, contraction, groups * slow * (strips * runs * per_run + 3 * sharing + 500));
+    }
+    double per_run =
+        rows * (pixels * taps * width + loads * (6 + width / 2) + 3 * taps) + 12 * pixels + 60;
+    double idle = (double)round_up(values[GROUP], 32) / values[GROUP];
+    double throughput = groups * idle * (strips * runs * per_run + 20 * sharing) / 70;
+    double waits =
+        ceil(groups * idle * values[GROUP] / 1024) * (1500 + values[ROUNDS] * rows * 300);
+    return clg_kernel_microseconds(device, contraction, fmax(throughput, waits));
+}
+
+static void define_geometry(struct launch *launch, const struct device *device,
+                            const struct contraction *contraction, int width)
+{
+    const struct window *window = &contraction->window;
+    const struct contraction wide = clg_groups_side_by_side(contraction);
+    clg_define_run(launch, &wide, width, true);
+    clg_define(launch, "VECTOR_LANES", width);
+    clg_define(launch, "ALIGNED_INPUT",
+               width * type_bytes(wide.a.type) <= 16 && clg_whole_vectors(&wide, &wide.a, width));
+    clg_define(launch, "GROUP_INS", window->channels);
+    clg_define(launch, "GROUP_OUTS", group_outputs(contraction));
+    clg_define(launch, "FILTER", window->filter[0]);
+    clg_define(launch, "STRIDE", window->stride[0]);
+    clg_define(launch, "DILATION", window->dilation[0]);
+    clg_define(launch, "TERM_COUNT", contraction->k);
+    /* A GPU's warp would mostly run both versions of a row. */
+    clg_define(launch, "SPECIALISES", device->is_cpu);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[] = {COMMON_SOURCES, "depthwise.cl", NULL};
+    const struct window *window = &contraction->window;
+    int64_t channels = contraction->n * contraction->batch;
+    if (!window->rank || window->on_b || phase_count(contraction) > 1 || !contraction->k)
+        return "it has only forward convolutions, and data gradients at stride 1";
+    if (window->channels > MOST_CHANNELS || channels > INT64_C(1) << 30)
+        return "a group has too many channels";
+    if (window->filter[0] > MOST_TAPS_IN_A_ROW || reach_of(window, values[PIXELS]) > MOST_REACH)
+        return "a strip reaches too far";
+    if (saturating_mul(window->input_pitch[1], type_bytes(contraction->a.type)) > INT32_MAX)
+        return "a row of the input is too long";
+    if (channels % values[WIDTH] || values[WIDTH] > values[BLOCK])
+        return "the channels are not whole vectors";
+    if (contraction->k * values[BLOCK] * type_bytes(sum_type(contraction)) >
+        min64(device->local_bytes, MOST_LOCAL_BYTES))
+        return "the device has too little local memory";
+    int64_t in_a_row = ceil_div(window->output[0], values[PIXELS]);
+    int64_t strips = contraction->m / window->output[0] * in_a_row;
+    int64_t at_once = max64(values[GROUP] / (values[BLOCK] / values[WIDTH]), 1);
+    int64_t tiles_m = max64(ceil_div(strips, at_once * values[ROUNDS]), 1);
+    if (device->is_cpu) /* so that the cores end together */
+        tiles_m = round_up(tiles_m, device->compute_units);
+    int64_t in_a_tile = max64(round_up(ceil_div(strips, tiles_m), at_once), 1);
+    const struct contraction whole = {.batch = 1, .slices = 1};
+    const char *refusal = clg_tile(launch, &whole, ceil_div(strips, in_a_tile),
+                                   ceil_div(channels, values[BLOCK]), 0, 1);
+    if (refusal)
+        return refusal;
+    launch->arguments.strips =
+        (struct strip_arguments){clg_divisor(in_a_row), (cl_int)strips, (cl_int)in_a_tile};
+    launch->sources = sources;
+    launch->group_size = values[GROUP];
+    define_geometry(launch, device, contraction, values[WIDTH]);
+    launch->microseconds = estimate(launch, device, contraction, values);
+    return NULL;
+}
+
+const struct family clg_depthwise_family = {
+    .name = "depthwise",
+    .revision = 1,
+    .parameters =
+        {
+            [WIDTH] = {"width", COMPILED, VALUES(1, 2, 4, 8, 16)},
+            [PIXELS] = {"pixels", COMPILED, VALUES(1, 2, 4, 6, 7, 8, 12, 14)},
+            [BLOCK] = {"block", COMPILED, VALUES(16, 32, 64, 128, 256)},
+            [GROUP] = {"group", COMPILED, VALUES(1, 32, 64, 128, 256)},
+            [ROUNDS] = {"rounds", RUN_TIME, VALUES(1, 2, 4, 8, 16, 64, 256, 1024)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .configure = configure,
+};

@@ -1,0 +1,64 @@
+/* The fallback that runs on any device, and the best choice for batches of tiny matrices. */
+#include "solvers/family.h"
+
+#include <math.h>
+
+enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, GROUP };
+
+static const struct preset presets[] = {
+    /* rows, columns, group */
+    {{4, 4, 64}}, {{4, 1, 128}}, {{1, 1, 128}}, {{9, 1, 128}},
+    {{9, 4, 64}}, {{4, 4, 16}},  {{4, 4, 1}},
+};
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values)
+{
+    /* Instructions for each work-item: loads cost most, above all where neighbours' are apart. */
+    double rows = values[ROWS], columns = values[COLUMNS];
+    double loads = rows * (contraction->window.rank ? 10 : 6) +
+                   columns * (contraction->b.k_major ? 24 : 4 + 2 * columns);
+    if (!device->is_cpu && contraction->window.rank && contraction->batch > 1) /* a sector each */
+        loads += rows * 200 / ceil((double)contraction->window.channels / 4) /
+                 ceil((double)contraction->n / columns);
+    double steps = launch->arguments.tiling.slice_steps;
+    double work = steps * (rows * columns + loads) + 100 + 10 * rows * columns;
+    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    if (device->is_cpu)
+        return clg_kernel_microseconds(device, contraction, groups * values[GROUP] * work / 6);
+    double throughput = groups * (double)round_up(values[GROUP], 32) * work / 70;
+    return clg_kernel_microseconds(device, contraction, throughput + work + steps * 130);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[] = {COMMON_SOURCES, "direct.cl", NULL};
+    const char *refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[ROWS]),
+                                   ceil_div(contraction->n, values[COLUMNS]), contraction->k, 1);
+    if (refusal)
+        return refusal;
+    launch->sources = sources;
+    clg_tile_per_item(launch, values[GROUP]);
+    clg_define_run(launch, contraction, values[COLUMNS], false);
+    /* A compiler need not unroll the loops over lines, nor those over a window's axes in them. */
+    launch->turns = (launch->arguments.tiling.slice_steps + INT64_C(100)) *
+                    (values[ROWS] + values[COLUMNS] + 2) * (contraction->window.rank + 1);
+    launch->microseconds = estimate(launch, device, contraction, values);
+    return NULL;
+}
+
+const struct family clg_direct_family = {
+    .name = "direct",
+    .revision = 1,
+    .parameters =
+        {
+            SPLIT_K_PARAMETER,
+            [ROWS] = {"rows", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 8, 9, 12)},
+            [COLUMNS] = {"columns", COMPILED, VALUES(1, 2, 4, 8)},
+            [GROUP] = {"group", COMPILED, VALUES(1, 16, 32, 64, 128, 256)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .configure = configure,
+};

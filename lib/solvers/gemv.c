@@ -1,0 +1,117 @@
+/* Products with few rows on a GPU, which take as long as reading B does. On a CPU, the dots of the
+ * cpu family do the same job. */
+#include "solvers/family.h"
+
+#include <math.h>
+
+enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, LANES, GROUP, UNROLL };
+enum { WIDEST_VECTOR = 8, MOST_ROWS = 64, MOST_SUMS = 64 };
+
+static const struct preset presets[] = {
+    /* rows, columns, lanes, group, unroll */
+    {{1, 2, 32, 128, 4}}, {{1, 4, 128, 128, 2}}, {{1, 1, 128, 128, 2}}, {{2, 2, 128, 128, 4}},
+    {{2, 2, 32, 128, 4}}, {{2, 4, 32, 128, 2}},  {{4, 2, 64, 128, 2}},  {{4, 4, 32, 128, 2}},
+    {{8, 2, 64, 128, 2}}, {{16, 4, 32, 128, 1}}, {{1, 1, 32, 256, 8}},  {{1, 2, 16, 256, 8}},
+    {{1, 4, 16, 256, 4}}, {{2, 4, 16, 256, 8}},  {{4, 1, 16, 256, 8}},  {{1, 1, 16, 64, 4}},
+    {{1, 2, 16, 16, 1}},
+};
+
+static bool takes_vectors(const struct contraction *contraction, const struct operand *operand,
+                          int width)
+{
+    if (operand->strided || operand->ones) /* these are gathered */
+        return contraction->k % width == 0;
+    return (type_bytes(operand->type) <= 4 || width <= 2) &&
+           clg_whole_vectors(contraction, operand, width);
+}
+
+/* The elements of one load; 0 if there is no such load. */
+static int vector_width(const struct contraction *contraction, const int *values)
+{
+    if (!contraction->b.k_major)
+        return takes_vectors(contraction, &contraction->b, values[COLUMNS]) ? values[COLUMNS] : 0;
+    int width = contraction->a.k_major ? WIDEST_VECTOR : 1;
+    while (width > 1 && !(takes_vectors(contraction, &contraction->a, width) &&
+                          takes_vectors(contraction, &contraction->b, width)))
+        width /= 2;
+    return width;
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values, int width)
+{
+    /* Instructions of a work-item. Each load brings a few with it, and so does each conversion. */
+    bool k_major = contraction->b.k_major;
+    double rows = values[ROWS], columns = values[COLUMNS], terms = k_major ? width : 1;
+    double a_cost = type_bytes(contraction->a.type) < 4,
+           b_cost = type_bytes(contraction->b.type) < 4;
+    b_cost += is_coded(&contraction->b) ? 3 : 0;
+    double per_step = terms * (rows * columns + rows * a_cost + columns * b_cost) +
+                      15 * (rows + (k_major ? columns : 1));
+    double steps = launch->arguments.tiling.slice_steps,
+           items = (double)round_up(values[GROUP], 32);
+    double ends = 44 + 15 * rows * columns;
+    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    if (device->is_cpu)
+        return clg_kernel_microseconds(device, contraction,
+                                       groups * items * (steps * per_step + ends));
+    double bytes = rows * type_bytes(contraction->a.type) * (k_major ? terms : 0.56) +
+                   (double)bytes_of(contraction->b.type, (int64_t)(columns * terms));
+    /* Along n, the fewer work-items share a row of B, the more of each cache line they waste. */
+    bytes += k_major ? 0 : 96.0 * values[LANES] / values[GROUP];
+    double throughput = groups * items * (steps * fmax(per_step / 190, bytes / 72) + ends / 100);
+    double registers = fmax(32, 26 + rows * columns + 0.9 * (rows + columns) * terms);
+    double resident = fmax(1, floor(65536 / items / registers));
+    /* The steps that unrolling leaves over each wait for their own loads. */
+    double waits = floor(steps / values[UNROLL]) + fmod(steps, values[UNROLL]);
+    double alone = 580 * waits + steps * (120 + per_step + 3.5 * bytes) + 11 * values[LANES] + 400;
+    return clg_gpu_microseconds(device, contraction, throughput, ceil(groups / resident) * alone);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[] = {COMMON_SOURCES, "gemv.cl", NULL};
+    if (contraction->window.rank)
+        return "it has no convolution over a window";
+    if (contraction->m > MOST_ROWS * max64(contraction->groups, 1))
+        return "there are too many rows";
+    if (values[LANES] > values[GROUP] || values[ROWS] * values[COLUMNS] > MOST_SUMS)
+        return "the work-items cannot hold the tile";
+    int width = vector_width(contraction, values);
+    if (!width)
+        return "a work-item's columns are not an aligned vector of B";
+    int64_t columns = (int64_t)values[GROUP] / values[LANES] * values[COLUMNS];
+    if (values[ROWS] * columns * (values[LANES] + 1) * type_bytes(sum_type(contraction)) >
+        device->local_bytes)
+        return "the device has too little local memory";
+    int64_t step = (int64_t)values[LANES] * (contraction->b.k_major ? width : 1);
+    const char *refusal =
+        clg_tile(launch, contraction, ceil_div(contraction->m, values[ROWS]),
+                 ceil_div(contraction->n, columns), ceil_div(contraction->k, step), MOST_ROWS);
+    if (refusal)
+        return refusal;
+    launch->sources = sources;
+    launch->group_size = values[GROUP];
+    clg_define_run(launch, contraction, (int)min64(values[COLUMNS], 2), false);
+    clg_define(launch, "VECTOR_LANES", width);
+    launch->microseconds = estimate(launch, device, contraction, values, width);
+    return NULL;
+}
+
+const struct family clg_gemv_family = {
+    .name = "gemv",
+    .revision = 1,
+    .parameters =
+        {
+            SPLIT_K_PARAMETER,
+            [ROWS] = {"rows", COMPILED, VALUES(1, 2, 4, 8, 16)},
+            [COLUMNS] = {"columns", COMPILED, VALUES(1, 2, 4, 8)},
+            [LANES] = {"lanes", COMPILED, VALUES(4, 8, 16, 32, 64, 128)},
+            [GROUP] = {"group", COMPILED, VALUES(16, 32, 64, 128, 256)},
+            [UNROLL] = {"unroll", COMPILED, VALUES(1, 2, 4, 8)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .configure = configure,
+};

@@ -1,0 +1,263 @@
+/* NVIDIA's sm_90: the copy engine feeds asynchronous tensor cores in persistent work-groups. */
+#include "solvers/boxes.h"
+#include "solvers/tensor_cores.h"
+
+#include <math.h>
+
+enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STAGES, PING_PONG, LEAD, BAND };
+
+static const struct preset presets[] = {
+    /* tile_m, tile_n, stages, ping_pong, lead, band */
+    {{128, 256, 4, 0, 3, 16}}, {{256, 128, 4, 0, 3, 4}}, {{128, 192, 5, 0, 3, 4}},
+    {{128, 224, 4, 0, 3, 4}},  {{256, 192, 3, 0, 0, 4}}, {{256, 160, 4, 0, 2, 4}},
+    {{128, 192, 5, 1, 0, 4}},  {{128, 160, 5, 1, 0, 4}}, {{128, 128, 6, 1, 0, 4}},
+    {{128, 128, 6, 0, 3, 4}},  {{128, 160, 5, 0, 3, 4}}, {{64, 256, 4, 1, 0, 4}},
+    {{256, 64, 5, 0, 3, 4}},   {{128, 64, 8, 1, 0, 4}},  {{128, 64, 8, 0, 0, 4}},
+    {{128, 96, 6, 0, 3, 4}},   {{64, 128, 8, 0, 0, 4}},  {{64, 128, 6, 1, 0, 2}},
+    {{64, 64, 8, 0, 0, 4}},    {{64, 32, 8, 0, 0, 4}},   {{128, 32, 8, 1, 0, 4}},
+    {{128, 128, 2, 0, 0, 4}},  {{128, 160, 2, 0, 0, 4}}, {{128, 64, 3, 0, 0, 4}},
+    {{128, 192, 5, 0, 0, 8}},  {{256, 128, 4, 0, 0, 4}}, {{128, 240, 4, 0, 3, 4}},
+    {{64, 48, 12, 0, 0, 4}},   {{64, 16, 12, 0, 0, 4}},  {{64, 192, 6, 0, 0, 4}},
+    {{64, 64, 4, 0, 0, 4}},
+};
+
+enum {
+    LOCAL_BYTES = 225 << 10, /* and 1 KiB each for the driver and for barriers and drafts */
+    MOST_SUMS = 192,
+    SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
+    MOST_SLABS = 4,
+    WIDEST_SLAB = 64,
+    /* From this k on, the truncation within a step is no more than a sum in f32 may lose. */
+    LEAST_K_OF_BYTE_FLOATS = 512,
+    MOST_STEPS_IN_A_TURN = 16384, /* the wait for a turn is bounded */
+    CACHED_BYTES = 20 << 20,      /* the L2 cache is two halves of 25 MiB that share data */
+    MAP_ENTRIES = 1024,
+    MAP_CACHE_BYTES = 3 * MAP_ENTRIES * 256,
+};
+
+struct shape {
+    int consumers, sums;  /* warpgroups that multiply; registers of a work-item */
+    int a_bytes, b_bytes; /* of one plane of a stage */
+    int slices;           /* the 32-byte parts of a step that hold anything */
+    int64_t steps_per_tap;
+    int spare_bytes, slab_columns, slabs;
+    bool promotes, take_turns, stores_boxes, stores_runs;
+};
+
+static bool takes_byte_floats(const struct contraction *contraction)
+{
+    return contraction->k >= LEAST_K_OF_BYTE_FLOATS;
+}
+
+static bool has_long_epilogue(const struct contraction *contraction)
+{
+    return contraction->epilogue.activation > CLGEMM_CLAMP ||
+           contraction->epilogue.expression.text || type_bytes(contraction->out.type) == 1;
+}
+
+static void choose_stores(struct shape *shape, const struct contraction *contraction, int tile_n)
+{
+    const int column_bytes = shape->consumers * 4 * 16 * 2; /* in a slab of each warp */
+    shape->stores_runs = shape->spare_bytes >= WIDEST_SLAB * column_bytes &&
+                         (has_long_epilogue(contraction) || phase_count(contraction) > 1);
+    shape->slab_columns =
+        shape->stores_runs ? WIDEST_SLAB : (int)min64(WIDEST_SLAB, tile_n & -tile_n);
+    shape->slabs = shape->stores_runs;
+    if (!shape->stores_runs && type_bytes(contraction->out.type) == 2 && shape->spare_bytes > 0 &&
+        !contraction->out.strided)
+        shape->slabs = (int)min64(shape->spare_bytes / (column_bytes * shape->slab_columns),
+                                  MOST_SLABS * WIDEST_SLAB / shape->slab_columns);
+    shape->stores_boxes = shape->slabs && !shape->stores_runs && phase_count(contraction) == 1 &&
+                          clg_whole_vectors(contraction, &contraction->out, 8);
+}
+
+static struct shape shape_of(const struct contraction *contraction, const int *values)
+{
+    struct shape shape;
+    int tile_m = values[TILE_M], tile_n = values[TILE_N];
+    shape.consumers = values[PING_PONG] || tile_m > 64 ? 2 : 1;
+    int blocks = tile_m / 64 / (values[PING_PONG] ? 1 : shape.consumers);
+    shape.promotes =
+        contraction->planes > 1 || contraction->whole_numbers || has_byte_floats(contraction);
+    shape.take_turns =
+        shape.promotes && shape.consumers == 2 && !values[PING_PONG] && !values[LEAD];
+    shape.sums = (blocks + shape.promotes) * tile_n / 2;
+    shape.a_bytes = tile_m * BOX_ROW_BYTES;
+    shape.b_bytes = (int)round_up(tile_n, contraction->b.k_major ? 1 : 64) * BOX_ROW_BYTES;
+    int64_t tap_bytes = (contraction->window.rank ? contraction->window.channels : contraction->k) *
+                        type_bytes(contraction->a.type);
+    shape.slices = tap_bytes <= 32 ? 1 : tap_bytes <= 64 ? 2 : 4;
+    shape.steps_per_tap = ceil_div(tap_bytes, BOX_ROW_BYTES);
+    shape.spare_bytes =
+        LOCAL_BYTES - values[STAGES] * contraction->planes * (shape.a_bytes + shape.b_bytes);
+    choose_stores(&shape, contraction, tile_n);
+    return shape;
+}
+
+static double straddling(const struct contraction *contraction, const struct operand *operand)
+{
+    return straddles(contraction, operand, SECTOR_BYTES)       ? 1.5
+           : straddles(contraction, operand, CACHE_LINE_BYTES) ? 1.2
+                                                               : 1;
+}
+
+/* Cycles of the copy engine for one plane of a step. It is slowed by windows, by boxes that are
+ * mostly outside, and by boxes that start within a cache line. */
+static double loading_of(const struct contraction *contraction, const int *values,
+                         const struct shape *shape)
+{
+    const struct operand *a = &contraction->a, *b = &contraction->b;
+    double outside = !a->k_major && 2 * contraction->m < values[TILE_M] ? 2.6 : 1;
+    double a_cost = (is_window(contraction, a) ? 1.6 : outside) * straddling(contraction, a);
+    double b_cost = !b->k_major && values[TILE_N] % 64 ? 2.5 : straddling(contraction, b);
+    return (shape->a_bytes * a_cost + shape->b_bytes * b_cost) / 72;
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values,
+                       const struct shape *shape)
+{
+    /* Cycles for a step. A narrow product waits for A to come from local memory. */
+    double tile_m = values[TILE_M], tile_n = values[TILE_N], planes = contraction->planes;
+    double products = planes * (planes + 1) / 2 * shape->slices * tile_m / 64;
+    double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.08;
+    if (shape->promotes && planes == 1) /* only another consumer can fill the pauses */
+        multiplying *= shape->take_turns ? 1.05 : values[LEAD] ? 1.2 : 1.7;
+    double loading = planes * loading_of(contraction, values, shape);
+    double per_step = fmax(fmax(multiplying, loading), 1900.0 / values[STAGES]) +
+                      0.25 * fmin(multiplying, loading);
+    double loop = launch->arguments.tiling.slice_steps * per_step;
+
+    bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
+    double writing = 300 + tile_m * tile_n /
+                               (shape->stores_boxes     ? 16
+                                : shape->stores_runs    ? 12
+                                : shape->slabs || pairs ? 5.4
+                                                        : 2);
+    if (has_long_epilogue(contraction))
+        writing += tile_m * tile_n / (shape->stores_runs ? 5 : 2);
+    writing -= fmin(writing / 2, values[LEAD] * multiplying / 4);
+    int64_t empty = contraction->groups / 2 * ceil_div(contraction->n, values[TILE_N]);
+    double share = (double)(launch->arguments.tiling.tiles - empty) / device->compute_units;
+    double tiles = ceil(share);
+    double cycles = values[PING_PONG]
+                        ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop + 1.5 * writing
+                        : tiles * (loop + writing);
+    /* All compute units draw on one L2 cache. */
+    double cached = share * launch->arguments.tiling.slice_steps * planes *
+                    (shape->a_bytes + shape->b_bytes) / 45.5;
+    return clg_kernel_microseconds(device, contraction, 2900 + fmax(cycles, cached));
+}
+
+static void define_shape(struct launch *launch, const struct shape *shape)
+{
+    clg_define(launch, "CONSUMERS", shape->consumers);
+    clg_define(launch, "TRADES_REGISTERS",
+               shape->consumers == 2 && shape->sums > SUMS_WITHOUT_TRADING);
+    clg_define(launch, "PROMOTES", shape->promotes);
+    clg_define(launch, "TAKE_TURNS", shape->take_turns);
+    clg_define(launch, "A_BYTES", shape->a_bytes);
+    clg_define(launch, "B_BYTES", shape->b_bytes);
+    clg_define(launch, "SLICES", shape->slices);
+    clg_define(launch, "SLAB_COLUMNS", shape->slab_columns);
+    clg_define(launch, "SLABS", shape->slabs);
+    clg_define(launch, "STORES_BOXES", shape->stores_boxes);
+    clg_define(launch, "MAP_ENTRIES", MAP_ENTRIES);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+#define SOURCES(steps, stores)                                                                     \
+    {                                                                                              \
+        COMMON_SOURCES, "ptx.cl", "sm_90a.cl", "wgmma.cl", "tensor_map.cl", "hopper_load.cl",      \
+            steps, "hopper_store.cl", stores, "hopper.cl"                                          \
+    }
+    static const char *const sources[2][2][CLG_MAX_SOURCES] = {
+        {SOURCES("hopper_chained.cl", "hopper_pairs.cl"),
+         SOURCES("hopper_chained.cl", "hopper_runs.cl")},
+        {SOURCES("hopper_promoted.cl", "hopper_pairs.cl"),
+         SOURCES("hopper_promoted.cl", "hopper_runs.cl")},
+    };
+    const struct window *window = &contraction->window;
+    if (device->compute_capability != 90)
+        return "it needs an NVIDIA GPU of compute capability 9.0";
+    if (contraction->a.type == CLGEMM_F64)
+        return "it has no f64";
+    if (window->on_b && (window->channels % 64 || values[TILE_N] % 64))
+        return "a filter gradient needs tile_n and the input's channels in multiples of 64";
+    const char *refusal = tensor_core_refusal(contraction);
+    if (refusal)
+        return refusal;
+    if (has_byte_floats(contraction) && !takes_byte_floats(contraction))
+        return "8-bit floats need pack_a and pack_b unless k is long";
+    struct shape shape = shape_of(contraction, values);
+    if (shape.sums > MOST_SUMS)
+        return "the tile needs too many registers";
+    if (values[LEAD] &&
+        (values[PING_PONG] || shape.consumers < 2 || values[LEAD] >= values[STAGES]))
+        return "a lead needs two consumers that share a tile, and more stages than that";
+    if (shape.spare_bytes < 0)
+        return "the device has too little local memory";
+
+    struct box_arguments *box = &launch->arguments.box;
+    double lines = (double)contraction->batch * (double)contraction->n;
+    box->output_passes =
+        lines * (double)contraction->m * type_bytes(contraction->out.type) > CACHED_BYTES;
+    box->b_passes = !window->rank && contraction->m <= values[TILE_M] &&
+                    (contraction->batch == 1 || contraction->b.batch_stride[0]) &&
+                    lines * (double)contraction->k * type_bytes(contraction->b.type) > CACHED_BYTES;
+    box->steps_per_tap = clg_divisor(shape.steps_per_tap);
+    int64_t boxes = clg_choose_boxes(box, contraction, window->on_b ? STEP_PIXELS : values[TILE_M]);
+    int64_t steps = (window->rank ? tap_count(window) : 1) * shape.steps_per_tap;
+    refusal = clg_tile(
+        launch, contraction, window->on_b ? ceil_div(contraction->m, values[TILE_M]) : boxes,
+        ceil_div(contraction->n, values[TILE_N]), window->on_b ? boxes : steps, values[BAND]);
+    if (!refusal)
+        refusal = clg_shape_tensors(box, contraction, values[TILE_M], values[TILE_N],
+                                    shape.stores_boxes ? shape.slab_columns : 0);
+    if (refusal)
+        return refusal;
+    if (values[PING_PONG] && launch->arguments.tiling.slice_steps > MOST_STEPS_IN_A_TURN)
+        return clg_needs_slices;
+
+    launch->sources = sources[shape.promotes][shape.stores_runs];
+    launch->sm_90a = launch->keeps_scratch = true;
+    launch->scratch_bytes = MAP_CACHE_BYTES;
+    /* The fewest groups that need no more rounds, so that all end together. Only the device knows
+     * how many tiles runs of rows make. */
+    int64_t rounds = ceil_div(launch->groups, device->compute_units);
+    launch->groups = contraction->groups ? min64(launch->groups, device->compute_units)
+                                         : ceil_div(launch->groups, rounds);
+    launch->group_size = 128 * (int64_t)(1 + shape.consumers);
+    clg_define_run(launch, contraction,
+                   shape.stores_runs ? (int)max64(widest_run(contraction), 2) : 2, true);
+    define_products(launch, contraction);
+    define_shape(launch, &shape);
+    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    return NULL;
+}
+
+const struct family clg_hopper_family =
+    {
+        .name = "hopper",
+        .revision = 1,
+        .parameters =
+            {
+                SPLIT_K_PARAMETER,
+                PACK_PARAMETERS,
+                [TILE_M] = {"tile_m", COMPILED, VALUES(64, 128, 256)},
+                [TILE_N] = {"tile_n", COMPILED,
+                            VALUES(16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224,
+                                   240, 256)},
+                [STAGES] = {"stages", COMPILED, VALUES(2, 3, 4, 5, 6, 8, 12)},
+                [PING_PONG] = {"ping_pong", COMPILED, VALUES(0, 1)},
+                [LEAD] = {"lead", COMPILED, VALUES(0, 1, 2, 3, 4)},
+                [BAND] = {"band", RUN_TIME, VALUES(1, 2, 4, 8, 16, 32)},
+            },
+        .presets = presets,
+        .preset_count = COUNT_OF(presets),
+        .probe = TENSOR_CORE_PROBE,
+        .takes_byte_floats = takes_byte_floats,
+        .configure = configure,
+};

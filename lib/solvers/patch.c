@@ -1,0 +1,165 @@
+/* First layers and narrow groups on NVIDIA's tensor cores, in one launch. */
+#include "solvers/tensor_cores.h"
+
+#include <math.h>
+
+enum { TILE_X = FIRST_OWN_PARAMETER, TILE_Y, COLUMNS, WARPS, GROUPS };
+enum { MOST_STEPS = 18, WARP_COLUMNS = 32, QUAD_BYTES = 8 };
+
+static const struct preset presets[] = {
+    /* tile_x, tile_y, columns, warps, groups for each compute unit */
+    {{16, 16, 64, 4, 3}}, {{28, 8, 64, 4, 3}}, {{28, 7, 64, 8, 2}}, {{28, 7, 32, 4, 4}},
+    {{28, 4, 64, 4, 4}},  {{14, 7, 64, 8, 1}}, {{28, 7, 32, 8, 1}}, {{14, 14, 64, 4, 4}},
+    {{64, 1, 64, 4, 4}},  {{8, 8, 32, 4, 4}},
+};
+
+struct shape {
+    int64_t patch[2], tile_groups, steps;
+    int64_t pixel_pitch; /* in quads */
+    int64_t local_bytes, registers;
+    bool copies_vectors;
+};
+
+static struct shape shape_of(const struct contraction *contraction, const int *values)
+{
+    const struct window *window = &contraction->window;
+    struct shape shape;
+    for (int axis = 0; axis < 2; axis++)
+        shape.patch[axis] = (values[TILE_X + axis] - 1) * window->stride[axis] +
+                            (window->filter[axis] - 1) * window->dilation[axis] + 1;
+    int64_t tap_quads = ceil_div(window->channels, 4);
+    shape.tile_groups = contraction->batch > 1 ? values[COLUMNS] / contraction->n : 1;
+    shape.steps = ceil_div(tap_count(window) * tap_quads, 4);
+    /* So that what adjacent pixels have of one group lies in adjacent banks. */
+    shape.pixel_pitch = shape.tile_groups * tap_quads;
+    shape.pixel_pitch += shape.pixel_pitch % 8 ? 0 : min64(round_up(tap_quads, 2), 4);
+    shape.local_bytes =
+        saturating_add(saturating_mul(saturating_mul(shape.patch[0], shape.patch[1]),
+                                      shape.pixel_pitch * QUAD_BYTES),
+                       values[COLUMNS] * (shape.steps | 1) * 4 * QUAD_BYTES);
+    shape.registers = 9 * shape.steps + 52;
+    shape.copies_vectors = clg_whole_vectors(contraction, &contraction->a, 8);
+    return shape;
+}
+
+static const char *refusal_of(const struct contraction *contraction)
+{
+    const struct window *window = &contraction->window;
+    if (!window->rank || window->rank > 2 || window->on_b || phase_count(contraction) > 1 ||
+        !contraction->k)
+        return "it has only forward convolutions and data gradients at stride 1, over one or two "
+               "axes";
+    if (type_bytes(contraction->a.type) != 2 || contraction->a.type != contraction->b.type ||
+        is_coded(&contraction->a) || is_coded(&contraction->b))
+        return "it needs plain inputs of one 16-bit type";
+    if (tap_count(window) * ceil_div(window->channels, 4) > 4 * (int64_t)MOST_STEPS)
+        return "a filter does not fit the registers";
+    if (contraction->batch > 1 && (contraction->n % 8 || WARP_COLUMNS % contraction->n))
+        return "groups must have 8, 16 or 32 outputs";
+    return contraction->n * contraction->batch > INT64_C(1) << 30 ? "there are too many channels"
+                                                                  : NULL;
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values,
+                       const struct shape *shape)
+{
+    /* Cycles of a compute unit for one patch. */
+    double fragments = (double)ceil_div((int64_t)values[TILE_X] * values[TILE_Y], 16) *
+                       values[COLUMNS] / WARP_COLUMNS;
+    double gathers = ceil((double)shape->tile_groups * WARP_COLUMNS / values[COLUMNS]);
+    double multiplying = fragments * ((double)shape->steps * fmax(8, 5 * gathers) + 50);
+    double loading = (double)(shape->patch[0] * shape->patch[1] * shape->pixel_pitch) /
+                     (shape->copies_vectors ? 4 : 2);
+    double start = values[COLUMNS] * (double)shape->steps * 3,
+           patches = launch->arguments.patches.in_a_tile;
+    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    int64_t room =
+        min64(local_limit(device) / shape->local_bytes, 2048 / (values[WARPS] * shape->registers));
+    double alone =
+        3000 + start + patches * (1500 + loading + multiplying * fmax(1, 8.0 / values[WARPS]));
+    return clg_kernel_microseconds(device, contraction,
+                                   fmax(groups * (start + patches * (loading + multiplying)),
+                                        ceil(groups / (double)room) * alone));
+}
+
+static void define_shape(struct launch *launch, const struct contraction *contraction,
+                         const struct shape *shape)
+{
+    static const char *const names[2][4] = {{"PATCH_X", "FILTER_X", "STRIDE_X", "DILATION_X"},
+                                            {"PATCH_Y", "FILTER_Y", "STRIDE_Y", "DILATION_Y"}};
+    const struct window *window = &contraction->window;
+    for (int axis = 0; axis < 2; axis++) {
+        const int64_t numbers[] = {shape->patch[axis], window->filter[axis], window->stride[axis],
+                                   window->dilation[axis]};
+        for (size_t i = 0; i < COUNT_OF(numbers); i++)
+            clg_define(launch, names[axis][i], numbers[i]);
+    }
+    const struct contraction wide = clg_groups_side_by_side(contraction);
+    clg_define_run(launch, &wide, 8, true);
+    define_products(launch, contraction);
+    clg_define(launch, "CHANNELS", window->channels);
+    clg_define(launch, "GROUP_OUTS", group_outputs(contraction));
+    clg_define(launch, "TILE_GROUPS", shape->tile_groups);
+    clg_define(launch, "PIXEL_PITCH", shape->pixel_pitch);
+    clg_define(launch, "COPIES_VECTORS", shape->copies_vectors);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[] = {COMMON_SOURCES, "ptx.cl", "sm_80.cl", "patch.cl", NULL};
+    const struct window *window = &contraction->window;
+    if (device->compute_capability < 80)
+        return "it needs an NVIDIA GPU of compute capability 8.0 or later";
+    const char *refusal = refusal_of(contraction);
+    if (refusal)
+        return refusal;
+    const struct shape shape = shape_of(contraction, values);
+    if (values[WARPS] * WARP_COLUMNS < values[COLUMNS] || values[WARPS] * shape.registers > 2048)
+        return "the warps cannot hold the filters";
+    if (shape.local_bytes > local_limit(device))
+        return "the device has too little local memory";
+    if (saturating_add(saturating_mul(shape.patch[0], window->input_pitch[0]),
+                       saturating_mul(shape.patch[1], window->input_pitch[1])) > INT32_MAX)
+        return "the rows of a patch are too far apart";
+
+    int64_t across = ceil_div(window->output[0], values[TILE_X]),
+            down = ceil_div(window->output[1], values[TILE_Y]);
+    int64_t count = across * down * window->images,
+            tiles_n = ceil_div(contraction->n * contraction->batch, values[COLUMNS]);
+    int64_t in_a_tile = max64(
+        ceil_div(count,
+                 max64(values[GROUPS] * (int64_t)device->compute_units / max64(tiles_n, 1), 1)),
+        1);
+    const struct contraction whole = {.batch = 1, .slices = 1};
+    refusal = clg_tile(launch, &whole, ceil_div(count, in_a_tile), tiles_n, 0, 1);
+    if (refusal)
+        return refusal;
+    launch->arguments.patches = (struct patch_arguments){clg_divisor(across), clg_divisor(down),
+                                                         (cl_int)count, (cl_int)in_a_tile};
+    launch->sources = sources;
+    launch->group_size = 32 * (int64_t)values[WARPS];
+    define_shape(launch, contraction, &shape);
+    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    return NULL;
+}
+
+extern const struct family clg_mma_family;
+
+const struct family clg_patch_family = {
+    .name = "patch",
+    .revision = 1,
+    .parameters =
+        {
+            [TILE_X] = {"tile_x", COMPILED, VALUES(7, 8, 14, 16, 28, 32, 56, 64, 256)},
+            [TILE_Y] = {"tile_y", COMPILED, VALUES(1, 2, 4, 7, 8, 14, 16)},
+            [COLUMNS] = {"columns", COMPILED, VALUES(32, 64, 128)},
+            [WARPS] = {"warps", COMPILED, VALUES(2, 4, 8, 16)},
+            [GROUPS] = {"groups", RUN_TIME, VALUES(1, 2, 3, 4, 6, 8, 16)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .trusted_with = &clg_mma_family,
+    .configure = configure,
+};

@@ -1,0 +1,139 @@
+/* Few rows of 16-bit floats times weights of any type, which are decoded straight into the operands
+ * of mma.sync. It is one launch that reads each weight once. */
+#include "solvers/tensor_cores.h"
+
+#include <math.h>
+
+enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, WARPS, DEALS };
+enum { STEP = 128, PART = 32, MOST_ROWS = 256 };
+
+/* As in cl/skinny/skinny_weights.cl. */
+enum coding { AS_A, THROUGH_FLOATS, Q8_0, Q4_0, U4, I4, E2M1 };
+
+static const struct preset presets[] = {
+    /* rows, columns, warps, deals */
+    {{8, 16, 8, 0}},   {{8, 16, 16, 0}},  {{8, 16, 4, 0}},  {{8, 48, 16, 0}}, {{16, 32, 16, 1}},
+    {{16, 48, 12, 1}}, {{16, 48, 16, 0}}, {{16, 32, 8, 1}}, {{16, 16, 8, 0}}, {{16, 112, 4, 0}},
+    {{16, 64, 2, 0}},  {{32, 32, 8, 1}},  {{32, 64, 4, 1}}, {{16, 16, 4, 0}},
+};
+
+static enum coding coding_of(const struct contraction *contraction)
+{
+    switch (contraction->b.type) {
+    case CLGEMM_Q8_0:
+        return Q8_0;
+    case CLGEMM_Q4_0:
+        return Q4_0;
+    case CLGEMM_U4:
+        return U4;
+    case CLGEMM_I4:
+        return I4;
+    case CLGEMM_E2M1:
+        return E2M1;
+    default:
+        return contraction->b.type == contraction->a.type ? AS_A : THROUGH_FLOATS;
+    }
+}
+
+static bool is_coded_by_block(const struct operand *weights)
+{
+    return weights->block_scale.spread || weights->zero.spread == CLGEMM_PER_BLOCK;
+}
+
+static const char *refusal_of(const struct contraction *contraction)
+{
+    const struct operand *a = &contraction->a, *b = &contraction->b;
+    if (contraction->window.rank)
+        return "it has no convolution over a window";
+    if (contraction->m > MOST_ROWS * max64(contraction->groups, 1))
+        return "there are too many rows";
+    if (type_bytes(a->type) != 2 || (b->type != a->type && type_bytes(b->type) != 1))
+        return "it needs an A of 16 bits, and a B of that type or of 8 bits or fewer";
+    if (is_coded(a) || b->expression.text)
+        return "it takes no expressions or views of its inputs";
+    int b_unit = b->type == CLGEMM_Q4_0 ? STEP : is_packed(b->type) ? PART : 8;
+    if (!a->k_major || !b->k_major || !clg_lines_aligned(contraction, a, 8) ||
+        !clg_lines_aligned(contraction, b, b_unit))
+        return "both inputs must be k-major and aligned";
+    if (!contraction->k || contraction->k % STEP ||
+        (is_coded_by_block(b) && contraction->block % PART))
+        return "k must be a multiple of 128, and a block one of 32";
+    return NULL;
+}
+
+/* Of a work-item, roughly. */
+static int registers_of(const struct contraction *contraction, const int *values)
+{
+    int lines = values[COLUMNS] / 8, words = (int)bytes_of(contraction->b.type, PART) / 4;
+    return values[ROWS] * (2 + values[COLUMNS] / 32) + lines * (4 + words) + 20;
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values)
+{
+    static const double per_weight[] = {[AS_A] = 0.3, [THROUGH_FLOATS] = 6, [Q8_0] = 7,  [Q4_0] = 3,
+                                        [U4] = 2.2,   [I4] = 2.2,           [E2M1] = 3.5};
+    /* Cycles of a compute unit for a warp's step: to issue it, and to bring it from the L2 cache.
+     */
+    double rows = values[ROWS], columns = values[COLUMNS];
+    double issuing = columns * (per_weight[coding_of(contraction)] + rows / 16) + 2 * rows;
+    double loading = (fmin(rows, (double)contraction->m) * 2 * STEP +
+                      columns * (double)bytes_of(contraction->b.type, STEP)) /
+                     37;
+    double steps = launch->arguments.tiling.slice_steps;
+    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    double resident =
+        fmin(groups, floor(2048.0 / (values[WARPS] * registers_of(contraction, values))));
+    double waits =
+        ceil(groups / resident) * (ceil(steps / values[WARPS]) * (1100 + 4 * issuing) + 1200);
+    double per_step = fmax(issuing, loading) + 0.5 * fmin(issuing, loading);
+    return clg_gpu_microseconds(device, contraction, groups * steps * per_step, waits);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[] = {COMMON_SOURCES,      "ptx.cl",    "sm_80.cl",
+                                          "skinny_weights.cl", "skinny.cl", NULL};
+    const struct operand *b = &contraction->b;
+    if (device->compute_capability < 80)
+        return "it needs an NVIDIA GPU of compute capability 8.0 or later";
+    const char *refusal = refusal_of(contraction);
+    if (refusal)
+        return refusal;
+    if ((int64_t)values[WARPS] * values[ROWS] * values[COLUMNS] * 4 > device->local_bytes)
+        return "the device has too little local memory";
+    if (registers_of(contraction, values) > min64(2048 / values[WARPS], 255))
+        return "the tile needs too many registers";
+    refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[ROWS]),
+                       ceil_div(contraction->n, values[COLUMNS]), contraction->k / STEP, MOST_ROWS);
+    if (refusal)
+        return refusal;
+    launch->sources = sources;
+    launch->group_size = 32 * (int64_t)values[WARPS];
+    clg_define_run(launch, contraction, 1, false);
+    define_products(launch, contraction);
+    clg_define(launch, "CODING", coding_of(contraction));
+    clg_define(launch, "STEP_BYTES", bytes_of(b->type, STEP));
+    clg_define(launch, "CODED_BY_PART",
+               has_own_scales(b->type) || (is_coded_by_block(b) && contraction->block % STEP));
+    launch->microseconds = estimate(launch, device, contraction, values);
+    return NULL;
+}
+
+const struct family clg_skinny_family = {
+    .name = "skinny",
+    .revision = 1,
+    .parameters =
+        {
+            SPLIT_K_PARAMETER,
+            [ROWS] = {"rows", COMPILED, VALUES(8, 16, 32)},
+            [COLUMNS] = {"columns", COMPILED, VALUES(16, 32, 48, 64, 80, 112)},
+            [WARPS] = {"warps", COMPILED, VALUES(2, 4, 8, 12, 16, 32)},
+            [DEALS] = {"deals", COMPILED, VALUES(0, 1)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .probe = "matmul m=19 n=72 k=256 trans_b=1",
+    .configure = configure,
+};

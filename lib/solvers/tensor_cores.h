@@ -1,0 +1,71 @@
+/* What the families for tensor cores share. */
+#ifndef CLG_TENSOR_CORES_H
+#define CLG_TENSOR_CORES_H
+
+#include "solvers/family.h"
+
+/* It has several tiles, ragged edges and several steps. */
+#define TENSOR_CORE_PROBE "matmul m=136 n=264 k=200 trans_b=1"
+
+/* OpenCL reports 48 KiB on all of them, but static arrays may be as large as in CUDA. */
+static inline int local_limit(const struct device *device)
+{
+    int capability = device->compute_capability;
+    return (capability == 80 ? 163 : capability == 90 || capability == 100 ? 227 : 99) << 10;
+}
+
+enum { SECTOR_BYTES = 32, CACHE_LINE_BYTES = 128 };
+
+/* Whether a step's part of a row is spread over more units of the cache than it needs. */
+static inline bool straddles(const struct contraction *contraction, const struct operand *operand,
+                             int unit_bytes)
+{
+    int64_t bytes = operand->ld * type_bytes(contraction->a.type);
+    return bytes > CACHE_LINE_BYTES && bytes % unit_bytes;
+}
+
+/* Returns why tensor cores cannot take the inputs as they are, or NULL. */
+static inline const char *tensor_core_refusal(const struct contraction *contraction)
+{
+    clgemm_type a = contraction->a.type, b = contraction->b.type;
+    int bytes = type_bytes(a);
+    if (a == CLGEMM_F32 && contraction->math != CLGEMM_MATH_TF32)
+        return "tensor cores take f32 only as math=tf32, or as math=split with pack_a and pack_b";
+    bool are_alike = a == b || (bytes == 1 && type_bytes(b) == 1 && is_integer(a) == is_integer(b));
+    if (is_coded(&contraction->a) || is_coded(&contraction->b) || !are_alike)
+        return "an input that must be decoded needs pack_a or pack_b";
+    if (is_integer(a) && bytes > 1)
+        return "tensor cores have no wide integers";
+    if (!contraction->k)
+        return "k is 0";
+    if (!clg_lines_aligned(contraction, &contraction->a, 16 / bytes) ||
+        !clg_lines_aligned(contraction, &contraction->b, 16 / bytes))
+        return "an input whose lines are not 16-byte aligned needs pack_a or pack_b";
+    if (bytes != 2 && !(contraction->a.k_major && contraction->b.k_major))
+        return "an input that is neither k-major nor of 16 bits needs pack_a or pack_b";
+    return NULL;
+}
+
+static inline bool has_byte_floats(const struct contraction *contraction)
+{
+    return type_bytes(contraction->a.type) == 1 && !is_integer(contraction->a.type);
+}
+
+/* What cl/isa/ptx.cl and the instructions' wrappers need. */
+static inline void define_products(struct launch *launch, const struct contraction *contraction)
+{
+    clg_define(launch, "INPUT_BYTES", type_bytes(contraction->a.type));
+    clg_define(launch, "BYTE_PRODUCTS", is_integer(contraction->a.type));
+    clg_define(launch, "WHOLE_NUMBERS", contraction->whole_numbers);
+}
+
+/* The most adjacent outputs, up to 16 bytes, that are an aligned vector. */
+static inline int widest_run(const struct contraction *contraction)
+{
+    int run = 16 / (int)max64(type_bytes(contraction->out.type), 2);
+    while (run > 1 && !clg_whole_vectors(contraction, &contraction->out, run))
+        run /= 2;
+    return run;
+}
+
+#endif

@@ -1,0 +1,147 @@
+/* Register tiles for any GPU, with or without local memory. */
+#include "solvers/family.h"
+
+#include <math.h>
+
+enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, TILE_K, ITEM_M, ITEM_N, BUFFERS, UNROLL, LANES, BAND };
+
+static const struct preset presets[] = {
+    /* tile_m, tile_n, tile_k, item_m, item_n, buffers, unroll, lanes, band */
+    {{128, 128, 8, 8, 16, 2, 0, 4, 8}},  {{128, 256, 8, 8, 16, 1, 0, 4, 8}},
+    {{256, 128, 8, 16, 8, 2, 0, 8, 8}},  {{128, 128, 8, 8, 8, 1, 0, 16, 8}},
+    {{128, 128, 16, 8, 8, 1, 0, 16, 8}}, {{256, 64, 8, 16, 8, 2, 0, 8, 8}},
+    {{128, 64, 8, 16, 8, 2, 0, 8, 8}},   {{128, 64, 8, 8, 8, 2, 1, 8, 8}},
+    {{128, 64, 16, 8, 8, 2, 0, 8, 8}},   {{128, 64, 16, 8, 8, 1, 0, 8, 8}},
+    {{64, 128, 16, 8, 8, 2, 0, 8, 8}},   {{64, 64, 16, 8, 4, 2, 1, 8, 8}},
+    {{128, 32, 16, 8, 4, 2, 1, 8, 8}},   {{32, 128, 16, 4, 8, 2, 1, 2, 8}},
+    {{32, 64, 16, 4, 4, 1, 1, 2, 8}},    {{32, 64, 32, 8, 2, 1, 1, 2, 8}},
+    {{32, 32, 16, 4, 4, 2, 1, 8, 8}},    {{32, 32, 32, 2, 2, 2, 1, 8, 8}},
+    {{32, 16, 32, 2, 2, 2, 1, 2, 8}},    {{16, 64, 32, 2, 4, 2, 1, 8, 8}},
+    {{16, 64, 32, 4, 4, 2, 1, 2, 8}},    {{16, 16, 16, 2, 2, 1, 1, 8, 8}},
+    {{32, 32, 4, 4, 4, 0, 1, 8, 8}},     {{16, 16, 4, 4, 4, 0, 1, 4, 8}},
+};
+
+/* What follows from the parameters. */
+struct shape {
+    int run, a_width, b_width;
+    int items, registers; /* of a work-group; of a work-item, roughly */
+    int loaded;           /* the elements that a work-item loads in a step */
+    int local_bytes;
+};
+
+static int load_width(const struct contraction *contraction, const struct operand *operand, int run)
+{
+    int widest = operand->k_major ? (int)min64(4, 16 / type_bytes(operand->type)) : run;
+    return !operand->ones && clg_whole_vectors(contraction, operand, widest) ? widest : 1;
+}
+
+static struct shape shape_of(const struct contraction *contraction, const int *values)
+{
+    int bytes = type_bytes(sum_type(contraction));
+    int lines = values[TILE_M] + values[TILE_N], own_lines = values[ITEM_M] + values[ITEM_N];
+    struct shape shape;
+    shape.run = (int)min64(16 / bytes, min64(values[ITEM_M], values[ITEM_N]));
+    shape.a_width = load_width(contraction, &contraction->a, shape.run);
+    shape.b_width = load_width(contraction, &contraction->b, shape.run);
+    shape.items = values[TILE_M] / values[ITEM_M] * (values[TILE_N] / values[ITEM_N]);
+    shape.loaded = values[BUFFERS] ? (int)ceil_div((int64_t)lines * values[TILE_K], shape.items)
+                                   : own_lines * values[TILE_K];
+    shape.registers =
+        (values[ITEM_M] * values[ITEM_N] + 2 * own_lines + shape.loaded) * bytes / 4 + 24;
+    shape.local_bytes = values[BUFFERS] * values[TILE_K] * (lines + 2 * shape.run) * bytes;
+    return shape;
+}
+
+/* Of a work-item in one step, from global memory. */
+static double loads_of(const struct shape *shape, const int *values, int tile_side)
+{
+    int lines = values[TILE_M] + values[TILE_N];
+    return (double)shape->loaded * values[tile_side] / lines /
+           (tile_side == TILE_M ? shape->a_width : shape->b_width);
+}
+
+static double estimate(const struct launch *launch, const struct device *device,
+                       const struct contraction *contraction, const int *values,
+                       const struct shape *shape)
+{
+    /* Instructions that a work-item issues. A load from global memory brings several with it. */
+    double sums = values[ITEM_M] * values[ITEM_N], own_lines = values[ITEM_M] + values[ITEM_N];
+    double fma_cost = sum_type(contraction) != CLGEMM_F32 ? 2 : 1;
+    double loads = loads_of(shape, values, TILE_M) + loads_of(shape, values, TILE_N);
+    const struct window *window = &contraction->window;
+    double gathers = window->rank ? loads_of(shape, values, window->on_b ? TILE_N : TILE_M) : 0;
+    double per_k = sums * fma_cost + own_lines * 2 / shape->run;
+    /* Unrolled, the largest shares run out of registers to read ahead into. */
+    per_k = values[UNROLL] ? per_k * (sums > 64 ? 1.12 : 1) : per_k + 2;
+    double issuing = values[TILE_K] * per_k + 5.7 * loads + 19 * gathers + 2 * shape->loaded +
+                     39 * values[BUFFERS];
+    double sharing = 2.2 * values[TILE_K] * own_lines + 15 * shape->loaded;
+    double ends = 120 + sums * (launch->whole_runs ? 9.6 : 52) * (1 + 1.6 / values[LANES]);
+    double steps = launch->arguments.tiling.slice_steps;
+    double work = steps * fmax(issuing, sharing) + ends;
+
+    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    if (device->is_cpu)
+        return clg_kernel_microseconds(device, contraction, groups * shape->items * work);
+    /* Only NVIDIA's work-items are known to hold so many registers without spilling. LLVM for AMD
+     * reads all of an unrolled step ahead. */
+    double read_ahead =
+        values[UNROLL] * values[TILE_K] * own_lines * type_bytes(sum_type(contraction)) / 4;
+    if (!device->compute_capability && (shape->registers > 128 || read_ahead > 128))
+        work *= 2;
+    double items = (double)round_up(shape->items, 32);
+    double resident = fmax(1, floor(65536 / (items * (shape->registers + 1.5 * loads + 8))));
+    /* Elements that must be widened are waited for as they load. */
+    double waiting = 410 + 0.44 * issuing + loads * (type_bytes(contraction->b.type) < 4 ? 79 : 23);
+    double latency = ceil(groups / resident) * (steps * waiting + 570 + ends);
+    return clg_gpu_microseconds(device, contraction, ceil(groups * items / 128) * work, latency);
+}
+
+static const char *configure(struct launch *launch, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    static const char *const sources[][CLG_MAX_SOURCES] = {
+        {COMMON_SOURCES, "tiled_item.cl", "tiled_global.cl", "tiled.cl"},
+        {COMMON_SOURCES, "tiled_item.cl", "tiled_local.cl", "tiled.cl"},
+    };
+    if (values[TILE_N] % (values[ITEM_N] * values[LANES]) || values[TILE_M] % values[ITEM_M])
+        return "the work-items do not fill the tile";
+    struct shape shape = shape_of(contraction, values);
+    if (shape.local_bytes > device->local_bytes)
+        return "the device has too little local memory";
+    if (shape.registers > 255 || shape.registers * shape.items > 65536 || shape.loaded > 64)
+        return "the tile needs too many registers";
+    const char *refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[TILE_M]),
+                                   ceil_div(contraction->n, values[TILE_N]),
+                                   ceil_div(contraction->k, values[TILE_K]), values[BAND]);
+    if (refusal)
+        return refusal;
+    launch->sources = sources[values[BUFFERS] > 0];
+    launch->group_size = shape.items;
+    clg_define_run(launch, contraction, shape.run, true);
+    clg_define(launch, "A_WIDTH", shape.a_width);
+    clg_define(launch, "B_WIDTH", shape.b_width);
+    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    return NULL;
+}
+
+const struct family clg_tiled_family = {
+    .name = "tiled",
+    .revision = 1,
+    .parameters =
+        {
+            SPLIT_K_PARAMETER,
+            [TILE_M] = {"tile_m", COMPILED, VALUES(16, 32, 64, 128, 256)},
+            [TILE_N] = {"tile_n", COMPILED, VALUES(16, 32, 64, 128, 256)},
+            [TILE_K] = {"tile_k", COMPILED, VALUES(4, 8, 16, 32)},
+            [ITEM_M] = {"item_m", COMPILED, VALUES(2, 4, 8, 16)},
+            [ITEM_N] = {"item_n", COMPILED, VALUES(2, 4, 8, 16)},
+            [BUFFERS] = {"buffers", COMPILED, VALUES(0, 1, 2)},
+            [UNROLL] = {"unroll", COMPILED, VALUES(0, 1)},
+            [LANES] = {"lanes", COMPILED, VALUES(2, 4, 8, 16)},
+            [BAND] = {"band", RUN_TIME, VALUES(1, 4, 8, 16)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .configure = configure,
+};

@@ -1,0 +1,92 @@
+/* What each output should be, straight from the definitions in clgemm.h. It shares no index
+ * arithmetic with the library. Both parts of a complex number count as elements here. */
+#ifndef CLG_REFERENCE_H
+#define CLG_REFERENCE_H
+
+#include "problem/problem.h"
+
+/* The values of a buffer: element i is values[i % period]. */
+struct tensor {
+    const double *values;
+    int64_t period;
+};
+
+struct place {
+    int64_t batch, row, column;
+};
+
+/* The host's versions of the problem's expressions. They may at most double an error in x. */
+struct host_expressions {
+    double (*of_result)(double x, struct place place, const double *extras, const double *scalars);
+    double (*of_a)(double x, const double *scalars), (*of_b)(double x, const double *scalars);
+};
+
+struct reference {
+    const struct problem *problem;
+    struct tensor tensors[CLG_BUFFERS];
+    const clgemm_operands *operands; /* for its numbers */
+    struct host_expressions expressions;
+    bool small; /* the inputs are such that sums are exact */
+};
+
+/* Outputs are numbered from 0 in the order of memory, as `lines` of `length` elements. */
+struct output_shape {
+    int64_t lines, length;
+};
+struct output_shape reference_shape(const struct problem *problem);
+
+/* Where output `index` lies in the output's buffer, or in C's. */
+int64_t reference_offset(const struct problem *problem, clgemm_buffer buffer, int64_t index);
+
+/* One output before its epilogue. */
+struct product {
+    bool exists;           /* false for the rows after the last group */
+    double sum, imaginary; /* of the terms */
+    double magnitude;      /* the sum of their absolute values */
+    int64_t terms;
+    struct place place;
+    int64_t a_line, b_line, b_set; /* which scales and zero points apply */
+    int64_t shared_column;         /* which value of a bias per column does */
+};
+struct product reference_product(const struct reference *reference, int64_t index);
+
+/* A right answer lies from `low` to `high`, given inputs of random sign. */
+struct range {
+    double low, high;
+};
+struct range reference_output(const struct reference *reference, struct product product,
+                              int64_t index);
+
+static inline bool is_within(struct range range, double value)
+{
+    return value >= range.low && value <= range.high;
+}
+
+/* ---- Between the reference's own files ------------------------------------------------------- */
+
+static inline double value_at(const struct reference *reference, clgemm_buffer buffer,
+                              int64_t index)
+{
+    const struct tensor *tensor = &reference->tensors[buffer];
+    return tensor->values[index < tensor->period ? index : index % tensor->period];
+}
+
+/* The sum is long double so that it is a fair judge of f64. */
+struct running_sum {
+    const struct reference *reference;
+    struct product product;
+    long double sum, imaginary;
+};
+
+/* `k` matters only for values per block. */
+void add_term(struct running_sum *running, int64_t a_index, int64_t b_index, int64_t k);
+
+struct output_shape matmul_shape(const clgemm_matmul *matmul);
+int64_t matmul_offset(const clgemm_matmul *matmul, clgemm_buffer buffer, int64_t index);
+void sum_matmul(struct running_sum *running, int64_t index);
+
+struct output_shape conv_shape(const clgemm_conv *conv);
+int64_t conv_offset(const clgemm_conv *conv, clgemm_buffer buffer, int64_t index);
+void sum_conv(struct running_sum *running, int64_t index);
+
+#endif

@@ -1,0 +1,128 @@
+#include "tooling/workload.h"
+
+#include "base/text.h"
+#include "tuning/record.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_PROBLEMS = 10000, MAX_LINES = 10 * MAX_PROBLEMS };
+
+clgemm_status workload_add_problem(struct workload *workload, const struct problem *problem)
+{
+    struct job job = {.problem = *problem};
+    clg_problem_print(problem, job.text);
+    job.hash = hash_bytes(HASH_START, job.text, strlen(job.text));
+    for (size_t i = 0; i < workload->count; i++)
+        if (workload->jobs[i].hash == job.hash && strcmp(workload->jobs[i].text, job.text) == 0)
+            return CLGEMM_SUCCESS;
+    if (workload->count == MAX_PROBLEMS)
+        return clg_fail(CLGEMM_INVALID, "more than %d problems; split the workload", MAX_PROBLEMS);
+    if (!(workload->count & (workload->count - 1))) { /* the room doubles */
+        struct job *grown = realloc(workload->jobs, (2 * workload->count + 1) * sizeof job);
+        if (!grown)
+            return clg_out_of_memory();
+        workload->jobs = grown;
+    }
+    workload->jobs[workload->count++] = job;
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status add_problem(struct workload *workload, const char *text, clgemm_type type)
+{
+    struct problem problem;
+    CLG_TRY(clg_problem_parse(&problem, text, type));
+    return workload_add_problem(workload, &problem);
+}
+
+clgemm_status workload_add_lines(struct workload *workload, const char *name, const char *text,
+                                 clgemm_type type)
+{
+    int lines = 0;
+    for (int number = 1; *text; number++) {
+        char line[CLGEMM_MAX_TEXT + 1]; /* one more, so that the parser sees what is too long */
+        text += clg_bom_length(text);   /* on any line, since files get joined */
+        snprintf(line, sizeof line, "%.*s", (int)strcspn(text, "#\r\n"), text);
+        text += strcspn(text, "\r\n");
+        text += strncmp(text, "\r\n", 2) == 0 ? 2 : *text != '\0';
+        if (!line[strspn(line, " \t")] && strlen(line) < CLGEMM_MAX_TEXT)
+            continue;
+        if (++lines > MAX_LINES)
+            return clg_fail(CLGEMM_INVALID, "%s has more than %d lines of problems", name,
+                            MAX_LINES);
+        clgemm_status status = add_problem(workload, line, type);
+        if (status)
+            return clg_fail(status, "%s:%d: %s", name, number, clgemm_error_message());
+    }
+    return lines ? CLGEMM_SUCCESS
+                 : clg_fail(CLGEMM_INVALID,
+                            "%s has no problems; write one on each line, such as "
+                            "matmul m=64 n=64 k=64",
+                            name);
+}
+
+static clgemm_status add_file(struct workload *workload, const char *path, clgemm_type type)
+{
+    char *text;
+    size_t size;
+    CLG_TRY(clg_read_file(path, CLG_MAX_WORKLOAD_BYTES, &text, &size));
+    clgemm_status status =
+        strlen(text) == size
+            ? workload_add_lines(workload, path, text, type)
+            : clg_fail(CLGEMM_INVALID, "%s has NUL bytes; save it as UTF-8 text, not UTF-16", path);
+    free(text);
+    return status;
+}
+
+static bool is_same_name(const char *given, const char *file)
+{
+    for (; *given || *file != '.'; given++, file++) {
+        given += strspn(given, "-_");
+        file += strspn(file, "-");
+        if (!*given || ascii_lower(*given) != *file)
+            return false;
+    }
+    return true;
+}
+
+clgemm_status workload_add_named(struct workload *workload, const char *name, clgemm_type type)
+{
+    for (const struct embedded_file *file = named_workloads; file->name; file++)
+        if (is_same_name(name, file->name))
+            return workload_add_lines(workload, file->name, (const char *)file->text, type);
+    return clg_fail(CLGEMM_INVALID,
+                    "\"%.200s\" is neither a file nor a built-in workload; --help lists those",
+                    name);
+}
+
+/* An argument that names no file gets the message for what it looks like. */
+static bool is_problem(const char *argument)
+{
+    size_t word = strcspn(argument, " \t/");
+    return access(argument, F_OK) != 0 && argument[word] != '/' &&
+           (strchr(argument, '=') || (argument[word] && !strpbrk(argument, "./")));
+}
+
+clgemm_status workload_add(struct workload *workload, const char *argument, clgemm_type type)
+{
+    if (is_problem(argument)) {
+        clgemm_status status = add_problem(workload, argument, type);
+        return status ? clg_fail(status, "\"%.200s\": %s", argument, clgemm_error_message())
+                      : CLGEMM_SUCCESS;
+    }
+    if (access(argument, F_OK) != 0 &&
+        (strcasecmp(argument, "matmul") == 0 || strcasecmp(argument, "conv") == 0))
+        return clg_fail(CLGEMM_INVALID, "a problem is one argument; put it in quotes, as in "
+                                        "\"matmul m=64 n=64 k=64\"");
+    if (access(argument, F_OK) != 0 && !strpbrk(argument, "./"))
+        return workload_add_named(workload, argument, type);
+    return add_file(workload, argument, type);
+}
+
+void workload_free(struct workload *workload)
+{
+    free(workload->jobs);
+    *workload = (struct workload){0};
+}

@@ -1,0 +1,233 @@
+#include "tuning/store.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+/* One entry on each line, so that grep and diff work on a database. */
+static bool print_json(FILE *stream, json_t *root)
+{
+    const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(6);
+    const char *key;
+    json_t *value;
+    size_t index;
+    int failed = fputs("{\n", stream) < 0;
+    json_object_foreach(root, key, value)
+    {
+        if (strcmp(key, "entries") == 0)
+            continue;
+        json_t *name = json_string(key);
+        failed |= json_dumpf(name, stream, flags) || fputs(": ", stream) < 0 ||
+                  json_dumpf(value, stream, flags) || fputs(",\n", stream) < 0;
+        json_decref(name);
+    }
+    failed |= fputs("\"entries\": [", stream) < 0;
+    json_array_foreach(json_object_get(root, "entries"), index, value)
+    {
+        failed |= fputs(index ? ",\n" : "\n", stream) < 0 || json_dumpf(value, stream, flags);
+    }
+    return !failed && fputs("\n]\n}\n", stream) >= 0;
+}
+
+static clgemm_status write_json(const char *path, json_t *root)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return clg_out_of_memory();
+    bool printed = print_json(stream, root);
+    printed = fclose(stream) == 0 && printed;
+    clgemm_status status = printed ? CLGEMM_SUCCESS : clg_out_of_memory();
+    if (!status && size > CLG_MAX_DATABASE_BYTES)
+        status = clg_fail(CLGEMM_INVALID, "%s would outgrow the limit of %d MiB; prune it", path,
+                          CLG_MAX_DATABASE_BYTES >> 20);
+    if (!status)
+        status = clg_replace_file(path, text, size);
+    free(text);
+    return status;
+}
+
+/* So that no program has to wait while a large file is parsed. */
+static void leave_digest(const struct device *device)
+{
+    struct database database = {0};
+    clg_database_load(&database, device);
+    clg_database_free(&database);
+}
+
+static clgemm_status rewrite(const struct device *device, store_editor *edit, void *argument)
+{
+    char path[CLG_MAX_PATH];
+    json_t *root;
+    clg_database_path(path, device);
+    CLG_TRY(clg_database_read(&root, path));
+    if (!root)
+        root = json_pack("{s:i, s:[]}", "format", CLG_DATABASE_FORMAT, "entries");
+    clgemm_status status = json_object_set_new(root, "device", clg_device_identity(device))
+                               ? clg_out_of_memory()
+                               : edit(root, argument);
+    if (!status)
+        status = write_json(path, root);
+    json_decref(root);
+    if (!status)
+        leave_digest(device);
+    return status;
+}
+
+clgemm_status store_edit(const struct device *device, store_editor *edit, void *argument)
+{
+    char folder[CLG_MAX_PATH], lock_path[CLG_MAX_PATH + 8];
+    CLG_TRY(clg_make_database_folder(folder));
+    /* The database itself is replaced by renaming, so a lock on it would not last. */
+    snprintf(lock_path, sizeof lock_path, "%s/.lock", folder);
+    int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    clgemm_status status =
+        lock >= 0 && flock(lock, LOCK_EX) == 0
+            ? rewrite(device, edit, argument)
+            : clg_fail(CLGEMM_FILE_ERROR, "cannot lock %s: %s", lock_path, strerror(errno));
+    if (lock >= 0)
+        close(lock);
+    return status;
+}
+
+bool store_read_entry(struct entry *entry, char problem[CLGEMM_MAX_TEXT], json_t *json)
+{
+    struct problem parsed;
+    if (clg_entry_read(entry, &parsed, json))
+        return false;
+    clg_problem_print(&parsed, problem);
+    entry->problem = problem;
+    return true;
+}
+
+struct removal {
+    const struct device *device;
+    store_filter *matches;
+    const void *argument;
+    json_t *removed;
+};
+
+static clgemm_status keep_aside(json_t *root, const struct removal *removal)
+{
+    char path[CLG_MAX_PATH];
+    json_t *aside;
+    clg_database_path(path, removal->device);
+    clg_append(path, sizeof path, STORE_REMOVED);
+    CLG_TRY(clg_database_read(&aside, path));
+    if (!aside && (aside = json_copy(root)))
+        json_object_set_new(aside, "entries", json_array());
+    clgemm_status status = json_array_extend(json_object_get(aside, "entries"), removal->removed)
+                               ? clg_out_of_memory()
+                               : write_json(path, aside);
+    json_decref(aside);
+    return status;
+}
+
+static clgemm_status take_out(json_t *root, void *argument)
+{
+    const struct removal *removal = argument;
+    json_t *kept = json_array(), *json;
+    size_t index;
+    int failed = 0;
+    json_array_foreach(json_object_get(root, "entries"), index, json)
+    {
+        struct entry entry;
+        char text[CLGEMM_MAX_TEXT];
+        bool usable = store_read_entry(&entry, text, json);
+        bool matches = removal->matches(usable ? &entry : NULL, removal->argument);
+        failed |= json_array_append(matches ? removal->removed : kept, json);
+    }
+    if (json_object_set_new(root, "entries", kept) || failed)
+        return clg_out_of_memory();
+    return json_array_size(removal->removed) ? keep_aside(root, removal) : CLGEMM_SUCCESS;
+}
+
+clgemm_status store_remove(size_t *removed, const struct device *device, store_filter *matches,
+                           const void *argument)
+{
+    struct removal removal = {device, matches, argument, json_array()};
+    clgemm_status status = store_edit(device, take_out, &removal);
+    *removed = json_array_size(removal.removed);
+    json_decref(removal.removed);
+    return status;
+}
+
+json_t *store_entry_json(const struct entry *entry)
+{
+    const struct family *family = entry->choice.family;
+    json_t *parameters = json_object();
+    int failed = 0;
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+        if (family->parameters[i].name)
+            failed |= json_object_set_new(parameters, family->parameters[i].name,
+                                          json_integer(entry->choice.values[i]));
+    json_t *json =
+        failed ? NULL
+               : json_pack("{s:s, s:s, s:i, s:O, s:f, s:f}", "problem", entry->problem, "family",
+                           family->name, "revision", family->revision, "parameters", parameters,
+                           "microseconds", entry->microseconds, "seconds", entry->seconds);
+    json_decref(parameters);
+    return json;
+}
+
+/* The entries that relied on the file's driver come to name it themselves. */
+static bool adopt_driver(json_t *root, const char *driver)
+{
+    json_t *old = json_object_get(root, "driver"), *entry;
+    size_t index;
+    int failed = 0;
+    if (json_is_string(old) && strcmp(json_string_value(old), driver) != 0)
+        json_array_foreach(json_object_get(root, "entries"), index, entry)
+        {
+            if (json_is_object(entry) && !json_object_get(entry, "driver"))
+                failed |= json_object_set(entry, "driver", old);
+        }
+    return !failed && !json_object_set_new(root, "driver", json_string(driver));
+}
+
+static bool is_among(const struct entry *entry, const struct database *database)
+{
+    for (const struct entry *each = database->entries; each < database->entries + database->count;
+         each++)
+        if (clg_choice_equal(&each->choice, &entry->choice) &&
+            strcmp(each->problem, entry->problem) == 0)
+            return true;
+    return false;
+}
+
+static clgemm_status put_result(json_t *root, void *argument)
+{
+    const struct result *result = argument;
+    const struct entry *ours = &result->entry;
+    json_t *entries = json_object_get(root, "entries");
+    bool is_wanted = true;
+    for (size_t i = json_array_size(entries); i-- > 0;) {
+        struct entry old;
+        char text[CLGEMM_MAX_TEXT];
+        if (!store_read_entry(&old, text, json_array_get(entries, i)) ||
+            strcmp(text, ours->problem) != 0)
+            continue;
+        bool is_rival = old.choice.family == ours->choice.family;
+        bool claims_better = old.microseconds <= ours->microseconds;
+        bool was_tried = clg_choice_equal(&old.choice, &ours->choice) ||
+                         (is_among(&old, result->tried) && (is_rival || result->beat_all));
+        if (was_tried ? is_rival || claims_better : is_rival && !claims_better)
+            json_array_remove(entries, i);
+        else if (is_rival)
+            is_wanted = false;
+    }
+    bool done = adopt_driver(root, result->device->driver) &&
+                !(is_wanted && json_array_append_new(entries, store_entry_json(ours)));
+    return done ? CLGEMM_SUCCESS : clg_out_of_memory();
+}
+
+clgemm_status store_result(struct result result)
+{
+    return store_edit(result.device, put_result, &result);
+}
