@@ -35,6 +35,7 @@ include tools/peers/local.am
 include tuner/local.am
 include examples/local.am
 include tests/local.am
+include tests/safety.am
 
 CLANG_TIDY = clang-tidy
 # With the analyser's usual number of nodes, this takes twice as long.

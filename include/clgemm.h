@@ -216,6 +216,7 @@ typedef struct clgemm_matmul {
     /* Above 0, the m rows are runs of the lengths in the operands' `counts`, and each run has a B
      * of its own, stride_b[0] apart. Rows after the last run are left as they are. */
     int64_t groups;
+    int64_t constant_b; /* 1: B is prepared once, as the operands' `weights` */
 } clgemm_matmul;
 
 #define CLGEMM_MAX_RANK 3
@@ -264,6 +265,7 @@ typedef struct clgemm_conv {
     /* From one pixel of x, y or C to the next, for channel slices of wider tensors. The defaults
      * are CLGEMM_PACKED, CLGEMM_PACKED and CLGEMM_AS_OUTPUT. */
     int64_t in_pitch, out_pitch, c_pitch;
+    int64_t constant_b; /* as in clgemm_matmul */
 } clgemm_conv;
 
 /* For padding_after: as much as before the input. */
@@ -282,7 +284,8 @@ clgemm_status clgemm_conv_output(const clgemm_conv *conv, int64_t output[CLGEMM_
  * Longer text than this, the final NUL included, is refused and is never printed. */
 #define CLGEMM_MAX_TEXT 4096
 
-/* Read text into a descriptor that has been through its init function. */
+/* Read text into a descriptor that has been through its init function. Text that sets a field of a
+ * later header than the program's is CLGEMM_UNSUPPORTED. */
 clgemm_status clgemm_matmul_parse(clgemm_matmul *matmul, const char *text);
 clgemm_status clgemm_conv_parse(clgemm_conv *conv, const char *text);
 
@@ -332,6 +335,9 @@ typedef enum clgemm_buffer {
 /* The bytes that a buffer must hold after its offset; 0 if the plan does not use it. */
 size_t clgemm_plan_bytes(const clgemm_plan *plan, clgemm_buffer buffer);
 
+/* A constant B, prepared once for a plan. */
+typedef struct clgemm_weights clgemm_weights;
+
 /* The data of one launch. */
 typedef struct clgemm_operands {
     size_t struct_size;
@@ -353,6 +359,7 @@ typedef struct clgemm_operands {
     double slope;                       /* default 0.01 */
     double low, high;                   /* default -infinity and infinity */
     double out_scale, out_zero;         /* default 1 and 0 */
+    const clgemm_weights *weights;      /* for constant_b */
 } clgemm_operands;
 
 /* Sets the defaults: clgemm_operands_init(&operands, sizeof operands). */

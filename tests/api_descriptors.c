@@ -127,6 +127,7 @@ static const struct mistake matmul_mistakes[] = {
     {FIELD(clgemm_matmul, math), 3, "math is 3"},
     {FIELD(clgemm_matmul, bias), 6, "bias is 6"},
     {FIELD(clgemm_matmul, unaligned), 2, "unaligned is 2"},
+    {FIELD(clgemm_matmul, constant_b), 2, "constant_b is 2"},
 };
 
 START_TEST(a_wrong_matmul_field_is_named)
@@ -155,6 +156,7 @@ static const struct mistake conv_mistakes[] = {
     {FIELD(clgemm_conv, padding[1]), -1, "axis 1: padding is -1"},
     {FIELD(clgemm_conv, padding_after[0]), CLGEMM_MAX_EXTENT, "the padded input is 2000000008"},
     {FIELD(clgemm_conv, bias), 9, "bias is 9"},
+    {FIELD(clgemm_conv, constant_b), -1, "constant_b is -1"},
 };
 
 START_TEST(a_wrong_conv_field_is_named)

@@ -3,21 +3,25 @@
 
 #include <inttypes.h>
 
+static const clgemm_conv defaults = {
+    .type = CLGEMM_F32,
+    .rank = 2,
+    .batch = 1,
+    .groups = 1,
+    .stride = {1, 1, 1},
+    .dilation = {1, 1, 1},
+    .padding_after = {CLGEMM_SAME_PADDING, CLGEMM_SAME_PADDING, CLGEMM_SAME_PADDING},
+    .in_pitch = CLGEMM_PACKED,
+    .out_pitch = CLGEMM_PACKED,
+    .c_pitch = CLGEMM_AS_OUTPUT,
+};
+
+const struct sized_struct clg_sized_conv = {"clgemm_conv", END_OF_FIELD(clgemm_conv, c_pitch),
+                                            sizeof defaults, &defaults};
+
 void clgemm_conv_init(clgemm_conv *conv, size_t struct_size)
 {
-    static const clgemm_conv defaults = {
-        .type = CLGEMM_F32,
-        .rank = 2,
-        .batch = 1,
-        .groups = 1,
-        .stride = {1, 1, 1},
-        .dilation = {1, 1, 1},
-        .padding_after = {CLGEMM_SAME_PADDING, CLGEMM_SAME_PADDING, CLGEMM_SAME_PADDING},
-        .in_pitch = CLGEMM_PACKED,
-        .out_pitch = CLGEMM_PACKED,
-        .c_pitch = CLGEMM_AS_OUTPUT,
-    };
-    clg_init_sized(conv, struct_size, &defaults, sizeof defaults);
+    clg_write_sized(conv, struct_size, &defaults, sizeof defaults);
 }
 
 static int64_t reach_of(const clgemm_conv *conv, int axis)
@@ -173,12 +177,13 @@ clgemm_status clg_problem_from_conv(struct problem *problem, const clgemm_conv *
 {
     problem->operation = OPERATION_CONV;
     clgemm_conv *own = &problem->conv;
-    CLG_TRY(clg_copy_sized(own, sizeof *own, conv, "clgemm_conv"));
+    CLG_TRY(clg_read_sized(own, conv, &clg_sized_conv));
     CLG_TRY(clg_check_range("pass", own->pass, CLGEMM_FORWARD, CLGEMM_BIAS_GRADIENT));
     if (own->pass == CLGEMM_BIAS_GRADIENT)
         own->b_type = CLGEMM_DEFAULT_TYPE;
     CLG_TRY(clg_check_formula(&problem->formula));
     CLG_TRY(clg_check_range("rank", own->rank, 1, CLGEMM_MAX_RANK));
+    CLG_TRY(clg_check_range("constant_b", own->constant_b, 0, 1));
     CLG_TRY(check_extent("batch", own->batch, 0));
     CLG_TRY(check_extent("in_channels", own->in_channels, 0));
     CLG_TRY(check_extent("out_channels", own->out_channels, 0));

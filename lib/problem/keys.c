@@ -89,6 +89,7 @@ static const struct key matmul_keys[] = {
     {MATMUL(stride_c), PER_AXIS, NULL},
     {MATMUL(stride_c_in), PER_AXIS, NULL},
     {MATMUL(block), OPTIONAL, NULL},
+    {MATMUL(constant_b), OPTIONAL, NULL},
     FORMULA_KEYS,
     {0},
 };
@@ -109,11 +110,12 @@ static const struct key conv_keys[] = {
     {CONV(in_pitch), OPTIONAL, NULL},
     {CONV(out_pitch), OPTIONAL, NULL},
     {CONV(c_pitch), OPTIONAL, NULL},
+    {CONV(constant_b), OPTIONAL, NULL},
     FORMULA_KEYS,
     {0},
 };
 
 const struct operation_keys clg_operations[] = {
-    [OPERATION_MATMUL] = {"matmul", "clgemm_matmul", "batch", matmul_keys},
-    [OPERATION_CONV] = {"conv", "clgemm_conv", "input", conv_keys},
+    [OPERATION_MATMUL] = {"matmul", &clg_sized_matmul, "batch", matmul_keys},
+    [OPERATION_CONV] = {"conv", &clg_sized_conv, "input", conv_keys},
 };

@@ -27,7 +27,8 @@ struct key {
 };
 
 struct operation_keys {
-    const char *name, *descriptor;
+    const char *name;
+    const struct sized_struct *descriptor;
     const char *leader; /* the key whose axes the others follow */
     const struct key *keys;
 };

@@ -12,27 +12,31 @@ enum { AXES = CLGEMM_MAX_BATCH_RANK, MOST_GROUPS = 4096, SMALLEST_BLOCK = 16 };
         value, value, value, value                                                                 \
     }
 
+static const clgemm_matmul defaults = {
+    .type = CLGEMM_F32,
+    .layout = CLGEMM_ROW_MAJOR,
+    .trans_a = CLGEMM_NO_TRANS,
+    .trans_b = CLGEMM_NO_TRANS,
+    .lda = CLGEMM_PACKED,
+    .ldb = CLGEMM_PACKED,
+    .ldc = CLGEMM_PACKED,
+    .inc_a = CLGEMM_PACKED,
+    .inc_b = CLGEMM_PACKED,
+    .inc_c = CLGEMM_PACKED,
+    .batch = ON_EACH_AXIS(1),
+    .stride_a = ON_EACH_AXIS(CLGEMM_PACKED),
+    .stride_b = ON_EACH_AXIS(CLGEMM_PACKED),
+    .stride_c = ON_EACH_AXIS(CLGEMM_PACKED),
+    .ldc_in = CLGEMM_AS_OUTPUT,
+    .stride_c_in = ON_EACH_AXIS(CLGEMM_AS_OUTPUT),
+};
+
+const struct sized_struct clg_sized_matmul = {"clgemm_matmul", END_OF_FIELD(clgemm_matmul, groups),
+                                              sizeof defaults, &defaults};
+
 void clgemm_matmul_init(clgemm_matmul *matmul, size_t struct_size)
 {
-    static const clgemm_matmul defaults = {
-        .type = CLGEMM_F32,
-        .layout = CLGEMM_ROW_MAJOR,
-        .trans_a = CLGEMM_NO_TRANS,
-        .trans_b = CLGEMM_NO_TRANS,
-        .lda = CLGEMM_PACKED,
-        .ldb = CLGEMM_PACKED,
-        .ldc = CLGEMM_PACKED,
-        .inc_a = CLGEMM_PACKED,
-        .inc_b = CLGEMM_PACKED,
-        .inc_c = CLGEMM_PACKED,
-        .batch = ON_EACH_AXIS(1),
-        .stride_a = ON_EACH_AXIS(CLGEMM_PACKED),
-        .stride_b = ON_EACH_AXIS(CLGEMM_PACKED),
-        .stride_c = ON_EACH_AXIS(CLGEMM_PACKED),
-        .ldc_in = CLGEMM_AS_OUTPUT,
-        .stride_c_in = ON_EACH_AXIS(CLGEMM_AS_OUTPUT),
-    };
-    clg_init_sized(matmul, struct_size, &defaults, sizeof defaults);
+    clg_write_sized(matmul, struct_size, &defaults, sizeof defaults);
 }
 
 struct stored_matrix clg_matmul_matrix(const clgemm_matmul *matmul, clgemm_buffer buffer)
@@ -238,7 +242,7 @@ clgemm_status clg_problem_from_matmul(struct problem *problem, const clgemm_matm
 {
     problem->operation = OPERATION_MATMUL;
     clgemm_matmul *own = &problem->matmul;
-    CLG_TRY(clg_copy_sized(own, sizeof *own, matmul, "clgemm_matmul"));
+    CLG_TRY(clg_read_sized(own, matmul, &clg_sized_matmul));
     CLG_TRY(clg_check_formula(&problem->formula));
     /* Kernels see a complex number as two real ones. */
     int64_t most = CLGEMM_MAX_EXTENT / (is_complex(own->type) ? 2 : 1);
@@ -250,6 +254,7 @@ clgemm_status clg_problem_from_matmul(struct problem *problem, const clgemm_matm
     CLG_TRY(resolve_transpose(&own->trans_a, "trans_a", own->type));
     CLG_TRY(resolve_transpose(&own->trans_b, "trans_b", own->type));
     CLG_TRY(check_groups(own));
+    CLG_TRY(clg_check_range("constant_b", own->constant_b, 0, 1));
     CLG_TRY(resolve_matrix(own, CLGEMM_BUFFER_A, "a", &own->lda, &own->inc_a, own->stride_a));
     CLG_TRY(resolve_matrix(own, CLGEMM_BUFFER_B, "b", &own->ldb, &own->inc_b, own->stride_b));
     CLG_TRY(resolve_matrix(own, CLGEMM_BUFFER_OUT, "c", &own->ldc, &own->inc_c, own->stride_c));

@@ -3,6 +3,7 @@
 #define CLG_PROBLEM_H
 
 #include "base/error.h"
+#include "problem/sized.h"
 #include "problem/types.h"
 
 enum operation { OPERATION_MATMUL, OPERATION_CONV };
@@ -30,6 +31,7 @@ struct problem {
     };
 };
 
+extern const struct sized_struct clg_sized_matmul, clg_sized_conv;
 extern const char *const clg_buffer_names[CLG_BUFFERS];
 extern const char *const clg_expression_names[EXPRESSIONS];
 
@@ -94,16 +96,5 @@ static inline int64_t span(int64_t count, int64_t stride, int64_t each)
 {
     return count && each ? saturating_add(saturating_mul(count - 1, stride), each) : 0;
 }
-
-/* ---- Structs that start with their size ------------------------------------------------------ */
-
-/* Refuses a caller's sized struct that is NULL or has not been through its init function. */
-clgemm_status clg_check_sized(const void *theirs, size_t ours_size, const char *name);
-
-/* Checks a caller's sized struct and copies it. Refuses one that sets fields of a later release. */
-clgemm_status clg_copy_sized(void *ours, size_t ours_size, const void *theirs, const char *name);
-
-/* The common part of the init functions. */
-void clg_init_sized(void *theirs, size_t their_size, const void *defaults, size_t defaults_size);
 
 #endif

@@ -223,30 +223,57 @@ static void print_value(char *text, const struct key *key, const void *field, in
                        ((const int64_t *)field)[i]);
 }
 
+static int values_of(const struct key *key, const struct problem *problem)
+{
+    return key->traits & PER_AXIS ? rank_of(problem) : 1;
+}
+
+static bool is_printed(const struct key *key, const struct problem *problem,
+                       const struct problem *implied)
+{
+    size_t bytes = key->traits & QUOTED ? 1
+                   : key->words || key->traits & TYPE
+                       ? sizeof(int)
+                       : (size_t)values_of(key, problem) * sizeof(int64_t);
+    return key->traits & (REQUIRED | ALWAYS_PRINTED) ||
+           memcmp((const char *)problem + key->offset, (const char *)implied + key->offset,
+                  bytes) != 0;
+}
+
 void clg_problem_print(const struct problem *problem, char text[CLGEMM_MAX_TEXT])
 {
     struct problem implied;
     imply_values(&implied, problem);
     snprintf(text, CLGEMM_MAX_TEXT, "%s", clg_operations[problem->operation].name);
     for (const struct key *key = clg_operations[problem->operation].keys; key->name; key++) {
-        const void *field = (const char *)problem + key->offset;
-        int count = key->traits & PER_AXIS ? rank_of(problem) : 1;
-        size_t bytes = key->traits & QUOTED               ? 1
-                       : key->words || key->traits & TYPE ? sizeof(int)
-                                                          : (size_t)count * sizeof(int64_t);
-        if (!(key->traits & (REQUIRED | ALWAYS_PRINTED)) &&
-            memcmp(field, (const char *)&implied + key->offset, bytes) == 0)
+        if (!is_printed(key, problem, &implied))
             continue;
         clg_append(text, CLGEMM_MAX_TEXT, " %s=", key->name);
-        print_value(text, key, field, count);
+        print_value(text, key, (const char *)problem + key->offset, values_of(key, problem));
     }
 }
 
-static clgemm_status parse_descriptor(void *descriptor, size_t size, enum operation operation,
-                                      const char *text)
+/* The descriptor of an earlier release would silently hold another problem. */
+static clgemm_status check_fields_fit(const struct problem *problem, size_t struct_size)
+{
+    const struct operation_keys *operation = &clg_operations[problem->operation];
+    struct problem implied;
+    imply_values(&implied, problem);
+    for (const struct key *key = operation->keys; key->name; key++)
+        if (key->offset - offsetof(struct problem, formula) >= struct_size &&
+            is_printed(key, problem, &implied))
+            return clg_fail(CLGEMM_UNSUPPORTED,
+                            "the text sets %s, which this program's %s lacks; compile it with a "
+                            "newer clgemm.h, or use clgemm_plan_text",
+                            key->name, operation->descriptor->name);
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status parse_descriptor(void *descriptor, enum operation operation, const char *text)
 {
     const char *name = clg_operations[operation].name;
-    CLG_TRY(clg_check_sized(descriptor, size, clg_operations[operation].descriptor));
+    const struct sized_struct *kind = clg_operations[operation].descriptor;
+    CLG_TRY(clg_check_sized(descriptor, kind));
     if (!text)
         return clg_fail(CLGEMM_INVALID, "clgemm_%s_parse: text is NULL", name);
     struct problem problem;
@@ -254,18 +281,20 @@ static clgemm_status parse_descriptor(void *descriptor, size_t size, enum operat
     if (problem.operation != operation)
         return clg_fail(CLGEMM_INVALID, "the text is a %s, not a %s",
                         clg_operations[problem.operation].name, name);
-    clg_init_sized(descriptor, *(const size_t *)descriptor, &problem.matmul, size);
+    size_t struct_size = *(const size_t *)descriptor;
+    CLG_TRY(check_fields_fit(&problem, struct_size));
+    clg_write_sized(descriptor, struct_size, &problem.matmul, kind->size);
     return CLGEMM_SUCCESS;
 }
 
 clgemm_status clgemm_matmul_parse(clgemm_matmul *matmul, const char *text)
 {
-    return parse_descriptor(matmul, sizeof *matmul, OPERATION_MATMUL, text);
+    return parse_descriptor(matmul, OPERATION_MATMUL, text);
 }
 
 clgemm_status clgemm_conv_parse(clgemm_conv *conv, const char *text)
 {
-    return parse_descriptor(conv, sizeof *conv, OPERATION_CONV, text);
+    return parse_descriptor(conv, OPERATION_CONV, text);
 }
 
 static clgemm_status print_within(const struct problem *problem, char *text, size_t capacity)

@@ -11,11 +11,15 @@ static const char *name_of(clgemm_buffer role)
     return role == CLGEMM_BUFFER_OUT ? "out (c in BLAS)" : clg_buffer_names[role];
 }
 
+static const clgemm_operands defaults = {
+    .alpha = 1, .slope = 0.01, .low = -INFINITY, .high = INFINITY, .out_scale = 1};
+
+static const struct sized_struct sized_operands = {
+    "clgemm_operands", END_OF_FIELD(clgemm_operands, out_zero), sizeof defaults, &defaults};
+
 void clgemm_operands_init(clgemm_operands *operands, size_t struct_size)
 {
-    static const clgemm_operands defaults = {
-        .alpha = 1, .slope = 0.01, .low = -INFINITY, .high = INFINITY, .out_scale = 1};
-    clg_init_sized(operands, struct_size, &defaults, sizeof defaults);
+    clg_write_sized(operands, struct_size, &defaults, sizeof defaults);
 }
 
 static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan *plan,
@@ -76,7 +80,7 @@ clgemm_status clg_bind_operands(struct bound_operands *bound, const clgemm_plan 
                                 const clgemm_operands *operands)
 {
     clgemm_operands own;
-    CLG_TRY(clg_copy_sized(&own, sizeof own, operands, "clgemm_operands"));
+    CLG_TRY(clg_read_sized(&own, operands, &sized_operands));
     *bound = (struct bound_operands){.aligned = true};
     CLG_TRY(clg_bind_scalars(bound, plan, &own));
     bool in_place = !own.c && plan->c_is_like_output;
