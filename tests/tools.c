@@ -60,7 +60,23 @@ START_TEST(what_a_program_records_is_what_gets_tuned)
     ck_assert_str_eq(read_text("app.txt"), TINY " # mine\r\n" TINY " batch=2\n" SCALED "\n");
     assert_exits(0, "clgemm-tune app.txt");
     unsetenv("CLGEMM_KERNEL");
-    ck_assert_str_eq(bench("'" SCALED "'").source, "user");
+    assert_exits(0, "clgemm-bench '" SCALED "'");
+    assert_contains(read_text("out"), "(user)");
+}
+END_TEST
+
+static const char *const expressions[] = {"expression", "a_expression", "b_expression"};
+
+START_TEST(an_expression_is_never_called_verified)
+{
+    fix_the_kernel();
+    assert_exits(0, "echo '" TINY " %s=\"x*2\"' >app.txt; clgemm-bench --json app.txt",
+                 expressions[_i]);
+    assert_contains(read_text("out"), "\"verified\": false, \"check\": \"unverified\"");
+    assert_contains(read_text("err"), "not verified");
+    assert_exits(0, "clgemm-check app.txt");
+    assert_contains(read_text("out"), "not run           " TINY " ");
+    assert_contains(read_text("out"), "ok      direct    " TINY "\n");
 }
 END_TEST
 
@@ -192,6 +208,7 @@ void add_tests(TCase *tests)
     unsetenv("CLGEMM_LOG");
     add_table_test(tests, what_is_tuned_is_what_a_program_gets, real_shapes);
     tcase_add_test(tests, what_a_program_records_is_what_gets_tuned);
+    add_table_test(tests, an_expression_is_never_called_verified, expressions);
     tcase_add_loop_test(tests, a_program_can_carry_its_database, 0, 2);
     tcase_add_test(tests, check_passes_a_sound_device_and_reports_a_broken_one);
     tcase_add_test(tests, info_explains_a_choice);

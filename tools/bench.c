@@ -8,19 +8,26 @@
 enum { ROUNDS = 7 };
 #define BURST_SECONDS 0.02
 
+enum verdict { WRONG, UNVERIFIED, VERIFIED };
+static const char *const verdict_names[] = {"WRONG", "unverified", "ok"};
+
 struct measurement {
     double microseconds;
-    bool verified;
+    enum verdict verdict;
 };
 
 static clgemm_status measure(struct measurement *result, struct trial *trial, clgemm_plan *plan)
 {
     clgemm_status status = trial_verify(trial, plan);
-    result->verified = status == CLGEMM_SUCCESS;
+    result->verdict = status ? WRONG : is_verifiable(&plan->problem) ? VERIFIED : UNVERIFIED;
     if (status == CLGEMM_INVALID)
         complain("%s: wrong result: %s", plan->problem_text, clgemm_error_message());
     else if (status)
         return status;
+    if (result->verdict == UNVERIFIED)
+        complain("%s: not verified: the host cannot evaluate expressions; without them, the kernel "
+                 "is right",
+                 plan->problem_text);
     double times[ROUNDS], latest;
     CLG_TRY(trial_time(&latest, trial, plan, trial->sets));
     for (int round = 0; round < ROUNDS; round++) {
@@ -36,15 +43,16 @@ static void print_result(const clgemm_plan *plan, const struct measurement *resu
     double gflops = clg_flop_count(&plan->contraction) / result->microseconds / 1e3;
     if (json) {
         json_t *line = json_pack(
-            "{s:s, s:s, s:s, s:f, s:f, s:b, s:s}", "problem", plan->problem_text, "kernel",
+            "{s:s, s:s, s:s, s:f, s:f, s:b, s:s, s:s}", "problem", plan->problem_text, "kernel",
             plan->kernel_text, "source", plan->source, "microseconds", result->microseconds,
-            "gflops", gflops, "verified", result->verified, "device", plan->context->device.name);
+            "gflops", gflops, "verified", result->verdict == VERIFIED, "check",
+            verdict_names[result->verdict], "device", plan->context->device.name);
         json_dumpf(line, stdout, JSON_REAL_PRECISION(6));
         json_decref(line);
         putchar('\n');
     } else {
-        printf("%12.1f %10.1f  %-5s  %s\n%32s%s (%s)\n", result->microseconds, gflops,
-               result->verified ? "ok" : "WRONG", plan->problem_text, "", plan->kernel_text,
+        printf("%12.1f %10.1f  %-10s  %s\n%37s%s (%s)\n", result->microseconds, gflops,
+               verdict_names[result->verdict], plan->problem_text, "", plan->kernel_text,
                plan->source);
     }
     fflush(stdout);
@@ -66,7 +74,7 @@ static bool bench(const struct command *command, const struct job *job, bool jso
         print_result(plan, &result, json);
     clgemm_plan_destroy(plan);
     trial_free(&trial);
-    return !status && result.verified;
+    return !status && result.verdict != WRONG;
 }
 
 int main(int argc, char **argv)
@@ -91,7 +99,7 @@ int main(int argc, char **argv)
     if (untuned)
         clg_context_forget_tuning(command.context);
     if (!json)
-        printf("%s\n\n%12s %10s  %-5s  %s\n", command.context->device.name, "microseconds",
+        printf("%s\n\n%12s %10s  %-10s  %s\n", command.context->device.name, "microseconds",
                "GFLOP/s", "check", "problem and kernel");
     bool passed = true;
     for (size_t i = 0; i < command.workload.count; i++)

@@ -80,7 +80,13 @@ static void check_problem(struct check *check, struct job *job)
 {
     struct query query = {.device = &check->stand.device, .problem = job->text};
     struct choice usual, other, fitted;
-    clg_drop_expressions(&job->problem);
+    if (!is_verifiable(&job->problem)) {
+        printf(
+            "%-17s %s\n        the host cannot evaluate expressions; the check is without them\n",
+            "not run", job->text);
+        clg_drop_expressions(&job->problem);
+        clg_problem_print(&job->problem, job->text);
+    }
     clg_query_ask(&query, &job->problem);
     query.filter = check->stand.forced;
     if (is_empty(&query.contraction) || !clg_lookup(&usual, &check->databases, &query)) {

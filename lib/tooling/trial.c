@@ -183,6 +183,11 @@ static bool has_expressions(const struct formula *formula)
            *formula->expressions[OF_B];
 }
 
+bool is_verifiable(const struct problem *problem)
+{
+    return !has_expressions(&problem->formula);
+}
+
 bool is_plain_product(const struct problem *problem)
 {
     const struct formula *formula = &problem->formula;
@@ -208,7 +213,7 @@ clgemm_status trial_init(struct trial *trial, clgemm_context *context, cl_comman
                                : clg_out_of_memory();
     for (int set = 0; set < trial->sets && !status; set++)
         describe_set(trial, set);
-    if (!status && !has_expressions(&problem->formula))
+    if (!status && is_verifiable(problem))
         status = take_samples(trial, values);
     free(values);
     return status ? status : CLG_CALL(clFinish, queue);

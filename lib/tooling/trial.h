@@ -28,10 +28,13 @@ void trial_free(struct trial *trial);
 /* Whether the problem is a product of one type and nothing more, as BLAS and its like have them. */
 bool is_plain_product(const struct problem *problem);
 
+/* The host cannot judge the user's expressions. For a problem with one, trial_verify() tries the
+ * plan's kernel without it, and whoever reports a success must say so. */
+bool is_verifiable(const struct problem *problem);
+
 /* Runs the plan on the first set and checks that it wrote every output and nothing else, and that
  * outputs agree with the reference: all of a small problem's, and a sample of a large one's. A
- * wrong result is CLGEMM_INVALID, with a message that says where. The host cannot judge the user's
- * expressions, so the plan's kernel is checked without them. */
+ * wrong result is CLGEMM_INVALID, with a message that says where. */
 clgemm_status trial_verify(struct trial *trial, clgemm_plan *plan);
 
 /* The microseconds for each of `count` launches back to back, by the host's clock. */
