@@ -1,3 +1,4 @@
+/* What a device is, and whether it can run our kernels. */
 #include "base/device.h"
 
 #include "base/numbers.h"
@@ -7,21 +8,49 @@
 #include <cpuid.h>
 #endif
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* From cl_nv_device_attribute_query. */
 enum { COMPUTE_CAPABILITY_MAJOR_NV = 0x4000, COMPUTE_CAPABILITY_MINOR_NV = 0x4001 };
-enum { NVIDIA_VENDOR_ID = 0x10DE, MAX_PLATFORMS = 16 };
+enum { NVIDIA_VENDOR_ID = 0x10DE, INTEL_VENDOR_ID = 0x8086 };
+
+/* What the full profile guarantees, and the kernels' arguments are laid out to fit. */
+enum { ARGUMENT_BYTES = 1024 };
 
 #define QUERY(id, parameter, value)                                                                \
     CLG_CALL(clGetDeviceInfo, id, parameter, sizeof(value), &(value), NULL)
 
+/* The caller frees `*text`. */
+static clgemm_status query_whole_text(char **text, cl_device_id id, cl_device_info parameter)
+{
+    size_t bytes;
+    CLG_TRY(CLG_CALL(clGetDeviceInfo, id, parameter, 0, NULL, &bytes));
+    if (!(*text = calloc(bytes + 1, 1)))
+        return clg_out_of_memory();
+    clgemm_status status = CLG_CALL(clGetDeviceInfo, id, parameter, bytes, *text, NULL);
+    if (status)
+        free(*text);
+    return status;
+}
+
 static clgemm_status query_text(struct device *device, cl_device_info parameter, char *text)
 {
-    char whole[4 * CLG_MAX_NAME] = "";
-    CLG_TRY(CLG_CALL(clGetDeviceInfo, device->id, parameter, sizeof whole - 1, whole, NULL));
+    char *whole;
+    CLG_TRY(query_whole_text(&whole, device->id, parameter));
     device->compiler_hash = hash_bytes(device->compiler_hash, whole, strlen(whole) + 1);
     clg_printable_line(text, CLG_MAX_NAME, whole);
+    free(whole);
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status query_mentions(bool *mentions, cl_device_id id, cl_device_info parameter,
+                                    const char *word)
+{
+    char *whole;
+    CLG_TRY(query_whole_text(&whole, id, parameter));
+    *mentions = strstr(whole, word) != NULL;
+    free(whole);
     return CLGEMM_SUCCESS;
 }
 
@@ -79,146 +108,142 @@ static void name_architecture(struct device *device)
         memcpy(device->architecture, device->name, CLG_MAX_NAME);
 }
 
+/* CL_FP_FMA says that fma() is there, not that it is fast: PoCL's answer may be for the machine
+ * that built it, and every device with f64 must claim it for that. A CPU device is the host, but
+ * llvmpipe compiles as for a GPU. */
+static bool has_fast_fma(const struct device *device, cl_device_fp_config config)
+{
+#ifdef __x86_64__
+    if (device->is_cpu && !device->is_llvmpipe)
+        return __builtin_cpu_supports("fma") || __builtin_cpu_supports("fma4");
+#elif defined(__FP_FAST_FMA)
+    if (device->is_cpu && !device->is_llvmpipe)
+        return true;
+#endif
+    return config & CL_FP_FMA;
+}
+
+static clgemm_status query_arithmetic(struct device *device)
+{
+    cl_uint floats, doubles;
+    cl_device_fp_config f32, f64 = 0;
+    CLG_TRY(QUERY(device->id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, floats));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, doubles));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_SINGLE_FP_CONFIG, f32));
+    if (doubles)
+        CLG_TRY(QUERY(device->id, CL_DEVICE_DOUBLE_FP_CONFIG, f64));
+    device->has_f64 = doubles != 0;
+    device->has_fma = has_fast_fma(device, f32);
+    device->has_f64_fma = device->has_f64 && has_fast_fma(device, f64);
+    device->vector_bytes = 4 * (int)max64(floats, 1);
+    device->has_vnni = device->is_cpu && device->vector_bytes == 64 && host_has_vnni();
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status query_size(struct device *device, cl_uint vendor_id)
+{
+    cl_uint units, clock;
+    cl_ulong local_bytes, buffer_bytes;
+    size_t group_size, item_sizes[16];
+    CLG_TRY(QUERY(device->id, CL_DEVICE_MAX_COMPUTE_UNITS, units));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_MAX_CLOCK_FREQUENCY, clock));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, buffer_bytes));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_size));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_sizes));
+    device->compute_units = (int)max64(units, 1);
+    /* NVIDIA counts multiprocessors, and Intel single vector engines. */
+    device->unit_lanes = !device->is_gpu                 ? 1
+                         : vendor_id == NVIDIA_VENDOR_ID ? 128
+                         : vendor_id == INTEL_VENDOR_ID  ? 8
+                                                         : 64;
+    device->clock_mhz = clock >= 100 ? (int)clock : 1000; /* some drivers report 0 or 1 */
+    device->max_group_size = min64((int64_t)group_size, (int64_t)item_sizes[0]);
+    if (device->is_llvmpipe) /* it promises more, and then allows no kernel more */
+        device->max_group_size = min64(device->max_group_size, 32);
+    device->local_bytes = (int64_t)local_bytes;
+    device->max_buffer_bytes = (int64_t)buffer_bytes;
+    return CLGEMM_SUCCESS;
+}
+
+/* OpenCL 2.0 deprecates the query, so a driver may not know it. */
+static clgemm_status query_discrete(struct device *device)
+{
+    cl_bool unified = CL_TRUE;
+    cl_int error =
+        clGetDeviceInfo(device->id, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, NULL);
+    device->is_discrete = device->is_gpu && !unified;
+    return error == CL_INVALID_VALUE ? CLGEMM_SUCCESS : clg_check(error, "clGetDeviceInfo");
+}
+
+static clgemm_status refuse(const struct device *device, const char *reason)
+{
+    return clg_fail(CLGEMM_UNSUPPORTED, "%s %s", device->name, reason);
+}
+
+/* The embedded profile may leave out each of these. */
+static clgemm_status check_profile(const struct device *device)
+{
+    bool is_embedded, has_int64;
+    size_t argument_bytes;
+    cl_device_fp_config f32;
+    CLG_TRY(query_mentions(&is_embedded, device->id, CL_DEVICE_PROFILE, "EMBEDDED_PROFILE"));
+    if (!is_embedded)
+        return CLGEMM_SUCCESS;
+    CLG_TRY(query_mentions(&has_int64, device->id, CL_DEVICE_EXTENSIONS, "cles_khr_int64"));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_MAX_PARAMETER_SIZE, argument_bytes));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_SINGLE_FP_CONFIG, f32));
+    if (!has_int64)
+        return refuse(device, "has the embedded profile without 64-bit integers (cles_khr_int64)");
+    if (argument_bytes < ARGUMENT_BYTES)
+        return refuse(device, "has the embedded profile with under 1024 bytes of kernel arguments");
+    if (!(f32 & CL_FP_ROUND_TO_NEAREST))
+        return refuse(device, "has the embedded profile without rounding to nearest");
+    if (!(f32 & CL_FP_INF_NAN))
+        return refuse(device, "has the embedded profile without infinities and NaNs");
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status check_can_serve(const struct device *device, const char *version)
+{
+    cl_bool is_available, has_compiler, is_little_endian;
+    if (strncmp(version, "OpenCL 1.0", 10) == 0 || strncmp(version, "OpenCL 1.1", 10) == 0)
+        return clg_fail(CLGEMM_UNSUPPORTED, "%s has %.10s (libclgemm needs 1.2)", device->name,
+                        version);
+    CLG_TRY(QUERY(device->id, CL_DEVICE_AVAILABLE, is_available));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_COMPILER_AVAILABLE, has_compiler));
+    CLG_TRY(QUERY(device->id, CL_DEVICE_ENDIAN_LITTLE, is_little_endian));
+    if (!is_available)
+        return refuse(device, "is not available");
+    if (!has_compiler)
+        return refuse(device, "has no OpenCL C compiler");
+    if (!is_little_endian != (__BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__))
+        return refuse(device, "has another byte order than the host");
+    return check_profile(device);
+}
+
 clgemm_status clg_device_query(struct device *device, cl_device_id id)
 {
     *device = (struct device){.id = id, .compiler_hash = HASH_START};
     char version[CLG_MAX_NAME];
     cl_device_type type;
-    cl_uint vendor_id, units, clock, floats, doubles;
-    cl_ulong local_bytes, buffer_bytes;
-    size_t group_size, item_sizes[16];
+    cl_uint vendor_id;
     CLG_TRY(query_text(device, CL_DEVICE_VENDOR, device->vendor));
     CLG_TRY(query_text(device, CL_DEVICE_NAME, device->name));
     CLG_TRY(query_text(device, CL_DRIVER_VERSION, device->driver));
     CLG_TRY(query_text(device, CL_DEVICE_VERSION, version));
     CLG_TRY(QUERY(id, CL_DEVICE_TYPE, type));
     CLG_TRY(QUERY(id, CL_DEVICE_VENDOR_ID, vendor_id));
-    CLG_TRY(QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, units));
-    CLG_TRY(QUERY(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, clock));
-    CLG_TRY(QUERY(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, floats));
-    CLG_TRY(QUERY(id, CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE, doubles));
-    CLG_TRY(QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes));
-    CLG_TRY(QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, buffer_bytes));
-    CLG_TRY(QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_size));
-    CLG_TRY(QUERY(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, item_sizes));
-    if (vendor_id == NVIDIA_VENDOR_ID)
-        CLG_TRY(query_capability(device));
     device->is_gpu = type & CL_DEVICE_TYPE_GPU;
     device->is_cpu = type & CL_DEVICE_TYPE_CPU && !device->is_gpu;
-    device->has_f64 = doubles != 0;
-    device->compute_units = (int)max64(units, 1);
-    device->clock_mhz = clock >= 100 ? (int)clock : 1000; /* some drivers report 0 or 1 */
-    device->vector_bytes = 4 * (int)max64(floats, 1);
-    device->has_vnni = device->is_cpu && device->vector_bytes == 64 && host_has_vnni();
-    device->max_group_size = min64((int64_t)group_size, (int64_t)item_sizes[0]);
-    device->local_bytes = (int64_t)local_bytes;
-    device->max_buffer_bytes = (int64_t)buffer_bytes;
     device->is_llvmpipe = strstr(device->name, "llvmpipe") != NULL;
-    if (device->is_llvmpipe) /* it promises more, and then allows no kernel more */
-        device->max_group_size = min64(device->max_group_size, 32);
     strip_driver_noise(device->name);
+    CLG_TRY(check_can_serve(device, version));
+    CLG_TRY(query_arithmetic(device));
+    CLG_TRY(query_size(device, vendor_id));
+    CLG_TRY(query_discrete(device));
+    if (vendor_id == NVIDIA_VENDOR_ID)
+        CLG_TRY(query_capability(device));
     name_architecture(device);
     return CLGEMM_SUCCESS;
-}
-
-clgemm_status clg_device_list(cl_device_id ids[CLG_MAX_DEVICES], int *count, cl_context context)
-{
-    *count = 0;
-    if (context) {
-        size_t bytes;
-        CLG_TRY(CLG_CALL(clGetContextInfo, context, CL_CONTEXT_DEVICES,
-                         CLG_MAX_DEVICES * sizeof(cl_device_id), ids, &bytes));
-        *count = (int)(bytes / sizeof(cl_device_id));
-        return CLGEMM_SUCCESS;
-    }
-    cl_platform_id platforms[MAX_PLATFORMS];
-    cl_uint platform_count = 0;
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        platform_count = 0;
-    for (cl_uint i = 0; i < platform_count && i < MAX_PLATFORMS && *count < CLG_MAX_DEVICES; i++) {
-        cl_uint found, room = (cl_uint)(CLG_MAX_DEVICES - *count);
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, ids + *count, &found) ==
-            CL_SUCCESS)
-            *count += (int)min64(found, room);
-    }
-    if (!*count)
-        return clg_fail(CLGEMM_DRIVER_ERROR,
-                        "no OpenCL %s found; install your GPU's OpenCL driver, or PoCL "
-                        "(pocl-opencl-icd) to run on the CPU",
-                        platform_count ? "device" : "platform");
-    return CLGEMM_SUCCESS;
-}
-
-bool clg_device_within(cl_device_id id, const cl_device_id *ids, int count)
-{
-    for (int i = 0; i < count; i++)
-        if (ids[i] == id)
-            return true;
-    cl_device_id parent = NULL;
-    clGetDeviceInfo(id, CL_DEVICE_PARENT_DEVICE, sizeof(cl_device_id), &parent, NULL);
-    return parent && clg_device_within(parent, ids, count);
-}
-
-static void lower_and_trim(char lowered[CLG_MAX_NAME], const char *text)
-{
-    size_t length = 0;
-    for (text += strspn(text, " \t"); text[length] && length < CLG_MAX_NAME - 1; length++)
-        lowered[length] = ascii_lower(text[length]);
-    while (length && strchr(" \t\r\n", lowered[length - 1]))
-        length--;
-    lowered[length] = '\0';
-}
-
-static bool matches(const struct device *device, int index, const char *selector)
-{
-    char name[CLG_MAX_NAME];
-    const char *end = selector;
-    int64_t number;
-    /* A larger number is part of a name, as in "4090". */
-    if (clg_read_number(&end, &number) && !*end && number < CLG_MAX_DEVICES)
-        return number == index;
-    if (strcmp(selector, "cpu") == 0)
-        return device->is_cpu;
-    if (strcmp(selector, "gpu") == 0)
-        return device->is_gpu;
-    lower_and_trim(name, device->name);
-    return strstr(name, selector) != NULL;
-}
-
-static int64_t merit(const struct device *device)
-{
-    return ((int64_t)device->is_gpu << 40) + (int64_t)device->compute_units * device->clock_mhz;
-}
-
-clgemm_status clg_device_select(cl_device_id *out, const char *selector, cl_context context)
-{
-    cl_device_id ids[CLG_MAX_DEVICES];
-    int count;
-    CLG_TRY(clg_device_list(ids, &count, context));
-    const char *origin = selector ? "" : " (from CLGEMM_DEVICE)";
-    if (!selector)
-        selector = clg_environment("CLGEMM_DEVICE");
-    char wanted[CLG_MAX_NAME], listing[CLG_MAX_MESSAGE / 2] = "";
-    lower_and_trim(wanted, selector ? selector : "");
-    int64_t best = -1;
-    for (int i = 0; i < count; i++) {
-        struct device device;
-        bool usable = clg_device_query(&device, ids[i]) == CLGEMM_SUCCESS;
-        clg_append(listing, sizeof listing, "%s%d: %s", i ? ", " : "", i,
-                   usable ? device.name : clgemm_error_message());
-        if (usable && matches(&device, i, wanted) && merit(&device) > best) {
-            best = merit(&device);
-            *out = ids[i];
-        }
-    }
-    if (best < 0)
-        return clg_fail(CLGEMM_INVALID, "no device matches \"%s\"%s; choose from %s", wanted,
-                        origin, listing);
-    return CLGEMM_SUCCESS;
-}
-
-clgemm_status clgemm_device_find(cl_device_id *out, const char *selector)
-{
-    CLG_REQUIRE(out);
-    return clg_device_select(out, selector, NULL);
 }

@@ -17,14 +17,19 @@ struct device {
     uint64_t compiler_hash; /* of everything that can change what a source compiles to */
 
     bool is_cpu, is_gpu, has_f64;
-    bool has_vnni;    /* AVX-512's dot products of bytes */
-    bool is_llvmpipe; /* Mesa's CPU device, which has limits that it does not report */
+    bool is_discrete;          /* a GPU with memory of its own */
+    bool has_fma, has_f64_fma; /* in hardware; elsewhere fma() is a slow routine */
+    bool has_vnni;             /* AVX-512's dot products of bytes */
+    bool is_llvmpipe;          /* Mesa's CPU device, which has limits that it does not report */
     int clock_mhz;
+    int unit_lanes;         /* roughly, the f32 lanes of a compute unit, to compare vendors' GPUs */
     int vector_bytes;       /* of one native vector */
     int compute_capability; /* NVIDIA's, such as 90; else 0 */
     int64_t max_group_size, local_bytes, max_buffer_bytes;
 };
 
+/* CLGEMM_UNSUPPORTED, with the reason, for a device that cannot run our kernels. Its name and kind
+ * are filled in even then. */
 clgemm_status clg_device_query(struct device *device, cl_device_id id);
 
 /* The devices of `context` or, if that is NULL, of all platforms. There is at least one. */

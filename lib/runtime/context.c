@@ -1,5 +1,6 @@
 #include "runtime/context.h"
 
+#include "base/driver.h"
 #include "base/text.h"
 #include "runtime/program.h"
 #include "tuning/record.h"
@@ -27,15 +28,7 @@ static clgemm_status retain_if_it_has(cl_context context, cl_device_id device)
 static clgemm_status own_cl_context(cl_context *out, cl_context given, cl_device_id device)
 {
     *out = given;
-    if (given)
-        return retain_if_it_has(given, device);
-    cl_platform_id platform;
-    CLG_TRY(CLG_CALL(clGetDeviceInfo, device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
-                     NULL));
-    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
-    cl_int error;
-    *out = clCreateContext(properties, 1, &device, NULL, NULL, &error);
-    return clg_check(error, "clCreateContext");
+    return given ? retain_if_it_has(given, device) : clg_driver_context(out, device);
 }
 
 clgemm_status clg_context_create_bare(clgemm_context **out, cl_context cl,
