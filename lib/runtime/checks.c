@@ -2,8 +2,28 @@
 
 #include "runtime/context.h"
 
-clgemm_status clg_check_buffer(const clgemm_context *context, const char *name, cl_mem buffer,
-                               size_t offset, struct need need)
+/* One query for a plain buffer. `flags` are its own. */
+static clgemm_status find_start(struct location *location, cl_mem buffer, cl_mem_flags flags)
+{
+    cl_mem parent = NULL;
+    size_t origin = 0;
+    void *host = NULL;
+    CLG_TRY(CLG_CALL(clGetMemObjectInfo, buffer, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem),
+                     &parent, NULL));
+    if (parent) {
+        CLG_TRY(CLG_CALL(clGetMemObjectInfo, buffer, CL_MEM_OFFSET, sizeof origin, &origin, NULL));
+        CLG_TRY(CLG_CALL(clGetMemObjectInfo, parent, CL_MEM_FLAGS, sizeof flags, &flags, NULL));
+        buffer = parent;
+    }
+    if (flags & CL_MEM_USE_HOST_PTR)
+        CLG_TRY(CLG_CALL(clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL));
+    location->buffer = host ? NULL : buffer;
+    location->start = (uintptr_t)host + origin;
+    return CLGEMM_SUCCESS;
+}
+
+clgemm_status clg_locate_buffer(struct location *location, const clgemm_context *context,
+                                const char *name, cl_mem buffer, size_t offset, struct need need)
 {
     if (!buffer)
         return clg_fail(CLGEMM_INVALID, "the buffer %s is NULL; %s needs %zu bytes there", name,
@@ -28,7 +48,16 @@ clgemm_status clg_check_buffer(const clgemm_context *context, const char *name, 
                         "the buffer %s is too short: it has %zu bytes, and %s needs %zu after an "
                         "offset of %zu elements",
                         name, size, need.user, need.bytes, offset);
+    CLG_TRY(find_start(location, buffer, flags));
+    location->start += offset * need.element;
+    location->bytes = need.bytes;
     return CLGEMM_SUCCESS;
+}
+
+clgemm_status clg_check_buffer(const clgemm_context *context, const char *name, cl_mem buffer,
+                               size_t offset, struct need need)
+{
+    return clg_locate_buffer(&(struct location){0}, context, name, buffer, offset, need);
 }
 
 clgemm_status clg_check_queue(bool *out_of_order, const clgemm_context *context,

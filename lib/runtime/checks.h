@@ -2,9 +2,7 @@
 #ifndef CLG_CHECKS_H
 #define CLG_CHECKS_H
 
-#include "base/error.h"
-
-#include <stdbool.h>
+#include "runtime/overlap.h"
 
 /* `user` needs so many bytes after an offset, which counts elements of that size. */
 struct need {
@@ -15,6 +13,10 @@ struct need {
 
 clgemm_status clg_check_buffer(const clgemm_context *context, const char *name, cl_mem buffer,
                                size_t offset, struct need need);
+
+/* The same checks, and where those bytes lie. */
+clgemm_status clg_locate_buffer(struct location *location, const clgemm_context *context,
+                                const char *name, cl_mem buffer, size_t offset, struct need need);
 
 clgemm_status clg_check_queue(bool *out_of_order, const clgemm_context *context,
                               cl_command_queue queue, cl_uint num_wait, const cl_event *wait);

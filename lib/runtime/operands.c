@@ -22,8 +22,9 @@ void clgemm_operands_init(clgemm_operands *operands, size_t struct_size)
     clg_write_sized(operands, struct_size, &defaults, sizeof defaults);
 }
 
-static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan *plan,
-                                 clgemm_buffer role, cl_mem buffer, size_t offset)
+static clgemm_status bind_buffer(struct bound_operands *bound, struct location *location,
+                                 const clgemm_plan *plan, clgemm_buffer role, cl_mem buffer,
+                                 size_t offset)
 {
     clgemm_type type = clg_buffer_type(&plan->problem.formula, role);
     size_t element = (size_t)type_bytes(type);
@@ -32,7 +33,7 @@ static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan
                               .reads =
                                   !is_out || (bound->reads_c && !bound->buffers[CLGEMM_BUFFER_C]),
                               .writes = is_out || role == CLGEMM_BUFFER_WORKSPACE};
-    CLG_TRY(clg_check_buffer(plan->context, name_of(role), buffer, offset, need));
+    CLG_TRY(clg_locate_buffer(location, plan->context, name_of(role), buffer, offset, need));
     if (has_own_scales(type) && offset % 2)
         return clg_fail(CLGEMM_INVALID, "b_offset is %zu; %s blocks start at even bytes", offset,
                         clg_type_name(type));
@@ -41,38 +42,12 @@ static clgemm_status bind_buffer(struct bound_operands *bound, const clgemm_plan
     if (!plan->needs_alignment && role != CLGEMM_BUFFER_WORKSPACE)
         return CLGEMM_SUCCESS;
     /* A device may work in the caller's own memory, wherever that starts. */
-    void *host = NULL;
-    CLG_TRY(CLG_CALL(clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL));
-    if (role == CLGEMM_BUFFER_WORKSPACE && (uintptr_t)host % ALIGNMENT)
+    if (role == CLGEMM_BUFFER_WORKSPACE && location->start % ALIGNMENT)
         return clg_fail(CLGEMM_INVALID, "the workspace's host pointer is not a multiple of 16");
     /* Single values and counts are read one at a time. */
     clgemm_spread spread = clg_buffer_spread(&plan->problem.formula, role);
     if (spread != CLGEMM_PER_TENSOR && role != CLGEMM_BUFFER_COUNTS)
-        bound->aligned &= ((uintptr_t)host | offset * element) % ALIGNMENT == 0;
-    return CLGEMM_SUCCESS;
-}
-
-/* Blocks of one matrix may interleave, so only a shared first element is sure to be a mistake. */
-static clgemm_status check_apart(const struct bound_operands *bound, const clgemm_plan *plan)
-{
-    cl_mem out = bound->buffers[CLGEMM_BUFFER_OUT];
-    cl_mem workspace = bound->buffers[CLGEMM_BUFFER_WORKSPACE];
-    for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++) {
-        if (!bound->buffers[role] || role == CLGEMM_BUFFER_WORKSPACE)
-            continue;
-        if (bound->buffers[role] == workspace)
-            return clg_fail(CLGEMM_INVALID, "the workspace is also %s; give it a buffer of its own",
-                            name_of(role));
-        if (role == CLGEMM_BUFFER_OUT || bound->buffers[role] != out ||
-            bound->offsets[role] != bound->offsets[CLGEMM_BUFFER_OUT])
-            continue;
-        if (role != CLGEMM_BUFFER_C)
-            return clg_fail(CLGEMM_INVALID, "the output overlaps %s; write it somewhere else",
-                            name_of(role));
-        if (!plan->c_is_like_output)
-            return clg_fail(CLGEMM_INVALID, "C has a type or strides of its own, so the output "
-                                            "cannot serve as C; give it a buffer");
-    }
+        bound->aligned &= (location->start | offset * element) % ALIGNMENT == 0;
     return CLGEMM_SUCCESS;
 }
 
@@ -104,12 +79,14 @@ clgemm_status clg_bind_operands(struct bound_operands *bound, const clgemm_plan 
         {true, own.extra[1], own.extra_offset[1]},
         {true, own.extra[2], own.extra_offset[2]},
     };
+    struct location locations[CLG_BUFFERS] = {{0}};
     for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
         if (given[role].used && plan->bytes[role])
-            CLG_TRY(bind_buffer(bound, plan, role, given[role].buffer, given[role].offset));
+            CLG_TRY(bind_buffer(bound, &locations[role], plan, role, given[role].buffer,
+                                given[role].offset));
     if (bound->reads_c && in_place) {
         bound->buffers[CLGEMM_BUFFER_C] = bound->buffers[CLGEMM_BUFFER_OUT];
         bound->offsets[CLGEMM_BUFFER_C] = bound->offsets[CLGEMM_BUFFER_OUT];
     }
-    return check_apart(bound, plan);
+    return clg_check_apart(&plan->problem, locations);
 }
