@@ -6,11 +6,12 @@
 # machine code in tests/ptx/out. Run it from the build folder.
 set -eu
 clang=${CLANG:-clang-15}
+ptxas=${PTXAS:-ptxas}
 libclc=${LIBCLC:-/usr/lib/clc/nvptx64--nvidiacl.bc}
 PATH=$PATH:/usr/local/cuda/bin
 out=tests/ptx/out
 
-for tool in "$clang" ptxas; do
+for tool in "$clang" "$ptxas"; do
     command -v "$tool" >/dev/null || { echo "Skipped: $tool is not installed." && exit 77; }
 done
 [ -f "$libclc" ] || { echo "Skipped: libclc is not at $libclc." && exit 77; }
@@ -35,7 +36,7 @@ assemble() {
         tests/ptx/variant $out/kernel.ptx >$out/uncovered.ptx
         mv $out/uncovered.ptx $out/kernel.ptx
     fi
-    ptxas -v -arch="$target" $out/kernel.ptx -o $out/kernel.cubin 2>$out/log || {
+    "$ptxas" -v -arch="$target" $out/kernel.ptx -o $out/kernel.cubin 2>$out/log || {
         cat $out/log && exit 1
     }
     grep -E 'spill|Used|Loss' $out/log
