@@ -146,8 +146,10 @@ END_TEST
 
 START_TEST(a_decimal_comma_reaches_no_kernel)
 {
-    if (!enter_locale("de_DE", "ISO-8859-1"))
+    if (!enter_locale("de_DE", "ISO-8859-1")) {
+        skip_test("no locale here has a decimal comma.");
         return;
+    }
     ck_assert_str_eq(localeconv()->decimal_point, ",");
     check_with(PLAIN_KERNEL, "matmul m=3 n=5 k=7 activation=gelu_tanh",
                (struct recipe){.alpha = 0.75, .reals = true});

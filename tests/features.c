@@ -14,7 +14,7 @@ void compute(void *out, size_t bytes, const char *problem, clgemm_operands opera
 {
     cl_command_queue queue = shared_session()->queue;
     cl_mem buffers[CLG_BUFFERS] = {0};
-    clgemm_plan *plan = plan_of(problem);
+    clgemm_plan *plan = plan_without_fallback(problem);
     for (; inputs->content; inputs++) {
         ck_assert_uint_eq(clgemm_plan_bytes(plan, inputs->role), inputs->bytes);
         buffers[inputs->role] = buffer_of(inputs->bytes, inputs->content);
@@ -74,9 +74,6 @@ END_TEST
 void add_tests(TCase *tests)
 {
     run_in_one_process();
-    const char *device = clg_environment("CLGEMM_DEVICE");
-    if (!device || strcmp(device, "cpu") == 0)
-        setenv("CLGEMM_KERNEL", QUICK_KERNEL, 0);
     add_table_test(tests, a_refusal_names_the_combination, refusals);
     add_type_tests(tests);
     add_fusion_tests(tests);

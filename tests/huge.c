@@ -1,5 +1,7 @@
-/* Tensors of more than 2^31 elements, in every family that serves them. It needs a GPU with buffers
- * of 5 GB; a CPU would take too long. */
+/* Tensors of more than 2^31 elements, in every family that serves them. Running them needs a GPU
+ * with buffers of 5 GB; a CPU would take too long. */
+#include "support/poses.h"
+#include "support/promises.h"
 #include "support/suite.h"
 #include "tooling.h"
 
@@ -13,14 +15,24 @@ static const char *const problems[] = {
      "pass=data_gradient type=bf16"),
 };
 
+START_TEST(no_family_declines_for_size_alone)
+{
+    const struct device devices[] = {posed_gpu(90), posed_gpu(86), posed_gpu(0), posed_cpu(32)};
+    const struct problem problem = problem_of(problems[_i]);
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        for (const struct family *const *family = clg_families; *family; family++)
+            assert_ok(check_promise(*family, &devices[i], &problem));
+}
+END_TEST
+
 START_TEST(every_family_is_right_past_two_billion_elements)
 {
     const struct session *session = shared_session();
     const struct problem problem = problem_of(problems[_i]);
     struct trial trial;
-    if (!session->context->device.is_gpu || session->context->device.max_buffer_bytes < INT64_C(5)
-                                                                                            << 30) {
-        say("skipped: %s", problems[_i]);
+    const struct device *device = &session->context->device;
+    if (!device->is_gpu || device->max_buffer_bytes < INT64_C(5) << 30) {
+        skip_test("running tensors of 2^31 elements needs a GPU with buffers of 5 GiB.");
         return;
     }
     assert_ok(trial_init(&trial, session->context, session->queue, &problem));
@@ -34,12 +46,12 @@ START_TEST(every_family_is_right_past_two_billion_elements)
         clgemm_plan_destroy(plan);
     }
     say("%d families passed: %s", served, problems[_i]);
-    ck_assert(served || session->context->forced.family);
     trial_free(&trial);
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
+    add_table_test(tests, no_family_declines_for_size_alone, problems);
     add_table_test(tests, every_family_is_right_past_two_billion_elements, problems);
 }

@@ -1,5 +1,5 @@
 /* Every family, over sampled parameters and problems. A case is one choice, tried on several
- * shapes.
+ * shapes. A choice may decline a shape, but its family may not if it has promised it.
  *
  *     CLGEMM_TEST_SEED     default 1
  *     CLGEMM_TEST_CASES    for each family; default 32 on a GPU, else 3
@@ -10,18 +10,21 @@
  *     CLGEMM_TEST_BYTES    the most that A, B and the output may take together; default any
  *     CLGEMM_TEST_TIMEOUT  the seconds after which a shape counts as hung; default 300
  *     CLGEMM_KERNEL        only this family, with any parameters that it fixes */
+#include "support/promises.h"
 #include "support/sampler.h"
 #include "tooling.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
-enum { KIND_ATTEMPTS = 600, CHOICE_ATTEMPTS = 100, SHAPE_ATTEMPTS = 50 };
+enum { KIND_ATTEMPTS = 6000, CHOICE_ATTEMPTS = 100, SHAPE_ATTEMPTS = 50 };
 
 struct survey {
     struct session session;
     const struct family *family;
+    const struct family *promiser; /* whose promises hold for it */
     int64_t seed, shapes, large_every;
     int tried, failed;
 };
@@ -49,19 +52,19 @@ static void watch_for_signals(void)
 }
 
 static bool find_problem(struct problem *problem, struct sampler *sampler,
-                         const struct device *device, bool large, int attempts)
+                         const struct survey *survey, bool large, int attempts)
 {
+    const struct device *device = &survey->session.context->device;
     while (attempts--) {
-        struct contraction contraction;
-        struct schedule schedule;
         *problem = sample_problem(sampler, large);
-        clg_lower(&contraction, problem);
+        double microseconds = estimate_of(&sampler->choice, device, problem);
+        if (isinf(microseconds))
+            assert_ok(check_promise(survey->promiser, device, problem));
         int64_t bytes = clg_problem_bytes(problem, CLGEMM_BUFFER_A) +
                         clg_problem_bytes(problem, CLGEMM_BUFFER_B) +
                         clg_problem_bytes(problem, CLGEMM_BUFFER_OUT);
         if (bytes <= setting("CLGEMM_TEST_BYTES", INT64_MAX) &&
-            !clg_schedule(&schedule, device, &contraction, &sampler->choice) &&
-            schedule.microseconds <= (double)setting("CLGEMM_TEST_LONGEST", INT64_MAX))
+            microseconds <= (double)setting("CLGEMM_TEST_LONGEST", INT64_MAX))
             return true;
     }
     return false;
@@ -79,7 +82,7 @@ static bool find_case(struct problem *problem, struct sampler *sampler, const st
             int64_t preset = (number + 7 * survey->seed + i / 10) % family->preset_count;
             sample_choice(sampler, family, (int)preset);
             clg_choice_restrict(&sampler->choice, &context->forced);
-            if (find_problem(problem, sampler, &context->device, false, 2))
+            if (find_problem(problem, sampler, survey, false, 2))
                 return true;
         }
     }
@@ -117,8 +120,8 @@ static clgemm_status try_shape(const struct session *session, const struct choic
     return status;
 }
 
-/* False if the family serves nothing. A case stops at its first failure. */
-static bool try_case(struct survey *survey, int64_t number)
+/* A case stops at its first failure. */
+static void try_case(struct survey *survey, int64_t number)
 {
     const char *name = survey->family->name;
     const int64_t identity[] = {survey->seed, number};
@@ -126,12 +129,12 @@ static bool try_case(struct survey *survey, int64_t number)
                                                    identity, sizeof identity)};
     struct problem problem;
     if (!find_case(&problem, &sampler, survey, number))
-        return false;
+        ck_abort_msg("%s serves nothing that case %" PRId64 " draws", name, number);
     bool ends_large = survey->large_every && number % survey->large_every == 0;
     clgemm_status status = CLGEMM_SUCCESS;
     for (int64_t shape = 0; shape < survey->shapes + ends_large && !status; shape++) {
-        if (shape && !find_problem(&problem, &sampler, &survey->session.context->device,
-                                   shape == survey->shapes, SHAPE_ATTEMPTS))
+        if (shape &&
+            !find_problem(&problem, &sampler, survey, shape == survey->shapes, SHAPE_ATTEMPTS))
             continue;
         struct recipe recipe = sample_recipe(&sampler, shape % 3 == 2);
         describe(survey, number, &sampler.choice, &problem, &recipe);
@@ -148,37 +151,34 @@ static bool try_case(struct survey *survey, int64_t number)
         session_close(&survey->session);
         survey->session = session_open();
     }
-    return true;
 }
 
-static void survey_family(const struct family *family)
+static void survey_family(const struct family *family, const struct family *promiser)
 {
-    struct survey survey = {.session = session_open(), .family = family};
+    struct survey survey = {.session = session_open(), .family = family, .promiser = promiser};
     const struct device device = survey.session.context->device;
-    const struct family *forced = survey.session.context->forced.family;
+    if (!must_run_on(promiser, &device)) {
+        skip_test("the %s family is not for this device.", family->name);
+        session_close(&survey.session);
+        return;
+    }
     survey.seed = setting("CLGEMM_TEST_SEED", 1);
     survey.shapes = setting("CLGEMM_TEST_SHAPES", device.is_gpu ? 12 : 8);
     survey.large_every = setting("CLGEMM_TEST_LARGE", device.is_gpu ? 4 : 0);
     int64_t first = setting("CLGEMM_TEST_FIRST", 0);
     int64_t cases = setting("CLGEMM_TEST_CASES", device.is_gpu ? 32 : 3);
-    for (int64_t i = first; family->preset_count && i < first + cases; i++)
-        if (!try_case(&survey, i) && !survey.tried)
-            break;
+    for (int64_t i = first; i < first + cases; i++)
+        try_case(&survey, i);
     alarm(0);
-    if (survey.tried)
-        say("%s on %s: %d problems, %d failed", family->name, device.name, survey.tried,
-            survey.failed);
-    else
-        say("%s does not serve %s: skipped", family->name, device.name);
-    bool must_serve = forced || family == &clg_direct_family;
-    ck_assert_msg(survey.tried || !must_serve, "%s ran nothing", family->name);
+    say("%s on %s: %d problems, %d failed", family->name, device.name, survey.tried, survey.failed);
+    ck_assert_msg(survey.tried, "%s ran nothing", family->name);
     ck_assert_int_eq(survey.failed, 0);
     session_close(&survey.session);
 }
 
 START_TEST(family_matches_reference)
 {
-    survey_family(clg_families[_i]);
+    survey_family(clg_families[_i], clg_families[_i]);
 }
 END_TEST
 
@@ -197,7 +197,7 @@ START_TEST(packing_matches_reference)
 {
     struct family family = packing_family();
     family.configure = configure_packed;
-    survey_family(&family);
+    survey_family(&family, &clg_direct_family);
 }
 END_TEST
 

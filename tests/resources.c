@@ -116,5 +116,5 @@ void add_tests(TCase *tests)
     if (library && access(library, F_OK) == 0)
         tcase_add_test(tests, a_program_may_unload_the_library_and_exit_without_cleaning_up);
     else
-        say("Skipped: a test needs the path of libclgemm.so in CLGEMM_TEST_LIBRARY.");
+        skip_part("a test needs the path of libclgemm.so in CLGEMM_TEST_LIBRARY.");
 }

@@ -61,7 +61,7 @@ int run(const char *format, ...)
 bool enter_locale(const char *name, const char *charset)
 {
     if (run("localedef -i %s -f %s ./compiled", name, charset) != 0) {
-        say("Skipped: a test needs the source of the locale %s (Debian: locales).", name);
+        skip_part("a test needs the source of the locale %s (Debian: locales).", name);
         return false;
     }
     setenv("LOCPATH", ".", 1);

@@ -192,6 +192,15 @@ struct problem sample_problem(struct sampler *sampler, bool large)
     }
 }
 
+double estimate_of(const struct choice *choice, const struct device *device,
+                   const struct problem *problem)
+{
+    struct contraction contraction;
+    struct schedule schedule;
+    clg_lower(&contraction, problem);
+    return clg_schedule(&schedule, device, &contraction, choice) ? INFINITY : schedule.microseconds;
+}
+
 struct recipe sample_recipe(struct sampler *sampler, bool reals)
 {
     /* Quarters keep the results of integers exact. */

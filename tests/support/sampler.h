@@ -51,6 +51,10 @@ void sample_choice(struct sampler *sampler, const struct family *family, int pre
 /* A large problem has hundreds of tiles and a long k. */
 struct problem sample_problem(struct sampler *sampler, bool large);
 
+/* In microseconds; INFINITY if the choice declines the problem. */
+double estimate_of(const struct choice *choice, const struct device *device,
+                   const struct problem *problem);
+
 struct recipe sample_recipe(struct sampler *sampler, bool reals);
 
 #endif

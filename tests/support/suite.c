@@ -1,5 +1,7 @@
 #include "support/suite.h"
 
+#include "support/poses.h"
+#include "support/promises.h"
 #include "tooling.h"
 
 #include <err.h>
@@ -9,6 +11,7 @@
 
 /* Only there to end a hang: no test asserts on time. */
 enum { TIMEOUT_SECONDS = 3600 };
+enum { EXIT_SKIPPED = 77 }; /* as Automake has it */
 
 static char scratch[CLG_MAX_PATH];
 static bool in_one_process;
@@ -80,6 +83,15 @@ void session_close(struct session *session)
     clgemm_context_destroy(session->context);
 }
 
+/* So that a refusal which would fail the test on a GPU fails it without one. */
+static void assert_promises_hold_on_gpus(const struct problem *problem)
+{
+    const struct device devices[] = {posed_gpu(90), posed_gpu(86), posed_gpu(0)};
+    for (size_t i = 0; i < COUNT_OF(devices); i++)
+        for (const struct family *const *family = clg_families; *family; family++)
+            assert_ok(check_promise(*family, &devices[i], problem));
+}
+
 clgemm_plan *session_plan(const struct session *session, const char *filter, const char *problem)
 {
     struct problem parsed = problem_of(problem);
@@ -88,10 +100,18 @@ clgemm_plan *session_plan(const struct session *session, const char *filter, con
     clgemm_plan *plan = NULL;
     clg_query_init(&query, session->context, &parsed, problem);
     assert_ok(clg_choice_parse(&query.filter, filter));
-    if (clg_lookup(&choice, &(struct databases){0}, &query))
+    assert_promises_hold_on_gpus(&parsed);
+    const struct family *family = query.filter.family;
+    if (clg_lookup(&choice, &(struct databases){0}, &query)) {
         assert_ok(clg_plan_with(&plan, session->context, &parsed, &choice));
-    else
-        say("skipped: %s: %s", problem, clgemm_error_message());
+        note_plan();
+    } else if (must_serve(family, query.device, &parsed)) {
+        ck_abort_msg("\"%s\" must serve %s, but %s", filter, problem, clgemm_error_message());
+    } else if (must_run_on(family, query.device)) {
+        note_refusal("%s: %s", tcase_name(), clgemm_error_message());
+    } else {
+        note_refusal("the %s family is not for this device.", family->name);
+    }
     return plan;
 }
 
@@ -107,6 +127,24 @@ clgemm_plan *plan_of(const char *problem)
 {
     clgemm_plan *plan;
     assert_ok(clgemm_plan_text(&plan, shared_session()->context, problem));
+    return plan;
+}
+
+clgemm_plan *plan_without_fallback(const char *problem)
+{
+    const clgemm_context *context = shared_session()->context;
+    const struct family *forced = context->forced.family;
+    clgemm_plan *plan = plan_of(problem);
+    struct query query;
+    struct choice first;
+    assert_promises_hold_on_gpus(&plan->problem);
+    clg_query_init(&query, context, &plan->problem, problem);
+    if (!clg_lookup(&first, &context->databases, &query))
+        ck_assert_msg(forced && !must_serve(forced, &context->device, &plan->problem),
+                      "%s must be served, but %s", problem, clgemm_error_message());
+    else if (!clg_choice_equal(&first, &plan->choice))
+        ck_abort_msg("%s fell back from %s to %s; CLGEMM_LOG=1 says why", problem,
+                     first.family->name, clgemm_plan_kernel(plan));
     return plan;
 }
 
@@ -197,15 +235,18 @@ int main(int argc, char **argv)
     Suite *suite = suite_create(argc ? argv[0] : "tests");
     TCase *tests = tcase_create("all");
     tcase_set_timeout(tests, TIMEOUT_SECONDS);
-    tcase_add_checked_fixture(tests, enter_own_folder, NULL);
+    tcase_add_checked_fixture(tests, enter_own_folder, skips_end_test);
     add_tests(tests);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
     if (in_one_process)
         srunner_set_fork_status(runner, CK_NOFORK);
+    skips_open();
     srunner_run_all(runner, CK_ENV);
-    int failed = srunner_ntests_failed(runner);
+    int failed = srunner_ntests_failed(runner), skipped = skips_close();
+    int passed = srunner_ntests_run(runner) - failed - skipped;
+    say("Tests: %d passed, %d skipped, %d failed", passed, skipped, failed);
     srunner_free(runner);
     nftw(scratch, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return failed ? EXIT_FAILURE : passed ? EXIT_SUCCESS : EXIT_SKIPPED;
 }

@@ -7,6 +7,7 @@
 #define TESTS_SUITE_H
 
 #include "support/host.h"
+#include "support/skips.h"
 #include "tooling.h"
 
 #include <check.h>
@@ -75,14 +76,20 @@ const struct session *shared_session(void);
  * family, with parameters such as "split_k=2". */
 clgemm_plan *plan_of(const char *problem);
 clgemm_plan *plan_with_parameters(const char *problem, const char *parameters);
+
+/* As plan_of(), but the test fails if the library fell back: from a forced family that must serve
+ * the problem, or from a kernel that did not build. */
+clgemm_plan *plan_without_fallback(const char *problem);
+
 cl_mem buffer_of(size_t bytes, const void *content); /* NULL content: zeros */
 cl_command_queue extra_queue(bool out_of_order);
 
 /* Runs `work` on each of `count` items of `size` bytes, all at once. It must not assert. */
 void run_threads(void *(*work)(void *item), void *items, size_t count, size_t size);
 
-/* The best plan that matches a filter such as "tiled split_k=2"; NULL, with a word on standard
- * output, if the family declines. */
+/* The best plan that matches a filter such as "tiled split_k=2". If there is none, the test fails
+ * where the family must serve the problem (see promises.h), and otherwise gets NULL. A test that
+ * gets nothing but NULL counts as skipped. */
 clgemm_plan *session_plan(const struct session *session, const char *filter, const char *problem);
 
 /* `direct` behind the repacking steps, which otherwise only GPU families ask for. */

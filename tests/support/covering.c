@@ -1,0 +1,197 @@
+#include "support/covering.h"
+
+#include "support/sampler.h"
+
+#include <math.h>
+
+enum { DRAWS = 1500 };
+
+#define NARROW "matmul m=5 n=19 "
+#define FEW_CHANNELS "conv batch=2 input=19x17 in_channels=3 out_channels=40 filter=3x3 padding=1 "
+
+/* The problems that cases take in turn, each at least once. They are ragged and span several of
+ * the largest tiles. A family's one with a `slice` is for split_k, with so much k for each part. */
+static const struct subject {
+    const char *filter, *problem;
+    int slice;
+} subjects[] = {
+    {"direct", "matmul m=37 n=43 k=29", 0},
+    {"direct", NARROW "trans_b=1", 8},
+
+    {"cpu dots=0", "matmul m=801 n=141 k=300", 0},
+    {"cpu dots=1", "matmul m=27 n=141 k=4203 trans_b=1", 0},
+    {"cpu dots=1", "matmul m=27 n=301 k=203", 0},
+    {"cpu dots=0", NARROW "trans_b=1", 64},
+
+    {"tiled", "matmul m=601 n=300 k=70", 0},
+    {"tiled", NARROW "trans_b=1", 32},
+
+    {"gemv", "matmul m=19 n=75 k=2600 trans_b=1", 0},
+    {"gemv", "matmul m=19 n=536 k=301", 0},
+    {"gemv", NARROW "trans_b=1", 256},
+
+    {"depthwise",
+     "conv batch=2 input=9x31 in_channels=272 out_channels=272 groups=272 filter=3x3 padding=1", 0},
+
+    {"mma", "matmul m=1100 n=520 k=520 trans_b=1 type=bf16", 0},
+    {"mma", "matmul m=601 n=523 k=517 type=f16 out_type=f32", 0},
+    {"mma", FEW_CHANNELS "type=bf16", 0},
+    {"mma", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
+
+    {"hopper", "matmul m=1100 n=520 k=904 trans_b=1 type=bf16", 0},
+    {"hopper", "matmul m=601 n=523 k=901 type=f16 out_type=f32", 0},
+    {"hopper", FEW_CHANNELS "type=bf16", 0},
+    {"hopper", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
+
+    {"skinny", "matmul m=37 n=250 k=4480 trans_b=1 type=bf16", 0},
+    {"skinny", "matmul m=37 n=250 k=4480 trans_b=1 type=f16 b_type=q4_0 out_type=f32", 0},
+    {"skinny", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
+
+    {"patch", "conv batch=9 input=35x270 in_channels=3 out_channels=136 filter=3x3 type=bf16", 0},
+    {"patch",
+     "conv batch=9 input=35x70 in_channels=160 out_channels=160 groups=20 filter=3x3 type=f16", 0},
+};
+
+struct search {
+    struct covering *covering;
+    const struct device *device;
+    struct sampler sampler;
+    const struct subject *subject_of[MOST_COVERING_CASES];
+};
+
+static bool is_covered(const struct covering *covering, int parameter, int value)
+{
+    for (int i = 0; i < covering->count; i++)
+        if (covering->cases[i].choice.values[parameter] == value)
+            return true;
+    return false;
+}
+
+static bool is_split_k(const struct parameter *parameter)
+{
+    return strcmp(parameter->name, "split_k") == 0;
+}
+
+/* Mostly one that no case has yet. */
+static int draw_value(struct search *search, int index)
+{
+    const struct parameter *parameter = &search->covering->family->parameters[index];
+    int value, draws = one_in(&search->sampler, 4) ? 1 : 3 * parameter->count;
+    do
+        value = pick(&search->sampler, parameter->values, parameter->count);
+    while (--draws && is_covered(search->covering, index, value));
+    return value;
+}
+
+static struct covering_case draw_case(struct search *search, const struct subject *subject,
+                                      const struct choice *compiled)
+{
+    const struct family *family = search->covering->family;
+    struct covering_case drawn = {.choice = {.family = family}};
+    struct choice filter;
+    char text[CLGEMM_MAX_TEXT] = "";
+    clg_append(text, sizeof text, "%s", subject->problem);
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
+        const struct parameter *parameter = &family->parameters[i];
+        int *value = &drawn.choice.values[i];
+        if (!parameter->name)
+            continue;
+        *value = compiled && parameter->role == COMPILED    ? compiled->values[i]
+                 : is_split_k(parameter) && !subject->slice ? 1
+                                                            : draw_value(search, i);
+        if (is_split_k(parameter) && subject->slice)
+            clg_append(text, sizeof text, " k=%d", subject->slice * *value);
+    }
+    assert_ok(clg_choice_parse(&filter, subject->filter));
+    filter.family = family;
+    clg_choice_restrict(&drawn.choice, &filter);
+    drawn.problem = problem_of(text);
+    return drawn;
+}
+
+/* A compiled value counts for more than all others together, since compiling is a test's cost. */
+static int gain_of(const struct covering *covering, const struct choice *choice)
+{
+    int gain = 0;
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
+        const struct parameter *parameter = &covering->family->parameters[i];
+        if (parameter->name && !is_covered(covering, i, choice->values[i]))
+            gain += parameter->role == COMPILED ? CLG_MAX_PARAMETERS : 1;
+    }
+    return gain;
+}
+
+/* Adds the drawn case that gains most, and of those the quickest, unless it gains too little. It
+ * keeps the compiled values of `compiled`, if that is given. */
+static bool add_case(struct search *search, const struct subject *subject,
+                     const struct choice *compiled, int least_gain)
+{
+    struct covering *covering = search->covering;
+    double quickest = INFINITY;
+    ck_assert_int_lt(covering->count, MOST_COVERING_CASES);
+    for (int i = 0; i < (compiled ? DRAWS / 5 : DRAWS); i++) {
+        const struct covering_case drawn = draw_case(search, subject, compiled);
+        int gain = gain_of(covering, &drawn.choice);
+        if (gain < least_gain)
+            continue;
+        double microseconds = estimate_of(&drawn.choice, search->device, &drawn.problem);
+        if (isinf(microseconds) || (gain == least_gain && microseconds >= quickest))
+            continue;
+        covering->cases[covering->count] = drawn;
+        least_gain = gain;
+        quickest = microseconds;
+    }
+    if (isfinite(quickest))
+        search->subject_of[covering->count++] = subject;
+    return isfinite(quickest);
+}
+
+static void add_first_case(struct search *search, const struct subject *subject)
+{
+    if (!add_case(search, subject, NULL, 0))
+        ck_abort_msg("\"%s\" must serve %s", subject->filter, subject->problem);
+}
+
+void cover_parameters(struct covering *covering, const struct family *family,
+                      const struct device *device)
+{
+    struct search search = {.covering = covering, .device = device};
+    const struct subject *whole[COUNT_OF(subjects)], *split = NULL;
+    int count = 0;
+    covering->family = family;
+    covering->count = 0;
+    for (const struct subject *each = subjects; each < subjects + COUNT_OF(subjects); each++) {
+        struct choice filter;
+        assert_ok(clg_choice_parse(&filter, each->filter));
+        if (strcmp(filter.family->name, family->name) == 0)
+            *(each->slice ? &split : &whole[count++]) = each;
+    }
+    for (int i = 0; i < count; i++)
+        add_first_case(&search, whole[i]);
+    for (int i = 0, misses = 0; misses < count; i++)
+        misses = add_case(&search, whole[i % count], NULL, CLG_MAX_PARAMETERS) ? 0 : misses + 1;
+    for (int i = 0, compiled = covering->count; i < compiled; i++)
+        while (add_case(&search, search.subject_of[i], &covering->cases[i].choice, 1))
+            continue;
+    /* Last, since its problem is too narrow to show much of any other parameter. */
+    while (split && add_case(&search, split, NULL, 1)) {
+        const struct choice *compiled = &covering->cases[covering->count - 1].choice;
+        while (add_case(&search, split, compiled, 1))
+            continue;
+    }
+}
+
+clgemm_status check_coverage(const struct covering *covering)
+{
+    char missing[CLG_MAX_MESSAGE] = "";
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
+        const struct parameter *parameter = &covering->family->parameters[i];
+        for (int j = 0; parameter->name && j < parameter->count; j++)
+            if (!is_covered(covering, i, parameter->values[j]))
+                clg_append(missing, sizeof missing, " %s=%d", parameter->name,
+                           parameter->values[j]);
+    }
+    if (*missing)
+        return clg_fail(CLGEMM_UNSUPPORTED, "no case of %s has%s", covering->family->name, missing);
+    return CLGEMM_SUCCESS;
+}

@@ -1,0 +1,299 @@
+#include "support/promises.h"
+
+#include "support/suite.h"
+
+#include <math.h>
+
+/* ---- Facts about a problem ------------------------------------------------------------------- */
+
+static bool is_conv(const struct problem *problem)
+{
+    return problem->operation == OPERATION_CONV;
+}
+
+static bool is_pass(const struct problem *problem, clgemm_pass pass)
+{
+    return is_conv(problem) && problem->conv.pass == pass;
+}
+
+static int64_t product_of(const int64_t *values, int64_t count)
+{
+    int64_t product = 1;
+    while (count--)
+        product = saturating_mul(product, values[count]);
+    return product;
+}
+
+static int64_t taps_of(const clgemm_conv *conv)
+{
+    return product_of(conv->filter, conv->rank);
+}
+
+/* Of one group, in the tensor that the filter slides over. */
+static int64_t channels_read(const clgemm_conv *conv)
+{
+    return (conv->pass == CLGEMM_DATA_GRADIENT ? conv->out_channels : conv->in_channels) /
+           conv->groups;
+}
+
+static int64_t channels_written(const clgemm_conv *conv)
+{
+    return (conv->pass == CLGEMM_DATA_GRADIENT ? conv->in_channels : conv->out_channels) /
+           conv->groups;
+}
+
+/* The most products in one output's sum. */
+static int64_t terms_of(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    if (!is_conv(problem))
+        return problem->matmul.k;
+    if (conv->pass < CLGEMM_FILTER_GRADIENT)
+        return taps_of(conv) * channels_read(conv);
+    int64_t output[CLGEMM_MAX_RANK];
+    assert_ok(clgemm_conv_output(conv, output));
+    return conv->batch * product_of(output, conv->rank);
+}
+
+/* Matrices that share their other operand may be stacked, so all of their rows count. */
+static int64_t rows_of(const clgemm_matmul *matmul)
+{
+    bool row_major = matmul->layout == CLGEMM_ROW_MAJOR;
+    int64_t rows = row_major ? matmul->m : matmul->n;
+    for (int axis = 0; axis < CLGEMM_MAX_BATCH_RANK; axis++)
+        if (!(row_major ? matmul->stride_b : matmul->stride_a)[axis])
+            rows = saturating_mul(rows, matmul->batch[axis]);
+    return rows;
+}
+
+static bool lies_along_k(const clgemm_matmul *matmul)
+{
+    bool row_major = matmul->layout == CLGEMM_ROW_MAJOR;
+    return (matmul->trans_a == CLGEMM_NO_TRANS) == row_major && matmul->inc_a == CLGEMM_PACKED &&
+           (matmul->trans_b == CLGEMM_NO_TRANS) != row_major && matmul->inc_b == CLGEMM_PACKED;
+}
+
+static bool is_half(clgemm_type type)
+{
+    return type == CLGEMM_F16 || type == CLGEMM_BF16;
+}
+
+static bool has_input_expressions(const struct formula *formula)
+{
+    return *formula->expressions[OF_A] || *formula->expressions[OF_B];
+}
+
+static bool has_plain_halves(const struct formula *formula)
+{
+    return is_half(formula->type) && formula->b_type == formula->type &&
+           !has_input_expressions(formula);
+}
+
+/* Every line starts at a multiple of so many elements, and its elements are adjacent. */
+static bool is_aligned(const struct problem *problem, clgemm_buffer buffer, int64_t elements)
+{
+    const struct stored_matrix matrix = clg_stored_matrix(problem, buffer);
+    for (int axis = 0; axis < CLGEMM_MAX_BATCH_RANK; axis++)
+        if (matrix.stride[axis] % elements)
+            return false;
+    return !problem->formula.unaligned && matrix.inc == 1 && matrix.ld % elements == 0;
+}
+
+/* A forward convolution, or a backward one at stride 1, whose filter is more than a pixel. */
+static bool slides_one_filter(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    return is_conv(problem) && conv->pass < CLGEMM_FILTER_GRADIENT && taps_of(conv) > 1 &&
+           terms_of(problem) &&
+           (conv->pass == CLGEMM_FORWARD || product_of(conv->stride, conv->rank) == 1);
+}
+
+static bool steps_at_most(const clgemm_conv *conv, int64_t filter, int64_t step)
+{
+    for (int axis = 0; axis < conv->rank; axis++)
+        if (conv->filter[axis] > filter || conv->stride[axis] > step || conv->dilation[axis] > step)
+            return false;
+    return true;
+}
+
+/* ---- The problems of each family ------------------------------------------------------------- */
+
+static bool any_problem(const struct problem *problem)
+{
+    (void)problem;
+    return true;
+}
+
+/* With unaligned offsets, only if both inputs lie along k. */
+static bool gemv_problem(const struct problem *problem)
+{
+    const clgemm_matmul *matmul = &problem->matmul;
+    if (is_conv(problem))
+        return is_pass(problem, CLGEMM_BIAS_GRADIENT) && !problem->formula.unaligned;
+    return rows_of(matmul) <= 64 && (!matmul->unaligned || lies_along_k(matmul));
+}
+
+static bool depthwise_problem(const struct problem *problem)
+{
+    return slides_one_filter(problem) && channels_read(&problem->conv) <= 16 &&
+           terms_of(problem) <= 256 && steps_at_most(&problem->conv, 11, 4);
+}
+
+/* Whatever the layout, since repacking mends it; only the gradients over pixels are not repacked.
+ */
+static bool tensor_core_problem(const struct problem *problem)
+{
+    const struct formula *formula = &problem->formula;
+    const clgemm_conv *conv = &problem->conv;
+    if (!terms_of(problem) || is_pass(problem, CLGEMM_BIAS_GRADIENT))
+        return false;
+    if (is_pass(problem, CLGEMM_FILTER_GRADIENT))
+        return has_plain_halves(formula) && !formula->unaligned && channels_read(conv) % 8 == 0 &&
+               channels_written(conv) % 8 == 0 && conv->in_pitch % 8 == 0 &&
+               conv->out_pitch % 8 == 0;
+    if (is_conv(problem) && formula->zero_b == CLGEMM_PER_COLUMN)
+        return false;
+    if (formula->type == CLGEMM_F32)
+        return formula->math != CLGEMM_MATH_PLAIN;
+    if (is_half(formula->type) && formula->b_type == formula->type)
+        return true;
+    if (is_half(formula->type) || type_bytes(formula->type) == 1)
+        return type_bytes(formula->b_type) == 1;
+    return real_type(formula->type) == CLGEMM_F64;
+}
+
+static bool mma_problem(const struct problem *problem)
+{
+    /* It stores a complex number as one vector. */
+    if (is_complex(problem->formula.type) && !is_aligned(problem, CLGEMM_BUFFER_OUT, 1))
+        return false;
+    return tensor_core_problem(problem) && problem->formula.math != CLGEMM_MATH_SPLIT;
+}
+
+/* The copy engine has five axes, and loads a filter gradient's pixels in whole boxes. */
+static bool hopper_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    if (!tensor_core_problem(problem) || real_type(problem->formula.type) == CLGEMM_F64)
+        return false;
+    if (!is_conv(problem))
+        return problem->matmul.batch[CLGEMM_MAX_BATCH_RANK - 1] == 1;
+    if (conv->rank == 3 && (conv->groups > 1 || conv->math == CLGEMM_MATH_SPLIT))
+        return false;
+    return conv->pass != CLGEMM_FILTER_GRADIENT || channels_read(conv) % 64 == 0;
+}
+
+static bool skinny_problem(const struct problem *problem)
+{
+    const clgemm_matmul *matmul = &problem->matmul;
+    if (is_conv(problem) || matmul->layout != CLGEMM_ROW_MAJOR || matmul->n == 1 ||
+        !lies_along_k(matmul))
+        return false;
+    int64_t b_unit = matmul->b_type == CLGEMM_Q4_0 ? 128 : is_packed(matmul->b_type) ? 32 : 8;
+    return rows_of(matmul) <= 256 && matmul->k && matmul->k % 128 == 0 && matmul->block % 32 == 0 &&
+           is_half(matmul->type) &&
+           (matmul->b_type == matmul->type || type_bytes(matmul->b_type) == 1) &&
+           !has_input_expressions(&problem->formula) && is_aligned(problem, CLGEMM_BUFFER_A, 8) &&
+           is_aligned(problem, CLGEMM_BUFFER_B, b_unit);
+}
+
+static bool patch_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    if (!slides_one_filter(problem) || conv->rank > 2 || !has_plain_halves(&problem->formula))
+        return false;
+    int64_t outputs = channels_written(conv);
+    return channels_read(conv) <= 32 && taps_of(conv) * round_up(channels_read(conv), 4) <= 288 &&
+           steps_at_most(conv, 11, 2) &&
+           (conv->groups == 1 || outputs == 8 || outputs == 16 || outputs == 32);
+}
+
+/* ---- The devices of each family -------------------------------------------------------------- */
+
+static bool any_device(const struct device *device)
+{
+    (void)device;
+    return true;
+}
+
+static bool cpu_device(const struct device *device)
+{
+    return device->is_cpu && !device->is_llvmpipe;
+}
+
+/* Every desktop GPU has this much. */
+static bool work_group_device(const struct device *device)
+{
+    return device->max_group_size >= 256 && device->local_bytes >= 32 << 10 && !device->is_llvmpipe;
+}
+
+static bool sm_80_device(const struct device *device)
+{
+    return device->compute_capability >= 80;
+}
+
+static bool sm_90_device(const struct device *device)
+{
+    return device->compute_capability == 90;
+}
+
+static const struct promise {
+    const char *family;
+    bool (*runs_on)(const struct device *device);
+    bool (*serves)(const struct problem *problem);
+} promises[] = {
+    {"direct", any_device, any_problem},
+    {"cpu", cpu_device, any_problem},
+    {"tiled", work_group_device, any_problem},
+    {"gemv", work_group_device, gemv_problem},
+    {"depthwise", work_group_device, depthwise_problem},
+    {"mma", sm_80_device, mma_problem},
+    {"hopper", sm_90_device, hopper_problem},
+    {"skinny", sm_80_device, skinny_problem},
+    {"patch", sm_80_device, patch_problem},
+};
+
+static const struct promise *promise_of(const struct family *family)
+{
+    for (size_t i = 0; i < COUNT_OF(promises); i++)
+        if (strcmp(promises[i].family, family->name) == 0)
+            return &promises[i];
+    ck_abort_msg("%s does not say what the %s family must serve", __FILE__, family->name);
+    abort();
+}
+
+bool must_run_on(const struct family *family, const struct device *device)
+{
+    return promise_of(family)->runs_on(device);
+}
+
+bool must_serve(const struct family *family, const struct device *device,
+                const struct problem *problem)
+{
+    enum { LLVMPIPE_TERMS = 512 }; /* it cuts loops short, and not every sum can be split */
+    if (!must_run_on(family, device) ||
+        (real_type(problem->formula.type) == CLGEMM_F64 && !device->has_f64) ||
+        (device->is_llvmpipe && terms_of(problem) > LLVMPIPE_TERMS))
+        return false;
+    if (!clg_problem_bytes(problem, CLGEMM_BUFFER_OUT))
+        return strcmp(family->name, "direct") == 0;
+    return promise_of(family)->serves(problem);
+}
+
+clgemm_status check_promise(const struct family *family, const struct device *device,
+                            const struct problem *problem)
+{
+    if (!must_serve(family, device, problem))
+        return CLGEMM_SUCCESS;
+    char text[CLGEMM_MAX_TEXT];
+    struct query query = {.device = device, .problem = text};
+    clg_problem_print(problem, text);
+    clg_query_ask(&query, problem);
+    for (int i = 0; i < family->preset_count; i++) {
+        struct choice choice = clg_choice_preset(family, i);
+        if (isfinite(clg_fit(&choice, &query)))
+            return CLGEMM_SUCCESS;
+    }
+    return clg_fail(CLGEMM_UNSUPPORTED, "%s must serve %s, but declines: %s", family->name, text,
+                    clg_refusal_of(family, &query));
+}
