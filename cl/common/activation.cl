@@ -16,6 +16,7 @@ typedef VECTOR(SIGNED(RESULT), RUN) reals;
 #define SQRT_HALF CONSTANT(0.70710678118654752)
 #define SQRT_8_OVER_PI CONSTANT(1.5957691216057308)
 #define CUBIC_WEIGHT CONSTANT(0.044715)
+#define MAD(a, b, c) MULTIPLY_ADD(RESULT, (reals)(a), (reals)(b), (reals)(c))
 
 #if defined(APPROXIMATE) && OUT_BYTES < 8
 #define BY_HARDWARE(name, instruction)                                                             \
@@ -28,48 +29,50 @@ typedef VECTOR(SIGNED(RESULT), RUN) reals;
     }
 BY_HARDWARE(reciprocal, "rcp")
 BY_HARDWARE(power_of_two, "ex2")
-#define exponential(x) power_of_two((x)*M_LOG2E_F)
+#define exponential(factor, x) power_of_two((factor)*M_LOG2E_F *(x))
 #else
 #define reciprocal(x) (1 / (x))
-#define exponential exp
+#define exponential(factor, x) exp((factor) * (x))
 #endif
 
-INLINE reals sigmoid(reals x)
+/* x * sigmoid(y). exp(y) leaves the normal range before that product does, so x is multiplied by
+ * its square root twice. -infinity is made finite, since it meets a root of 0. */
+INLINE reals gated(reals x, reals y)
 {
-    return reciprocal(1 + exponential(-x));
+    reals root = exponential(CONSTANT(-0.5), fabs(y));
+    reals numerator = y < 0 ? fmax(x, (reals)-FLT_MAX) * root * root : x;
+    return numerator * reciprocal(MAD(root, root, 1));
 }
 
-/* Where x is -infinity the gate is 0, and so is the result. */
-INLINE reals gated(reals x, reals gate)
-{
-    return gate == 0 ? gate : x * gate;
-}
-
-/* The share of a normal distribution below x. erf() is too long to repeat for a tile's registers,
- * so f32 has formula 7.1.26 of Abramowitz and Stegun, which is within 1.5e-7 of it. */
-INLINE reals normal_share(reals x)
-{
 #if OUT_BYTES == 8
-    return (1 + erf(x * SQRT_HALF)) / 2;
-#else
-    reals t = reciprocal(fma(fabs(x), (reals)(0.3275911F * SQRT_HALF), (reals)1));
-    reals sum = fma(t, (reals)1.061405429F, (reals)-1.453152027F);
-    sum =
-        fma(fma(fma(sum, t, (reals)1.421413741F), t, (reals)-0.284496736F), t, (reals)0.254829592F);
-    reals tail = sum * t * exponential(x * x * -0.5F) * 0.5F;
-    return x < 0 ? tail : 1 - tail;
-#endif
+/* The share of a normal distribution above `distance`, times that distance. */
+INLINE reals weighted_tail(reals distance)
+{
+    return distance / 2 * erfc(distance * SQRT_HALF);
 }
+#else
+/* The same. erfc() is too long to repeat for a tile's registers, so the share is exp(-distance^2 /
+ * 2) times a polynomial in t. That is a minimax fit from 0 to 14.6, where f32 ends, with a relative
+ * error within 7e-8 * (1 + distance^2 / 8). */
+INLINE reals weighted_tail(reals distance)
+{
+    reals t = reciprocal(MAD(distance, 0.296875F, 1));
+    reals sum = MAD(t, 0.0367954932F, -0.167261988F);
+    sum = MAD(MAD(MAD(sum, t, 0.232831687F), t, -0.0765613168F), t, 0.140221909F);
+    sum = MAD(MAD(MAD(sum, t, 0.0956081077F), t, 0.120014168F), t, 0.118351907F);
+    return distance * t * sum * exponential(-0.5F, distance * distance);
+}
+#endif
 
 INLINE reals smooth_activation(reals x)
 {
-    if (ACTIVATION == GELU)
-        return gated(x, normal_share(x));
+    if (ACTIVATION == GELU) /* the tail is 0 from 40 on, and infinity would make it NaN */
+        return (x < 0 ? (reals)0 : x) - weighted_tail(fmin(fabs(x), (reals)40));
     if (ACTIVATION == GELU_TANH) /* 1 + tanh(y) is twice the sigmoid of 2y */
-        return gated(x, sigmoid(SQRT_8_OVER_PI * x * fma(x * x, (reals)CUBIC_WEIGHT, (reals)1)));
+        return gated(x, x * MAD(x * x, SQRT_8_OVER_PI * CUBIC_WEIGHT, SQRT_8_OVER_PI));
     if (ACTIVATION == SILU)
-        return gated(x, sigmoid(x));
-    return ACTIVATION == SIGMOID ? sigmoid(x) : tanh(x);
+        return gated(x, x);
+    return ACTIVATION == SIGMOID ? gated(1, x) : tanh(x);
 }
 #else
 #define smooth_activation(x) (x)
@@ -89,17 +92,29 @@ INLINE results activate(const struct arguments *sizes, results given)
     return AS(RESULT, RUN, smooth_activation(x));
 }
 
+#if OUT_BYTES == 1
+/* x / out_scale as IEEE 754 rounds it. OpenCL's division may be 2.5 ulp off, and so may a product
+ * with the reciprocal, which moves ties; the exact remainder corrects that (Markstein's step). It
+ * needs a true fma() on any device. The estimate is bounded so that an infinity stays one. */
+INLINE results divide_exactly(results x, struct reciprocal factor)
+{
+    const results beyond_8_bits = 0x1p17F;
+    results estimate = fmin(fmax(x * factor.value, -beyond_8_bits), beyond_8_bits);
+    return fma(-fma(estimate, (results)factor.divisor, -x), (results)factor.value, estimate);
+}
+#endif
+
 /* Brings results to the scale of an 8-bit output. An integer's are rounded before its zero point is
  * added, and a NaN becomes its least value. */
 INLINE results requantise(const struct arguments *sizes, results x)
 {
 #if OUT_BYTES == 1
-    x *= sizes->out_factor;
+    x = divide_exactly(x, sizes->out_factor);
     const float least = (output)-1 < 0 ? -128 : 0, whole = 0x1.8p23F;
     if (OUT_INTEGER) {
-        x = x > -512 ? x : (results)-512;
-        x = (x < 512 ? x : (results)512) + whole - whole + sizes->out_zero;
-        x = x < least ? (results)least : x > least + 255 ? (results)(least + 255) : x;
+        x = x + whole - whole + sizes->out_zero;
+        x = x > least ? x : (results)least;
+        x = x < least + 255 ? x : (results)(least + 255);
     }
 #endif
     return x;

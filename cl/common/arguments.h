@@ -19,6 +19,11 @@ struct divisor {
     cl_uint value, multiplier, shift;
 };
 
+/* `value` is 1 / `divisor`, rounded to nearest. */
+struct reciprocal {
+    cl_float value, divisor;
+};
+
 /* The offset counts bytes. Strides count elements, or bytes for inputs of two different sizes. */
 struct placement {
     cl_long offset, ld, inc, batch_stride[4];
@@ -105,7 +110,8 @@ struct arguments {
     cl_ulong alpha[2], beta[2], scalars[4], low, high; /* the bits of the result's type */
     struct placement a, b, c, out;
     cl_long plane_stride, scratch_offset, aux_offset[AUX_SLOTS];
-    cl_float out_factor, out_zero;
+    struct reciprocal out_factor; /* of out_scale */
+    cl_float out_zero, unused;
     cl_int batch, m, n, k, groups;
     cl_int a_axes, b_axes, shared_axes;
     struct divisor batch_size[3], block;

@@ -10,7 +10,8 @@ struct bound_operands {
     cl_long offsets[CLG_BUFFERS]; /* in bytes */
     /* As struct arguments has them. */
     cl_ulong alpha[2], beta[2], scalars[CLGEMM_MAX_SCALARS], low, high;
-    float out_factor, out_zero;
+    struct reciprocal out_factor;
+    float out_zero;
     bool reads_inputs, reads_c;
     bool aligned; /* as far as the plan cares */
 };

@@ -78,7 +78,8 @@ clgemm_status clg_bind_scalars(struct bound_operands *bound, const clgemm_plan *
     double low = is_integer(type) ? ceil(operands->low) : operands->low;
     bound->low = clg_scalar_bits(formula->activation == CLGEMM_CLAMP ? low : operands->slope, type);
     bound->high = clg_scalar_bits(is_integer(type) ? floor(operands->high) : operands->high, type);
-    bound->out_factor = (float)(1 / operands->out_scale);
+    float out_scale = (float)operands->out_scale;
+    bound->out_factor = (struct reciprocal){1 / out_scale, out_scale};
     bound->out_zero = (float)operands->out_zero;
     return CLGEMM_SUCCESS;
 }

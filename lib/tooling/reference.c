@@ -3,6 +3,7 @@
 
 #include "tooling/element.h"
 
+#include <float.h>
 #include <math.h>
 
 static int parts_of(const struct problem *problem)
@@ -89,6 +90,12 @@ static double addend_at(const struct reference *reference, clgemm_buffer buffer,
     return spread ? value_at(reference, buffer, at * parts + index % parts) : 0;
 }
 
+/* x * sigmoid(y). exp(-y) may be too large for a double where the result is not too small. */
+static double gated(double x, double y)
+{
+    return x == -INFINITY ? 0 : (double)(x / (1 + expl(-y)));
+}
+
 static double activate(clgemm_activation activation, double x, const clgemm_operands *operands)
 {
     switch (activation) {
@@ -99,18 +106,32 @@ static double activate(clgemm_activation activation, double x, const clgemm_oper
     case CLGEMM_CLAMP:
         return x < operands->low ? operands->low : x > operands->high ? operands->high : x;
     case CLGEMM_GELU:
-        return x * erfc(-x / sqrt(2)) / 2;
-    case CLGEMM_GELU_TANH:
-        return x * (1 + tanh(sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+        return x == -INFINITY ? 0 : x / 2 * erfc(-x / sqrt(2));
+    case CLGEMM_GELU_TANH: /* 1 + tanh(y) is twice the sigmoid of 2y, which keeps its tail */
+        return gated(x, sqrt(8 / M_PI) * (x + 0.044715 * x * x * x));
     case CLGEMM_SILU:
-        return x / (1 + exp(-x));
+        return gated(x, x);
     case CLGEMM_SIGMOID:
-        return 1 / (1 + exp(-x));
+        return gated(1, x);
     case CLGEMM_TANH:
         return tanh(x);
     default:
         return x;
     }
+}
+
+/* For the activations after CLGEMM_CLAMP, where x may be off by `error`. None is steeper than 1.2.
+ * Below -2 each is monotonic, and must keep its relative accuracy until it underflows. */
+static double activation_error(const struct reference *reference, double x, double error)
+{
+    clgemm_activation activation = reference->problem->formula.activation;
+    clgemm_type type = result_type(reference->problem->formula.out_type);
+    double epsilon = element_spacing(type, 1), value = activate(activation, x, reference->operands);
+    if (x + error >= -2)
+        return 1.2 * error + 16 * epsilon * fmax(1, fabs(x));
+    double spread = fmax(fabs(activate(activation, x - error, reference->operands) - value),
+                         fabs(activate(activation, x + error, reference->operands) - value));
+    return spread + 32 * epsilon * fabs(value) + 64 * (type == CLGEMM_F64 ? DBL_MIN : FLT_MIN);
 }
 
 /* As a share of the terms' magnitude. */
@@ -186,7 +207,7 @@ struct range reference_output(const struct reference *reference, struct product 
     double error = exact ? 0 : relative_error(formula, (double)product.terms) * x.magnitude;
     double value = activate(formula->activation, x.value, numbers);
     if (formula->activation > CLGEMM_CLAMP)
-        error = 1.2 * error + 16 * epsilon * fmax(1, fabs(x.value));
+        error = activation_error(reference, x.value, error);
     if (*formula->expressions[OF_RESULT]) {
         double extras[CLGEMM_MAX_EXTRAS], size = fabs(value) + 8;
         for (int i = 0; i < CLGEMM_MAX_EXTRAS; i++)
@@ -200,7 +221,7 @@ struct range reference_output(const struct reference *reference, struct product 
     double ends[2] = {value - error, value + error};
     for (int i = 0; i < 2; i++) {
         if (type_bytes(type) == 1)
-            ends[i] /= numbers->out_scale;
+            ends[i] = (float)ends[i] / (float)numbers->out_scale;
         if (type_bytes(type) == 1 && is_integer(type))
             ends[i] = nearbyint(ends[i]) + numbers->out_zero;
         ends[i] = element_round(type, ends[i]);
