@@ -10,9 +10,9 @@ from ._conv import (
     conv_filter_gradient,
     conv_transpose,
 )
-from ._formula import Options
 from ._library import BuildError, Error, InvalidError, UnsupportedError
 from ._matmul import Weights, matmul
+from ._options import Options
 from ._tuning import problems, tune
 
 __all__ = [

@@ -1,24 +1,22 @@
 """Channels-last convolutions as problem text."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ._formula import (
-    Array,
     Description,
-    Keys,
     NeedsCopy,
-    Options,
-    Shape,
-    View,
     formula_keys,
+    has_extra_per_element,
     output_view,
-    packed_strides,
     problem_text,
 )
 from ._launch import run
 from ._library import InvalidError
+from ._options import Options
+from ._view import Array, Dtype, Keys, Shape, View, packed
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -85,12 +83,10 @@ def pitch_of(name: str, view: View, may_be_slice: bool = True) -> int | None:
         return None
     pixels = view.shape[:-1]
     pitch = next((view.strides[i] for i in reversed(range(len(pixels))) if pixels[i] > 1), 0)
-    strides = (*(stride * pitch for stride in packed_strides(pixels)), 1)
+    strides = (*(stride * pitch for stride in packed(pixels, view.dtype).strides), 1)
     axes = zip(view.shape, view.strides, strides, strict=True)
     if may_be_slice and pitch >= view.shape[-1] and all(n == 1 or a == b for n, a, b in axes):
         return pitch
-    if name == "out":
-        raise InvalidError("out must be contiguous, or a slice of a contiguous tensor's channels")
     raise NeedsCopy(name, view.shape)
 
 
@@ -108,6 +104,14 @@ def shapes_of(a: Shape, b: Shape, geometry: Geometry) -> tuple[Shape, Shape]:
     return a, b
 
 
+def terms_of(geometry: Geometry, w: Shape, y: Shape) -> int:
+    if geometry.operation == "forward":
+        return math.prod(w[1:])
+    if geometry.operation in ("transposed", "data_gradient"):
+        return math.prod(w[:-1]) // max(geometry.groups, 1)
+    return math.prod(y[:-1])
+
+
 # The tensors that are x and y, among the call's a, b and out.
 ROLES = {
     "forward": ("a", "out"),
@@ -118,7 +122,7 @@ ROLES = {
 }
 
 
-def describe(views: dict[str, View], geometry: Geometry, words: Keys, dtype: Any) -> Description:
+def describe(views: dict[str, View], geometry: Geometry, words: Keys, dtype: Dtype) -> Description:
     a, b = views["a"].shape, views.get("b", views["a"]).shape
     if not 3 <= len(a) <= 5 or len(b) != len(a):
         raise InvalidError(f"the shapes {a} and {b} must both have 1 to 3 spatial axes and 2 more")
@@ -133,8 +137,8 @@ def describe(views: dict[str, View], geometry: Geometry, words: Keys, dtype: Any
     out = views["out"] = output_view(views, shape, dtype)
     keys: Keys = {"pass": operation, "batch": x[0], "input": x[1:-1], "filter": w[1:-1], **axes}
     keys |= {"in_channels": x[-1], "out_channels": channels, "groups": geometry.groups}
-    keys |= formula_keys(views, out, words)
-    per_element = "element" in (keys.get(name) for name in ("t0", "t1", "t2"))
+    keys |= formula_keys(views, out, shape, words, has_rows=False)
+    per_element = has_extra_per_element(keys)
     for name in {"a", "b", "out"} & set(views):
         key = "in_pitch" if name == x_name else "out_pitch" if name == y_name else None
         pitch = pitch_of(name, views[name], key is not None and not (per_element and name == "out"))
@@ -144,7 +148,7 @@ def describe(views: dict[str, View], geometry: Geometry, words: Keys, dtype: Any
         keys["c_pitch"] = pitch_of("c", c, not per_element) or (
             None if out.is_contiguous else shape[-1]
         )
-    return Description(problem_text("conv", keys), shape, out.dtype)
+    return Description(problem_text("conv", keys), shape, terms_of(geometry, w, y))
 
 
 def convolve(operation: str, tensors: dict[str, Array], options: Options, *sizes: Any) -> Array:

@@ -1,24 +1,26 @@
-"""From a call's arrays to a cached plan, and its launch."""
+"""From a call's arrays to a cached recipe, and its launch."""
 
 import functools
 import os
-import sys
-from collections.abc import Callable, Mapping
-from ctypes import byref, c_void_p
+import threading
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from . import _host
-from ._formula import Array, Description, Keys, NeedsCopy, Options, Shape, View
-from ._library import Context, Error, InvalidError, Operands, Plan, check, library
+from . import _copy, _device, _host
+from ._library import Context, Error, InvalidError, Operands
+from ._options import check_exact, sort_options
+from ._overlap import overlaps_an_input
+from ._recipe import Describe, Recipe, recipe_for
+from ._types import is_integer
+from ._view import Array, Keys, argument_name
 
-Describe = Callable[[dict[str, View], Any, Keys, Any], Description]
-Signature = tuple[tuple[str, Shape, Shape, Any], ...]
+# Threads that miss the cache together would each make a context, and compile for it.
+context_lock = threading.Lock()
 
-TENSORS = {"bias": "bias", "residual": "c", "out": "out"}
-TENSORS |= {name: name for name in ("scale_a", "scale_b", "zero_a", "zero_b")}
-WORDS = {"activation", "math", "expression", "a_expression", "b_expression", "out_dtype"}
+# The process that started the driver, once there is one.
+driver_process: int | None = None
 
 
 @functools.lru_cache(maxsize=16)
@@ -28,112 +30,104 @@ def context_for(cl_context: Any, cl_device: Any) -> Context:
 
 @functools.lru_cache(maxsize=64)
 def context_of(queue: Any) -> Context:
-    return context_for(queue.context, queue.device) if queue else context_for(None, None)
-
-
-def view_of(name: str, shape: Shape, strides: Shape, dtype: Any) -> View:
-    if any(
-        size > 1 and (s < 0 or s % dtype.itemsize) for size, s in zip(shape, strides, strict=True)
-    ):
-        raise InvalidError(f"{name} has the strides {strides}; they must be whole elements, from 0")
-    return View(shape, tuple(max(stride, 0) // dtype.itemsize for stride in strides), dtype)
-
-
-@functools.lru_cache(maxsize=1024)
-def plan_for(
-    context: Context,
-    describe: Describe,
-    geometry: Any,
-    words: tuple[tuple[str, Any], ...],
-    signature: Signature,
-) -> tuple[Plan, Description]:
-    views, keys = {each[0]: view_of(*each) for each in signature}, dict(words)
-    out_dtype = keys.pop("out_dtype", None)
-    description = describe(views, geometry, keys, out_dtype)
-    plan = Plan(context, description.text)
-    for name, view in views.items():
-        wanted = plan.bytes[name] // view.dtype.itemsize
-        if name not in ("a", "b", "c", "out") and wanted and wanted != view.size:
-            raise InvalidError(f"{name} has {view.size} values, and the problem needs {wanted}")
-    return plan, description
+    with context_lock:
+        return context_for(queue.context, queue.device) if queue else context_for(None, None)
 
 
 def forget_plans() -> None:
-    for cached in (plan_for, context_of, context_for):
+    for cached in (recipe_for, context_of, context_for):
         cached.cache_clear()
 
 
-def sort_options(
-    options: Mapping[str, Any], tensors: dict[str, Array], words: Keys, numbers: dict[str, Any]
-) -> None:
-    for name, value in options.items():
-        if name not in Options.__annotations__:
-            raise TypeError(f"there is no argument {name!r}")
-        if value is None:
+def refuse_forked_child() -> None:
+    global driver_process
+    process = os.getpid()
+    driver_process = driver_process or process
+    if driver_process != process:
+        raise Error("OpenCL does not survive a fork; start processes with the spawn method")
+
+
+def take_host_arrays(tensors: dict[str, Array], queue: Any) -> None:
+    on_device = _device.array_class()
+    for name, values in tensors.items():
+        if isinstance(values, on_device):
             continue
-        if name in TENSORS:
-            tensors[TENSORS[name]] = value
-        elif name in WORDS:
-            words[name] = value
-        elif name in ("tensors", "scalars"):
-            if len(value) > (most := 3 if name == "tensors" else 4):
-                raise InvalidError(f"there are {len(value)} {name}; the most is {most}")
-            named = {f"{name[0]}{i}": each for i, each in enumerate(value)}
-            (tensors if name == "tensors" else numbers).update(named)
-        elif name in ("alpha", "beta"):
-            numbers[name], numbers[f"{name}_imag"] = value.real, value.imag
+        if name != "out":
+            tensors[name] = _host.as_input(values)
+        elif queue is not None or not isinstance(values, np.ndarray):
+            raise TypeError("out must be an array of the same library as the inputs")
+
+
+def convert_inputs(recipe: Recipe, tensors: dict[str, Array], queue: Any) -> None:
+    """Each array is converted where it is, so the device needs no type that the kernel does not."""
+    for name, dtype in recipe.must_fit.items():
+        if not isinstance(tensors[name], np.ndarray):
+            tensors[name] = _copy.fetch(queue, argument_name(name), tensors[name])
+        _host.check_fit(name, tensors[name], dtype)
+    for name, view in recipe.copies.items():
+        array = tensors[name]
+        if isinstance(array, np.ndarray):
+            tensors[name] = _host.copy_as(array, view)
         else:
-            numbers[name] = value
-    if "c" in tensors:
-        numbers.setdefault("beta", 1)
-    elif numbers.get("beta") or numbers.get("beta_imag"):
-        raise InvalidError("beta multiplies the residual, and there is none")
-
-
-def find_queue(tensors: dict[str, Array]) -> tuple[Any, bool]:
-    """The queue of the first PyOpenCL array, or None; and whether all are PyOpenCL arrays."""
-    module = sys.modules.get("pyopencl.array")
-    found = [each for each in tensors.values() if isinstance(each, module.Array)] if module else []
-    for each in found:
-        if each.queue is not None:
-            return each.queue, len(found) == len(tensors)
-    if found:
-        raise InvalidError("no PyOpenCL array has a queue; use with_queue()")
-    return None, False
-
-
-def launch_on_device(plan: Plan, operands: Operands, queue: Any, tensors: dict[str, Array]) -> None:
-    waits = []
+            tensors[name] = _copy.copy_as(queue, argument_name(name), array, view)
     for name, array in tensors.items():
-        if array.base_data is not None:
-            setattr(operands, name, array.base_data.int_ptr)
-        if array.offset:
-            offset, rest = divmod(array.offset, array.dtype.itemsize)
-            if rest:
-                raise InvalidError(f"{name} starts {array.offset} bytes in, between two elements")
-            setattr(operands, f"{name}_offset", offset)
-        waits += array.events
-    event = c_void_p()
-    handles = (c_void_p * len(waits))(*[each.int_ptr for each in waits]) if waits else None
-    enqueue = library().clgemm_plan_enqueue
-    check(enqueue(plan.handle, queue.int_ptr, byref(operands), len(waits), handles, byref(event)))
-    # The launch has waited for the output's earlier events, so it stands for them.
-    tensors["out"].events[:] = [sys.modules["pyopencl"].Event.from_int_ptr(event.value, False)]
+        if queue is not None and isinstance(array, np.ndarray):
+            tensors[name] = _device.upload(queue, array)
 
 
-@functools.lru_cache(maxsize=256)
-def pattern_of(cl_context: Any, shape: Shape, dtype: Any) -> Array:
-    """An array that owns one byte. PyOpenCL makes one like it much faster than a new one."""
-    byte = sys.modules["pyopencl"].Buffer(cl_context, 0, 1)
-    return sys.modules["pyopencl.array"].Array(cl_context, shape, dtype, data=byte)
+def scaled(array: Array, name: str, numbers: dict[str, Any]) -> Array:
+    factor = complex(numbers.get(name, 1), numbers.get(f"{name}_imag", 0))
+    is_whole = is_integer(array.dtype)
+    if (factor.imag and array.dtype.kind != "c") or (is_whole and not factor.real.is_integer()):
+        raise InvalidError(
+            f"{name} is {factor if factor.imag else factor.real}; it must fit {array.dtype}"
+        )
+    value = int(factor.real) % 2**64 if is_whole else factor if factor.imag else factor.real
+    return array * np.array(value).astype(array.dtype)[()]
 
 
-def contiguous(array: Array, shape: Shape) -> Array:
-    if isinstance(array, np.ndarray):
-        return np.broadcast_to(array, shape).copy()
-    from ._matmul import gather  # which is built on this module
+def move_bias_to_c(recipe: Recipe, tensors: dict[str, Array], numbers: dict[str, Any]) -> None:
+    bias, beta = tensors.pop("bias"), numbers.get("alpha", 1) if recipe.bias_takes_alpha else 1
+    if "c" in tensors and (numbers["beta"] or numbers.get("beta_imag")):
+        with _copy.kernel_lock:  # PyOpenCL's arithmetic shares its kernels between threads too
+            bias = scaled(bias, "alpha", numbers) if recipe.bias_takes_alpha else bias
+            bias, beta = bias + scaled(tensors["c"], "beta", numbers), 1
+    tensors["c"] = bias
+    numbers.update(beta=beta, beta_imag=0)
 
-    return gather(array, shape)
+
+def run_on_host(
+    context: Context, recipe: Recipe, operands: Operands, tensors: dict[str, Array]
+) -> Array:
+    given, stored = tensors.get("out"), recipe.temporary or recipe.result
+    out = tensors["out"] = np.zeros(stored.shape, stored.dtype)
+    if given is not None and "counts" in tensors:
+        out[...] = given
+    _host.launch(context, recipe.plan, operands, tensors)
+    if given is None:
+        out = out.astype(recipe.result.dtype, copy=False)
+        return out if out.ndim else out[()]
+    given[...] = out
+    return given
+
+
+def run_on_device(
+    queue: Any, recipe: Recipe, operands: Operands, tensors: dict[str, Array], allocator: Any
+) -> Array:
+    out = tensors.get("out")
+    if out is None:
+        out = tensors["out"] = _device.empty(queue, recipe.result, allocator)
+        if "counts" in tensors:
+            _copy.assign(queue, "out", _device.upload(queue, np.zeros((), out.dtype)), out)
+    if recipe.temporary is None:
+        _device.launch(queue, recipe.plan, operands, tensors)
+        return out
+    tensors["out"] = _device.empty(queue, recipe.temporary)
+    if "counts" in tensors:  # the rows after the last group keep their values
+        _copy.assign(queue, "out", out, tensors["out"])
+    _device.launch(queue, recipe.plan, operands, tensors)
+    _copy.assign(queue, "out", tensors["out"], out)
+    return out
 
 
 def run(
@@ -146,30 +140,26 @@ def run(
     numbers: dict[str, Any] = {}
     if options:
         sort_options(options, tensors, words, numbers)
-    queue, all_on_device = find_queue(tensors)
+    refuse_forked_child()
+    queue, all_on_device = _device.find_queue(tensors)
     context = context_of(queue)
-    if context.process != os.getpid():
-        raise Error("OpenCL does not survive a fork; start processes with the spawn method")
-    given_out = tensors.get("out")
     if not all_on_device:
-        _host.prepare(tensors, words, queue)
-    while True:
-        signature = tuple([(name, t.shape, t.strides, t.dtype) for name, t in tensors.items()])
-        try:
-            plan, result = plan_for(context, describe, geometry, tuple(words.items()), signature)
-            break
-        except NeedsCopy as need:
-            tensors[need.name] = contiguous(tensors[need.name], need.shape)
-    operands = Operands.from_buffer_copy(plan.defaults)
+        take_host_arrays(tensors, queue)
+    needs_temporary = "out" in tensors and (queue is None or overlaps_an_input(tensors))
+    signature = tuple([(name, t.shape, t.strides, t.dtype) for name, t in tensors.items()])
+    recipe = recipe_for(
+        context, describe, geometry, tuple(words.items()), signature, needs_temporary
+    )
+    allocator = getattr(tensors["a"], "allocator", None)
+    if recipe.copies or not all_on_device:
+        convert_inputs(recipe, tensors, queue)
+    if recipe.needs_exact_numbers:
+        check_exact(numbers)
+    if recipe.bias_is_c:
+        move_bias_to_c(recipe, tensors, numbers)
+    operands = Operands.from_buffer_copy(recipe.plan.defaults)
     for name, number in numbers.items():
         setattr(operands, name, number)
     if queue is None:
-        return _host.launch(context, plan, operands, tensors, result, given_out)
-    if given_out is None:
-        pattern = pattern_of(queue.context, result.shape, result.dtype)
-        empty_like = sys.modules["pyopencl.array"].empty_like
-        tensors["out"] = empty_like(pattern, queue=queue, allocator=tensors["a"].allocator)
-        if "counts" in tensors:
-            tensors["out"].fill(0)
-    launch_on_device(plan, operands, queue, tensors)
-    return tensors["out"]
+        return run_on_host(context, recipe, operands, tensors)
+    return run_on_device(queue, recipe, operands, tensors, allocator)

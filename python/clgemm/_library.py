@@ -62,6 +62,7 @@ _SIGNATURES: dict[str, list[Any]] = {
     "clgemm_plan_bytes": [c_size_t, c_void_p, c_int],
     "clgemm_plan_enqueue": [c_int, c_void_p, c_void_p, c_void_p, c_uint, c_void_p, c_void_p],
     "clGetDeviceInfo": [c_int, c_void_p, c_uint, c_size_t, c_void_p, c_void_p],
+    "clGetMemObjectInfo": [c_int, c_void_p, c_uint, c_size_t, c_void_p, c_void_p],
     "clCreateCommandQueue": [c_void_p, c_void_p, c_void_p, c_uint64, c_void_p],
     "clReleaseCommandQueue": [c_int, c_void_p],
     "clCreateBuffer": [c_void_p, c_void_p, c_uint64, c_size_t, c_void_p, c_void_p],
@@ -110,7 +111,6 @@ class Context:
 
     def __init__(self, cl_context: int | None, cl_device: int | None) -> None:
         lib, error, kind = library(), c_int(), c_uint64()
-        self.process = os.getpid()
         self.handle = c_void_p()
         check(lib.clgemm_context_create(byref(self.handle), cl_context, cl_device))
         _release_with(self, lib.clgemm_context_destroy, self.handle)

@@ -2,24 +2,23 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ._formula import (
-    Array,
+    EXTRAS,
     Description,
-    Keys,
     NeedsCopy,
-    Options,
-    Shape,
-    View,
     formula_keys,
+    has_extra_per_element,
     output_view,
     problem_text,
 )
 from ._launch import run
 from ._library import InvalidError
+from ._options import Options
+from ._view import Array, Dtype, Keys, Shape, View
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -61,7 +60,7 @@ def unpacked(b: View, type_name: str, k: int) -> View:
             f"the weights are {b.dtype} of the shape {b.shape}; {k} of {type_name} take {row} bytes"
         )
     if not b.is_contiguous:
-        raise NeedsCopy("b", b.shape)
+        raise NeedsCopy("b")
     *batch, ld, _ = (stride // size * count for stride in b.strides)
     return View((*b.shape[:-2], k, b.shape[-2]), (*batch, 1, ld), b.dtype)
 
@@ -76,8 +75,8 @@ def matrix_keys(letter: str, view: View, is_packed: bool = False) -> Keys:
     return {f"ld{letter}": down, f"inc_{letter}": across if columns > 1 else 1}
 
 
-def batch_keys(views: dict[str, View], sizes: Shape) -> Keys:
-    """Joins each axis that continues the next one in every operand."""
+def joined_axes(views: dict[str, View], sizes: Shape) -> list[list[int]]:
+    """Sizes with their strides. Joins each axis that continues the next one in every operand."""
     axes: list[list[int]] = []
     for axis, size in enumerate(sizes):
         strides = [view.strides[axis] for view in views.values()]
@@ -85,10 +84,7 @@ def batch_keys(views: dict[str, View], sizes: Shape) -> Keys:
             axes[-1] = [axes[-1][0] * size, *strides]
         elif size != 1:
             axes.append([size, *strides])
-    if len(axes) > MOST_BATCH_AXES:
-        raise InvalidError(f"the batch {sizes} has over {MOST_BATCH_AXES} axes that do not join")
-    names = ["batch", *(f"stride_{name}" for name in views)]
-    return dict(zip(names, zip(*axes, strict=True), strict=False))
+    return axes
 
 
 def check_shapes(a: View, b: View, given: str, is_grouped: bool) -> Shape:
@@ -103,7 +99,51 @@ def check_shapes(a: View, b: View, given: str, is_grouped: bool) -> Shape:
         raise InvalidError(f"the batches of {given} do not broadcast") from None
 
 
-def describe(views: dict[str, View], _: None, words: Keys, out_dtype: Any) -> Description:
+def stored_batch(view: View, batch: Shape) -> Shape:
+    """The batch without the axes along which an operand is broadcast."""
+    strides = view.broadcast((*batch, *view.shape[-2:]), "an operand").strides
+    return tuple(
+        size if stride or not size else 1 for size, stride in zip(batch, strides, strict=False)
+    )
+
+
+def spreads_per_matrix(views: dict[str, View], a: View, b: View, batch: Shape, words: Keys) -> Keys:
+    """Each stored matrix has its own scales and zero points, and each group has its own of all that
+    is per column. What the caller shares between them is repeated."""
+    is_grouped = "counts" in views
+    per_row = (*stored_batch(a, batch), a.shape[-2], 1)
+    per_column = (*(b.shape[:1] if is_grouped else stored_batch(b, batch)), 1, b.shape[-1])
+    spreads: Keys = {}
+    for name, view in views.items():
+        if name in words or not (name.endswith(("_a", "_b")) or name in ("bias", *EXTRAS)):
+            continue
+        if name.endswith("_b"):
+            is_repeated = is_grouped or view.size != 1
+        elif name.endswith("_a"):
+            is_repeated = view.size != 1
+        else:
+            is_repeated = is_grouped and view.size != 1 and (1, *view.shape)[-2] == 1
+        if is_repeated:
+            spreads[name], shape = (
+                ("row", per_row) if name.endswith("_a") else ("column", per_column)
+            )
+            if view.broadcast(shape, name).size != view.size:
+                raise NeedsCopy(name, shape)
+    return spreads
+
+
+def check_blocks(views: dict[str, View], n: int, k: int, words: Keys) -> None:
+    """Their transpose has as many values, so nothing else would notice it."""
+    for name in ("scale_b", "zero_b"):
+        if words.get(name) == "block":
+            blocks = -(-k // int(str(words["block"])))
+            if n != blocks and min(n, blocks) > 1 and views[name].shape[-2:] == (blocks, n):
+                raise InvalidError(
+                    f"{name} has the shape {views[name].shape}; it needs {n} rows of {blocks}"
+                )
+
+
+def describe(views: dict[str, View], _: None, words: Keys, out_dtype: Dtype) -> Description:
     a, b = views["a"], views["b"]
     given = f"{a.shape} and {b.shape}"
     if not a.shape or not b.shape:
@@ -116,31 +156,40 @@ def describe(views: dict[str, View], _: None, words: Keys, out_dtype: Any) -> De
     batch = check_shapes(a, b, given, "counts" in views)
     (m, k), n = a.shape[-2:], b.shape[-1]
     shape = batch + (m,) * (1 not in lacked) + (n,) * (0 not in lacked)
-    result = views["out"] = output_view(views, shape, out_dtype)
-    for name in {"out", "c", "bias", "t0", "t1", "t2"} & set(views):
+    views["out"] = output_view(views, shape, out_dtype)
+    for name in {"out", "c", "bias", *EXTRAS} & set(views):
         for place in lacked:
             views[name] = insert_axis(views[name], place)
     out = views["out"]
-    try:
-        keys = {"m": m, "n": n, "k": k} | formula_keys(views, out, words)
-    except NeedsCopy as need:
-        raise NeedsCopy(need.name, shape) if need.shape == out.shape else need from None
+    check_blocks(views, n, k, words)
+    words = words | spreads_per_matrix(views, a, b, batch, words)
+    keys = {"m": m, "n": n, "k": k} | formula_keys(views, out, shape, words, has_rows=True)
     keys |= matrix_keys("a", a) | matrix_keys("b", b, is_packed) | matrix_keys("c", out)
     operands = {"a": a.broadcast((*batch, m, k), "a"), "c": out}
     if "counts" in views:
         keys |= {"groups": b.shape[0], "stride_b": b.strides[0]}
     else:
         operands["b"] = b.broadcast((*batch, k, n), "b")
-    per_element = "element" in (keys.get(name) for name in ("t0", "t1", "t2"))
+    per_element = has_extra_per_element(keys)
     if per_element and not out.is_contiguous:
-        raise InvalidError("a tensor with a value for each element needs a contiguous out")
+        raise NeedsCopy("out")
     if "c" in views:
         c = operands["c_in"] = views["c"].broadcast(out.shape, "residual")
         if (n > 1 and c.strides[-1] != 1) or (per_element and not c.is_contiguous):
             raise NeedsCopy("c", shape)
         keys["ldc_in"] = c.strides[-2]
-    keys |= batch_keys(operands, batch) if m and n and math.prod(batch) else {"m": 0}
-    return Description(problem_text("matmul", keys), shape, result.dtype)
+    if not out.size:
+        return Description(problem_text("matmul", keys | {"m": 0}), shape, k)
+    axes = joined_axes(operands, batch)
+    if len(axes) > MOST_BATCH_AXES:
+        # Contiguous tensors join on every axis. A vector is shared by all, so it joins too.
+        for name, key in (("out", "c"), ("c", "c_in"), ("a", "a"), ("b", "b")):
+            if name in views and len(joined_axes({key: operands[key]}, batch)) > 1:
+                whole = (*batch, *views[name].shape[-2:]) if name in ("a", "b") else shape
+                raise NeedsCopy(name, whole)
+    names = ["batch", *(f"stride_{name}" for name in operands)]
+    keys |= dict(zip(names, zip(*axes, strict=True), strict=False))
+    return Description(problem_text("matmul", keys), shape, k)
 
 
 def matmul(
@@ -166,13 +215,3 @@ def matmul(
     if counts is not None:
         tensors["counts"] = counts
     return run(describe, None, tensors, options, words)
-
-
-def gather(array: Array, shape: Shape) -> Array:
-    """A contiguous copy of a view on the device, which PyOpenCL cannot make: its product with 1."""
-    strides = View(array.shape, array.strides, array.dtype).broadcast(shape, "a tensor").strides
-    place = {"data": array.base_data, "offset": array.offset, "events": array.events}
-    columns = type(array)(
-        array.queue, (*shape, 1), array.dtype, strides=(*strides, array.dtype.itemsize), **place
-    )
-    return matmul(columns, np.ones(1, array.dtype), out_dtype=array.dtype)

@@ -15,6 +15,7 @@ def reference(x, w):
     return np.concatenate([np.einsum("nyxcij,oijc->nyxo", *half) for half in halves], 3)
 
 
+@pytest.mark.default_choice
 def test_forward_and_its_gradients(draw):
     x, w = draw(2, 7, 8, 4), draw(6, 3, 2, 2)
     y = clgemm.conv(x, w, **GEOMETRY)

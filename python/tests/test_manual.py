@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import clgemm
+
 TOP = Path(__file__).parents[2]
 
 
@@ -16,6 +18,12 @@ def test_the_manual_runs(queue):
     blocks = re.findall(r"```python\n(.*?)```", (TOP / "docs/python.md").read_text(), re.S)
     assert blocks
     exec("\n".join(blocks), {"queue": queue})
+
+
+def test_the_manual_lists_the_options():
+    section = (TOP / "docs/python.md").read_text().split("## Options")[1].split("\n## ")[0]
+    names = re.findall(r"`(\w+)`", "".join(re.findall(r"^\| (.*?) \|", section, re.M)))
+    assert sorted(names) == sorted(clgemm.Options.__annotations__)
 
 
 def random_resnet18():

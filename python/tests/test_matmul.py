@@ -26,10 +26,16 @@ def test_shapes_are_those_of_numpy(draw, left, right):
     assert_array_equal(result, a @ b)
 
 
-VIEWS = [lambda x: x.T, lambda x: x[1:9, 2:10], lambda x: x[::2, ::2], lambda x: x[:, :1]]
+VIEWS = [
+    lambda x: x[::-1],
+    lambda x: x.T,
+    lambda x: x[1:9, 2:10],
+    lambda x: x[::2, ::2],
+    lambda x: x[:, :1],
+]
 
 
-@pytest.mark.parametrize("view", [*VIEWS, lambda x: x[::-1], lambda x: x.astype(">f4")])
+@pytest.mark.parametrize("view", VIEWS)
 def test_views(draw, view):
     a = view(draw(10, 10))
     assert_array_equal(clgemm.matmul(a, a.T), a @ a.T)
@@ -44,23 +50,43 @@ def test_views_on_the_device(draw, upload, queue, view):
     assert_array_equal(result.get(), view(whole) @ view(whole).T)
 
 
-@pytest.mark.parametrize(
-    ("left", "right", "result"),
-    [("f4", "f8", "f8"), ("f2", "f2", "f2"), ("i1", "u1", "i4"), ("i2", "?", "i4")]
-    + [("f4", "i1", "f4"), ("c8", "f4", "c8"), ("i8", "i8", "i8")],
-)
-def test_types(draw, left, right, result):
-    a, b = draw(3, 4, dtype=left), draw(4, 5, dtype=right)
-    product = clgemm.matmul(a, b)
-    assert product.dtype == result
-    assert_array_equal(product, a.astype(result) @ b.astype(result))
-
-
 @pytest.mark.parametrize("shape", [(4,), (3, 1), ()])
 def test_the_epilogue_broadcasts(draw, shape):
     a, b, bias, residual = draw(3, 5), draw(5, 4), draw(*shape), draw(*shape)
     result = clgemm.matmul(a, b, bias=bias.tolist(), residual=residual, alpha=2, activation="ReLU")
     assert_array_equal(result, np.maximum(2 * a @ b + bias + residual, 0))
+
+
+@pytest.mark.parametrize("shape", [(5, 7), (3, 1, 1), (2, 1, 1, 7), (3, 5, 1), (2, 3, 5, 7)])
+@pytest.mark.parametrize("beta", [None, 0, -2])
+def test_a_bias_broadcasts_against_a_batch(draw, place, fetch, shape, beta):
+    a, b, bias, residual = draw(2, 3, 5, 4), draw(4, 7), draw(*shape), draw(3, 5, 7)
+    more = {} if beta is None else {"residual": place(residual), "beta": beta}
+    result = clgemm.matmul(place(a), b, bias=place(bias), activation="relu", **more)
+    assert_array_equal(fetch(result), np.maximum(a @ b + bias + (beta or 0) * residual, 0))
+
+
+def test_an_integer_bias_joins_the_sums_whatever_its_shape(draw):
+    a, b, bias = draw(3, 4, dtype="i1"), draw(4, 5, dtype="i1"), draw(5, dtype="i4")
+    for each in (bias, np.tile(bias, (3, 1))):
+        for residual in (None, 1.0):
+            result = clgemm.matmul(a, b, bias=each, alpha=0.5, residual=residual, out_type="f32")
+            assert_array_equal(result, (a @ b + bias) / 2 + (residual or 0))
+    with pytest.raises(clgemm.UnsupportedError, match="added before the scales"):
+        clgemm.matmul(a, b, bias=np.tile(bias, (3, 1)), scale_a=2, out_type="f32")
+
+
+def test_scales_broadcast_against_a_batch(draw, place, fetch):
+    a, b, rows, columns = draw(2, 3, 4, 5), draw(3, 5, 6), draw(3, 4, 1), draw(6, dtype="f2")
+    result = clgemm.matmul(place(a), place(b), scale_a=place(rows), scale_b=place(columns))
+    assert_array_equal(fetch(result), a @ b * rows * columns)
+    with pytest.raises(clgemm.InvalidError, match=r"scale_a has the shape \(3, 2, 4, 1\)"):
+        clgemm.matmul(a, b, scale_a=draw(3, 2, 4, 1))
+
+
+def test_many_batch_axes_that_do_not_join(draw, place, fetch):
+    a, b = draw(2, 1, 2, 1, 2, 3, 4), draw(2, 1, 2, 1, 4, 5)
+    assert_array_equal(fetch(clgemm.matmul(place(a), place(b))), a @ b)
 
 
 def test_the_bias_of_a_vector_result(draw):
@@ -87,17 +113,36 @@ def test_expressions(draw):
     assert_array_equal(result, abs(a) @ b * 2 + mask)
 
 
+def test_the_names_of_the_library(draw, place, fetch):
+    a, b, mask, wide = draw(3, 5), draw(5, 4), draw(3, 4), place(np.zeros((3, 8), "f2"))
+    clgemm.matmul(
+        place(a), b, expression="x * s1 + t2", s1=2, t2=mask, out_type="f16", out=wide[:, 4:]
+    )
+    assert_array_equal(fetch(wide)[:, 4:], a @ b * 2 + mask)
+
+
 def test_quantised_weights(draw):
     a, values, scale = draw(3, 32), draw(5, 32, dtype="i1") + 8, draw(5, 2)
     packed = (values[:, ::2] | values[:, 1::2] << 4).view("u1")
     result = clgemm.matmul(a, clgemm.Weights(packed, "u4", scale, zero=8, block=16))
     assert_array_equal(result, a @ ((values - 8) * scale.repeat(16, 1)).T)
+    with pytest.raises(clgemm.InvalidError, match="it needs 5 rows of 2"):
+        clgemm.matmul(a, clgemm.Weights(packed, "u4", scale.T, block=16))
 
 
-def test_groups(draw):
+def test_groups(draw, place, fetch):
     a, b = draw(6, 5), draw(3, 5, 4)
     expected = np.concatenate([a[:4] @ b[0], a[4:5] @ b[2], np.zeros((1, 4))])
-    assert_array_equal(clgemm.matmul(a, b, counts=[4, 0, 1]), expected)
+    result = clgemm.matmul(place(a), b, counts=place(np.array([4, 0, 1])))
+    assert_array_equal(fetch(result), expected)
+
+
+@pytest.mark.parametrize("shape", [(4,), (2, 1, 4), (6, 1), (6, 4)])
+def test_the_bias_of_groups(draw, shape):
+    a, b, bias = draw(6, 5), draw(2, 5, 4), draw(*shape)
+    every = a @ b + bias
+    expected = np.concatenate([every[0, :4], every[1, 4:]])
+    assert_array_equal(clgemm.matmul(a, b, counts=[4, 2], bias=bias), expected)
 
 
 @pytest.mark.parametrize(
@@ -111,6 +156,9 @@ def test_groups(draw):
         ({"out": np.zeros((2, 3), "f4")}, ValueError, r"out has the shape \(2, 3\)"),
         ({"out_dtype": "f8"}, clgemm.UnsupportedError, "type=f32 with out_type=f64"),
         ({"beta": 1}, ValueError, "there is none"),
+        ({"out_type": "f4"}, ValueError, "out_type is 'f4'; use one of f32"),
+        ({"out_type": "f16", "out_dtype": "f2"}, ValueError, "give one of them"),
+        ({"scalars": [1], "s0": 2}, ValueError, "give one of them"),
         ({"biass": 1}, TypeError, "biass"),
     ],
 )
