@@ -80,7 +80,7 @@ def formula_keys(
     """`words` are keys that are settled already. `shape` is the result's, as the caller sees it."""
     keys: Keys = {"type": type_name(views["a"].dtype), "out_type": type_name(out.dtype)}
     for name, view in views.items():
-        if name in ("b", "c"):
+        if name in ("b", "c") and f"{name}_type" not in words:
             keys[f"{name}_type"] = type_name(view.dtype)
         if name in ("a", "b", "c", "out"):
             continue

@@ -17,9 +17,7 @@ F32, F64, I32, I64 = map(np.dtype, ("f4", "f8", "i4", "i8"))
 
 
 def type_name(dtype: Dtype) -> str:
-    if name := TYPES.get(dtype.name) or UNSIGNED_TYPES.get(dtype.name):
-        return name
-    raise TypeError(f"{dtype} is not supported; use integers or one of {', '.join(TYPES)}")
+    return TYPES.get(dtype.name) or UNSIGNED_TYPES[dtype.name]
 
 
 def dtype_named(name: object) -> Dtype:
@@ -90,7 +88,11 @@ def output_dtype(a: Dtype, wanted: Dtype | None) -> Dtype:
     """What the kernel stores. Another byte order or a narrower integer takes a copy after it."""
     if wanted is None:
         return a if a.itemsize > 1 else sum_dtype(a)
-    return sum_dtype(a) if is_integer(a) and is_wide_integer(wanted) else native(wanted)
+    if is_integer(a) and is_wide_integer(wanted):
+        return sum_dtype(a)
+    if wanted.name not in TYPES:
+        raise TypeError(f"a product of {a} cannot be stored as {wanted}")
+    return native(wanted)
 
 
 def zero_dtype(operand: Dtype, packed_type: object) -> Dtype:
@@ -121,6 +123,8 @@ def kernel_dtypes(
                 f"{argument_name(name)} is {dtype}; use integers or one of {', '.join(TYPES)}"
             )
     a, b = own["a"], own.get("b", own["a"])
+    if "b_type" in words and a.name not in TYPES:
+        raise TypeError(f"a is {a}; quantised weights need a float of up to 32 bits, or bytes")
     if "b_type" not in words:
         # With zero points the sums have a sign; with an output type the caller has chosen.
         is_plain = wanted is None and not {"zero_a", "zero_b"} & set(own)

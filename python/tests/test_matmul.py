@@ -128,6 +128,8 @@ def test_quantised_weights(draw):
     assert_array_equal(result, a @ ((values - 8) * scale.repeat(16, 1)).T)
     with pytest.raises(clgemm.InvalidError, match="it needs 5 rows of 2"):
         clgemm.matmul(a, clgemm.Weights(packed, "u4", scale.T, block=16))
+    with pytest.raises(TypeError, match="a is int16; quantised weights need"):
+        clgemm.matmul(a.astype("i2"), clgemm.Weights(packed, "u4"))
 
 
 def test_groups(draw, place, fetch):
@@ -155,6 +157,7 @@ def test_the_bias_of_groups(draw, shape):
         ({"bias": [1, 2, 3]}, ValueError, r"bias has the shape \(3,\)"),
         ({"out": np.zeros((2, 3), "f4")}, ValueError, r"out has the shape \(2, 3\)"),
         ({"out_dtype": "f8"}, clgemm.UnsupportedError, "type=f32 with out_type=f64"),
+        ({"out_dtype": "i2"}, TypeError, "float32 cannot be stored as int16"),
         ({"beta": 1}, ValueError, "there is none"),
         ({"out_type": "f4"}, ValueError, "out_type is 'f4'; use one of f32"),
         ({"out_type": "f16", "out_dtype": "f2"}, ValueError, "give one of them"),
