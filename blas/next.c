@@ -1,133 +1,134 @@
-/* Hands a call to the next BLAS of the process. */
+/* Finds the BLAS that a call would have reached without this library. */
 #include "gemm.h"
 
-#include <complex.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 struct library {
-    int countdown;
+    uintptr_t start, end;
     char path[PATH_MAX];
+};
+
+/* For the library that holds `address` or, without one, that comes after `countdown` others. */
+struct search {
+    uintptr_t address;
+    int countdown;
+    struct library found;
 };
 
 static int pick_library(struct dl_phdr_info *info, size_t size, void *argument)
 {
     (void)size;
-    struct library *library = argument;
-    return library->countdown-- == 0 &&
-           snprintf(library->path, sizeof library->path, "%s", info->dlpi_name) >= 0;
+    struct search *search = argument;
+    uintptr_t start = UINTPTR_MAX, end = 0;
+    for (int i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_LOAD) { /* these ascend */
+            uintptr_t at = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
+            start = at < start ? at : start;
+            end = at + info->dlpi_phdr[i].p_memsz;
+        }
+    if (search->address ? search->address < start || search->address >= end : search->countdown--)
+        return false;
+    search->found.start = start;
+    search->found.end = end;
+    snprintf(search->found.path, sizeof search->found.path, "%s", info->dlpi_name);
+    return true;
 }
 
-static bool is_ours(const void *address)
+/* Keeps the function's library loaded. False if that is this one. */
+static bool pin(const void *function)
 {
     static const char here;
     Dl_info theirs, ours;
-    return dladdr(address, &theirs) && dladdr(&here, &ours) && theirs.dli_fbase == ours.dli_fbase;
+    if (!dladdr(function, &theirs) || !dladdr(&here, &ours) || theirs.dli_fbase == ours.dli_fbase)
+        return false;
+    dlopen(theirs.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    return true;
 }
 
-/* RTLD_NEXT misses a BLAS that a plug-in such as NumPy has loaded for itself. */
-void *find_elsewhere(const char *symbol)
+/* In a library or in those that it needs. */
+static void *find_from(const struct library *library, const char *symbol)
+{
+    void *handle = *library->path ? dlopen(library->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!handle)
+        return NULL;
+    void *found = dlsym(handle, symbol);
+    found = found && pin(found) ? found : NULL;
+    dlclose(handle);
+    return found;
+}
+
+static void *find_in_global_scope(const char *symbol)
 {
     void *found = dlsym(RTLD_NEXT, symbol);
+    return found && pin(found) ? found : NULL;
+}
+
+void *find_elsewhere(const char *symbol)
+{
+    void *found = find_in_global_scope(symbol);
     for (int index = 1; !found; index++) {
-        struct library library = {index, ""};
-        if (!dl_iterate_phdr(pick_library, &library))
+        struct search search = {.countdown = index};
+        if (!dl_iterate_phdr(pick_library, &search))
             break;
-        void *handle = dlopen(library.path, RTLD_LAZY | RTLD_NOLOAD);
-        found = handle ? dlsym(handle, symbol) : NULL;
-        found = found && !is_ours(found) ? found : NULL;
-        if (handle && !found) /* the one that has it must stay */
-            dlclose(handle);
+        found = find_from(&search.found, symbol);
     }
     return found;
 }
 
-static void *next_gemm(char letter, bool by_cblas)
+/* As the dynamic linker does. Plug-ins such as NumPy load a BLAS for themselves, and two may differ
+ * in the width of their integers. */
+static void *find_gemm(char letter, bool by_cblas, const struct library *caller)
 {
-    static const char letters[] = "sdcz";
-    static void *_Atomic known[2][sizeof letters];
-    void *_Atomic *function = &known[by_cblas][strchr(letters, letter) - letters];
-    if (!*function) {
-        char symbol[16];
-        snprintf(symbol, sizeof symbol, by_cblas ? "cblas_%cgemm" : "%cgemm_", letter);
-        *function = find_elsewhere(symbol);
-    }
-    return *function;
+    char symbol[16];
+    snprintf(symbol, sizeof symbol, by_cblas ? "cblas_%cgemm" : "%cgemm_", letter);
+    void *found = find_in_global_scope(symbol);
+    found = found ? found : find_from(caller, symbol);
+    return found ? found : find_elsewhere(symbol);
 }
 
-bool has_next_blas(const struct gemm *call)
+/* The host of one function for one calling library. The list only grows, so it needs no lock. */
+struct binding {
+    struct binding *next;
+    uintptr_t start, end;
+    bool by_cblas;
+    struct host host;
+};
+
+static struct binding *_Atomic bindings;
+
+/* Apart, so that its large frame is not on the path of every small call. */
+__attribute__((noinline)) static struct host *bind(char letter, bool by_cblas, uintptr_t caller)
 {
-    return next_gemm(call->letter, call->came_by_cblas) || next_gemm(call->letter, false);
+    static struct host none;
+    /* Generated code is in no library. */
+    struct search search = {.address = caller, .found = {caller, caller + 1, ""}};
+    dl_iterate_phdr(pick_library, &search);
+    void *cblas = by_cblas ? find_gemm(letter, true, &search.found) : NULL;
+    void *function = cblas ? cblas : find_gemm(letter, false, &search.found);
+    struct binding *binding = function ? malloc(sizeof *binding) : NULL;
+    if (!binding)
+        return &none;
+    *binding = (struct binding){.next = bindings,
+                                .start = search.found.start,
+                                .end = search.found.end,
+                                .by_cblas = by_cblas,
+                                .host = {function, letter, cblas != NULL, UNASKED}};
+    while (!atomic_compare_exchange_weak(&bindings, &binding->next, binding))
+        continue;
+    return &binding->host;
 }
 
-static void call_fortran(void *function, const struct gemm *call)
+struct host *host_of(char letter, bool by_cblas, const void *caller)
 {
-    typedef const void *in;
-    void (*gemm)(in, in, in, in, in, in, in, in, in, in, in, void *, in, size_t, size_t) = function;
-    gemm(&"NTC"[call->trans_a - CLGEMM_NO_TRANS], &"NTC"[call->trans_b - CLGEMM_NO_TRANS],
-         &call -> m, &call -> n, &call -> k, call -> alpha, call -> a, &call -> lda, call -> b,
-         &call -> ldb, call -> beta, call -> c, &call -> ldc, 1, 1);
-}
-
-static void call_cblas(void *function, const struct gemm *call)
-{
-#define CALL(scalar, alpha, beta)                                                                  \
-    ((void (*)(int, int, int, int, int, int, scalar, const void *, int, const void *, int, scalar, \
-               void *, int))function)(CLGEMM_COL_MAJOR, call->trans_a, call->trans_b, call->m,     \
-                                      call->n, call->k, alpha, call->a, call->lda, call->b,        \
-                                      call->ldb, beta, call->c, call->ldc)
-    if (is_complex(call))
-        CALL(const void *, call->alpha, call->beta);
-    else if (is_double(call))
-        CALL(double, *(const double *)call->alpha, *(const double *)call->beta);
-    else
-        CALL(float, *(const float *)call->alpha, *(const float *)call->beta);
-}
-
-static double complex element(const struct gemm *call, const void *matrix, int ld,
-                              clgemm_transpose transpose, size_t row, size_t column)
-{
-    size_t index =
-        transpose == CLGEMM_NO_TRANS ? column * (size_t)ld + row : row * (size_t)ld + column;
-    const char *at = (const char *)matrix + index * element_bytes(call);
-    double imaginary = part_of(call, at, 1);
-    return __builtin_complex(part_of(call, at, 0),
-                             transpose == CLGEMM_CONJ_TRANS ? -imaginary : imaginary);
-}
-
-/* BLAS cannot report a failure, so with neither a device nor another BLAS, the answer is slow. */
-static void multiply_plainly(const struct gemm *call)
-{
-    double complex alpha = element(call, call->alpha, 1, CLGEMM_NO_TRANS, 0, 0);
-    double complex beta = element(call, call->beta, 1, CLGEMM_NO_TRANS, 0, 0);
-    for (size_t column = 0; column < (size_t)call->n; column++)
-        for (size_t row = 0; row < (size_t)call->m; row++) {
-            double complex sum = 0;
-            for (size_t k = 0; alpha != 0 && k < (size_t)call->k; k++)
-                sum += element(call, call->a, call->lda, call->trans_a, row, k) *
-                       element(call, call->b, call->ldb, call->trans_b, k, column);
-            sum = sum == 0 ? 0 : alpha * sum;
-            if (beta != 0)
-                sum += beta * element(call, call->c, call->ldc, CLGEMM_NO_TRANS, row, column);
-            const double wide[] = {creal(sum), cimag(sum)};
-            const float narrow[] = {(float)wide[0], (float)wide[1]};
-            memcpy(call->c + (column * (size_t)call->ldc + row) * element_bytes(call),
-                   is_double(call) ? (const void *)wide : narrow, element_bytes(call));
-        }
-}
-
-/* A call leaves by the interface that it came by, since either may be built on the other. */
-void run_on_host(const struct gemm *call)
-{
-    void *function = call->came_by_cblas ? next_gemm(call->letter, true) : NULL;
-    if (function)
-        call_cblas(function, call);
-    else if ((function = next_gemm(call->letter, false)))
-        call_fortran(function, call);
-    else
-        multiply_plainly(call);
+    const uintptr_t at = (uintptr_t)caller;
+    for (struct binding *binding = bindings; binding; binding = binding->next)
+        if (binding->host.letter == letter && binding->by_cblas == by_cblas &&
+            at >= binding->start && at < binding->end)
+            return &binding->host;
+    return bind(letter, by_cblas, at);
 }

@@ -3,6 +3,7 @@
 from a build folder; the argument is the size of the square matrices."""
 
 import ctypes
+import os
 import statistics
 import sys
 import timeit
@@ -15,6 +16,7 @@ ROUNDS = 5
 
 def main() -> None:
     size = int(sys.argv[1]) if len(sys.argv) > 1 else 8192
+    os.environ["CLGEMM_BLAS_MIN_FLOP"] = "0"  # so that the first call waits for its kernel
     sgemm = ctypes.CDLL(".libs/libclgemm_blas.so").cblas_sgemm
     a, b, ours, theirs = np.random.default_rng(0).random((4, size, size), np.float32)
 

@@ -13,7 +13,11 @@ a = np.random.default_rng(0).random((2048, 2048)).astype("{dtype}")
 b = a.T.copy()
 print(sorted(timeit.repeat(lambda: a @ b, number=1, repeat=7))[3])
 """
-PRELOAD = {"LD_PRELOAD": ".libs/libclgemm_blas.so", "LD_LIBRARY_PATH": ".libs"}
+PRELOAD = {
+    "LD_PRELOAD": ".libs/libclgemm_blas.so",
+    "LD_LIBRARY_PATH": ".libs",
+    "CLGEMM_BLAS_MIN_FLOP": "0",  # so that the first call waits for its kernel
+}
 
 
 def seconds(dtype: str, settings: dict[str, str]) -> float:
