@@ -14,5 +14,11 @@ objdump -p $library | awk '$1 == "NEEDED" { print $2 }' >"$scratch/needed"
 grep -q OpenCL "$scratch/needed"
 grep -iE 'blas|dnn|cuda|c\+\+' "$scratch/needed" && exit 1
 
+# Whatever the drop-in BLAS exports stands in front of the whole program.
+for letter in c d s z; do printf 'cblas_%sgemm\n%sgemm_\n' $letter $letter; done |
+    sort >"$scratch/gemms"
+nm -D --defined-only .libs/libclgemm_blas.so | awk '{ print $3 }' | sort |
+    diff -u "$scratch/gemms" -
+
 # Some drivers' event times are zero or far off, so no choice may depend on them.
 ! nm -D $library clgemm-tune | grep clGetEventProfilingInfo

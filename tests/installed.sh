@@ -41,6 +41,23 @@ for program in c-clgemm c-static cpp-clgemm cpp-static; do
     check cmake/$program
 done
 
+# The drop-in BLAS finds its worker, or it would say so.
+cat >blas.c <<'END'
+void sgemm_(const char *, const char *, const int *, const int *, const int *, const float *,
+            const float *, const int *, const float *, const int *, const float *, float *,
+            const int *);
+int main(void)
+{
+    const int n = 1;
+    float two = 2, c = 1;
+    sgemm_("n", "n", &n, &n, &n, &two, &two, &n, &two, &n, &two, &c, &n);
+    return c != 10;
+}
+END
+${CC:-cc} -o blas blas.c -L"$libdir" -Wl,-rpath,"$libdir" -lclgemm_blas
+LD_LIBRARY_PATH=$libdir CLGEMM_LOG=1 ./blas 2>log
+grep -q 'sgemm 1 x 1 x 1 in ' log || { cat log && exit 1; }
+
 "$bindir/clgemm-tune" --budget 0.01 --report page.html bert >log 2>&1
 "$bindir/clgemm-info" | grep -q '1 yours'
 for tool in "$bindir"/clgemm-*; do

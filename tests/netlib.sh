@@ -3,31 +3,40 @@
 set -eu
 # shellcheck source=tests/support/scratch.sh
 . "${srcdir:?}/tests/support/scratch.sh"
-testers=/usr/lib/$(${CC:-cc} -print-multiarch)/blas
+testers=${CLGEMM_TEST_NETLIB:-/usr/lib/$(${CC:-cc} -print-multiarch)/blas}
 [ -x "$testers/xblat3s" ] || skip "Netlib's testers (Debian: libblas-test) are not installed."
-use_a_quick_kernel
-library=$PWD/.libs
+library=${CLGEMM_TEST_BLAS:?}
 cd "$scratch"
 
-# The full lists of sizes make thousands of plans, which CLGEMM_TEST_FULL=1 has time for.
-fewer='s/^6\( *NUMBER OF VALUES OF N\)/3\1/; s/^[01] [12] [23] [35] [57] 9/0 1 9/'
-[ -z "${CLGEMM_TEST_FULL:-}" ] || fewer=
-
-# TESTER INPUT VERDICTS
+# TESTER INPUT VERDICTS EDITS, where the edits shorten the input's lists. The full ones make
+# thousands of plans, which CLGEMM_TEST_FULL=1 has time for.
 run_tester() {
-    sed -e '/PUT F FOR NO TEST/{/GEMM\|gemm/!s/ T PUT/ F PUT/;}' -e "$fewer" "$testers/$2" |
-        LD_LIBRARY_PATH=$testers:$library LD_PRELOAD=$library/libclgemm_blas.so \
-            CLGEMM_BLAS_MIN_FLOP=0 CLGEMM_LOG=1 "$testers/$1" >"$1.out" 2>log
+    edits=$4
+    [ -z "${CLGEMM_TEST_FULL:-}" ] || edits=
+    sed -e '/PUT F FOR NO TEST/{/GEMM\|gemm/!s/ T PUT/ F PUT/;}' -e "$edits" "$testers/$2" |
+        LD_LIBRARY_PATH=$testers:${library%/*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
+            LD_PRELOAD=$library CLGEMM_BLAS_MIN_FLOP=0 CLGEMM_LOG=1 \
+            "$testers/$1" >"$1.out" 2>log
     cat ./*.out >verdicts
     rm ./*.out
     if [ "$(grep -c PASSED verdicts)" != "$3" ] || grep '\*\*\*' verdicts || grep 'the host' log ||
         ! grep -q 'gemm 9 x 9 x 9 in' log; then
+        echo "$1 failed with CLGEMM_KERNEL=${CLGEMM_KERNEL:-}"
         cat verdicts
         exit 1
     fi
 }
 
-for letter in s d c z; do
-    run_tester xblat3$letter ${letter}blat3.in 2
-    run_tester x${letter}cblat3 ${letter}in3 3
-done
+# COUNT SIZES
+run_testers() {
+    sizes="s/^6\( *NUMBER OF VALUES OF N\)/$1\1/; s/^[01] [12] [23] [35] [57] 9/$2/"
+    for letter in s d c z; do
+        run_tester xblat3$letter ${letter}blat3.in 2 "$sizes"
+        run_tester x${letter}cblat3 ${letter}in3 3 "$sizes"
+    done
+}
+
+# What users run. Each further size would bring kernels that take seconds to compile.
+run_testers 1 9
+use_a_quick_kernel
+run_testers 3 '0 1 9'
