@@ -19,12 +19,12 @@ uint64_t variant_name(const struct step *step)
     return hash_bytes(name, variant.sources, variant.source_count * sizeof(char *)) | 1;
 }
 
-void builders_start(struct builders *builders, const struct device *device, double patience)
+void builders_start(struct builders *builders, const struct device *device, double timeout)
 {
     int64_t count = sysconf(_SC_NPROCESSORS_ONLN) - (device->is_cpu ? 0 : CORES_FOR_TIMING);
     count = min64(count, device->max_buffer_bytes / DEVICE_BYTES_PER_BUILDER); /* for its context */
     builders->device = device;
-    builders->patience = patience;
+    builders->timeout = timeout;
     builders->seconds = FIRST_GUESS_SECONDS;
     builders->count = (int)max64(2, min64(count, MOST_BUILDERS)); /* one may hang */
 }
@@ -90,8 +90,8 @@ void builders_order(struct builders *builders, const struct schedule *schedule)
             continue;
         bool connects = !builder->process.id && !builders->device->is_cpu;
         if (connects)
-            process_send(&builder->process, &(struct request){.verb = DESCRIBE});
-        struct request request = {.verb = COMPILE};
+            process_send(&builder->process, &(struct request){.kind = DESCRIBE});
+        struct request request = {.kind = COMPILE};
         compilation_of(&request.compilation, &schedule->steps[i]);
         process_send(&builder->process, &request);
         process_pause(&builder->process, builders->device->is_cpu);
@@ -121,7 +121,7 @@ static void finish(struct builders *builders, struct builder *builder, clgemm_st
         builders->seconds = (builders->seconds + builder->seconds) / 2;
 }
 
-static void hear(struct builders *builders, struct builder *builder)
+static void receive_reply(struct builders *builders, struct builder *builder)
 {
     struct reply reply;
     clgemm_status status = process_receive(&builder->process, &reply);
@@ -137,7 +137,7 @@ void builders_work(struct builders *builders, double seconds)
     int count = 0;
     for (struct builder *each = builders->all; each < builders->all + builders->count; each++)
         if (each->task) {
-            seconds = fmin(seconds, builders->patience - each->seconds);
+            seconds = fmin(seconds, builders->timeout - each->seconds);
             busy[count] = each;
             processes[count++] = &each->process;
             process_pause(&each->process, false);
@@ -149,19 +149,19 @@ void builders_work(struct builders *builders, double seconds)
     for (int i = 0; i < count; i++) {
         busy[i]->seconds += elapsed;
         if (process_await(&processes[i], 1, 0) == 0) {
-            hear(builders, busy[i]);
-        } else if (busy[i]->seconds >= builders->patience) {
+            receive_reply(builders, busy[i]);
+        } else if (busy[i]->seconds >= builders->timeout) {
             process_kill(processes[i]);
             finish(builders, busy[i],
                    clg_fail(CLGEMM_DRIVER_ERROR, "the compiler hung for %.3g seconds",
-                            builders->patience));
+                            builders->timeout));
         } else {
             process_pause(processes[i], builders->device->is_cpu);
         }
     }
 }
 
-void builders_settle(struct builders *builders, double end)
+void builders_await_contexts(struct builders *builders, double end)
 {
     for (struct builder *each = builders->all; each < builders->all + builders->count; each++)
         while (each->task && each->is_connecting && seconds_now() < end && !interruption())

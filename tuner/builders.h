@@ -12,8 +12,8 @@ enum readiness { FAILED, NOT_ORDERED, ON_ITS_WAY, READY };
 
 struct builders {
     const struct device *device;
-    double patience; /* the seconds after which a compiler counts as hung */
-    double seconds;  /* that a variant is expected to take */
+    double timeout; /* the seconds after which a compiler counts as hung */
+    double seconds; /* that a variant is expected to take */
     int count;
     struct builder {
         struct process process;
@@ -32,7 +32,7 @@ struct builders {
 /* Tells variants apart within one process. */
 uint64_t variant_name(const struct step *step);
 
-void builders_start(struct builders *builders, const struct device *device, double patience);
+void builders_start(struct builders *builders, const struct device *device, double timeout);
 void builders_stop(struct builders *builders);
 
 int builders_idle(const struct builders *builders);
@@ -51,6 +51,6 @@ void builders_pause(const struct builders *builders, bool paused);
 void builders_work(struct builders *builders, double seconds);
 
 /* Lets them work until all have their contexts, or until `end`. A GPU stalls while one is made. */
-void builders_settle(struct builders *builders, double end);
+void builders_await_contexts(struct builders *builders, double end);
 
 #endif

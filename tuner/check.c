@@ -1,12 +1,12 @@
 /* clgemm-check: tests a device and its databases, and prints what a bug report needs. */
-#include "stand.h"
+#include "runner.h"
 #include "tooling.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#define PATIENCE_SECONDS 120.0
+#define TIMEOUT_SECONDS 120.0
 #define OUT_OF_REACH 4.0 /* times the best estimate: no lookup would choose such a family */
 
 /* Ragged, so that every edge of a tile is met. */
@@ -25,7 +25,7 @@ static const char samples[] =
     "conv input=17x15 in_channels=24 out_channels=40 filter=3x3 pass=filter_gradient\n";
 
 struct check {
-    struct stand stand;
+    struct runner runner;
     struct databases databases;
     int passed, failed;
 };
@@ -34,7 +34,7 @@ static void describe(const struct check *check)
 {
     static const char *const variables[] = {"CLGEMM_DEVICE", "CLGEMM_KERNEL", "CLGEMM_DB",
                                             "CLGEMM_CACHE"};
-    const struct device *device = &check->stand.device;
+    const struct device *device = &check->runner.device;
     const struct databases *databases = &check->databases;
     struct utsname system;
     if (uname(&system) == 0)
@@ -57,9 +57,9 @@ static void check_one(struct check *check, const struct job *job, const struct c
 {
     char kernel[CLGEMM_MAX_TEXT];
     fflush(stdout);
-    clgemm_status status = stand_load(&check->stand, &job->problem);
+    clgemm_status status = runner_load(&check->runner, &job->problem);
     if (!status)
-        status = stand_verify(&check->stand, choice);
+        status = runner_verify(&check->runner, choice);
     if (interruption())
         exit(128 + interruption());
     clg_choice_print(choice, kernel);
@@ -78,7 +78,7 @@ static void check_one(struct check *check, const struct job *job, const struct c
 /* With what a program gets now, and with each other family that it might get. */
 static void check_problem(struct check *check, struct job *job)
 {
-    struct query query = {.device = &check->stand.device, .problem = job->text};
+    struct query query = {.device = &check->runner.device, .problem = job->text};
     struct choice usual, other, fitted;
     if (!is_verifiable(&job->problem)) {
         printf(
@@ -88,7 +88,7 @@ static void check_problem(struct check *check, struct job *job)
         clg_problem_print(&job->problem, job->text);
     }
     clg_query_ask(&query, &job->problem);
-    query.filter = check->stand.forced;
+    query.filter = check->runner.forced;
     if (is_empty(&query.contraction) || !clg_lookup(&usual, &check->databases, &query)) {
         printf("%-17s %s\n        %s\n", "not run", job->text,
                is_empty(&query.contraction) ? "the output is empty" : clgemm_error_message());
@@ -98,7 +98,7 @@ static void check_problem(struct check *check, struct job *job)
     fitted = usual;
     double limit = OUT_OF_REACH * clg_fit(&fitted, &query);
     for (const struct family *const *family = clg_families; *family; family++)
-        if (*family != usual.family && !check->stand.forced.family &&
+        if (*family != usual.family && !check->runner.forced.family &&
             !clg_choice_start(&query.filter, (*family)->name) &&
             clg_lookup(&other, &check->databases, &query) && clg_fit(&other, &query) < limit)
             check_one(check, job, &other);
@@ -128,8 +128,8 @@ int main(int argc, char **argv)
         succeed_or_exit(workload_add_lines(&command.workload, "", samples, CLGEMM_F32));
     processes_begin(command.device, NULL);
     struct databases *databases = &check.databases;
-    succeed_or_exit(stand_open(&check.stand, PATIENCE_SECONDS));
-    succeed_or_exit(stand_read_databases(databases, &check.stand));
+    succeed_or_exit(runner_open(&check.runner, TIMEOUT_SECONDS));
+    succeed_or_exit(runner_read_databases(databases, &check.runner));
     describe(&check);
     for (size_t i = 0; i < command.workload.count; i++)
         check_problem(&check, &command.workload.jobs[i]);
@@ -137,7 +137,7 @@ int main(int argc, char **argv)
         check_entries(&check, &databases->user);
         check_entries(&check, &databases->shipped);
     }
-    process_kill(&check.stand.worker);
+    process_kill(&check.runner.worker);
     printf("\n%d passed and %d failed.%s\n", check.passed, check.failed,
            check.failed ? " Please report this, with all of the above." : "");
     command_close(&command);

@@ -1,7 +1,7 @@
 /* clgemm-tune: finds the fastest kernel for each problem and stores it in the user's database. */
 #include "progress.h"
-#include "run.h"
 #include "tooling.h"
+#include "tune.h"
 #include "upkeep.h"
 
 #include <stdlib.h>
@@ -63,14 +63,14 @@ static clgemm_status read_settings(struct settings *settings, const struct comma
         return clg_fail(CLGEMM_INVALID, "--verify takes no arguments; it checks every entry");
     if (given.budget)
         CLG_TRY(read_seconds(&settings->seconds, "budget", given.budget));
-    CLG_TRY(read_seconds(&settings->patience, "timeout", given.timeout));
+    CLG_TRY(read_seconds(&settings->timeout, "timeout", given.timeout));
     CLG_TRY(read_shard(settings, given.shard));
     const char *end = given.seed;
     int64_t seed;
     if (!clg_read_number(&end, &seed) || *end)
         return clg_fail(CLGEMM_INVALID, "--seed is \"%s\"; give a whole number", given.seed);
     settings->seed = (uint64_t)seed;
-    settings->is_spread = !command->argument_count;
+    settings->is_default_workload = !command->argument_count;
     settings->again = given.again;
     settings->is_random = given.random;
     settings->json = given.json;
@@ -93,10 +93,10 @@ static int dispatch(struct command *command, const struct settings *settings)
     }
     processes_begin(command->device, progress_tick);
     if (given.verify)
-        return verify_database(settings->patience);
-    if (settings->is_spread)
+        return verify_database(settings->timeout);
+    if (settings->is_default_workload)
         succeed_or_exit(workload_add_named(&command->workload, "common", command->type));
-    return run_tuning(&command->workload, settings);
+    return tune_workload(&command->workload, settings);
 }
 
 int main(int argc, char **argv)

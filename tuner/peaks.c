@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { CHAINS = 12, RUNS = 6 };
+enum { CHAINS = 12, REPEATS = 6 };
 
 extern const struct embedded_file peak_kernels[];
 
@@ -16,13 +16,13 @@ struct probe {
     int vector_bytes;
 };
 
-static clgemm_status fastest_run(double *seconds, const struct probe *probe, cl_kernel kernel,
-                                 cl_uint steps)
+static clgemm_status best_time(double *seconds, const struct probe *probe, cl_kernel kernel,
+                               cl_uint steps)
 {
     CLG_TRY(CLG_CALL(clSetKernelArg, kernel, 0, sizeof(cl_mem), &probe->zeros));
     CLG_TRY(CLG_CALL(clSetKernelArg, kernel, 1, sizeof steps, &steps));
     *seconds = INFINITY;
-    for (int run = 0; run < RUNS; run++) {
+    for (int repeat = 0; repeat < REPEATS; repeat++) {
         double start = seconds_now();
         CLG_TRY(CLG_CALL(clEnqueueNDRangeKernel, probe->queue, kernel, 1, NULL, &probe->items,
                          &probe->group_size, 0, NULL, NULL));
@@ -43,7 +43,7 @@ static clgemm_status rate_of(double *rate, const struct probe *probe, int scalar
     cl_kernel kernel;
     double seconds = INFINITY;
     CLG_TRY(clg_kernel_create(&kernel, probe->context, &variant, false));
-    clgemm_status status = fastest_run(&seconds, probe, kernel, steps);
+    clgemm_status status = best_time(&seconds, probe, kernel, steps);
     clReleaseKernel(kernel);
     *rate = (double)probe->items * steps * CHAINS * probe->vector_bytes / seconds * 1e-9;
     return status;

@@ -1,6 +1,6 @@
 /* Puts a run's results into report.html, which draws them. */
-#include "run.h"
 #include "tooling.h"
+#include "tune.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
-/* Times the plan that a user gets today, then starting points: the winners of similar problems and
- * each family's presets. Then come neighbours of the fastest. While kernels compile, whatever needs
- * no compiling goes first. Last, the best few are timed again in alternation. */
+/* Times the baseline, the plan that a user gets now, then starting points: the winners of similar
+ * problems and each family's presets. Then come neighbours of the fastest. While kernels compile,
+ * whatever needs no compiling goes first. Last, the best few are timed again in alternation. */
 #include "search.h"
 
 #include "candidates.h"
@@ -12,9 +12,9 @@
 
 enum { SEEDS_PER_DATABASE = 8, FINALISTS = 4, FEWEST_ROUNDS = 5, MOST_ROUNDS = 41 };
 enum { ROUNDS_IN_OVERTIME = 3 };
-#define SEED_SHARE 0.45   /* of the time */
-#define FINALS_SHARE 0.08 /* of the time */
-#define POLISH_SHARE 0.5  /* of the time that compiling takes */
+#define SEED_SHARE 0.45    /* of the time */
+#define FINALS_SHARE 0.08  /* of the time */
+#define COMPILED_SHARE 0.5 /* of the time that compiling takes */
 #define NEIGHBOUR_TRUST 1.3
 #define MEASURABLY_FASTER 0.99
 #define WORTH_A_VARIANT 0.98
@@ -23,7 +23,7 @@ struct search {
     struct tuner *tuner;
     struct outcome *outcome;
     struct candidates candidates;
-    struct candidate *current;
+    struct candidate *baseline;
     double start, deadline;
     char text[CLGEMM_MAX_TEXT];
 };
@@ -36,29 +36,30 @@ static struct schedule schedule_of(const struct search *search, const struct can
     return schedule;
 }
 
-void tuner_favour(struct tuner *tuner, const struct problem *problem, const struct choice *choice)
+void tuner_note_winner(struct tuner *tuner, const struct problem *problem,
+                       const struct choice *choice)
 {
     struct contraction contraction;
     struct schedule schedule;
     clg_lower(&contraction, problem);
-    if (clg_schedule(&schedule, &tuner->stand.device, &contraction, choice) || !schedule.count)
+    if (clg_schedule(&schedule, &tuner->runner.device, &contraction, choice) || !schedule.count)
         return;
-    const struct favourite favourite = {*choice, variant_name(clg_main_step(&schedule))};
+    const struct winner winner = {*choice, variant_name(clg_main_step(&schedule))};
     int place = 0;
-    while (place < tuner->favourite_count && tuner->favourites[place].variant != favourite.variant)
+    while (place < tuner->winner_count && tuner->winners[place].variant != winner.variant)
         place++;
-    if (place < MOST_FAVOURITES)
-        tuner->favourites[place] = favourite;
-    tuner->favourite_count += place == tuner->favourite_count && place < MOST_FAVOURITES;
+    if (place < MOST_WINNERS)
+        tuner->winners[place] = winner;
+    tuner->winner_count += place == tuner->winner_count && place < MOST_WINNERS;
 }
 
 static bool must_stop(const struct search *search)
 {
-    return interruption() || seconds_now() >= search->tuner->stand.end;
+    return interruption() || seconds_now() >= search->tuner->runner.end;
 }
 
 /* Unless it was the tuner that cut it short. */
-static void blame(struct search *search, struct candidate *candidate)
+static void drop(struct search *search, struct candidate *candidate)
 {
     if (must_stop(search))
         return;
@@ -71,8 +72,8 @@ static void blame(struct search *search, struct candidate *candidate)
 
 static bool verify(struct search *search, struct candidate *candidate)
 {
-    if (!candidate->verified && stand_verify(&search->tuner->stand, &candidate->choice))
-        blame(search, candidate);
+    if (!candidate->verified && runner_verify(&search->tuner->runner, &candidate->choice))
+        drop(search, candidate);
     else
         candidate->verified = true;
     return candidate->verified;
@@ -82,9 +83,9 @@ static void try_candidate(struct search *search, struct candidate *candidate)
 {
     struct outcome *outcome = search->outcome;
     double time;
-    if (stand_measure(&time, &search->tuner->stand, &candidate->choice, outcome->after,
-                      candidate->estimate)) {
-        blame(search, candidate);
+    if (runner_measure(&time, &search->tuner->runner, &candidate->choice, outcome->after,
+                       candidate->estimate)) {
+        drop(search, candidate);
         return;
     }
     if (time < outcome->after && !verify(search, candidate))
@@ -101,9 +102,10 @@ static void try_candidate(struct search *search, struct candidate *candidate)
 static double end_of_exploring(const struct search *search)
 {
     double best = search->outcome->after * 1e-6;
-    if (isinf(best) || search->current->stage == PROPOSED) /* a winner must have met today's plan */
-        return search->tuner->stand.end;
-    double round = FINALISTS * fmax(burst_seconds(&search->tuner->stand.device), best);
+    if (isinf(best) ||
+        search->baseline->stage == PROPOSED) /* a winner must have met the baseline */
+        return search->tuner->runner.end;
+    double round = FINALISTS * fmax(burst_seconds(&search->tuner->runner.device), best);
     double share = search->deadline - search->start;
     return search->deadline - fmin(fmax(FINALS_SHARE * share, FEWEST_ROUNDS * round), share / 2);
 }
@@ -123,14 +125,14 @@ static int advance(struct search *search)
         builders_order(builders, &schedule);
         enum readiness readiness = builders_readiness(builders, &schedule);
         if ((readiness != READY && readiness != FAILED) ||
-            (each != search->current && seconds_now() > end_of_exploring(search))) {
+            (each != search->baseline && seconds_now() > end_of_exploring(search))) {
             waiting++;
             continue;
         }
         each->stage = TRIED;
         search->outcome->tried++;
         if (readiness == FAILED)
-            blame(search, each);
+            drop(search, each);
         else
             try_candidate(search, each);
     }
@@ -150,7 +152,7 @@ static bool propose(struct search *search, bool compiled)
 }
 
 /* Tries candidates that need no compiling, until `end`. */
-static void polish(struct search *search, double end)
+static void try_compiled(struct search *search, double end)
 {
     while (!must_stop(search) && seconds_now() < fmin(end, end_of_exploring(search)) &&
            propose(search, true))
@@ -174,7 +176,7 @@ static void explore(struct search *search)
         builders_work(builders, end_of_exploring(search) - start);
         double spent = seconds_now() - start;
         advance(search);
-        polish(search, seconds_now() + POLISH_SHARE * spent);
+        try_compiled(search, seconds_now() + COMPILED_SHARE * spent);
     }
 }
 
@@ -189,39 +191,39 @@ static void add_seeds(struct search *search)
         int count = clg_nearest(nearest, SEEDS_PER_DATABASE, databases[i], &candidates->query);
         for (int j = 0; j < count; j++)
             candidates_seed(candidates, *nearest[j].choice,
-                            NEIGHBOUR_TRUST / distance_penalty(&nearest[j], &tuner->stand.device));
+                            NEIGHBOUR_TRUST / distance_penalty(&nearest[j], &tuner->runner.device));
     }
-    for (int i = 0; i < tuner->favourite_count; i++)
-        candidates_seed(candidates, tuner->favourites[i].choice, 1.05);
+    for (int i = 0; i < tuner->winner_count; i++)
+        candidates_seed(candidates, tuner->winners[i].choice, 1.05);
     for (const struct family *const *family = clg_families; *family; family++)
         for (int i = 0; i < (*family)->preset_count; i++)
             candidates_seed(candidates, clg_choice_preset(*family, i), 1);
 }
 
-/* Today's plan keeps its place unless another is measurably faster, and a variant that is in use
+/* The baseline keeps its place unless another is measurably faster, and a variant that is in use
  * is worth a little time. */
 static double score_of(const struct search *search, const struct candidate *candidate)
 {
     const struct schedule schedule = schedule_of(search, candidate);
     uint64_t variant = variant_name(clg_main_step(&schedule));
     bool is_in_use = false;
-    for (int i = 0; i < search->tuner->favourite_count; i++)
-        is_in_use |= search->tuner->favourites[i].variant == variant;
-    return candidate->microseconds * (candidate == search->current ? MEASURABLY_FASTER : 1) *
+    for (int i = 0; i < search->tuner->winner_count; i++)
+        is_in_use |= search->tuner->winners[i].variant == variant;
+    return candidate->microseconds * (candidate == search->baseline ? MEASURABLY_FASTER : 1) *
            (is_in_use ? WORTH_A_VARIANT : 1);
 }
 
 /* Then one stall of the machine can spoil a timing, and the finals cost little. */
 static bool is_brief(const struct search *search)
 {
-    return search->outcome->after * 1e-6 < burst_seconds(&search->tuner->stand.device);
+    return search->outcome->after * 1e-6 < burst_seconds(&search->tuner->runner.device);
 }
 
 /* Each round's times count relative to one another, since a machine's speed drifts. Each sizes the
  * next round's bursts, so that a spoiled timing does not keep a finalist's too short. */
 static void alternate(struct search *search, struct candidate **finalists, int count)
 {
-    struct stand *stand = &search->tuner->stand;
+    struct runner *runner = &search->tuner->runner;
     double shares[FINALISTS + 1][MOST_ROUNDS], levels[MOST_ROUNDS], round_seconds = 0;
     int rounds = 0, least = is_brief(search) ? ROUNDS_IN_OVERTIME : 0;
     for (; rounds < least ||
@@ -232,9 +234,9 @@ static void alternate(struct search *search, struct candidate **finalists, int c
             int i = (turn + rounds) % count;
             double expected =
                 rounds ? shares[i][rounds - 1] * levels[rounds - 1] : finalists[i]->microseconds;
-            if (stand_time(&shares[i][rounds], stand, &finalists[i]->choice,
-                           launches_in(burst_seconds(&stand->device), expected), expected)) {
-                blame(search, finalists[i]);
+            if (runner_time(&shares[i][rounds], runner, &finalists[i]->choice,
+                            launches_in(burst_seconds(&runner->device), expected), expected)) {
+                drop(search, finalists[i]);
                 return;
             }
             logarithms += log(shares[i][rounds]);
@@ -250,32 +252,32 @@ static void alternate(struct search *search, struct candidate **finalists, int c
 
 static clgemm_status decide(struct search *search)
 {
-    struct candidate *finalists[FINALISTS + 1], *current = search->current, *winner = NULL;
+    struct candidate *finalists[FINALISTS + 1], *baseline = search->baseline, *winner = NULL;
     int count = candidates_fastest(&search->candidates, finalists, FINALISTS), kept = 0;
     for (int i = 0; i < count; i++)
-        if (finalists[i] != current &&
+        if (finalists[i] != baseline &&
             finalists[i]->microseconds < CLEARLY_SLOWER * search->outcome->after &&
             (finalists[i]->verified || (!must_stop(search) && verify(search, finalists[i]))))
             finalists[kept++] = finalists[i];
-    if (isfinite(current->microseconds) && verify(search, current))
-        finalists[kept++] = current;
+    if (isfinite(baseline->microseconds) && verify(search, baseline))
+        finalists[kept++] = baseline;
     if (kept > 1)
         alternate(search, finalists, kept);
     for (int i = 0; i < kept; i++)
         if (finalists[i]->verified &&
             (!winner || score_of(search, finalists[i]) < score_of(search, winner)))
             winner = finalists[i];
-    if (!winner || current->stage == PROPOSED)
+    if (!winner || baseline->stage == PROPOSED)
         return clg_fail(CLGEMM_UNSUPPORTED, "no kernel gave the right result");
-    if (winner != current && is_brief(search) && must_stop(search))
+    if (winner != baseline && is_brief(search) && must_stop(search))
         return clg_fail(CLGEMM_UNSUPPORTED, "the finals were cut short");
     search->outcome->choice = winner->choice;
-    search->outcome->before = current->microseconds;
+    search->outcome->before = baseline->microseconds;
     search->outcome->after = winner->microseconds;
     return CLGEMM_SUCCESS;
 }
 
-/* With today's plan and the starting points as candidates. The caller frees it, on failure too. */
+/* With the baseline and the starting points as candidates. The caller frees it, on failure too. */
 static clgemm_status search_new(struct search **out, struct tuner *tuner,
                                 const struct problem *problem)
 {
@@ -283,20 +285,20 @@ static clgemm_status search_new(struct search **out, struct tuner *tuner,
     if (!search)
         return clg_out_of_memory();
     struct candidates *candidates = &search->candidates;
-    struct choice today;
+    struct choice present;
     clg_problem_print(problem, search->text);
     search->tuner = tuner;
     search->start = seconds_now();
     candidates->builders = &tuner->builders;
     candidates->random = tuner->seed ^ clg_text_hash(search->text);
     candidates->query = (struct query){
-        .device = &tuner->stand.device, .problem = search->text, .filter = tuner->stand.forced};
+        .device = &tuner->runner.device, .problem = search->text, .filter = tuner->runner.forced};
     clg_query_ask(&candidates->query, problem);
-    if (!clg_lookup(&today, &tuner->databases, &candidates->query))
+    if (!clg_lookup(&present, &tuner->databases, &candidates->query))
         return CLGEMM_UNSUPPORTED;
-    search->current = candidates_add(candidates, &today);
+    search->baseline = candidates_add(candidates, &present);
     if (!tuner->is_random) {
-        search->current->stage = PROPOSED;
+        search->baseline->stage = PROPOSED;
         add_seeds(search);
     }
     return CLGEMM_SUCCESS;
@@ -306,10 +308,10 @@ static clgemm_status search_new(struct search **out, struct tuner *tuner,
  * gain nothing, since they pause while it is timed. */
 static void compile_ahead(struct tuner *tuner, const struct problem *problem)
 {
-    if (!problem || tuner->stand.device.is_cpu || tuner->is_random)
+    if (!problem || tuner->runner.device.is_cpu || tuner->is_random)
         return;
     struct search *search;
-    const struct candidate *next = search_new(&search, tuner, problem) ? NULL : search->current;
+    const struct candidate *next = search_new(&search, tuner, problem) ? NULL : search->baseline;
     builders_work(&tuner->builders, 0);
     for (; next && builders_idle(&tuner->builders);
          next = candidates_next_seed(&search->candidates, false)) {
@@ -330,12 +332,12 @@ clgemm_status search(struct outcome *outcome, struct tuner *tuner, const struct 
         search->outcome = outcome;
         search->deadline = deadline;
         compile_ahead(tuner, problem);
-        status = stand_load(&tuner->stand, problem);
+        status = runner_load(&tuner->runner, problem);
     }
     if (!status) {
         explore(search);
         compile_ahead(tuner, next);
-        polish(search, INFINITY);
+        try_compiled(search, INFINITY);
         status = decide(search);
     }
     free(search);

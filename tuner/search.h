@@ -3,7 +3,7 @@
 #define TUNER_SEARCH_H
 
 #include "builders.h"
-#include "stand.h"
+#include "runner.h"
 #include "tooling.h"
 
 struct outcome {
@@ -14,27 +14,28 @@ struct outcome {
     json_t *failures; /* {kernel, reason} for each that was wrong, crashed or hung */
 };
 
-enum { MOST_FAVOURITES = 1024 };
+enum { MOST_WINNERS = 1024 };
 
 /* What the searches of a run share. */
 struct tuner {
-    struct stand stand;
+    struct runner runner;
     struct builders builders;
     struct databases databases; /* as they were at the start */
     uint64_t seed;
     bool is_random;
     /* The winners so far, whose variants a user's programs will compile anyway. */
-    struct favourite {
+    struct winner {
         struct choice choice;
         uint64_t variant;
-    } favourites[MOST_FAVOURITES];
-    int favourite_count;
+    } winners[MOST_WINNERS];
+    int winner_count;
 };
 
-void tuner_favour(struct tuner *tuner, const struct problem *problem, const struct choice *choice);
+void tuner_note_winner(struct tuner *tuner, const struct problem *problem,
+                       const struct choice *choice);
 
-/* Stops at `deadline`, or until today's plan is timed and something has worked, at the stand's end.
- * `next`, which may be NULL, gets the builders that this search has no more use for. */
+/* Stops at `deadline`, or until the baseline is timed and something has worked, at the runner's
+ * end. `next`, which may be NULL, gets the builders that this search has no more use for. */
 clgemm_status search(struct outcome *outcome, struct tuner *tuner, const struct problem *problem,
                      const struct problem *next, double deadline);
 

@@ -16,6 +16,6 @@ clgemm_status prune_databases(const struct workload *unwanted);
 
 /* Checks and times the device's entries again, and removes those that fail. Returns the exit
  * status. */
-int verify_database(double patience);
+int verify_database(double timeout);
 
 #endif

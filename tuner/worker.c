@@ -89,7 +89,7 @@ static clgemm_status make_plan(clgemm_plan **plan, const struct worker *worker,
 }
 
 /* Leaves the choice's plan first in the list. */
-static clgemm_status bring_up_plan(struct worker *worker, const struct choice *choice)
+static clgemm_status move_plan_to_front(struct worker *worker, const struct choice *choice)
 {
     size_t place = 0;
     while (place + 1 < KEPT_PLANS && worker->plans[place] &&
@@ -113,20 +113,20 @@ static clgemm_status answer(struct reply *reply, struct worker *worker,
         CLG_TRY(command_connect(command));
     reply->device = command->context->device;
     reply->forced = command->context->forced;
-    if (request->verb == DESCRIBE)
+    if (request->kind == DESCRIBE)
         return clgemm_context_database_status(command->context);
-    if (request->verb == MEASURE_PEAKS)
+    if (request->kind == MEASURE_PEAKS)
         return measure_peaks(&reply->peaks, command->context, command->queue);
-    if (request->verb == COMPILE)
+    if (request->kind == COMPILE)
         return compile(command, &request->compilation);
     CLG_TRY(prepare(worker, &request->problem));
     reply->sets = worker->trial.sets;
-    if (request->verb >= PLAN)
-        CLG_TRY(bring_up_plan(worker, &request->choice));
-    if (request->verb == TIME)
+    if (request->kind >= PLAN)
+        CLG_TRY(move_plan_to_front(worker, &request->choice));
+    if (request->kind == TIME)
         return trial_time(&reply->microseconds, &worker->trial, worker->plans[0],
                           request->launches);
-    return request->verb == VERIFY ? trial_verify(&worker->trial, worker->plans[0])
+    return request->kind == VERIFY ? trial_verify(&worker->trial, worker->plans[0])
                                    : CLGEMM_SUCCESS;
 }
 

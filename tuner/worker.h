@@ -5,7 +5,7 @@
 #include "tooling.h"
 
 /* Those from PREPARE on do the earlier ones too, if need be: a worker has no state to restore. */
-enum verb {
+enum request_kind {
     DESCRIBE,      /* the device */
     MEASURE_PEAKS, /* of the device */
     COMPILE,       /* the step into the caches, for another process to load */
@@ -23,7 +23,7 @@ struct compilation {
 
 /* Its pointers are to constants, which a forked process has at the same addresses. */
 struct request {
-    enum verb verb;
+    enum request_kind kind;
     struct problem problem;
     struct choice choice;
     int launches;

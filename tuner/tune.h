@@ -1,8 +1,8 @@
 /* Tunes a workload, and saves each problem as soon as it is done. */
-#ifndef TUNER_RUN_H
-#define TUNER_RUN_H
+#ifndef TUNER_TUNE_H
+#define TUNER_TUNE_H
 
-#include "stand.h"
+#include "runner.h"
 #include "tooling.h"
 
 #include <jansson.h>
@@ -10,16 +10,16 @@
 struct settings {
     double start;   /* by seconds_now() */
     double seconds; /* 0: a default for each problem */
-    double patience;
+    double timeout;
     int64_t shard, shards;
     uint64_t seed;
-    bool is_spread; /* the built-in one, from which the device takes what suits it */
+    bool is_default_workload; /* the built-in one, from which the device takes what suits it */
     bool again, is_random, json;
     const char *report;
 };
 
 /* Returns the exit status. */
-int run_tuning(struct workload *workload, const struct settings *settings);
+int tune_workload(struct workload *workload, const struct settings *settings);
 
 /* `results` are those of progress_result(). */
 clgemm_status write_report(const char *path, const struct device *device, const struct peaks *peaks,
