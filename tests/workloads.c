@@ -110,6 +110,54 @@ START_TEST(a_pipe_is_a_file)
 }
 END_TEST
 
+START_TEST(the_largest_workload_has_each_problem_once)
+{
+    ck_assert_int_eq(run("seq -f 'matmul m=%%g n=9 k=9' 10000 >once; cat once once >shapes.txt"),
+                     0);
+    assert_ok(workload_add(&workload, "shapes.txt", CLGEMM_F32));
+    ck_assert_uint_eq(workload.count, 10000);
+    ck_assert_ptr_eq(workload_find(&workload, "matmul m=7777 n=9 k=9"), &workload.jobs[7776]);
+    ck_assert_ptr_null(workload_find(&workload, FIRST));
+    assert_fails(workload_add(&workload, FIRST, CLGEMM_F32), CLGEMM_INVALID, "more than 10000");
+}
+END_TEST
+
+static const char *const characters[] = {"\u00e9", "\u20ac", "\U0001F600"};
+
+static void assert_whole(const char *text, const char *character)
+{
+    size_t others = 0, length = strlen(character);
+    ck_assert_ptr_nonnull(strstr(text, character));
+    for (; *text; text += strncmp(text, character, length) == 0 ? length : 1)
+        others += strncmp(text, character, length) != 0 && (*text & 0x80 || *text == '?');
+    ck_assert_uint_eq(others, 0);
+}
+
+START_TEST(text_is_never_cut_inside_a_character)
+{
+    for (int shift = 0; shift < 4; shift++) {
+        char name[2 * CLG_MAX_MESSAGE] = "";
+        clg_append(name, sizeof name, "%.*s", shift, "abc");
+        for (size_t i = 0; i < sizeof name; i++)
+            clg_append(name, sizeof name, "%s", characters[_i]);
+        assert_whole(name, characters[_i]);
+        assert_fails(workload_add(&workload, name, CLGEMM_F32), CLGEMM_INVALID, "is neither");
+        assert_whole(clgemm_error_message(), characters[_i]);
+        clg_set_message("%s", name);
+        assert_whole(clgemm_error_message(), characters[_i]);
+        capture_log();
+        clg_log("%s", name);
+        assert_whole(read_text("log"), characters[_i]);
+    }
+}
+END_TEST
+
+START_TEST(a_message_is_utf_8_whatever_it_quotes)
+{
+    assert_fails(workload_add(&workload, "caf\xE9.txt", CLGEMM_F32), CLGEMM_FILE_ERROR, "caf?.txt");
+}
+END_TEST
+
 START_TEST(every_built_in_workload_reads)
 {
     for (const struct embedded_file *file = named_workloads; file->name; file++)
@@ -151,5 +199,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, arguments_mix_problems_and_files);
     tcase_add_test(tests, every_built_in_workload_reads);
     tcase_add_test(tests, a_pipe_is_a_file);
+    tcase_add_test(tests, the_largest_workload_has_each_problem_once);
+    add_table_test(tests, text_is_never_cut_inside_a_character, characters);
+    tcase_add_test(tests, a_message_is_utf_8_whatever_it_quotes);
     add_table_test(tests, a_wrong_argument_is_named, bad_arguments);
 }

@@ -13,8 +13,10 @@ void clg_set_message(const char *format, ...)
     char fresh[CLG_MAX_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(fresh, sizeof fresh, format, arguments);
+    clg_vformat(fresh, sizeof fresh, format, arguments);
     va_end(arguments);
+    /* Callers put messages into JSON and strings, and parsers and drivers quote what they like. */
+    clg_make_utf8(fresh);
     memcpy(message, fresh, strlen(fresh) + 1);
 }
 
@@ -74,7 +76,7 @@ void clg_log(const char *format, ...)
     char line[CLG_MAX_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(line, sizeof line, format, arguments);
+    clg_vformat(line, sizeof line, format, arguments);
     va_end(arguments);
     fprintf(stderr, "clgemm: %s\n", line);
 }

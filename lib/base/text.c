@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -86,12 +85,63 @@ bool clg_read_number(const char **text, int64_t *number)
     return errno == 0;
 }
 
+static bool is_continuation(char byte)
+{
+    return (byte & 0xC0) == 0x80;
+}
+
+/* Of the character that starts with this byte; 0 if none does. */
+static size_t character_length(char first)
+{
+    unsigned char byte = (unsigned char)first;
+    return byte < 0x80   ? 1
+           : byte < 0xC2 ? 0
+           : byte < 0xE0 ? 2
+           : byte < 0xF0 ? 3
+           : byte < 0xF5 ? 4
+                         : 0;
+}
+
+static size_t without_partial_character(const char *text, size_t length)
+{
+    for (size_t back = 1; back < 4 && back <= length; back++)
+        if (!is_continuation(text[length - back]))
+            return character_length(text[length - back]) > back ? length - back : length;
+    return length;
+}
+
+int clg_prefix_length(const char *text, int most)
+{
+    size_t length = strnlen(text, (size_t)most);
+    return (int)(text[length] ? without_partial_character(text, length) : length);
+}
+
+void clg_vformat(char *text, size_t capacity, const char *format, va_list arguments)
+{
+    int wanted = vsnprintf(text, capacity, format, arguments);
+    if (wanted > 0 && (size_t)wanted >= capacity)
+        text[without_partial_character(text, capacity - 1)] = '\0';
+}
+
+void clg_make_utf8(char *text)
+{
+    while (*text) {
+        size_t length = character_length(*text), found = 1;
+        while (found < length && is_continuation(text[found]))
+            found++;
+        if (found == length)
+            text += length;
+        else
+            *text++ = '?';
+    }
+}
+
 void clg_append(char *text, size_t capacity, const char *format, ...)
 {
     size_t used = strlen(text);
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text + used, capacity - used, format, arguments);
+    clg_vformat(text + used, capacity - used, format, arguments);
     va_end(arguments);
 }
 

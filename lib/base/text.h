@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#include <stdarg.h>
 #include <stdbool.h>
 
 enum { CLG_MAX_PAIRS = 64 };
@@ -24,7 +25,17 @@ clgemm_status clg_line_split(struct line *line, const char *text);
 /* Reads a whole number without a sign, and moves `*text` past it. */
 bool clg_read_number(const char **text, int64_t *number);
 
-/* Appends to the string in `text`, as far as it fits. */
+/* The bytes of as many whole UTF-8 characters as fit in `most`, for "%.*s". */
+int clg_prefix_length(const char *text, int most);
+
+/* As vsnprintf(), but what does not fit is cut between characters. */
+void clg_vformat(char *text, size_t capacity, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+
+/* Puts '?' for each byte that belongs to no UTF-8 character. */
+void clg_make_utf8(char *text);
+
+/* Appends to the string in `text`, as many whole characters as fit. */
 void clg_append(char *text, size_t capacity, const char *format, ...) CLG_PRINTF(3);
 
 /* The first line of a driver's text, in ASCII that is safe in JSON and on terminals. */

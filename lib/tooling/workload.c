@@ -8,16 +8,32 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_PROBLEMS = 10000, MAX_LINES = 10 * MAX_PROBLEMS };
+enum { MAX_PROBLEMS = 10000, MAX_LINES = 10 * MAX_PROBLEMS, SLOTS = 32749, MOST_QUOTED = 200 };
+
+/* The slot that has the problem, or else the free one where it belongs. */
+static uint16_t *slot_of(const struct workload *workload, const char *text)
+{
+    size_t at = hash_bytes(HASH_START, text, strlen(text)) % SLOTS;
+    while (workload->slots[at] && strcmp(workload->jobs[workload->slots[at] - 1].text, text) != 0)
+        at = (at + 1) % SLOTS;
+    return &workload->slots[at];
+}
+
+struct job *workload_find(const struct workload *workload, const char *text)
+{
+    int number = workload->count ? *slot_of(workload, text) : 0;
+    return number ? &workload->jobs[number - 1] : NULL;
+}
 
 clgemm_status workload_add_problem(struct workload *workload, const struct problem *problem)
 {
     struct job job = {.problem = *problem};
     clg_problem_print(problem, job.text);
-    job.hash = hash_bytes(HASH_START, job.text, strlen(job.text));
-    for (size_t i = 0; i < workload->count; i++)
-        if (workload->jobs[i].hash == job.hash && strcmp(workload->jobs[i].text, job.text) == 0)
-            return CLGEMM_SUCCESS;
+    if (!workload->slots && !(workload->slots = calloc(SLOTS, sizeof *workload->slots)))
+        return clg_out_of_memory();
+    uint16_t *slot = slot_of(workload, job.text);
+    if (*slot)
+        return CLGEMM_SUCCESS;
     if (workload->count == MAX_PROBLEMS)
         return clg_fail(CLGEMM_INVALID, "more than %d problems; split the workload", MAX_PROBLEMS);
     if (!(workload->count & (workload->count - 1))) { /* the room doubles */
@@ -27,7 +43,21 @@ clgemm_status workload_add_problem(struct workload *workload, const struct probl
         workload->jobs = grown;
     }
     workload->jobs[workload->count++] = job;
+    *slot = (uint16_t)workload->count;
     return CLGEMM_SUCCESS;
+}
+
+clgemm_status workload_drop_expressions(struct workload *workload)
+{
+    struct workload plain = {0};
+    clgemm_status status = CLGEMM_SUCCESS;
+    for (size_t i = 0; i < workload->count && !status; i++) {
+        clg_drop_expressions(&workload->jobs[i].problem);
+        status = workload_add_problem(&plain, &workload->jobs[i].problem);
+    }
+    workload_free(workload);
+    *workload = plain;
+    return status;
 }
 
 static clgemm_status add_problem(struct workload *workload, const char *text, clgemm_type type)
@@ -93,8 +123,8 @@ clgemm_status workload_add_named(struct workload *workload, const char *name, cl
         if (is_same_name(name, file->name))
             return workload_add_lines(workload, file->name, (const char *)file->text, type);
     return clg_fail(CLGEMM_INVALID,
-                    "\"%.200s\" is neither a file nor a built-in workload; --help lists those",
-                    name);
+                    "\"%.*s\" is neither a file nor a built-in workload; --help lists those",
+                    clg_prefix_length(name, MOST_QUOTED), name);
 }
 
 /* An argument that names no file gets the message for what it looks like. */
@@ -109,7 +139,8 @@ clgemm_status workload_add(struct workload *workload, const char *argument, clge
 {
     if (is_problem(argument)) {
         clgemm_status status = add_problem(workload, argument, type);
-        return status ? clg_fail(status, "\"%.200s\": %s", argument, clgemm_error_message())
+        return status ? clg_fail(status, "\"%.*s\": %s", clg_prefix_length(argument, MOST_QUOTED),
+                                 argument, clgemm_error_message())
                       : CLGEMM_SUCCESS;
     }
     if (access(argument, F_OK) != 0 &&
@@ -124,5 +155,6 @@ clgemm_status workload_add(struct workload *workload, const char *argument, clge
 void workload_free(struct workload *workload)
 {
     free(workload->jobs);
+    free(workload->slots);
     *workload = (struct workload){0};
 }

@@ -9,7 +9,6 @@
 extern const struct embedded_file named_workloads[];
 
 struct job {
-    uint64_t hash; /* of the text */
     struct problem problem;
     char text[CLGEMM_MAX_TEXT];
 };
@@ -17,7 +16,14 @@ struct job {
 struct workload {
     struct job *jobs; /* each problem once, in the order given */
     size_t count;
+    uint16_t *slots; /* a hash table of the jobs' numbers, from 1 */
 };
+
+/* By its text as clg_problem_print() writes it; NULL if the workload lacks it. */
+struct job *workload_find(const struct workload *workload, const char *text);
+
+/* Leaves the problems under which these are tuned and stored. Two may become one. */
+clgemm_status workload_drop_expressions(struct workload *workload);
 
 clgemm_status workload_add_problem(struct workload *workload, const struct problem *problem);
 
