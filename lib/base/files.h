@@ -1,4 +1,4 @@
-/* The user's folders, whole-file reads and atomic writes. */
+/* The user's folders, whole-file reads, atomic writes and locks. */
 #ifndef CLG_FILES_H
 #define CLG_FILES_H
 
@@ -22,9 +22,21 @@ clgemm_status clg_make_database_folder(char path[CLG_MAX_PATH]);
  */
 clgemm_status clg_read_file(const char *path, size_t limit, char **bytes, size_t *size);
 
+/* The absolute path at the end of any links. The file need not exist, but its folder must. */
+clgemm_status clg_real_path(char real[CLG_MAX_PATH], const char *path);
+
 /* Readers see the old file or the new one, never a part; a failure leaves the old one. A link is
- * followed, and permissions are kept. */
+ * followed, and owner and mode are kept. A new file follows the umask, and if root makes it, it
+ * belongs to its folder's owner. */
 clgemm_status clg_replace_file(const char *path, const void *bytes, size_t size);
+
+/* Keeps other processes from taking the lock of the same file, by whatever link they reach it. */
+struct file_lock {
+    int descriptor;
+    char path[CLG_MAX_PATH];
+};
+clgemm_status clg_lock_file(struct file_lock *lock, const char *path);
+void clg_unlock_file(struct file_lock *lock);
 
 /* The length of the byte-order mark that Windows editors put before UTF-8 text: 3 or 0. */
 size_t clg_bom_length(const char *text);
