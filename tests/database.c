@@ -299,6 +299,16 @@ START_TEST(entries_remember_their_driver)
 }
 END_TEST
 
+START_TEST(a_lower_time_from_another_driver_hides_no_result)
+{
+    write_database("{\"format\": 1, \"driver\": \"0.9\", \"entries\": [" GOOD_ENTRY "]}");
+    assert_ok(store(PROBLEM, _i ? "tiled" : "direct rows=5", 100));
+    const struct database database = load();
+    ck_assert(database.count == 1 && database.entries[0].microseconds == 100);
+    assert_contains(read_text(PATH), "\"microseconds\": 2.5, \"driver\": \"0.9\"");
+}
+END_TEST
+
 START_TEST(concurrent_writers_lose_nothing_and_readers_see_whole_files)
 {
     enum { WRITERS = 6, EACH = 8 };
@@ -450,6 +460,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, another_tuners_result_gives_way_only_to_a_faster_one);
     tcase_add_test(tests, a_large_file_reads_the_same_from_its_digest);
     tcase_add_test(tests, entries_remember_their_driver);
+    tcase_add_loop_test(tests, a_lower_time_from_another_driver_hides_no_result, 0, 2);
     tcase_add_test(tests, concurrent_writers_lose_nothing_and_readers_see_whole_files);
     tcase_add_test(tests, a_full_disk_leaves_the_old_file);
     tcase_add_test(tests, a_link_and_the_permissions_survive_a_write);

@@ -1,17 +1,8 @@
-/* clgemm-tune when things go wrong, and the commands that look after its databases. */
-#include "support/commands.h"
+/* clgemm-tune when things go wrong, and how it spends its time. */
+#include "tuner.h"
 
-#include <jansson.h>
+#include <math.h>
 #include <signal.h>
-
-#define SHAPES(count) "seq -f 'matmul m=%%g n=9 k=9' " #count " >shapes.txt; "
-
-/* Six candidates, one for each size of work-group. */
-#define SIX_KERNELS "CLGEMM_KERNEL='direct rows=1 columns=1 split_k=1' "
-#define SMALL "matmul m=9 n=9 k=9"
-#define TUNE_GROUP_16                                                                              \
-    "CLGEMM_KERNEL='direct rows=1 columns=1 group=16 split_k=1' clgemm-tune '" SMALL "'"
-#define LAST_LINE "    if (row < call->sizes->m && column < call->sizes->n)"
 
 static const struct {
     const char *setting, *reason;
@@ -135,81 +126,69 @@ START_TEST(two_tuners_at_once_lose_nothing)
 }
 END_TEST
 
-START_TEST(shards_merge_without_a_device)
+static const char *const baseline_faults[] = {"launch-crash", "launch-error", "build-crash",
+                                              "build-error"};
+
+START_TEST(a_baseline_that_cannot_be_timed_is_not_displaced)
 {
-    fix_the_kernel();
-    assert_exits(0, SHAPES(5) "for i in 0 1; do CLGEMM_DB=node$i clgemm-tune --shard $i/2 "
-                              "shapes.txt || exit; done");
-    assert_exits(0, "CLGEMM_DEVICE=abacus clgemm-tune --merge node0 node1/*.json node0");
-    assert_contains(read_text("out"), "0 of 3 entries were new");
-    assert_exits(0, "CLGEMM_DEVICE=abacus clgemm-tune --list --json");
-    ck_assert_int_eq(count_of(PLAIN_KERNEL, read_text("out")), 5);
-
-    /* The faster of two entries stays, with its driver. */
-    assert_exits(0, "sed -i -e 's/\"microseconds\": [^,]*/\"microseconds\": 0.001/' "
-                    "-e 's/\"driver\": \"[^\"]*/\"driver\": \"next/' node1/*.json; "
-                    "clgemm-tune --merge node1 && clgemm-tune --list");
-    ck_assert_int_eq(count_of("on driver next", read_text("out")), 2);
-    assert_contains(read_text("out"), "5 entries");
-
-    assert_exits(2, "cp db/*.json before; echo '{' >bad.json; clgemm-tune --merge node0 bad.json");
-    assert_contains(read_text("err"), "bad.json:2: ");
+    assert_exits(0, TUNE_GROUP_16 " && cp db/*.json before");
+    assert_exits(1,
+                 SIX_KERNELS WITH_LAYER "CLGEMM_TEST_FAULT=%s CLGEMM_CACHE=other "
+                                        "clgemm-tune --again --budget 100 '" SMALL "'",
+                 baseline_faults[_i]);
+    assert_contains(read_text("err"), "nothing is stored");
+    assert_contains(read_text("out"), "0 tuned, 1 left");
     assert_exits(0, "cmp before db/*.json");
 }
 END_TEST
 
-START_TEST(pruning_can_be_undone)
+START_TEST(a_baseline_that_is_wrong_is_displaced)
 {
-    fix_the_kernel();
-    assert_exits(
-        0, SHAPES(3) "clgemm-tune shapes.txt && sed -i '/m=1 /s/\"revision\": /&9/' db/*.json");
-    assert_exits(0, "clgemm-info; clgemm-tune --list");
-    assert_contains(read_text("out"), "1 more are for older kernels and need a retune");
-    assert_contains(read_text("out"), "tune it again");
-    assert_exits(0, "clgemm-tune --prune 'matmul m=2 n=9 k=9'");
-    ck_assert_int_eq(count_of("\"problem\"", read_text(database_path())), 1);
-    assert_contains(read_text(database_path()), "m=3 ");
-    assert_exits(0, "clgemm-tune --merge db/*.removed");
-    ck_assert_int_eq(count_of("\"problem\"", read_text(database_path())), 3);
+    assert_exits(0, TUNE_GROUP_16);
+    setenv("CLGEMM_TEST_PLANT", LAST_LINE "=> if (GROUP_SIZE != 16 && row < call->sizes->m)", 1);
+    assert_exits(0, SIX_KERNELS WITH_LAYER
+                 "CLGEMM_CACHE=other clgemm-tune --again --budget 100 '" SMALL "'");
+    assert_contains(read_text("err"), "outputs were not written");
+    ck_assert_ptr_null(strstr(read_text(database_path()), "\"group\": 16}"));
 }
 END_TEST
 
-START_TEST(verifying_removes_what_a_new_driver_breaks)
+static const char *const strategies[] = {"", "--random"};
+
+START_TEST(the_winner_is_never_slower_than_the_baseline_and_the_trail_agrees)
 {
-    assert_exits(0, "CLGEMM_KERNEL='" PLAIN_KERNEL "' " TUNE_TINY " && " TUNE_GROUP_16
-                    " && sed -i 's/\"driver\": \"/&old /' db/*.json");
-    assert_exits(1, WITH_LAYER "CLGEMM_TEST_FAULT=launch-crash clgemm-tune --verify");
-    assert_contains(read_text("out"), "REMOVED " SMALL ": the driver crashed");
-    assert_exits(0, "clgemm-info");
-    assert_contains(read_text("out"), "1 yours");
-    ck_assert_ptr_null(strstr(read_text("out"), "another driver"));
-    assert_exits(0, "clgemm-tune --verify");
+    assert_exits(0, SIX_KERNELS "clgemm-tune --json %s '" SMALL "'", strategies[_i]);
+    double before, after, least = INFINITY;
+    json_t *result = json_loads(read_text("out"), 0, NULL),
+           *trail = json_object_get(result, "trail");
+    ck_assert_int_eq(
+        json_unpack(result, "{s:F, s:F}", "microseconds_before", &before, "microseconds", &after),
+        0);
+    ck_assert_double_le(after, before);
+    bool has_before = false;
+    for (size_t i = 0; i < json_array_size(trail); i++) {
+        double microseconds = json_number_value(json_array_get(json_array_get(trail, i), 1));
+        least = fmin(least, microseconds);
+        has_before |= microseconds == before;
+    }
+    /* The winner has up to 3% of grace. */
+    ck_assert(has_before && least <= after && least > 0.96 * after);
 }
 END_TEST
 
-START_TEST(a_full_disk_is_an_error_and_keeps_the_database)
+START_TEST(a_short_budget_goes_to_the_costliest_and_leaves_the_rest)
 {
-    fix_the_kernel();
-    assert_exits(0, SHAPES(20) "clgemm-tune shapes.txt && cp db/*.json before");
-    assert_exits(1, "trap '' XFSZ; ulimit -f 4; clgemm-tune --prune '" SMALL "'");
-    assert_contains(read_text("err"), "cannot write");
-    assert_exits(0, "cmp before db/*.json");
-}
-END_TEST
-
-START_TEST(the_report_is_one_page_with_the_runs_data)
-{
-    fix_the_kernel();
-    assert_exits(0, "clgemm-tune --report page.html '" MATMUL "'");
-    const char *page = read_text("page.html"), *start = "id=\"data\">", *problem;
-    double gflops, gigabytes;
-    ck_assert(!strstr(page, " src=") && !strstr(page, " href="));
-    json_t *data = json_loads(strstr(page, start) + strlen(start), JSON_DISABLE_EOF_CHECK, NULL);
-    ck_assert_int_eq(json_unpack(data, "{s:{s:F, s:F}, s:[{s:s}]}", "peaks", "f32", &gflops,
-                                 "gigabytes", &gigabytes, "results", "problem", &problem),
-                     0);
-    ck_assert(gflops > 0 && gigabytes > 0);
-    ck_assert_str_eq(problem, MATMUL);
+    for (int done = 0; done < 2; done++) {
+        char costliest[64];
+        snprintf(costliest, sizeof costliest, "{\"problem\": \"matmul m=%d n=9", 1066 - done);
+        assert_exits(0, SHAPES(1066) SIX_KERNELS "clgemm-tune --budget 0.001 shapes.txt");
+        ck_assert_int_eq(count_of("tuned already", read_text("out")), done);
+        assert_contains(read_text("out"), done ? "1 tuned, 1064 left" : "1 tuned, 1065 left");
+        ck_assert_int_ge(strtol(strstr(read_text("out"), "best of") + strlen("best of"), NULL, 10),
+                         4);
+        ck_assert_int_eq(count_of("\"problem\"", read_text(database_path())), done + 1);
+        assert_contains(read_text(database_path()), costliest);
+    }
 }
 END_TEST
 
@@ -224,9 +203,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_stopped_run_keeps_its_work_and_a_rerun_resumes, 0, 2);
     tcase_add_test(tests, a_longer_search_or_another_driver_tunes_again);
     tcase_add_test(tests, two_tuners_at_once_lose_nothing);
-    tcase_add_test(tests, shards_merge_without_a_device);
-    tcase_add_test(tests, pruning_can_be_undone);
-    tcase_add_test(tests, verifying_removes_what_a_new_driver_breaks);
-    tcase_add_test(tests, a_full_disk_is_an_error_and_keeps_the_database);
-    tcase_add_test(tests, the_report_is_one_page_with_the_runs_data);
+    add_table_test(tests, a_baseline_that_cannot_be_timed_is_not_displaced, baseline_faults);
+    tcase_add_test(tests, a_baseline_that_is_wrong_is_displaced);
+    add_table_test(tests, the_winner_is_never_slower_than_the_baseline_and_the_trail_agrees,
+                   strategies);
+    tcase_add_test(tests, a_short_budget_goes_to_the_costliest_and_leaves_the_rest);
 }

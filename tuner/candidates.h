@@ -13,7 +13,7 @@ struct candidate {
     double rank;         /* of a seed: its estimate, less what speaks for it */
     double microseconds; /* INFINITY until it is timed, and if it fails */
     enum { SEED, PROPOSED, TRIED } stage;
-    bool verified;
+    bool verified, is_wrong;
 };
 
 struct candidates {

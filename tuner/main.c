@@ -1,9 +1,10 @@
 /* clgemm-tune: finds the fastest kernel for each problem and stores it in the user's database. */
+#include "maintenance.h"
 #include "progress.h"
 #include "tooling.h"
 #include "tune.h"
-#include "upkeep.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 enum { MOST_SECONDS = 30 * 24 * 3600, MOST_SHARDS = 1000000 };
@@ -18,7 +19,7 @@ static const struct own_option options[] = {
     {"again", NULL, "also search for the problems that are tuned already", &given.again},
     {"shard", "I/N", "take every Nth problem; I counts from 0 or from 1", &given.shard},
     {"json", NULL, "print one JSON object on each line", &given.json},
-    {"report", "FILE", "write a page of HTML about the run", &given.report},
+    {"report", "FILE", "write a page of HTML about the workload", &given.report},
     {"timeout", "SECONDS", "after which a compiler counts as hung (default 60)", &given.timeout},
     {"seed", "NUMBER", "of the search (default 0)", &given.seed},
     {"random", NULL, "draw candidates at random, as a yardstick for the search", &given.random},
@@ -61,6 +62,8 @@ static clgemm_status read_settings(struct settings *settings, const struct comma
         return clg_fail(CLGEMM_INVALID, "--budget, --again, --report and --json are for tuning");
     if (given.verify && command->argument_count)
         return clg_fail(CLGEMM_INVALID, "--verify takes no arguments; it checks every entry");
+    if (given.merge && !command->argument_count)
+        return clg_fail(CLGEMM_INVALID, "--merge needs database files, or folders of them");
     if (given.budget)
         CLG_TRY(read_seconds(&settings->seconds, "budget", given.budget));
     CLG_TRY(read_seconds(&settings->timeout, "timeout", given.timeout));
@@ -78,17 +81,28 @@ static clgemm_status read_settings(struct settings *settings, const struct comma
     return CLGEMM_SUCCESS;
 }
 
+static clgemm_status maintain(const struct command *command)
+{
+    struct database_files files;
+    clgemm_status status =
+        database_files_read(&files, command->arguments, given.prune ? 0 : command->argument_count);
+    if (!status && given.list)
+        list_databases(&files, given.json);
+    else if (!status)
+        status =
+            given.merge ? merge_databases(&files) : prune_databases(&files, &command->workload);
+    database_files_free(&files);
+    return status;
+}
+
 static int dispatch(struct command *command, const struct settings *settings)
 {
-    if (given.list)
-        succeed_or_exit(list_databases(command->arguments, command->argument_count, given.json));
-    if (given.merge)
-        succeed_or_exit(merge_databases(command->arguments, command->argument_count));
-    if (given.list || given.merge)
-        return EXIT_SUCCESS;
-    command_read_workload(command);
-    if (given.prune) {
-        succeed_or_exit(prune_databases(&command->workload));
+    if (!given.list && !given.merge) {
+        command_read_workload(command);
+        succeed_or_exit(workload_drop_expressions(&command->workload));
+    }
+    if (given.list || given.merge || given.prune) {
+        succeed_or_exit(maintain(command));
         return EXIT_SUCCESS;
     }
     processes_begin(command->device, progress_tick);
@@ -108,6 +122,7 @@ int main(int argc, char **argv)
                   "Finds the fastest kernel for each problem and stores it in the device's\n"
                   "database. With none, it tunes a spread of common ones in five minutes.",
                   options);
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past the limit fails, and is cleaned up */
     succeed_or_exit(read_settings(&settings, &command));
     int status = dispatch(&command, &settings);
     command_close(&command);

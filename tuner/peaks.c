@@ -81,3 +81,13 @@ clgemm_status measure_peaks(struct peaks *peaks, clgemm_context *context, cl_com
     clReleaseMemObject(probe.zeros);
     return status;
 }
+
+double peak_for(const struct peaks *peaks, const struct device *device,
+                const struct problem *problem)
+{
+    clgemm_type type = real_type(problem->formula.type);
+    bool is_narrow = type_bytes(type) < 4 || problem->formula.math == CLGEMM_MATH_TF32;
+    if (is_integer(type) || (is_narrow && !device->is_cpu))
+        return 0;
+    return type == CLGEMM_F64 ? peaks->f64_gflops : peaks->f32_gflops;
+}

@@ -58,6 +58,7 @@ static void start(struct process *process)
         setpgid(0, 0);
         signal(SIGINT, SIG_DFL);
         signal(SIGTERM, SIG_DFL);
+        signal(SIGXFSZ, SIG_DFL);
         close(ends[0]);
         dup2(STDERR_FILENO, STDOUT_FILENO); /* what a driver prints must not spoil --json */
         worker_serve(ends[1], selector);
@@ -68,7 +69,7 @@ static void start(struct process *process)
         return;
     }
     setpgid(id, id);
-    *process = (struct process){id, ends[0]};
+    *process = (struct process){id, ends[0], 0};
 }
 
 void process_send(struct process *process, const struct request *request)
@@ -132,6 +133,7 @@ clgemm_status process_receive(struct process *process, struct reply *reply)
         return clg_fail(CLGEMM_DRIVER_ERROR, "cannot start a process: %s", strerror(errno));
     if (recv(process->socket, reply, sizeof *reply, MSG_WAITALL) != sizeof *reply) {
         int status = reap(process);
+        process->fatal_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         return clg_fail(CLGEMM_DRIVER_ERROR, "the driver crashed (%s)",
                         WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it called exit");
     }

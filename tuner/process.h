@@ -10,6 +10,7 @@
 struct process {
     pid_t id; /* 0 until it is first needed, and after it has been lost */
     int socket;
+    int fatal_signal; /* that ended it during its last request, or 0 */
 };
 
 /* From now on, Ctrl-C and SIGTERM cut every wait short. Any `tick` runs a few times a second. */

@@ -1,6 +1,6 @@
 #include "progress.h"
 
-#include "tooling.h"
+#include "result.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -10,6 +10,7 @@
 enum { BAR_WIDTH = 20 };
 #define CLEAR_LINE "\r\033[K"
 #define REDRAW_SECONDS 0.2
+#define LEAST_GAIN 1.03 /* that a search can tell from noise */
 
 static struct {
     const struct device *device;
@@ -84,29 +85,20 @@ static void print_json_line(json_t *line)
     putchar('\n');
 }
 
-json_t *progress_result(size_t number, const struct job *job, const struct outcome *outcome)
+static const char *text_of(json_t *result, const char *key)
 {
-    char kernel[CLGEMM_MAX_TEXT];
-    clg_choice_print(&outcome->choice, kernel);
-    struct contraction contraction;
-    clg_lower(&contraction, &job->problem);
-    int64_t bytes = clg_problem_bytes(&job->problem, CLGEMM_BUFFER_A) +
-                    clg_problem_bytes(&job->problem, CLGEMM_BUFFER_B) +
-                    clg_problem_bytes(&job->problem, CLGEMM_BUFFER_OUT);
-    json_t *result =
-        json_pack("{s:s, s:s, s:s, s:o?, s:f, s:f, s:f, s:I, s:i, s:O, s:O}", "problem", job->text,
-                  "device", run.device->name, "kernel", kernel, "microseconds_before",
-                  json_real(outcome->before), "microseconds", outcome->after, "gflops",
-                  clg_flop_count(&contraction) / outcome->after / 1e3, "flop",
-                  clg_flop_count(&contraction), "bytes", (json_int_t)bytes, "tried", outcome->tried,
-                  "failures", outcome->failures, "trail", outcome->trail);
+    return json_string_value(json_object_get(result, key));
+}
+
+void progress_result(size_t number, json_t *result)
+{
     if (run.json)
         print_json_line(result);
     else
-        printf("[%zu/%zu] %s\n      %.1f us, the best of %d: %s\n", number, run.problems, job->text,
-               outcome->after, outcome->tried, kernel);
+        printf("[%zu/%zu] %s\n      %.1f us, the best of %.0f: %s\n", number, run.problems,
+               text_of(result, "problem"), result_number(result, "microseconds"),
+               result_number(result, "tried"), text_of(result, "kernel"));
     fflush(stdout);
-    return result;
 }
 
 void progress_skipped(size_t number, const struct job *job)
@@ -120,25 +112,57 @@ void progress_skipped(size_t number, const struct job *job)
     json_decref(line);
 }
 
-void progress_end(json_t *results)
+/* Returns whether the baseline was as good as the winner. */
+static bool print_row(json_t *result, bool with_peak)
 {
-    if (run.json || !json_array_size(results))
+    double before = result_number(result, "microseconds_before");
+    double after = result_number(result, "microseconds");
+    double gflops = result_number(result, "gflops"), peak = result_number(result, "peak_gflops");
+    bool has_gain = before >= LEAST_GAIN * after;
+    printf("%10.1f", gflops);
+    if (peak)
+        printf(" %7.0f%%", 100 * gflops / peak);
+    else if (with_peak)
+        printf(" %8s", "");
+    if (before)
+        printf(" %12.1f", before);
+    else
+        printf(" %12s", "failed");
+    printf(" %12.1f", after);
+    if (has_gain)
+        printf(" %6.2fx", before / after);
+    else
+        printf(" %7s", before ? "-" : "");
+    printf("  %s\n", text_of(result, "problem"));
+    return before && !has_gain;
+}
+
+static void print_table(json_t *results, const struct peaks *peaks)
+{
+    bool with_peak = peaks->f32_gflops > 0, any_tie = false;
+    printf("\n%10s%s %12s %12s %7s  problem\n", "GFLOP/s", with_peak ? "  of peak" : "",
+           "before, us", "after, us", "gain");
+    for (size_t i = 0; i < json_array_size(results); i++)
+        any_tie |= print_row(json_array_get(results, i), with_peak);
+    if (with_peak)
+        printf("\nThe device's measured peak is %.0f GFLOP/s in f32.", peaks->f32_gflops);
+    if (any_tie)
+        printf("\nA gain of - means that programs already got a kernel within %.0f%% of the best "
+               "found.",
+               100 * (LEAST_GAIN - 1));
+    if (with_peak || any_tie)
+        putchar('\n');
+}
+
+void progress_end(json_t *results, const struct peaks *peaks, size_t left)
+{
+    size_t tuned = json_array_size(results);
+    if (run.json || (!tuned && !left))
         return;
-    printf("\n%12s %12s %7s %10s  problem\n", "before, us", "after, us", "gain", "GFLOP/s");
-    size_t index;
-    json_t *result;
-    json_array_foreach(results, index, result)
-    {
-        double before = json_number_value(json_object_get(result, "microseconds_before"));
-        double after = json_number_value(json_object_get(result, "microseconds"));
-        if (before)
-            printf("%12.1f %12.1f %6.2fx", before, after, before / after);
-        else
-            printf("%12s %12.1f %7s", "-", after, "");
-        printf(" %10.1f  %s\n", json_number_value(json_object_get(result, "gflops")),
-               json_string_value(json_object_get(result, "problem")));
-    }
+    if (tuned)
+        print_table(results, peaks);
     char path[CLG_MAX_PATH];
     clg_database_path(path, run.device);
-    printf("\nSaved in %s\n", path);
+    printf("\n%zu tuned, %zu left.%s%s\n", tuned, left, tuned ? " Saved in " : "",
+           tuned ? path : "");
 }

@@ -15,12 +15,12 @@ void progress_tick(void);
 /* Notes the library's message as the reason why a candidate is out. */
 void progress_failure(struct outcome *outcome, const char *problem, const char *kernel);
 
-/* Prints the outcome, and returns it as --json and the report have it. */
-json_t *progress_result(size_t number, const struct job *job, const struct outcome *outcome);
+void progress_result(size_t number, json_t *result);
 
 /* For a problem that is tuned already. */
 void progress_skipped(size_t number, const struct job *job);
 
-void progress_end(json_t *results);
+/* `left` counts the problems that still need a search. */
+void progress_end(json_t *results, const struct peaks *peaks, size_t left);
 
 #endif

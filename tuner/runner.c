@@ -46,7 +46,16 @@ clgemm_status runner_load(struct runner *runner, const struct problem *problem)
     return CLGEMM_SUCCESS;
 }
 
-static clgemm_status select_plan(struct runner *runner, const struct choice *choice)
+bool runner_distrusts(struct runner *runner, const struct choice *choice)
+{
+    struct reply reply;
+    runner->request.choice = *choice;
+    clgemm_status status = ask(runner, PROBE, &reply, runner->timeout);
+    runner->request.choice.family = NULL;
+    return status == CLGEMM_UNSUPPORTED;
+}
+
+clgemm_status runner_plan(struct runner *runner, const struct choice *choice)
 {
     struct reply reply;
     if (!runner->worker.id)
@@ -63,7 +72,7 @@ clgemm_status runner_time(double *microseconds, struct runner *runner, const str
                           int launches, double expected)
 {
     struct reply reply;
-    CLG_TRY(select_plan(runner, choice));
+    CLG_TRY(runner_plan(runner, choice));
     runner->request.launches = launches;
     if (runner->builders)
         builders_await_contexts(runner->builders, runner->end);
@@ -83,7 +92,7 @@ clgemm_status runner_time(double *microseconds, struct runner *runner, const str
 clgemm_status runner_verify(struct runner *runner, const struct choice *choice)
 {
     struct reply reply;
-    CLG_TRY(select_plan(runner, choice));
+    CLG_TRY(runner_plan(runner, choice));
     clgemm_status status = ask(runner, VERIFY, &reply, runner->timeout);
     if (status) /* it may have written over the inputs too */
         process_kill(&runner->worker);

@@ -26,6 +26,12 @@ clgemm_status runner_load(struct runner *runner, const struct problem *problem);
 clgemm_status runner_time(double *microseconds, struct runner *runner, const struct choice *choice,
                           int launches, double expected);
 
+/* Whether programs pass over the choice's family, since it fails its probe on this driver. */
+bool runner_distrusts(struct runner *runner, const struct choice *choice);
+
+/* Compiles the choice's kernels, unless they are the last that were used. */
+clgemm_status runner_plan(struct runner *runner, const struct choice *choice);
+
 /* A wrong result is CLGEMM_INVALID. */
 clgemm_status runner_verify(struct runner *runner, const struct choice *choice);
 

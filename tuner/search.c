@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 enum { SEEDS_PER_DATABASE = 8, FINALISTS = 4, FEWEST_ROUNDS = 5, MOST_ROUNDS = 41 };
-enum { ROUNDS_IN_OVERTIME = 3 };
+enum { ROUNDS_IN_OVERTIME = 3, FEWEST_TRIED = 4 };
 #define SEED_SHARE 0.45    /* of the time */
 #define FINALS_SHARE 0.08  /* of the time */
 #define COMPILED_SHARE 0.5 /* of the time that compiling takes */
@@ -25,6 +25,11 @@ struct search {
     struct candidates candidates;
     struct candidate *baseline;
     double start, deadline;
+    struct timing {
+        const struct candidate *candidate;
+        double seconds; /* after the start */
+    } timings[MOST_CANDIDATES];
+    int timing_count;
     char text[CLGEMM_MAX_TEXT];
 };
 
@@ -72,10 +77,13 @@ static void drop(struct search *search, struct candidate *candidate)
 
 static bool verify(struct search *search, struct candidate *candidate)
 {
-    if (!candidate->verified && runner_verify(&search->tuner->runner, &candidate->choice))
+    if (candidate->verified)
+        return true;
+    clgemm_status status = runner_verify(&search->tuner->runner, &candidate->choice);
+    candidate->verified = !status;
+    candidate->is_wrong = status == CLGEMM_INVALID;
+    if (status)
         drop(search, candidate);
-    else
-        candidate->verified = true;
     return candidate->verified;
 }
 
@@ -92,18 +100,25 @@ static void try_candidate(struct search *search, struct candidate *candidate)
         return;
     candidate->microseconds = time;
     outcome->after = fmin(outcome->after, time);
-    json_array_append_new(outcome->trail, json_pack("[ff]", seconds_now() - search->start, time));
+    search->timings[search->timing_count++] =
+        (struct timing){candidate, seconds_now() - search->start};
     char kernel[CLGEMM_MAX_TEXT];
     clg_choice_print(&candidate->choice, kernel);
     clg_log("%.2f us (estimated %.2f): %s", time, candidate->estimate, kernel);
+}
+
+/* With less, an entry would claim a search that never was. */
+static bool has_searched(const struct search *search)
+{
+    return search->baseline->stage == TRIED &&
+           (search->outcome->tried >= FEWEST_TRIED || search->outcome->is_exhaustive);
 }
 
 /* When the finals must begin. */
 static double end_of_exploring(const struct search *search)
 {
     double best = search->outcome->after * 1e-6;
-    if (isinf(best) ||
-        search->baseline->stage == PROPOSED) /* a winner must have met the baseline */
+    if (isinf(best) || !has_searched(search))
         return search->tuner->runner.end;
     double round = FINALISTS * fmax(burst_seconds(&search->tuner->runner.device), best);
     double share = search->deadline - search->start;
@@ -159,18 +174,28 @@ static void try_compiled(struct search *search, double end)
         advance(search);
 }
 
+static bool has_time_to_compile(const struct search *search)
+{
+    return !has_searched(search) ||
+           end_of_exploring(search) - seconds_now() > search->tuner->builders.seconds;
+}
+
 static void explore(struct search *search)
 {
     struct builders *builders = &search->tuner->builders;
     for (double left;
          !must_stop(search) && (left = end_of_exploring(search) - seconds_now()) > 0;) {
         int waiting = advance(search);
-        while (builders_idle(builders) && !must_stop(search) &&
-               end_of_exploring(search) - seconds_now() > builders->seconds &&
-               propose(search, false))
+        while (builders_idle(builders) && !must_stop(search) && has_time_to_compile(search)) {
+            if (!propose(search, false)) {
+                search->outcome->is_exhaustive = !waiting;
+                break;
+            }
             waiting = advance(search);
+        }
         /* Builders may be busy with what earlier problems ordered. */
-        if (!waiting && (builders_idle(builders) || left < builders->seconds))
+        if (!waiting && has_searched(search) &&
+            (builders_idle(builders) || left < builders->seconds))
             break;
         double start = seconds_now();
         builders_work(builders, end_of_exploring(search) - start);
@@ -250,6 +275,45 @@ static void alternate(struct search *search, struct candidate **finalists, int c
         finalists[i]->microseconds = median(shares[i], rounds) * median(levels, rounds);
 }
 
+static double least_time(struct candidate *const *candidates, int count)
+{
+    double least = INFINITY;
+    for (int i = 0; i < count; i++)
+        least = fmin(least, candidates[i]->microseconds);
+    return least;
+}
+
+/* The other candidates' times drift along, so that all can still be compared. */
+static void hold_finals(struct search *search, struct candidate **finalists, int count)
+{
+    struct candidates *candidates = &search->candidates;
+    double before = least_time(finalists, count);
+    alternate(search, finalists, count);
+    double drift = least_time(finalists, count) / before;
+    for (struct candidate *each = candidates->all; each < candidates->all + candidates->count;
+         each++) {
+        bool is_finalist = false;
+        for (int i = 0; i < count; i++)
+            is_finalist |= finalists[i] == each;
+        each->microseconds *= is_finalist ? 1 : drift;
+    }
+}
+
+/* A baseline that crashed or hung here may well serve programs, and faster than the winner. */
+static clgemm_status check_replaceable(struct search *search, const struct candidate *winner)
+{
+    const struct candidate *baseline = search->baseline;
+    if (baseline->verified || baseline->is_wrong ||
+        runner_distrusts(&search->tuner->runner, &baseline->choice))
+        return CLGEMM_SUCCESS;
+    char kernel[CLGEMM_MAX_TEXT];
+    clg_choice_print(&winner->choice, kernel);
+    return clg_fail(CLGEMM_UNSUPPORTED,
+                    "nothing is stored, since the kernel that programs get now could not be timed "
+                    "and may be the faster; if it fails for them too, tune with CLGEMM_KERNEL='%s'",
+                    kernel);
+}
+
 static clgemm_status decide(struct search *search)
 {
     struct candidate *finalists[FINALISTS + 1], *baseline = search->baseline, *winner = NULL;
@@ -262,18 +326,24 @@ static clgemm_status decide(struct search *search)
     if (isfinite(baseline->microseconds) && verify(search, baseline))
         finalists[kept++] = baseline;
     if (kept > 1)
-        alternate(search, finalists, kept);
+        hold_finals(search, finalists, kept);
     for (int i = 0; i < kept; i++)
-        if (finalists[i]->verified &&
+        if (finalists[i]->verified && finalists[i]->microseconds <= baseline->microseconds &&
             (!winner || score_of(search, finalists[i]) < score_of(search, winner)))
             winner = finalists[i];
-    if (!winner || baseline->stage == PROPOSED)
+    if (!winner)
         return clg_fail(CLGEMM_UNSUPPORTED, "no kernel gave the right result");
+    CLG_TRY(check_replaceable(search, winner));
     if (winner != baseline && is_brief(search) && must_stop(search))
         return clg_fail(CLGEMM_UNSUPPORTED, "the finals were cut short");
     search->outcome->choice = winner->choice;
     search->outcome->before = baseline->microseconds;
     search->outcome->after = winner->microseconds;
+    for (const struct timing *each = search->timings; each < search->timings + search->timing_count;
+         each++)
+        if (isfinite(each->candidate->microseconds))
+            json_array_append_new(search->outcome->trail,
+                                  json_pack("[ff]", each->seconds, each->candidate->microseconds));
     return CLGEMM_SUCCESS;
 }
 
@@ -297,10 +367,9 @@ static clgemm_status search_new(struct search **out, struct tuner *tuner,
     if (!clg_lookup(&present, &tuner->databases, &candidates->query))
         return CLGEMM_UNSUPPORTED;
     search->baseline = candidates_add(candidates, &present);
-    if (!tuner->is_random) {
-        search->baseline->stage = PROPOSED;
+    search->baseline->stage = PROPOSED;
+    if (!tuner->is_random)
         add_seeds(search);
-    }
     return CLGEMM_SUCCESS;
 }
 
@@ -338,7 +407,8 @@ clgemm_status search(struct outcome *outcome, struct tuner *tuner, const struct 
         explore(search);
         compile_ahead(tuner, next);
         try_compiled(search, INFINITY);
-        status = decide(search);
+        status = has_searched(search) ? decide(search)
+                                      : clg_fail(CLGEMM_UNSUPPORTED, "there was no time to search");
     }
     free(search);
     return status;

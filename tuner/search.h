@@ -8,10 +8,11 @@
 
 struct outcome {
     struct choice choice; /* no family if nothing worked */
-    double before, after; /* microseconds; `before` is INFINITY if that plan failed */
+    double before, after; /* microseconds; `before` is INFINITY if the baseline is unusable */
     int tried;
-    json_t *trail;    /* [seconds, microseconds] for each candidate */
-    json_t *failures; /* {kernel, reason} for each that was wrong, crashed or hung */
+    bool is_exhaustive; /* it ran out of candidates */
+    json_t *trail;      /* [seconds, microseconds] for each candidate, on the scale of the finals */
+    json_t *failures;   /* {kernel, reason} for each that was wrong, crashed or hung */
 };
 
 enum { MOST_WINNERS = 1024 };
@@ -34,8 +35,9 @@ struct tuner {
 void tuner_note_winner(struct tuner *tuner, const struct problem *problem,
                        const struct choice *choice);
 
-/* Stops at `deadline`, or until the baseline is timed and something has worked, at the runner's
- * end. `next`, which may be NULL, gets the builders that this search has no more use for. */
+/* Stops at `deadline`; or if it has not yet tried the baseline and a few others, or nothing has
+ * worked, at the runner's end. The winner is never slower than the baseline. `next`, which may be
+ * NULL, gets the builders that this search has no more use for. */
 clgemm_status search(struct outcome *outcome, struct tuner *tuner, const struct problem *problem,
                      const struct problem *next, double deadline);
 

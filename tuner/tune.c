@@ -1,15 +1,26 @@
 #include "tune.h"
 
+#include "budget.h"
 #include "progress.h"
-#include "tooling.h"
+#include "report.h"
+#include "result.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { SECONDS_PER_PROBLEM = 20, DEFAULT_WORKLOAD_SECONDS = 300 };
 #define OVERTIME 0.05             /* of the budget, after which a step is cut short */
 #define LONGEST_BY_DEFAULT 0.15e6 /* microseconds of one launch, by the estimate */
-#define AS_GOOD_A_SEARCH 0.9      /* of the seconds that a problem would get now */
+
+struct run {
+    const struct settings *settings;
+    struct tuner tuner;
+    struct workload workload; /* what there is to tune, in all shards */
+    struct budget budget;
+    struct peaks peaks;
+    struct report report;
+    json_t *results;
+    bool failed;
+};
 
 static bool suits(const struct tuner *tuner, const struct job *job)
 {
@@ -20,44 +31,17 @@ static bool suits(const struct tuner *tuner, const struct job *job)
            clg_fit(&choice, &query) < LONGEST_BY_DEFAULT;
 }
 
-/* Expressions are not tuned, so two problems may become one. */
-static clgemm_status select_jobs(struct workload *workload, const struct tuner *tuner,
-                                 const struct settings *settings)
+static clgemm_status select_jobs(struct run *run, const struct workload *given)
 {
-    struct workload plain = {0};
-    for (struct job *job = workload->jobs; job < workload->jobs + workload->count; job++) {
+    for (const struct job *job = given->jobs; job < given->jobs + given->count; job++) {
         struct contraction contraction;
-        clg_drop_expressions(&job->problem);
         clg_lower(&contraction, &job->problem);
         if (is_empty(&contraction))
             complain("%s: the output is empty, so there is nothing to tune", job->text);
-        else
-            CLG_TRY(workload_add_problem(&plain, &job->problem));
+        else if (!run->settings->is_default_workload || suits(&run->tuner, job))
+            CLG_TRY(workload_add_problem(&run->workload, &job->problem));
     }
-    workload->count = 0;
-    for (size_t i = 0; i < plain.count; i++)
-        if ((int64_t)i % settings->shards == settings->shard &&
-            (!settings->is_default_workload || suits(tuner, &plain.jobs[i])))
-            workload->jobs[workload->count++] = plain.jobs[i];
-    workload_free(&plain);
     return CLGEMM_SUCCESS;
-}
-
-static bool is_tuned(const struct tuner *tuner, const struct job *job, double seconds)
-{
-    const struct database *user = &tuner->databases.user;
-    uint32_t hash = clg_text_hash(job->text);
-    for (size_t i = 0; i < user->count; i++) {
-        const struct entry *entry = &user->entries[i];
-        struct choice allowed = entry->choice;
-        if (user->keys[i].hash == hash && strcmp(entry->problem, job->text) == 0 &&
-            !is_of_other_driver(entry, &tuner->runner.device) &&
-            entry->seconds >= AS_GOOD_A_SEARCH * seconds &&
-            clg_choice_restrict(&allowed, &tuner->runner.forced) &&
-            clg_choice_equal(&allowed, &entry->choice))
-            return true;
-    }
-    return false;
 }
 
 static clgemm_status open_tuner(struct tuner *tuner, const struct settings *settings)
@@ -80,35 +64,47 @@ static clgemm_status open_tuner(struct tuner *tuner, const struct settings *sett
     return CLGEMM_SUCCESS;
 }
 
-struct run {
-    struct tuner *tuner;
-    double share, end; /* the seconds for each problem; when the last should be done */
-    json_t *results;
-    bool failed;
-};
+static clgemm_status save(struct run *run, size_t number, struct job *job,
+                          const struct outcome *outcome, double seconds)
+{
+    struct tuner *tuner = &run->tuner;
+    CLG_TRY(store_result((struct result){
+        &tuner->runner.device,
+        {job->text, outcome->choice, outcome->after, seconds, 0},
+        &tuner->databases.user,
+        !tuner->runner.forced.family,
+    }));
+    tuner_note_winner(tuner, &job->problem, &outcome->choice);
+    json_t *result = result_new(job, &tuner->runner.device, &run->peaks);
+    result_set_outcome(result, outcome);
+    if (json_array_append_new(run->results, result))
+        return clg_out_of_memory();
+    progress_result(number, result);
+    return run->report.path ? report_add(&run->report, result) : CLGEMM_SUCCESS;
+}
 
 /* Fails only if nothing can be saved. */
-static clgemm_status tune(struct run *run, size_t number, struct job *job,
-                          const struct problem *next, double deadline)
+static clgemm_status tune(struct run *run, const struct task *task, size_t left)
 {
-    struct tuner *tuner = run->tuner;
+    const struct budget *budget = &run->budget;
+    const struct task *next = task + 1;
+    while (left > 1 && next->is_tuned)
+        next++;
+    size_t number = (size_t)(task - budget->tasks) + 1;
+    double start = seconds_now(), deadline = budget_deadline(budget, left);
     struct outcome outcome;
-    progress_follow(number, job->text, &outcome);
-    clgemm_status status = search(&outcome, tuner, &job->problem, next, deadline),
-                  saved = CLGEMM_SUCCESS;
+    progress_follow(number, task->job->text, &outcome);
+    clgemm_status status = search(&outcome, &run->tuner, &task->job->problem,
+                                  left > 1 ? &next->job->problem : NULL, deadline);
+    clgemm_status saved = CLGEMM_SUCCESS;
     progress_follow(0, NULL, NULL);
     if (!status && !interruption()) {
-        saved = store_result((struct result){
-            &tuner->runner.device,
-            {job->text, outcome.choice, outcome.after, run->share, 0},
-            &tuner->databases.user,
-            !tuner->runner.forced.family,
-        });
-        if (!saved)
-            json_array_append_new(run->results, progress_result(number, job, &outcome));
-        tuner_note_winner(tuner, &job->problem, &outcome.choice);
-    } else if (!interruption() && seconds_now() < tuner->runner.end) {
-        complain("%s: %s", job->text, clgemm_error_message());
+        /* The first would get no more in a rerun, which must go on to the others. */
+        bool is_complete = outcome.is_exhaustive || left == budget->untuned;
+        double had = is_complete ? budget->share : fmax(deadline, seconds_now()) - start;
+        saved = save(run, number, task->job, &outcome, budget_credit(budget, had));
+    } else if (!interruption() && seconds_now() < run->tuner.runner.end) {
+        complain("%s: %s", task->job->text, clgemm_error_message());
         run->failed = true;
     }
     json_decref(outcome.trail);
@@ -116,77 +112,71 @@ static clgemm_status tune(struct run *run, size_t number, struct job *job,
     return saved;
 }
 
-/* Each problem gets an equal share of the time that is left. However small the budget, the first
- * gets a result, so every run makes progress. */
-static clgemm_status tune_all(struct run *run, struct workload *workload,
-                              const struct settings *settings)
+/* However small the budget, the first problem gets its search, so every run makes progress. */
+static clgemm_status tune_all(struct run *run)
 {
-    size_t left = 0, tuned = 0;
-    for (size_t i = 0; i < workload->count; i++)
-        left += settings->again || !is_tuned(run->tuner, &workload->jobs[i], run->share);
-    size_t wanted = left;
-    double seconds = settings->seconds ? settings->seconds : (double)left * run->share;
-    run->end = settings->start + seconds;
-    progress_begin(&run->tuner->runner.device, workload->count, settings->start, run->end,
-                   settings->json);
-    for (size_t i = 0; i < workload->count && !interruption(); i++) {
-        double now = seconds_now();
-        if (!settings->again && is_tuned(run->tuner, &workload->jobs[i], run->share)) {
-            progress_skipped(i + 1, &workload->jobs[i]);
-        } else if (left == wanted || now < run->end) {
-            run->tuner->runner.end = left == wanted ? INFINITY : run->end + OVERTIME * seconds;
-            const struct problem *next = left > 1 ? &workload->jobs[i + 1].problem : NULL;
-            CLG_TRY(tune(run, i + 1, &workload->jobs[i], next,
-                         now + (run->end - now) / (double)left--));
+    const struct budget *budget = &run->budget;
+    double start = run->settings->start;
+    size_t left = budget->untuned;
+    progress_begin(&run->tuner.runner.device, budget->count, start, budget->end,
+                   run->settings->json);
+    for (size_t i = 0; i < budget->count && !interruption(); i++) {
+        bool is_first = left == budget->untuned;
+        if (budget->tasks[i].is_tuned) {
+            progress_skipped(i + 1, budget->tasks[i].job);
+        } else if (is_first || seconds_now() < budget->end) {
+            run->tuner.runner.end =
+                is_first ? INFINITY : budget->end + OVERTIME * (budget->end - start);
+            CLG_TRY(tune(run, &budget->tasks[i], left--));
         }
     }
-    tuned = json_array_size(run->results);
-    if (interruption() || (tuned < wanted && seconds_now() >= run->end))
+    left = budget->untuned - json_array_size(run->results);
+    if (interruption() || (left && seconds_now() >= budget->end))
         complain("%s with %zu of %zu problems left; the same command goes on from there",
-                 interruption() ? "interrupted" : "the budget is spent", wanted - tuned,
-                 workload->count);
+                 interruption() ? "interrupted" : "the budget is spent", left, budget->count);
+    progress_end(run->results, &run->peaks, left);
     return CLGEMM_SUCCESS;
 }
 
 /* It comes first, so that it counts against the budget, and a bad path costs no tuning. */
-static clgemm_status begin_report(struct peaks *peaks, struct run *run, const char *path)
+static clgemm_status begin_report(struct run *run)
 {
-    struct runner *runner = &run->tuner->runner;
     struct reply reply;
-    CLG_TRY(write_report(path, &runner->device, peaks, run->results));
-    if (process_ask(&runner->worker, &(struct request){.kind = MEASURE_PEAKS}, &reply, 60))
-        complain("the report will have no roofs: %s", clgemm_error_message());
+    if (!process_ask(&run->tuner.runner.worker, &(struct request){.kind = MEASURE_PEAKS}, &reply,
+                     60))
+        run->peaks = reply.peaks;
+    else if (interruption())
+        return CLGEMM_SUCCESS; /* an earlier page keeps its roofs */
     else
-        *peaks = reply.peaks;
-    return CLGEMM_SUCCESS;
+        complain("the report will have no roofs: %s", clgemm_error_message());
+    return report_begin(&run->report, &run->workload, &run->tuner, &run->peaks);
 }
 
-static clgemm_status run_all(struct run *run, struct workload *workload, struct settings settings)
+static clgemm_status run_all(struct run *run, const struct workload *workload)
 {
-    struct peaks peaks = {0};
-    CLG_TRY(open_tuner(run->tuner, &settings));
-    CLG_TRY(select_jobs(workload, run->tuner, &settings));
-    if (!settings.seconds && settings.is_default_workload)
-        settings.seconds = DEFAULT_WORKLOAD_SECONDS;
-    run->share = settings.seconds ? settings.seconds / (double)max64((int64_t)workload->count, 1)
-                                  : SECONDS_PER_PROBLEM;
-    if (settings.report)
-        CLG_TRY(begin_report(&peaks, run, settings.report));
-    CLG_TRY(tune_all(run, workload, &settings));
-    progress_end(run->results);
-    return settings.report
-               ? write_report(settings.report, &run->tuner->runner.device, &peaks, run->results)
-               : CLGEMM_SUCCESS;
+    const struct settings *settings = run->settings;
+    if (settings->report)
+        CLG_TRY(report_open(&run->report, settings->report));
+    CLG_TRY(open_tuner(&run->tuner, settings));
+    CLG_TRY(select_jobs(run, workload));
+    CLG_TRY(budget_divide(&run->budget, &run->workload, &run->tuner, settings));
+    if (settings->report)
+        CLG_TRY(begin_report(run));
+    return tune_all(run);
 }
 
-int tune_workload(struct workload *workload, const struct settings *settings)
+int tune_workload(const struct workload *workload, const struct settings *settings)
 {
-    static struct tuner tuner;
-    struct run run = {.tuner = &tuner, .results = json_array()};
-    clgemm_status status = run_all(&run, workload, *settings);
-    builders_stop(&tuner.builders);
-    process_dismiss(&tuner.runner.worker);
+    static struct run run;
+    run.settings = settings;
+    run.results = json_array();
+    clgemm_status status = run_all(&run, workload);
+    builders_stop(&run.tuner.builders);
+    process_dismiss(&run.tuner.runner.worker);
+    report_close(&run.report);
     json_decref(run.results);
+    free(run.budget.tasks);
+    workload_free(&run.workload);
     if (interruption())
         return 128 + interruption();
     succeed_or_exit(status);

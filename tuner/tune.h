@@ -5,8 +5,6 @@
 #include "runner.h"
 #include "tooling.h"
 
-#include <jansson.h>
-
 struct settings {
     double start;   /* by seconds_now() */
     double seconds; /* 0: a default for each problem */
@@ -18,11 +16,7 @@ struct settings {
     const char *report;
 };
 
-/* Returns the exit status. */
-int tune_workload(struct workload *workload, const struct settings *settings);
-
-/* `results` are those of progress_result(). */
-clgemm_status write_report(const char *path, const struct device *device, const struct peaks *peaks,
-                           json_t *results);
+/* The problems must have no expressions. Returns the exit status. */
+int tune_workload(const struct workload *workload, const struct settings *settings);
 
 #endif

@@ -70,12 +70,18 @@ static clgemm_status prepare(struct worker *worker, const struct problem *proble
     return CLGEMM_SUCCESS;
 }
 
+static clgemm_status probe(clgemm_context *context, const struct choice *choice)
+{
+    return clg_family_trusted(context, choice->family)
+               ? CLGEMM_SUCCESS
+               : clg_fail(CLGEMM_UNSUPPORTED, "%s failed on this driver", choice->family->name);
+}
+
 static clgemm_status make_plan(clgemm_plan **plan, const struct worker *worker,
                                const struct choice *choice)
 {
     clgemm_context *context = worker->command.context;
-    if (!clg_family_trusted(context, choice->family))
-        return clg_fail(CLGEMM_UNSUPPORTED, "%s failed on this driver", choice->family->name);
+    CLG_TRY(probe(context, choice));
     CLG_TRY(clg_plan_with(plan, context, &worker->trial.problem, choice));
     clgemm_status status = CLGEMM_SUCCESS;
     for (int i = 0; context->device.is_cpu && i < (*plan)->schedule.count && !status; i++) {
@@ -119,6 +125,8 @@ static clgemm_status answer(struct reply *reply, struct worker *worker,
         return measure_peaks(&reply->peaks, command->context, command->queue);
     if (request->kind == COMPILE)
         return compile(command, &request->compilation);
+    if (request->kind == PROBE)
+        return probe(command->context, &request->choice);
     CLG_TRY(prepare(worker, &request->problem));
     reply->sets = worker->trial.sets;
     if (request->kind >= PLAN)

@@ -9,6 +9,7 @@ enum request_kind {
     DESCRIBE,      /* the device */
     MEASURE_PEAKS, /* of the device */
     COMPILE,       /* the step into the caches, for another process to load */
+    PROBE,         /* whether programs get the choice's family on this driver */
     PREPARE,       /* the problem's buffers and reference */
     PLAN,          /* the choice for the problem */
     TIME,          /* so many launches of it */
@@ -48,6 +49,11 @@ void compilation_of(struct compilation *compilation, const struct step *step);
 
 /* Answers requests until the socket closes, and ends the process. */
 _Noreturn void worker_serve(int socket, const char *device_selector);
+
+/* The device's measured GFLOP/s for the problem's arithmetic; 0 for integers and for what tensor
+ * cores may compute, which are not measured. */
+double peak_for(const struct peaks *peaks, const struct device *device,
+                const struct problem *problem);
 
 clgemm_status measure_peaks(struct peaks *peaks, clgemm_context *context, cl_command_queue queue);
 

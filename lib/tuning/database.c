@@ -77,7 +77,8 @@ static clgemm_status read_parameters(struct choice *choice, json_t *parameters)
     json_object_foreach(parameters, name, value)
     {
         if (!json_is_integer(value))
-            return clg_fail(CLGEMM_INVALID, "%.64s is not a whole number", name);
+            return clg_fail(CLGEMM_INVALID, "%.*s is not a whole number",
+                            clg_prefix_length(name, 64), name);
         CLG_TRY(clg_choice_set(choice, name, json_integer_value(value)));
     }
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
@@ -175,7 +176,7 @@ static clgemm_status load_text(struct database *database, const char *path, cons
     return status;
 }
 
-clgemm_status clg_database_load(struct database *database, const struct device *device)
+clgemm_status clg_database_load_all(struct database *database, const struct device *device)
 {
     char path[CLG_MAX_PATH], *text;
     size_t size;
@@ -187,6 +188,53 @@ clgemm_status clg_database_load(struct database *database, const struct device *
     clgemm_status status = load_text(database, path, text, size);
     free(text);
     return status;
+}
+
+static clgemm_status keep_one_driver(struct database *database, const struct device *device)
+{
+    struct entry *entries = database->entries;
+    size_t count = database->count, same = 0, slots = 2 * count;
+    while (same < count && entries[same].driver_hash == entries->driver_hash)
+        same++;
+    if (same == count)
+        return CLGEMM_SUCCESS;
+    /* A hash table of each problem's driver. */
+    struct slot {
+        const char *problem;
+        uint32_t driver_hash;
+    } *table = calloc(slots, sizeof *table);
+    size_t *slot_of = malloc(count * sizeof *slot_of);
+    if (!table || !slot_of) {
+        free(table);
+        free(slot_of);
+        return clg_out_of_memory();
+    }
+    uint32_t present = clg_text_hash(device->driver);
+    for (size_t i = 0; i < count; i++) {
+        size_t at = database->keys[i].hash % slots;
+        while (table[at].problem && strcmp(table[at].problem, entries[i].problem) != 0)
+            at = (at + 1) % slots;
+        if (!table[at].problem || table[at].driver_hash != present)
+            table[at] = (struct slot){entries[i].problem, entries[i].driver_hash};
+        slot_of[i] = at;
+    }
+    database->count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (entries[i].driver_hash == table[slot_of[i]].driver_hash) {
+            database->keys[database->count] = database->keys[i];
+            entries[database->count++] = entries[i];
+        } else {
+            free(entries[i].problem);
+        }
+    free(table);
+    free(slot_of);
+    return CLGEMM_SUCCESS;
+}
+
+clgemm_status clg_database_load(struct database *database, const struct device *device)
+{
+    CLG_TRY(clg_database_load_all(database, device));
+    return keep_one_driver(database, device);
 }
 
 json_t *clg_device_identity(const struct device *device)
@@ -205,7 +253,10 @@ clgemm_status clg_database_add(struct database *own, struct database *related, b
     *fits =
         json_equal(json_object_get(theirs, "architecture"), json_object_get(ours, "architecture"));
     json_decref(ours);
-    return *fits ? add_entries(is_own ? own : related, root, name) : CLGEMM_SUCCESS;
+    if (!*fits)
+        return CLGEMM_SUCCESS;
+    CLG_TRY(add_entries(is_own ? own : related, root, name));
+    return is_own ? keep_one_driver(own, device) : CLGEMM_SUCCESS;
 }
 
 clgemm_status clg_database_load_shipped(struct database *own, struct database *related,

@@ -46,8 +46,11 @@ struct database {
 void clg_database_path(char path[CLG_MAX_PATH], const struct device *device);
 
 /* Replaces what `database` holds. A missing file is an empty database. Entries that this release
- * cannot use are logged and skipped.
- */
+ * cannot use are logged and skipped. */
+clgemm_status clg_database_load_all(struct database *database, const struct device *device);
+
+/* The same, but each problem keeps the entries of one driver, so that their times can be compared:
+ * the device's if it has any, else that of its last entry. */
 clgemm_status clg_database_load(struct database *database, const struct device *device);
 
 /* Adds the file's entries to `own` if it is for this very device, or to `related` if it is for

@@ -2,12 +2,8 @@
 
 #include "base/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 /* One entry on each line, so that grep and diff work on a database. */
 static bool print_json(FILE *stream, json_t *root)
@@ -57,21 +53,18 @@ static clgemm_status write_json(const char *path, json_t *root)
 static void leave_digest(const struct device *device)
 {
     struct database database = {0};
-    clg_database_load(&database, device);
+    clg_database_load_all(&database, device);
     clg_database_free(&database);
 }
 
-static clgemm_status rewrite(const struct device *device, store_editor *edit, void *argument)
+static clgemm_status rewrite(const char *path, const struct device *device, store_editor *edit,
+                             void *argument)
 {
-    char path[CLG_MAX_PATH];
     json_t *root;
-    clg_database_path(path, device);
     CLG_TRY(clg_database_read(&root, path));
     if (!root)
         root = json_pack("{s:i, s:[]}", "format", CLG_DATABASE_FORMAT, "entries");
-    clgemm_status status = json_object_set_new(root, "device", clg_device_identity(device))
-                               ? clg_out_of_memory()
-                               : edit(root, argument);
+    clgemm_status status = root ? edit(root, argument) : clg_out_of_memory();
     if (!status)
         status = write_json(path, root);
     json_decref(root);
@@ -82,18 +75,25 @@ static clgemm_status rewrite(const struct device *device, store_editor *edit, vo
 
 clgemm_status store_edit(const struct device *device, store_editor *edit, void *argument)
 {
-    char folder[CLG_MAX_PATH], lock_path[CLG_MAX_PATH + 8];
+    char folder[CLG_MAX_PATH], path[CLG_MAX_PATH];
+    struct file_lock lock;
     CLG_TRY(clg_make_database_folder(folder));
-    /* The database itself is replaced by renaming, so a lock on it would not last. */
-    snprintf(lock_path, sizeof lock_path, "%s/.lock", folder);
-    int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    clgemm_status status =
-        lock >= 0 && flock(lock, LOCK_EX) == 0
-            ? rewrite(device, edit, argument)
-            : clg_fail(CLGEMM_FILE_ERROR, "cannot lock %s: %s", lock_path, strerror(errno));
-    if (lock >= 0)
-        close(lock);
+    clg_database_path(path, device);
+    CLG_TRY(clg_lock_file(&lock, path));
+    clgemm_status status = rewrite(path, device, edit, argument);
+    clg_unlock_file(&lock);
     return status;
+}
+
+bool store_keep_driver(json_t *entry, json_t *from, json_t *to)
+{
+    const char *driver = clg_entry_driver(entry, from);
+    if (!json_is_object(entry))
+        return true;
+    if (strcmp(driver, clg_entry_driver(NULL, to)) != 0)
+        return !json_object_set_new(entry, "driver", json_string(driver));
+    json_object_del(entry, "driver");
+    return true;
 }
 
 bool store_read_entry(struct entry *entry, char problem[CLGEMM_MAX_TEXT], json_t *json)
@@ -122,9 +122,10 @@ static clgemm_status keep_aside(json_t *root, const struct removal *removal)
     CLG_TRY(clg_database_read(&aside, path));
     if (!aside && (aside = json_copy(root)))
         json_object_set_new(aside, "entries", json_array());
-    clgemm_status status = json_array_extend(json_object_get(aside, "entries"), removal->removed)
-                               ? clg_out_of_memory()
-                               : write_json(path, aside);
+    bool done = !json_array_extend(json_object_get(aside, "entries"), removal->removed);
+    for (size_t i = 0; i < json_array_size(removal->removed); i++)
+        done = done && store_keep_driver(json_array_get(removal->removed, i), root, aside);
+    clgemm_status status = done ? write_json(path, aside) : clg_out_of_memory();
     json_decref(aside);
     return status;
 }
@@ -179,16 +180,14 @@ json_t *store_entry_json(const struct entry *entry)
 /* The entries that relied on the file's driver come to name it themselves. */
 static bool adopt_driver(json_t *root, const char *driver)
 {
-    json_t *old = json_object_get(root, "driver"), *entry;
-    size_t index;
-    int failed = 0;
-    if (json_is_string(old) && strcmp(json_string_value(old), driver) != 0)
-        json_array_foreach(json_object_get(root, "entries"), index, entry)
-        {
-            if (json_is_object(entry) && !json_object_get(entry, "driver"))
-                failed |= json_object_set(entry, "driver", old);
-        }
-    return !failed && !json_object_set_new(root, "driver", json_string(driver));
+    json_t *entries = json_object_get(root, "entries"),
+           *next = json_pack("{s:s}", "driver", driver);
+    bool done = next != NULL, has_driver = json_is_string(json_object_get(root, "driver"));
+    for (size_t i = 0; has_driver && i < json_array_size(entries); i++)
+        done = done && store_keep_driver(json_array_get(entries, i), root, next);
+    done = done && !json_object_update(root, next);
+    json_decref(next);
+    return done;
 }
 
 static bool is_among(const struct entry *entry, const struct database *database)
@@ -206,6 +205,9 @@ static clgemm_status put_result(json_t *root, void *argument)
     const struct result *result = argument;
     const struct entry *ours = &result->entry;
     json_t *entries = json_object_get(root, "entries");
+    if (json_object_set_new(root, "device", clg_device_identity(result->device)) ||
+        !adopt_driver(root, result->device->driver))
+        return clg_out_of_memory();
     bool is_wanted = true;
     for (size_t i = json_array_size(entries); i-- > 0;) {
         struct entry old;
@@ -214,17 +216,20 @@ static clgemm_status put_result(json_t *root, void *argument)
             strcmp(text, ours->problem) != 0)
             continue;
         bool is_rival = old.choice.family == ours->choice.family;
+        bool is_comparable =
+            strcmp(clg_entry_driver(json_array_get(entries, i), root), result->device->driver) == 0;
         bool claims_better = old.microseconds <= ours->microseconds;
         bool was_tried = clg_choice_equal(&old.choice, &ours->choice) ||
                          (is_among(&old, result->tried) && (is_rival || result->beat_all));
+        if (!is_comparable && !(was_tried && is_rival))
+            continue;
         if (was_tried ? is_rival || claims_better : is_rival && !claims_better)
             json_array_remove(entries, i);
         else if (is_rival)
             is_wanted = false;
     }
-    bool done = adopt_driver(root, result->device->driver) &&
-                !(is_wanted && json_array_append_new(entries, store_entry_json(ours)));
-    return done ? CLGEMM_SUCCESS : clg_out_of_memory();
+    return is_wanted && json_array_append_new(entries, store_entry_json(ours)) ? clg_out_of_memory()
+                                                                               : CLGEMM_SUCCESS;
 }
 
 clgemm_status store_result(struct result result)

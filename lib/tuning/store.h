@@ -9,6 +9,9 @@
 typedef clgemm_status store_editor(json_t *root, void *argument);
 clgemm_status store_edit(const struct device *device, store_editor *edit, void *argument);
 
+/* For an entry that moves between two files, whose drivers may differ. False without memory. */
+bool store_keep_driver(json_t *entry, json_t *from, json_t *to);
+
 /* False, with a message, for an entry that this release cannot use. `entry` points at `problem`. */
 bool store_read_entry(struct entry *entry, char problem[CLGEMM_MAX_TEXT], json_t *json);
 
@@ -30,7 +33,8 @@ struct result {
 };
 
 /* The result replaces the entries that it beat, where they would hide it. One that another tuner
- * has stored meanwhile gives way only to a faster result of its family. */
+ * has stored meanwhile gives way only to a faster result of its family. Times from other
+ * drivers are not compared with it. */
 clgemm_status store_result(struct result result);
 
 #endif
