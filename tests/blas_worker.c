@@ -78,7 +78,7 @@ static void *interrupt_often(void *unused)
     return unused;
 }
 
-static volatile sig_atomic_t child_signals;
+static _Atomic int child_signals;
 
 static void count_child_signals(int number)
 {
@@ -191,6 +191,7 @@ START_TEST(a_compiler_that_crashes_costs_only_the_shape)
     setenv("CLGEMM_KERNEL", "direct rows=1 columns=2 group=16 split_k=1", 1);
     setenv("CLGEMM_TEST_FAULT", "build-crash", 1);
     setenv("LD_PRELOAD", layer_path(), 1); /* for the worker alone */
+    setenv("ASAN_OPTIONS", "verify_asan_link_order=0:detect_leaks=0:use_sigaltstack=0", 1);
     ck_assert(!multiply(SMALL) && !multiply(SMALL) && !multiply(SMALL + 1));
     ck_assert_int_eq(count_in_log("the driver crashed"), 2);
 }
