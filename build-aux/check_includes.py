@@ -20,6 +20,7 @@ MAY_INCLUDE = {
     "include": [],
     "cl": [],
     "blas": [],
+    "python": [],
     "examples": [TOOLING_HEADER],
     "tuner": [TOOLING_HEADER],
     "tools": [TOOLING_HEADER, "tuner"],

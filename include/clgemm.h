@@ -59,7 +59,8 @@ const char *clgemm_error_message(void);
 typedef struct clgemm_context clgemm_context;
 
 /* Finds a device on any platform. `selector` is an index as clgemm-info lists them, "cpu", "gpu" or
- * part of a name. NULL means $CLGEMM_DEVICE and, without that, the best GPU, else a CPU. */
+ * part of a name. NULL means $CLGEMM_DEVICE and, without that, a discrete GPU, else an integrated
+ * one, else a CPU. A device that cannot run the kernels is CLGEMM_UNSUPPORTED. */
 clgemm_status clgemm_device_find(cl_device_id *out, const char *selector);
 
 /* Makes a context for `device` within `context`, which is retained. A NULL `device` is chosen as
@@ -335,7 +336,7 @@ typedef enum clgemm_buffer {
 /* The bytes that a buffer must hold after its offset; 0 if the plan does not use it. */
 size_t clgemm_plan_bytes(const clgemm_plan *plan, clgemm_buffer buffer);
 
-/* A constant B, prepared once for a plan. */
+/* A constant B, with its scales and zero points, in the layout that the kernels read best. */
 typedef struct clgemm_weights clgemm_weights;
 
 /* The data of one launch. */
@@ -346,7 +347,7 @@ typedef struct clgemm_operands {
     cl_mem a, b;
     cl_mem c; /* NULL: the output itself, as in BLAS */
     cl_mem bias;
-    cl_mem out;       /* shares no element with any input but C */
+    cl_mem out;       /* shares no byte with another operand, but C may be exactly it */
     cl_mem workspace; /* NULL: the context's; else yours, untouched until the launch completes */
     size_t a_offset, b_offset, c_offset, bias_offset, out_offset;
     double alpha_imag, beta_imag; /* for complex types */
@@ -359,7 +360,7 @@ typedef struct clgemm_operands {
     double slope;                       /* default 0.01 */
     double low, high;                   /* default -infinity and infinity */
     double out_scale, out_zero;         /* default 1 and 0 */
-    const clgemm_weights *weights;      /* for constant_b */
+    const clgemm_weights *weights;      /* with constant_b, in place of b, scale_b and zero_b */
 } clgemm_operands;
 
 /* Sets the defaults: clgemm_operands_init(&operands, sizeof operands). */
@@ -375,6 +376,24 @@ void clgemm_operands_init(clgemm_operands *operands, size_t struct_size);
 clgemm_status clgemm_plan_enqueue(clgemm_plan *plan, cl_command_queue queue,
                                   const clgemm_operands *operands, cl_uint num_wait,
                                   const cl_event *wait, cl_event *event);
+
+/* ---- Prepared weights ------------------------------------------------------------------------ */
+
+/* Copies the operands' b, and scale_b and zero_b if the plan has them, for a plan with constant_b.
+ * It starts after the `wait` events and returns when the copy is made, so those buffers may then be
+ * changed or released, and the weights used on any queue.
+ *
+ * They serve every plan of the context that has constant_b and the same B: any m, any batch that
+ * shares them, any image size, type of A, output and epilogue. Any other plan refuses them. */
+clgemm_status clgemm_weights_prepare(clgemm_weights **out, clgemm_plan *plan,
+                                     cl_command_queue queue, const clgemm_operands *operands,
+                                     cl_uint num_wait, const cl_event *wait);
+
+/* The device's memory that they take: from 256 x 256 on, at most 1.1 times that of the elements. */
+size_t clgemm_weights_bytes(const clgemm_weights *weights);
+
+/* NULL is allowed. Work already enqueued stays valid. */
+void clgemm_weights_destroy(clgemm_weights *weights);
 
 /* ---- One call -------------------------------------------------------------------------------- */
 

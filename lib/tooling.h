@@ -14,11 +14,16 @@
 
 /* Plans with a given choice, and their programs. */
 #include "runtime/context.h"
+#include "runtime/overlap.h"
 #include "runtime/plan.h"
 #include "runtime/program.h"
+#include "solvers/product.h"
+#include "solvers/sm_90a.h"
+#include "solvers/weights.h"
 
 /* The files that the library keeps. */
 #include "base/binary_cache.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "tuning/digest.h"
 #include "tuning/record.h"

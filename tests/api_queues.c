@@ -130,6 +130,38 @@ START_TEST(more_launches_in_flight_than_the_pool_has_slots)
 }
 END_TEST
 
+/* Every slot of the pool is behind the gate, on one queue or on many. */
+START_TEST(a_launch_waits_for_no_other_launch)
+{
+    enum { PATIENCE_MILLISECONDS = 60000 };
+    clgemm_plan *plan = plan_with_parameters(PRODUCT, "split_k=2");
+    int count = queue_sets[_i].count;
+    cl_command_queue queues[MANY], own_queue = extra_queue(false);
+    struct exercise held = exercise_for(plan, (struct recipe){.alpha = 1});
+    struct exercise free_to_go = exercise_for(plan, (struct recipe){.alpha = 1, .seed = 1});
+    assert_ok(exercise_run(&held, plan, own_queue)); /* so that nothing is left to compile */
+    assert_ok(exercise_reset(&free_to_go, own_queue));
+    clReleaseCommandQueue(own_queue);
+    cl_event gate = closed_gate(), event;
+    for (int i = 0; i < MANY; i++) {
+        queues[i] = i < count ? extra_queue(queue_sets[_i].out_of_order) : queues[i - count];
+        assert_ok(clgemm_plan_enqueue(plan, queues[i], &held.operands, 1, &gate, NULL));
+    }
+    own_queue = extra_queue(false);
+    assert_ok(clgemm_plan_enqueue(plan, own_queue, &free_to_go.operands, 0, NULL, &event));
+    assert_cl(clFlush(own_queue));
+    for (int i = 0; i < PATIENCE_MILLISECONDS && state_of(event) != CL_COMPLETE; i++)
+        usleep(1000);
+    ck_assert_msg(!open_gate(gate, event), "it waited for a launch that was not on its list");
+    check_after(&free_to_go, event);
+    for (int i = 0; i < count; i++)
+        assert_cl(clFinish(queues[i]) | clReleaseCommandQueue(queues[i]));
+    clReleaseCommandQueue(own_queue);
+    exercise_free(&held);
+    clgemm_plan_destroy(plan);
+}
+END_TEST
+
 struct worker {
     clgemm_plan *plan; /* NULL: use the one-call function */
     cl_command_queue queue;
@@ -200,6 +232,7 @@ void add_queue_tests(TCase *tests)
     tcase_add_loop_test(tests, a_launch_waits_for_every_event_of_its_list, 0, 4);
     tcase_add_loop_test(tests, an_empty_launch_waits_too, 0, 2);
     tcase_add_test(tests, events_chain_launches_on_an_out_of_order_queue);
+    add_table_test(tests, a_launch_waits_for_no_other_launch, queue_sets);
     add_table_test(tests, more_launches_in_flight_than_the_pool_has_slots, queue_sets);
     tcase_add_test(tests, threads_share_a_context_a_plan_and_queues);
     tcase_add_test(tests, each_thread_has_its_own_message);

@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+enum { LEAST_PARAMETER_BYTES = 1024 }; /* that OpenCL guarantees a kernel */
+
 /* False if that is no valid problem. */
 static bool shrink_a_size(struct problem *problem, struct sampler *sampler)
 {
@@ -22,16 +24,17 @@ static bool shrink_a_size(struct problem *problem, struct sampler *sampler)
 static void check_launches(const struct query *query, const struct choice *choice)
 {
     struct schedule schedule;
-    bool is_sound = !clg_schedule(&schedule, query->device, &query->contraction, choice) &&
-                    schedule.microseconds > 0 && isfinite(schedule.microseconds);
+    assert_ok(clg_describe(&schedule, query, choice));
+    bool is_sound = schedule.microseconds > 0 && isfinite(schedule.microseconds);
     for (int i = 0; is_sound && i < schedule.count; i++) {
-        const struct launch *launch = &schedule.steps[i].launch;
-        struct variant variant;
-        clg_variant_of(&variant, &schedule.steps[i]);
+        const struct launch *launch = &schedule.launches[i];
         is_sound = launch->groups > 0 && launch->group_size > 0 &&
                    launch->group_size <= query->device->max_group_size &&
-                   strlen(variant.options) < sizeof variant.options - 1;
+                   strlen(launch->variant.options) < CLG_MAX_OPTIONS - 1 &&
+                   launch->argument_bytes + launch->binding_count * sizeof(cl_ulong) <=
+                       (query->device->compute_capability ? 4096 : LEAST_PARAMETER_BYTES);
     }
+    free(schedule.launches);
     if (!is_sound)
         ck_abort_msg("%s has a bad launch for %s", choice->family->name, query->problem);
 }
@@ -39,14 +42,14 @@ static void check_launches(const struct query *query, const struct choice *choic
 static void check_families(const struct device *device, const struct problem *problem)
 {
     char text[CLGEMM_MAX_TEXT];
-    struct query query = {.device = device, .problem = text};
+    struct query query = {.problem = text};
     struct choice choice;
     bool is_served = false;
     clg_problem_print(problem, text);
-    clg_query_ask(&query, problem);
+    clg_query_ask(&query, device, problem);
     for (const struct family *const *family = clg_families; *family; family++) {
         assert_ok(clg_choice_start(&query.filter, (*family)->name));
-        if (!clg_lookup(&choice, &(struct databases){0}, &query))
+        if (!clg_lookup(&choice, &query))
             continue;
         check_launches(&query, &choice);
         is_served = true;
@@ -72,7 +75,49 @@ START_TEST(every_problem_gets_sound_launches_on_every_device)
 }
 END_TEST
 
+/* NVIDIA's compiler adds local memory of its own, and only sm_90 is known to build more than the 48
+ * KiB that they all report. */
+static void assert_leaves_room(const struct query *query, const struct choice *choice)
+{
+    struct schedule schedule;
+    assert_ok(clg_describe(&schedule, query, choice));
+    for (int i = 0; i < schedule.count; i++)
+        ck_assert_int_le(schedule.launches[i].local_bytes, query->device->local_bytes - 1024);
+    ck_assert_int_gt(clg_main_launch(&schedule)->local_bytes, 0);
+    free(schedule.launches);
+}
+
+static const char *const tensor_core_problems[] = {
+    "matmul m=4096 n=4096 k=4096 type=f16",
+    "matmul m=512 n=768 k=3072 trans_b=1 type=bf16",
+    "matmul m=8 n=4096 k=4096 trans_b=1 type=f16",
+    "matmul m=2048 n=2048 k=2048 math=tf32",
+    "conv batch=32 input=56x56 in_channels=64 out_channels=64 filter=3x3 padding=1 type=f16",
+    "conv batch=32 input=224x224 in_channels=3 out_channels=64 filter=7x7 stride=2 type=f16"};
+
+START_TEST(an_untuned_card_keeps_its_tensor_cores_within_its_local_memory)
+{
+    const struct device device = posed_gpu(_i % 2 ? 80 : 86);
+    struct problem problem = problem_of(tensor_core_problems[_i / 2]);
+    struct query query = {.problem = ""};
+    struct choice choice;
+    clg_query_ask(&query, &device, &problem);
+    ck_assert_ptr_nonnull(clg_lookup(&choice, &query));
+    const struct family *prober =
+        choice.family->trusted_with ? choice.family->trusted_with : choice.family;
+    ck_assert_msg(prober->probe, "%s has no tensor cores", choice.family->name);
+    assert_leaves_room(&query, &choice);
+
+    assert_ok(clg_problem_parse(&problem, prober->probe, CLGEMM_BF16));
+    clg_query_ask(&query, &device, &problem);
+    choice = clg_choice_preset(prober, 0);
+    assert_leaves_room(&query, &choice);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, an_untuned_card_keeps_its_tensor_cores_within_its_local_memory, 0,
+                        2 * COUNT_OF(tensor_core_problems));
     tcase_add_test(tests, every_problem_gets_sound_launches_on_every_device);
 }

@@ -395,11 +395,11 @@ static struct choice chosen;
 static const char *look_up(const struct databases *databases, const char *text, const char *filter)
 {
     struct problem problem = problem_of(text);
-    struct query query = {.device = &acme, .problem = text};
-    clg_query_ask(&query, &problem);
+    struct query query = {.databases = databases, .problem = text};
+    clg_query_ask(&query, &acme, &problem);
     if (filter)
         assert_ok(clg_choice_parse(&query.filter, filter));
-    return clg_lookup(&chosen, databases, &query);
+    return clg_lookup(&chosen, &query);
 }
 
 static struct database database_of(const char *problem, const char *kernel)

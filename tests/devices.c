@@ -33,8 +33,8 @@ START_TEST(a_gpu_with_tight_limits_gets_a_kernel_within_them)
     clgemm_plan *plan;
     assert_ok(clgemm_plan_text(&plan, session.context, PRODUCT));
     ck_assert_str_ne(clgemm_plan_source(plan), "user");
-    for (int i = 0; i < plan->schedule.count; i++)
-        ck_assert_int_le(plan->schedule.steps[i].launch.group_size, limits[_i].group_size);
+    for (int i = 0; i < plan->sequence.schedule.count; i++)
+        ck_assert_int_le(plan->sequence.schedule.launches[i].group_size, limits[_i].group_size);
     assert_exact(&session, plan);
 }
 END_TEST
@@ -50,6 +50,17 @@ START_TEST(a_driver_that_cuts_loops_short_gets_short_ones_or_none)
     assert_ok(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=70000"));
     ck_assert_str_eq(plan->choice.family->name, "direct");
     ck_assert_int_gt(plan->choice.values[SPLIT_K], 1);
+    assert_exact(&session, plan);
+}
+END_TEST
+
+START_TEST(a_device_without_fma_gets_none)
+{
+    struct session session = session_open();
+    session.context->device.has_fma = false;
+    clgemm_plan *plan;
+    assert_ok(clgemm_plan_text(&plan, session.context, PRODUCT " bias=column"));
+    assert_contains(plan->sequence.schedule.launches->variant.options, "-DHAS_FMA=0");
     assert_exact(&session, plan);
 }
 END_TEST
@@ -79,7 +90,7 @@ static bool find_two_devices(cl_device_id ids[2])
     assert_cl(clGetDeviceInfo(*ids, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL));
     assert_cl(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, ids, &count));
     if (count < 2)
-        say("Skipped: a test needs two devices on one platform.");
+        skip_test("a test needs two devices on one platform.");
     return count >= 2;
 }
 
@@ -119,7 +130,7 @@ START_TEST(a_part_of_a_device_is_a_device)
     struct session session;
     assert_ok(clgemm_device_find(&whole, NULL));
     if (clCreateSubDevices(whole, one_unit, 1, &part, NULL) != CL_SUCCESS) {
-        say("Skipped: a test needs a device that can be divided.");
+        skip_test("a test needs a device that can be divided.");
         return;
     }
     cl_context context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
@@ -200,7 +211,7 @@ START_TEST(no_index_wraps_around)
                  LINES, LINES, SIDE, BATCH, ld, ld, ld, stride, stride, stride);
         int64_t bytes = 2 * (spread->offset + (LINES - 1) * ld + (BATCH - 1) * stride + ROOM);
         if (bytes > session.context->device.max_buffer_bytes) {
-            say("Skipped: a test needs a buffer of %lld GiB.", (long long)(bytes >> 30) + 1);
+            skip_part("a test needs a buffer of %lld GiB.", (long long)(bytes >> 30) + 1);
             continue;
         }
         clgemm_plan *plan = session_plan(&session, clg_families[_i]->name, text);
@@ -220,6 +231,7 @@ void add_tests(TCase *tests)
 {
     add_table_test(tests, a_gpu_with_tight_limits_gets_a_kernel_within_them, limits);
     tcase_add_test(tests, a_driver_that_cuts_loops_short_gets_short_ones_or_none);
+    tcase_add_test(tests, a_device_without_fma_gets_none);
     tcase_add_test(tests, a_damaged_database_costs_no_result);
     tcase_add_test(tests, two_devices_share_an_opencl_context_and_are_not_confused);
     tcase_add_test(tests, a_part_of_a_device_is_a_device);

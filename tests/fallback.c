@@ -13,11 +13,12 @@
 enum fault { NONE, SOURCE_REFUSED, NOT_PTX, PTX_REFUSED, WRONG_PRODUCT, LAUNCH_FAILS };
 
 static enum fault hopper_fault, mma_fault;
-static int stand_ins_made;
+static int stand_ins_made, contexts_made;
 
 /* The latest program from source. The library builds one at a time here. */
 static struct {
-    const char *sources[CLG_SHARED_SOURCES + 1];
+    const char *sources[CLG_MAX_SOURCES];
+    cl_uint source_count;
     char options[CLG_MAX_MESSAGE];
     enum fault fault;
     bool poses_as_ptx, is_uncovered;
@@ -42,30 +43,43 @@ static const char uncovered_ptx[] = "// posing\n.target sm_90a\n   wgmma   \n";
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *errcode_ret)
 {
-    bool hopper = strstr(strings[count - 2], "\"hopper.cl\"");
-    bool mma = strstr(strings[count - 2], "\"mma.cl\"");
+    bool hopper = strstr(strings[count - 2], "\"hopper/hopper.cl\"");
+    bool mma = strstr(strings[count - 2], "\"mma/mma.cl\"");
     latest.fault = hopper ? hopper_fault : mma ? mma_fault : NONE;
     latest.poses_as_ptx = hopper;
     latest.is_uncovered = false;
     if (hopper || mma) {
         stand_ins_made++;
-        memcpy(latest.sources, strings, CLG_SHARED_SOURCES * sizeof *strings);
-        latest.sources[CLG_SHARED_SOURCES] = latest.fault == SOURCE_REFUSED
-                                                 ? "#error the compiler is sulking\n"
-                                             : latest.fault == WRONG_PRODUCT ? STAND_IN("i == 4321")
-                                                                             : STAND_IN("0");
+        cl_uint kept = 0;
+        for (; !strstr(strings[kept], "\"common/operand.cl\""); kept++)
+            latest.sources[kept] = strings[kept];
+        latest.sources[kept] = latest.fault == SOURCE_REFUSED  ? "#error the compiler is sulking\n"
+                               : latest.fault == WRONG_PRODUCT ? STAND_IN("i == 4321")
+                                                               : STAND_IN("0");
         strings = latest.sources;
-        count = COUNT_OF(latest.sources);
+        count = latest.source_count = kept + 1;
     }
     return DRIVER(clCreateProgramWithSource)(context, count, strings, lengths, errcode_ret);
+}
+
+cl_context clCreateContext(const cl_context_properties *properties, cl_uint num_devices,
+                           const cl_device_id *devices,
+                           void(CL_CALLBACK *pfn_notify)(const char *, const void *, size_t,
+                                                         void *),
+                           void *user_data, cl_int *errcode_ret)
+{
+    contexts_made++;
+    return DRIVER(clCreateContext)(properties, num_devices, devices, pfn_notify, user_data,
+                                   errcode_ret);
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
                       const char *options, void(CL_CALLBACK *pfn_notify)(cl_program, void *),
                       void *user_data)
 {
+    ck_assert_msg(!options || *options, "some drivers refuse a binary with empty options");
     if (!latest.is_uncovered)
-        snprintf(latest.options, sizeof latest.options, "%s", options);
+        snprintf(latest.options, sizeof latest.options, "%s", options ? options : "");
     return DRIVER(clBuildProgram)(program, num_devices, device_list, latest.options, pfn_notify,
                                   user_data);
 }
@@ -98,8 +112,8 @@ cl_program clCreateProgramWithBinary(cl_context context, cl_uint num_devices,
         *errcode_ret = CL_INVALID_BINARY;
         return NULL;
     }
-    return DRIVER(clCreateProgramWithSource)(context, COUNT_OF(latest.sources), latest.sources,
-                                             NULL, errcode_ret);
+    return DRIVER(clCreateProgramWithSource)(context, latest.source_count, latest.sources, NULL,
+                                             errcode_ret);
 }
 
 cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
@@ -188,6 +202,20 @@ START_TEST(a_forced_family_falls_back_too)
 }
 END_TEST
 
+/* A card in exclusive-process mode allows no second one. */
+START_TEST(a_probe_runs_in_the_callers_opencl_context)
+{
+    hopper_fault = NONE;
+    clgemm_context *context = posing_context();
+    int made = contexts_made, stand_ins = stand_ins_made;
+    context->device.compiler_hash ^= 0xC0; /* so that no success is remembered */
+    ck_assert(clg_family_trusted(context, family_named("hopper")));
+    ck_assert_int_gt(stand_ins_made, stand_ins);
+    ck_assert_int_eq(contexts_made, made);
+    clgemm_context_destroy(context);
+}
+END_TEST
+
 START_TEST(patch_is_given_up_with_mma)
 {
     struct choice patch;
@@ -230,6 +258,7 @@ void add_tests(TCase *tests)
     run_in_one_process();
     add_table_test(tests, the_next_family_serves_and_the_log_says_why, drivers);
     tcase_add_test(tests, a_forced_family_falls_back_too);
+    tcase_add_test(tests, a_probe_runs_in_the_callers_opencl_context);
     tcase_add_test(tests, patch_is_given_up_with_mma);
     tcase_add_test(tests, only_success_is_remembered_and_only_for_its_driver);
 }

@@ -88,7 +88,7 @@ START_TEST(groups_need_no_aligned_rows)
 }
 END_TEST
 
-START_TEST(repacking_turns_such_groups_for_tensor_cores)
+START_TEST(repacking_transposes_such_groups_for_tensor_cores)
 {
     const struct problem problem = problem_of(GROUPS_ACROSS);
     const struct family packing = packing_family();
@@ -98,7 +98,7 @@ START_TEST(repacking_turns_such_groups_for_tensor_cores)
     choice.family = &packing;
     choice.values[PACK_A] = 1;
     assert_ok(clg_plan_with(&plan, shared_session()->context, &problem, &choice));
-    ck_assert(clg_main_step(&plan->schedule)->contraction.a.k_major);
+    assert_contains(plan->sequence.schedule.launches[1].variant.options, "-DA_K_MAJOR=1");
     check_plan(plan, (struct recipe){.alpha = 1});
 }
 END_TEST
@@ -164,7 +164,7 @@ void add_tests(TCase *tests)
     add_family_test(tests, a_long_sum_of_ones_is_its_length);
     add_family_test(tests, no_parameter_of_a_convolution_is_ignored);
     add_family_test(tests, groups_need_no_aligned_rows);
-    tcase_add_test(tests, repacking_turns_such_groups_for_tensor_cores);
+    tcase_add_test(tests, repacking_transposes_such_groups_for_tensor_cores);
     add_family_test(tests, groups_of_any_size_keep_their_rows);
     tcase_add_loop_test(tests, the_sides_of_a_tile_are_not_swapped, 0, 4);
     tcase_add_test(tests, late_workers_lose_no_piece_and_repeat_none);

@@ -47,9 +47,10 @@ START_TEST(a_compiler_that_ignores_line_directives_is_understood)
 {
     const char *log = "<kernel>:1570:5: error: use of undeclared identifier\nx * scale); }\n    ^";
     struct expression expression = {.name = "expression", .text = "x * scale"};
-    ck_assert_pstr_eq(clg_complaint_about(expression, log), strstr(log, "5: error"));
+    ck_assert_pstr_eq(clg_complaint_about(expression.name, expression.text, log),
+                      strstr(log, "5: error"));
     expression.text = "scale";
-    ck_assert_ptr_null(clg_complaint_about(expression, log));
+    ck_assert_ptr_null(clg_complaint_about(expression.name, expression.text, log));
 }
 END_TEST
 

@@ -184,20 +184,20 @@ END_TEST
 
 /* `direct` knows nothing of split or widened inputs, and without packing it has been tested
  * already. */
-static const char *configure_packed(struct launch *launch, const struct device *device,
+static const char *configure_packed(struct kernel *kernel, const struct device *device,
                                     const struct contraction *contraction, const int *values)
 {
     if (contraction->planes > 1 || contraction->whole_numbers ||
         !(values[PACK_A] || values[PACK_B]))
         return "not this test's subject";
-    return packing_family().configure(launch, device, contraction, values);
+    return family_named("direct")->main_loop->configure(kernel, device, contraction, values);
 }
 
 START_TEST(packing_matches_reference)
 {
     struct family family = packing_family();
-    family.configure = configure_packed;
-    survey_family(&family, &clg_direct_family);
+    family.main_loop = &(const struct main_loop){.configure = configure_packed};
+    survey_family(&family, family_named("direct"));
 }
 END_TEST
 

@@ -1,6 +1,6 @@
 /* An output that shares a byte with an input is refused, and one that only interleaves is not. */
-#include "runtime/overlap.h"
 #include "support/suite.h"
+#include "tooling.h"
 
 #include <inttypes.h>
 

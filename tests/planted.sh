@@ -14,6 +14,6 @@ while read -r bug; do
 done <<'END'
 k < tile.end_step; k++=>k < tile.end_step - (k > 16); k++
 if (row < call->sizes->m && column=>if (row < call->sizes->m - (row > 2) && column
-return SCALAR(call->sizes->beta[0]) != 0 ||=>return true ||
+return SCALAR(call->sizes->scalars.beta[0]) != 0 ||=>return true ||
 int count = call->sizes->n - column;=>int count = call->sizes->n - column - 1;
 END

@@ -12,8 +12,13 @@ enum { CALLS = 300, MANY_CALLS = 100000 };
 
 static const struct {
     int count;
-    bool out_of_order;
-} queue_sets[] = {{1, false}, {1, true}, {CLG_POOL_SLOTS + 3, false}};
+    bool out_of_order, chained; /* each launch waits for the one before */
+    int allocations;            /* at most */
+} queue_sets[] = {{1, false, false, 0},
+                  {1, true, true, 0},
+                  {12, false, false, 11},
+                  {1, true, false, CALLS},
+                  {CLG_POOL_SLOTS + 3, false, false, CALLS}};
 
 START_TEST(launches_that_nobody_waits_for_hold_bounded_memory_and_leak_nothing)
 {
@@ -26,17 +31,22 @@ START_TEST(launches_that_nobody_waits_for_hold_bounded_memory_and_leak_nothing)
     for (int i = 0; i < count; i++)
         queues[i] = session_queue(&session, queue_sets[_i].out_of_order);
 
-    int64_t allocations = spy.allocations;
+    int64_t allocations = spy.allocations, buffers = spy.buffers;
+    cl_event previous = NULL;
     for (int i = 0; i < CALLS; i++) {
-        cl_event event;
-        assert_ok(clgemm_plan_enqueue(plan, queues[i % count], &exercise.operands, 0, NULL,
-                                      i % 2 ? &event : NULL));
-        if (i % 2)
-            clReleaseEvent(event);
+        cl_event event = NULL;
+        bool chained = queue_sets[_i].chained;
+        assert_ok(clgemm_plan_enqueue(plan, queues[i % count], &exercise.operands, chained && i,
+                                      &previous, chained || i % 2 ? &event : NULL));
+        if (previous)
+            clReleaseEvent(previous);
+        previous = event;
     }
+    clReleaseEvent(previous);
     allocations = spy.allocations - allocations;
     ck_assert_int_eq(spy.launches, 2 * (int64_t)CALLS);
-    ck_assert_int_lt(allocations, _i ? CLG_POOL_SLOTS : 1);
+    ck_assert_int_le(allocations, queue_sets[_i].allocations);
+    ck_assert_int_lt(spy.buffers - buffers, CLG_POOL_SLOTS);
     ck_assert_int_le(spy.events, CLG_POOL_SLOTS);
 
     for (int i = 0; i < count; i++)

@@ -1,7 +1,7 @@
 /* Bringing a driver into the process: from many threads at once, and with the program's signals
  * left to the program. Each test has a process of its own, in which no driver has started. */
-#include "base/signals.h"
 #include "support/suite.h"
+#include "tooling.h"
 
 #include <dlfcn.h>
 #include <pthread.h>

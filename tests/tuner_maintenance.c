@@ -25,7 +25,7 @@ static void write_sample(const char *path, struct sample sample)
              sample.vendor ? sample.vendor : "Acme Inc.", sample.name ? sample.name : "Acme",
              sample.architecture ? sample.architecture : "acme9",
              sample.driver ? sample.driver : "1.0", sample.m ? sample.m : 9,
-             clg_direct_family.revision, sample.rows ? sample.rows : 1,
+             family_named("direct")->revision, sample.rows ? sample.rows : 1,
              sample.microseconds ? sample.microseconds : 5);
     write_text(path, text);
 }

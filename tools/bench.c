@@ -40,7 +40,7 @@ static clgemm_status measure(struct measurement *result, struct trial *trial, cl
 
 static void print_result(const clgemm_plan *plan, const struct measurement *result, bool json)
 {
-    double gflops = clg_flop_count(&plan->contraction) / result->microseconds / 1e3;
+    double gflops = clg_flop_count(&plan->task.contraction) / result->microseconds / 1e3;
     if (json) {
         json_t *line = json_pack(
             "{s:s, s:s, s:s, s:f, s:f, s:b, s:s, s:s}", "problem", plan->problem_text, "kernel",

@@ -126,8 +126,8 @@ static bool explain(clgemm_context *context, const struct job *job)
     if (planned)
         printf(
             "   kernel    %s\n   source    %s: %s\n   launches  %d, with %zu bytes of workspace\n",
-            plan->kernel_text, plan->source, meaning_of(plan->source), plan->schedule.count,
-            plan->bytes[CLGEMM_BUFFER_WORKSPACE]);
+            plan->kernel_text, plan->source, meaning_of(plan->source),
+            plan->sequence.schedule.count, plan->bytes[CLGEMM_BUFFER_WORKSPACE]);
     else
         complain("%s", clgemm_error_message());
     clgemm_plan_destroy(planned ? plan : NULL);

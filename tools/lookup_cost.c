@@ -28,7 +28,8 @@ static double look_up(struct choice *choice, const clgemm_context *context,
     succeed_or_exit(clg_problem_parse(&problem, text, CLGEMM_F32));
     double start = seconds_now();
     clg_query_init(&query, context, &problem, text);
-    clg_lookup(choice, databases, &query);
+    query.databases = databases;
+    clg_lookup(choice, &query);
     return (seconds_now() - start) * 1e6;
 }
 

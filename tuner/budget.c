@@ -24,7 +24,7 @@ static void mark_tuned(struct budget *budget, const struct workload *workload,
         const struct job *job = workload_find(workload, entry->problem);
         if (!job || (job - workload->jobs) % settings->shards != settings->shard)
             continue;
-        struct task *task = &budget->tasks[(job - workload->jobs) / settings->shards];
+        struct assignment *task = &budget->tasks[(job - workload->jobs) / settings->shards];
         if (!task->is_tuned && !is_of_other_driver(entry, &tuner->runner.device) &&
             entry->seconds >= AS_GOOD_A_SEARCH * budget->share &&
             is_allowed(&entry->choice, &tuner->runner.forced)) {
@@ -36,7 +36,7 @@ static void mark_tuned(struct budget *budget, const struct workload *workload,
 
 static int costliest_first(const void *left, const void *right)
 {
-    const struct task *a = left, *b = right;
+    const struct assignment *a = left, *b = right;
     return a->cost != b->cost ? (a->cost < b->cost) - (a->cost > b->cost)
                               : (a->job > b->job) - (a->job < b->job);
 }
@@ -49,8 +49,8 @@ clgemm_status budget_divide(struct budget *budget, const struct workload *worklo
         return clg_out_of_memory();
     for (size_t i = (size_t)settings->shard; i < workload->count; i += (size_t)settings->shards) {
         const struct work work = work_of(&workload->jobs[i].problem);
-        budget->tasks[budget->count++] =
-            (struct task){&workload->jobs[i], fmax(work.flop, FLOP_PER_BYTE * work.bytes), false};
+        budget->tasks[budget->count++] = (struct assignment){
+            &workload->jobs[i], fmax(work.flop, FLOP_PER_BYTE * work.bytes), false};
     }
     double seconds = settings->seconds;
     if (!seconds && settings->is_default_workload)

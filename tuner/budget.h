@@ -5,14 +5,14 @@
 #include "search.h"
 #include "tune.h"
 
-struct task {
+struct assignment {
     struct job *job;
     double cost;
     bool is_tuned; /* it has had as long a search as it would get now */
 };
 
 struct budget {
-    struct task *tasks; /* of this shard; the caller frees them */
+    struct assignment *tasks; /* of this shard; the caller frees them */
     size_t count, untuned;
     double share; /* the seconds for each */
     double end;   /* by seconds_now() */

@@ -11,12 +11,20 @@ enum { DEVICE_BYTES_PER_BUILDER = 512 << 20, CORES_FOR_TIMING = 2, MICROSECONDS_
 #define FIRST_GUESS_SECONDS 1.0
 #define CACHE_HIT_SECONDS 0.5
 
-uint64_t variant_name(const struct step *step)
+static uint64_t name_of(const struct variant *variant)
 {
-    struct variant variant;
-    clg_variant_of(&variant, step);
-    uint64_t name = hash_bytes(HASH_START, variant.options, strlen(variant.options));
-    return hash_bytes(name, variant.sources, variant.source_count * sizeof(char *)) | 1;
+    uint64_t name = hash_bytes(HASH_START, variant->options, strlen(variant->options));
+    return hash_bytes(name, variant->sources, variant->source_count * sizeof(char *)) | 1;
+}
+
+uint64_t main_variant_name(const struct query *query, const struct choice *choice)
+{
+    struct schedule schedule;
+    if (clg_describe(&schedule, query, choice))
+        return 0;
+    uint64_t name = schedule.count ? name_of(&clg_main_launch(&schedule)->variant) : 0;
+    free(schedule.launches);
+    return name;
 }
 
 void builders_start(struct builders *builders, const struct device *device, double timeout)
@@ -63,26 +71,36 @@ static struct variant_state *state_of(struct builders *builders, uint64_t name)
     return &builders->variants[place];
 }
 
-enum readiness builders_readiness(struct builders *builders, const struct schedule *schedule)
+enum readiness builders_readiness(struct builders *builders, const struct query *query,
+                                  const struct choice *choice)
 {
+    struct schedule schedule;
+    if (clg_describe(&schedule, query, choice))
+        return FAILED;
     enum readiness least = READY;
-    for (int i = 0; i < schedule->count; i++) {
-        const struct variant_state *state = state_of(builders, variant_name(&schedule->steps[i]));
+    for (int i = 0; i < schedule.count; i++) {
+        const struct variant_state *state =
+            state_of(builders, name_of(&schedule.launches[i].variant));
         enum readiness readiness = state->name ? state->readiness : NOT_ORDERED;
         if (readiness == FAILED)
             clg_set_message("%s", state->failure ? state->failure : "it did not build");
         least = readiness < least ? readiness : least;
     }
+    free(schedule.launches);
     return least;
 }
 
-void builders_order(struct builders *builders, const struct schedule *schedule)
+void builders_order(struct builders *builders, const struct query *query,
+                    const struct choice *choice)
 {
+    struct schedule schedule;
+    if (clg_describe(&schedule, query, choice))
+        return;
     if (builders->variant_count > MOST_VARIANTS / 2)
         builders_stop(builders);
     struct builder *builder = builders->all, *end = builder + builders->count;
-    for (int i = 0; i < schedule->count; i++) {
-        uint64_t name = variant_name(&schedule->steps[i]);
+    for (int i = 0; i < schedule.count; i++) {
+        uint64_t name = name_of(&schedule.launches[i].variant);
         struct variant_state *state = state_of(builders, name);
         while (builder < end && builder->task)
             builder++;
@@ -91,14 +109,14 @@ void builders_order(struct builders *builders, const struct schedule *schedule)
         bool connects = !builder->process.id && !builders->device->is_cpu;
         if (connects)
             process_send(&builder->process, &(struct request){.kind = DESCRIBE});
-        struct request request = {.kind = COMPILE};
-        compilation_of(&request.compilation, &schedule->steps[i]);
+        struct request request = {.kind = COMPILE, .launch = schedule.launches[i]};
         process_send(&builder->process, &request);
         process_pause(&builder->process, builders->device->is_cpu);
         *state = (struct variant_state){name, ON_ITS_WAY, NULL};
         *builder = (struct builder){builder->process, state, 0, connects};
         builders->variant_count++;
     }
+    free(schedule.launches);
 }
 
 void builders_pause(const struct builders *builders, bool paused)

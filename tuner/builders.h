@@ -30,18 +30,21 @@ struct builders {
 };
 
 /* Tells variants apart within one process. */
-uint64_t variant_name(const struct step *step);
+/* Of the choice's longest launch; 0 if it has none. */
+uint64_t main_variant_name(const struct query *query, const struct choice *choice);
 
 void builders_start(struct builders *builders, const struct device *device, double timeout);
 void builders_stop(struct builders *builders);
 
 int builders_idle(const struct builders *builders);
 
-/* That of the schedule's least ready kernel. FAILED comes with a message. */
-enum readiness builders_readiness(struct builders *builders, const struct schedule *schedule);
+/* That of the choice's least ready kernel. FAILED comes with a message. */
+enum readiness builders_readiness(struct builders *builders, const struct query *query,
+                                  const struct choice *choice);
 
 /* Gives idle builders the kernels that nobody has been asked for. */
-void builders_order(struct builders *builders, const struct schedule *schedule);
+void builders_order(struct builders *builders, const struct query *query,
+                    const struct choice *choice);
 
 /* For timings that they would disturb. On a CPU device that is all of them, so there they run only
  * within builders_work(). */

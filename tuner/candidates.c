@@ -27,8 +27,7 @@ struct candidate *candidates_add(struct candidates *candidates, const struct cho
             return &candidates->all[i];
     const struct query *query = &candidates->query;
     struct schedule schedule;
-    if (candidates->count == MOST_CANDIDATES ||
-        clg_schedule(&schedule, query->device, &query->contraction, choice))
+    if (candidates->count == MOST_CANDIDATES || clg_estimate(&schedule, query, choice))
         return NULL;
     struct candidate *added = &candidates->all[candidates->count++];
     *added = (struct candidate){.choice = *choice,
@@ -48,10 +47,8 @@ void candidates_seed(struct candidates *candidates, struct choice choice, double
 
 static bool is_compiled(const struct candidates *candidates, const struct candidate *candidate)
 {
-    const struct query *query = &candidates->query;
-    struct schedule schedule;
-    clg_schedule(&schedule, query->device, &query->contraction, &candidate->choice);
-    return builders_readiness(candidates->builders, &schedule) == READY;
+    return builders_readiness(candidates->builders, &candidates->query, &candidate->choice) ==
+           READY;
 }
 
 struct candidate *candidates_next_seed(struct candidates *candidates, bool compiled)

@@ -78,7 +78,7 @@ static void check_one(struct check *check, const struct job *job, const struct c
 /* With what a program gets now, and with each other family that it might get. */
 static void check_problem(struct check *check, struct job *job)
 {
-    struct query query = {.device = &check->runner.device, .problem = job->text};
+    struct query query = {.databases = &check->databases, .problem = job->text};
     struct choice usual, other, fitted;
     if (!is_verifiable(&job->problem)) {
         printf(
@@ -87,11 +87,11 @@ static void check_problem(struct check *check, struct job *job)
         clg_drop_expressions(&job->problem);
         clg_problem_print(&job->problem, job->text);
     }
-    clg_query_ask(&query, &job->problem);
+    clg_query_ask(&query, &check->runner.device, &job->problem);
     query.filter = check->runner.forced;
-    if (is_empty(&query.contraction) || !clg_lookup(&usual, &check->databases, &query)) {
+    if (is_empty(&query.task.contraction) || !clg_lookup(&usual, &query)) {
         printf("%-17s %s\n        %s\n", "not run", job->text,
-               is_empty(&query.contraction) ? "the output is empty" : clgemm_error_message());
+               is_empty(&query.task.contraction) ? "the output is empty" : clgemm_error_message());
         return;
     }
     check_one(check, job, &usual);
@@ -99,8 +99,8 @@ static void check_problem(struct check *check, struct job *job)
     double limit = OUT_OF_REACH * clg_fit(&fitted, &query);
     for (const struct family *const *family = clg_families; *family; family++)
         if (*family != usual.family && !check->runner.forced.family &&
-            !clg_choice_start(&query.filter, (*family)->name) &&
-            clg_lookup(&other, &check->databases, &query) && clg_fit(&other, &query) < limit)
+            !clg_choice_start(&query.filter, (*family)->name) && clg_lookup(&other, &query) &&
+            clg_fit(&other, &query) < limit)
             check_one(check, job, &other);
 }
 

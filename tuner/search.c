@@ -33,23 +33,14 @@ struct search {
     char text[CLGEMM_MAX_TEXT];
 };
 
-static struct schedule schedule_of(const struct search *search, const struct candidate *candidate)
-{
-    const struct query *query = &search->candidates.query;
-    struct schedule schedule;
-    clg_schedule(&schedule, query->device, &query->contraction, &candidate->choice);
-    return schedule;
-}
-
 void tuner_note_winner(struct tuner *tuner, const struct problem *problem,
                        const struct choice *choice)
 {
-    struct contraction contraction;
-    struct schedule schedule;
-    clg_lower(&contraction, problem);
-    if (clg_schedule(&schedule, &tuner->runner.device, &contraction, choice) || !schedule.count)
+    struct query query = {.databases = &tuner->databases};
+    clg_query_ask(&query, &tuner->runner.device, problem);
+    const struct winner winner = {*choice, main_variant_name(&query, choice)};
+    if (!winner.variant)
         return;
-    const struct winner winner = {*choice, variant_name(clg_main_step(&schedule))};
     int place = 0;
     while (place < tuner->winner_count && tuner->winners[place].variant != winner.variant)
         place++;
@@ -136,9 +127,9 @@ static int advance(struct search *search)
          each++) {
         if (each->stage != PROPOSED)
             continue;
-        const struct schedule schedule = schedule_of(search, each);
-        builders_order(builders, &schedule);
-        enum readiness readiness = builders_readiness(builders, &schedule);
+        builders_order(builders, &search->candidates.query, &each->choice);
+        enum readiness readiness =
+            builders_readiness(builders, &search->candidates.query, &each->choice);
         if ((readiness != READY && readiness != FAILED) ||
             (each != search->baseline && seconds_now() > end_of_exploring(search))) {
             waiting++;
@@ -229,8 +220,7 @@ static void add_seeds(struct search *search)
  * is worth a little time. */
 static double score_of(const struct search *search, const struct candidate *candidate)
 {
-    const struct schedule schedule = schedule_of(search, candidate);
-    uint64_t variant = variant_name(clg_main_step(&schedule));
+    uint64_t variant = main_variant_name(&search->candidates.query, &candidate->choice);
     bool is_in_use = false;
     for (int i = 0; i < search->tuner->winner_count; i++)
         is_in_use |= search->tuner->winners[i].variant == variant;
@@ -362,9 +352,9 @@ static clgemm_status search_new(struct search **out, struct tuner *tuner,
     candidates->builders = &tuner->builders;
     candidates->random = tuner->seed ^ clg_text_hash(search->text);
     candidates->query = (struct query){
-        .device = &tuner->runner.device, .problem = search->text, .filter = tuner->runner.forced};
-    clg_query_ask(&candidates->query, problem);
-    if (!clg_lookup(&present, &tuner->databases, &candidates->query))
+        .databases = &tuner->databases, .problem = search->text, .filter = tuner->runner.forced};
+    clg_query_ask(&candidates->query, &tuner->runner.device, problem);
+    if (!clg_lookup(&present, &candidates->query))
         return CLGEMM_UNSUPPORTED;
     search->baseline = candidates_add(candidates, &present);
     search->baseline->stage = PROPOSED;
@@ -383,10 +373,8 @@ static void compile_ahead(struct tuner *tuner, const struct problem *problem)
     const struct candidate *next = search_new(&search, tuner, problem) ? NULL : search->baseline;
     builders_work(&tuner->builders, 0);
     for (; next && builders_idle(&tuner->builders);
-         next = candidates_next_seed(&search->candidates, false)) {
-        const struct schedule schedule = schedule_of(search, next);
-        builders_order(&tuner->builders, &schedule);
-    }
+         next = candidates_next_seed(&search->candidates, false))
+        builders_order(&tuner->builders, &search->candidates.query, &next->choice);
     free(search);
 }
 

@@ -24,11 +24,10 @@ struct run {
 
 static bool suits(const struct tuner *tuner, const struct job *job)
 {
-    struct query query = {.device = &tuner->runner.device, .problem = job->text};
+    struct query query = {.problem = job->text};
     struct choice choice;
-    clg_query_ask(&query, &job->problem);
-    return clg_lookup(&choice, &(struct databases){0}, &query) &&
-           clg_fit(&choice, &query) < LONGEST_BY_DEFAULT;
+    clg_query_ask(&query, &tuner->runner.device, &job->problem);
+    return clg_lookup(&choice, &query) && clg_fit(&choice, &query) < LONGEST_BY_DEFAULT;
 }
 
 static clgemm_status select_jobs(struct run *run, const struct workload *given)
@@ -84,10 +83,10 @@ static clgemm_status save(struct run *run, size_t number, struct job *job,
 }
 
 /* Fails only if nothing can be saved. */
-static clgemm_status tune(struct run *run, const struct task *task, size_t left)
+static clgemm_status tune(struct run *run, const struct assignment *task, size_t left)
 {
     const struct budget *budget = &run->budget;
-    const struct task *next = task + 1;
+    const struct assignment *next = task + 1;
     while (left > 1 && next->is_tuned)
         next++;
     size_t number = (size_t)(task - budget->tasks) + 1;

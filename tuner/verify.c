@@ -33,10 +33,9 @@ static bool is_kernels_fault(const struct runner *runner, clgemm_status status)
  * that does not build. */
 static enum verdict judge(struct runner *runner, const struct problem *problem, struct entry *entry)
 {
-    struct query query = {
-        .device = &runner->device, .problem = entry->problem, .filter = entry->choice};
+    struct query query = {.problem = entry->problem, .filter = entry->choice};
     struct choice fitted = entry->choice;
-    clg_query_ask(&query, problem);
+    clg_query_ask(&query, &runner->device, problem);
     if (isinf(clg_fit(&fitted, &query))) {
         clg_set_message("the device cannot run it: %s",
                         clg_refusal_of(entry->choice.family, &query));

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum { KEPT_PLANS = 8, ARGUMENTS_INDEX = 6 };
+enum { KEPT_PLANS = 8 };
 
 struct worker {
     struct command command;
@@ -16,40 +16,30 @@ struct worker {
     clgemm_plan *plans[KEPT_PLANS]; /* latest first */
 };
 
-void compilation_of(struct compilation *compilation, const struct step *step)
-{
-    clg_variant_of(&compilation->variant, step);
-    compilation->groups = (size_t)step->launch.groups;
-    compilation->group_size = (size_t)step->launch.group_size;
-    compilation->argument_bytes = argument_bytes(step);
-}
-
 /* With sizes of zero, a portable kernel touches nothing. */
 static clgemm_status launch_idle(cl_kernel kernel, cl_command_queue queue,
-                                 const struct compilation *compilation)
+                                 const struct launch *launch)
 {
-    static const struct arguments zeros;
-    cl_uint count;
-    CLG_TRY(CLG_CALL(clGetKernelInfo, kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));
-    for (cl_uint i = 0; i < count; i++)
-        CLG_TRY(i == ARGUMENTS_INDEX
-                    ? CLG_CALL(clSetKernelArg, kernel, i, compilation->argument_bytes, &zeros)
-                    : CLG_CALL(clSetKernelArg, kernel, i, sizeof(cl_mem), NULL));
-    size_t items = compilation->groups * compilation->group_size;
-    CLG_TRY(CLG_CALL(clEnqueueNDRangeKernel, queue, kernel, 1, NULL, &items,
-                     &compilation->group_size, 0, NULL, NULL));
+    static const unsigned char zeros[CLG_MAX_ARGUMENT_BYTES];
+    cl_uint buffers = (cl_uint)launch->binding_count;
+    for (cl_uint i = 0; i < buffers; i++)
+        CLG_TRY(CLG_CALL(clSetKernelArg, kernel, i, sizeof(cl_mem), NULL));
+    CLG_TRY(CLG_CALL(clSetKernelArg, kernel, buffers, launch->argument_bytes, zeros));
+    size_t local = (size_t)launch->group_size, global = local * (size_t)launch->groups;
+    CLG_TRY(
+        CLG_CALL(clEnqueueNDRangeKernel, queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL));
     return CLG_CALL(clFinish, queue);
 }
 
 /* PoCL makes machine code at the first launch, and has a cache of its own. Asking it for a binary
  * would make it do that work twice. */
-static clgemm_status compile(const struct command *command, const struct compilation *compilation)
+static clgemm_status compile(const struct command *command, const struct launch *launch)
 {
     if (!command->context->device.is_cpu)
-        return clg_precompile(command->context, &compilation->variant);
+        return clg_precompile(command->context, &launch->variant);
     cl_kernel kernel;
-    CLG_TRY(clg_kernel_create(&kernel, command->context, &compilation->variant, false));
-    clgemm_status status = launch_idle(kernel, command->queue, compilation);
+    CLG_TRY(clg_kernel_create(&kernel, command->context, &launch->variant, false));
+    clgemm_status status = launch_idle(kernel, command->queue, launch);
     clReleaseKernel(kernel);
     return status;
 }
@@ -84,11 +74,9 @@ static clgemm_status make_plan(clgemm_plan **plan, const struct worker *worker,
     CLG_TRY(probe(context, choice));
     CLG_TRY(clg_plan_with(plan, context, &worker->trial.problem, choice));
     clgemm_status status = CLGEMM_SUCCESS;
-    for (int i = 0; context->device.is_cpu && i < (*plan)->schedule.count && !status; i++) {
-        struct compilation compilation;
-        compilation_of(&compilation, &(*plan)->schedule.steps[i]);
-        status = compile(&worker->command, &compilation);
-    }
+    const struct schedule *schedule = &(*plan)->sequence.schedule;
+    for (int i = 0; context->device.is_cpu && i < schedule->count && !status; i++)
+        status = compile(&worker->command, &schedule->launches[i]);
     if (status)
         clgemm_plan_destroy(*plan);
     return status;
@@ -124,7 +112,7 @@ static clgemm_status answer(struct reply *reply, struct worker *worker,
     if (request->kind == MEASURE_PEAKS)
         return measure_peaks(&reply->peaks, command->context, command->queue);
     if (request->kind == COMPILE)
-        return compile(command, &request->compilation);
+        return compile(command, &request->launch);
     if (request->kind == PROBE)
         return probe(command->context, &request->choice);
     CLG_TRY(prepare(worker, &request->problem));

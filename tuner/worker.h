@@ -8,18 +8,12 @@
 enum request_kind {
     DESCRIBE,      /* the device */
     MEASURE_PEAKS, /* of the device */
-    COMPILE,       /* the step into the caches, for another process to load */
+    COMPILE,       /* the launch's kernel into the caches, for another process to load */
     PROBE,         /* whether programs get the choice's family on this driver */
     PREPARE,       /* the problem's buffers and reference */
     PLAN,          /* the choice for the problem */
     TIME,          /* so many launches of it */
     VERIFY,        /* its result */
-};
-
-/* A kernel, with all that a driver may specialise it for. */
-struct compilation {
-    struct variant variant;
-    size_t groups, group_size, argument_bytes;
 };
 
 /* Its pointers are to constants, which a forked process has at the same addresses. */
@@ -28,7 +22,7 @@ struct request {
     struct problem problem;
     struct choice choice;
     int launches;
-    struct compilation compilation;
+    struct launch launch; /* to compile */
 };
 
 struct peaks {
@@ -44,8 +38,6 @@ struct reply {
     struct peaks peaks;
     char message[CLG_MAX_MESSAGE];
 };
-
-void compilation_of(struct compilation *compilation, const struct step *step);
 
 /* Answers requests until the socket closes, and ends the process. */
 _Noreturn void worker_serve(int socket, const char *device_selector);

@@ -1,14 +1,12 @@
 /* The built-in functions of a run of results. A NaN stays one. */
 
-enum { IDENTITY, RELU, LEAKY_RELU, CLAMP, GELU, GELU_TANH, SILU, SIGMOID, TANH };
-
 typedef VECTOR(RESULT, RUN) results;
 typedef VECTOR(SIGNED(RESULT), RUN) reals;
 
 /* Short enough to repeat for each of a tile's registers on any device. */
-#define SHORT_ACTIVATION (ACTIVATION <= CLAMP)
+#define SHORT_ACTIVATION (ACTIVATION <= CLGEMM_CLAMP)
 
-#if ACTIVATION > 3
+#if SMOOTH_ACTIVATION
 /* A double in the source would need f64 of every device. */
 #define CONSTANT(digits) JOIN(CONSTANT_, RESULT)(digits)
 #define CONSTANT_float(digits) digits##F
@@ -66,13 +64,13 @@ INLINE reals weighted_tail(reals distance)
 
 INLINE reals smooth_activation(reals x)
 {
-    if (ACTIVATION == GELU) /* the tail is 0 from 40 on, and infinity would make it NaN */
+    if (ACTIVATION == CLGEMM_GELU) /* the tail is 0 from 40 on, and infinity would make it NaN */
         return (x < 0 ? (reals)0 : x) - weighted_tail(fmin(fabs(x), (reals)40));
-    if (ACTIVATION == GELU_TANH) /* 1 + tanh(y) is twice the sigmoid of 2y */
+    if (ACTIVATION == CLGEMM_GELU_TANH) /* 1 + tanh(y) is twice the sigmoid of 2y */
         return gated(x, x * MAD(x * x, SQRT_8_OVER_PI * CUBIC_WEIGHT, SQRT_8_OVER_PI));
-    if (ACTIVATION == SILU)
+    if (ACTIVATION == CLGEMM_SILU)
         return gated(x, x);
-    return ACTIVATION == SIGMOID ? gated(1, x) : tanh(x);
+    return ACTIVATION == CLGEMM_SIGMOID ? gated(1, x) : tanh(x);
 }
 #else
 #define smooth_activation(x) (x)
@@ -82,12 +80,12 @@ INLINE reals smooth_activation(reals x)
 INLINE results activate(const struct arguments *sizes, results given)
 {
     reals x = AS(SIGNED(RESULT), RUN, given);
-    reals low = (real)SCALAR(sizes->low), high = (real)SCALAR(sizes->high);
-    if (ACTIVATION == RELU)
+    reals low = (real)SCALAR(sizes->scalars.low), high = (real)SCALAR(sizes->scalars.high);
+    if (ACTIVATION == CLGEMM_RELU)
         x = x < 0 ? (reals)0 : x;
-    if (ACTIVATION == LEAKY_RELU)
+    if (ACTIVATION == CLGEMM_LEAKY_RELU)
         x = x < 0 ? x * low : x;
-    if (ACTIVATION == CLAMP)
+    if (ACTIVATION == CLGEMM_CLAMP)
         x = x < low ? low : x > high ? high : x;
     return AS(RESULT, RUN, smooth_activation(x));
 }
@@ -109,10 +107,10 @@ INLINE results divide_exactly(results x, struct reciprocal factor)
 INLINE results requantise(const struct arguments *sizes, results x)
 {
 #if OUT_BYTES == 1
-    x = divide_exactly(x, sizes->out_factor);
+    x = divide_exactly(x, sizes->scalars.out_factor);
     const float least = (output)-1 < 0 ? -128 : 0, whole = 0x1.8p23F;
     if (OUT_INTEGER) {
-        x = x + whole - whole + sizes->out_zero;
+        x = x + whole - whole + sizes->scalars.out_zero;
         x = x > least ? x : (results)least;
         x = x < least + 255 ? x : (results)(least + 255);
     }

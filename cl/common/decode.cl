@@ -22,10 +22,10 @@ INLINE long coding_index(const struct call *call, enum side side, int spread,
     const struct arguments *sizes = call->sizes;
     long set = set_index(call, side == SIDE_A ? sizes->a_axes : sizes->b_axes, line->batch);
     long index = set * line_count(call, side) + line->index;
-    if (spread == PER_BLOCK)
+    if (spread == CLGEMM_PER_BLOCK)
         return index * (divide_whole(sizes->k - 1, &sizes->block) + 1) +
                divide_whole(k, &sizes->block);
-    return spread == PER_TENSOR ? 0 : spread == PER_MATRIX ? set : index;
+    return spread == CLGEMM_PER_TENSOR ? 0 : spread == PER_MATRIX ? set : index;
 }
 
 INLINE accumulator zero_point(const struct call *call, enum side side, const struct line *line,
@@ -43,7 +43,7 @@ INLINE accumulator block_scale(const struct call *call, enum side side, const st
 {
     return LOAD(B_SCALE_TYPE, 1,
                 AUX(call, SLOT_B_SCALE, B_SCALE_TYPE) +
-                    coding_index(call, side, PER_BLOCK, line, k));
+                    coding_index(call, side, CLGEMM_PER_BLOCK, line, k));
 }
 
 INLINE accumulator express(const struct call *call, enum side side, accumulator value)

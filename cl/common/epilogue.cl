@@ -79,33 +79,34 @@ struct place {
 INLINE long spread_index(const struct call *call, enum source source, int spread, struct place at)
 {
     const struct arguments *sizes = call->sizes;
-    if (spread == PER_ELEMENT)
+    if (spread == CLGEMM_PER_ELEMENT)
         return element_index(call, &sizes->c, C_STRIDED, at.batch, at.row, at.column);
     long set = set_index(call,
-                         source == SOURCE_A_SCALE   ? sizes->a_axes
-                         : source == SOURCE_B_SCALE ? sizes->b_axes
-                         : spread == PER_COLUMN     ? sizes->shared_axes
-                                                    : 0,
+                         source == SOURCE_A_SCALE      ? sizes->a_axes
+                         : source == SOURCE_B_SCALE    ? sizes->b_axes
+                         : spread == CLGEMM_PER_COLUMN ? sizes->shared_axes
+                                                       : 0,
                          at.batch);
-    return spread == PER_COLUMN   ? set * sizes->n + at.column
-           : spread == PER_ROW    ? set * sizes->m + whole_row(call, at.row)
-           : spread == PER_MATRIX ? set
-                                  : 0;
+    return spread == CLGEMM_PER_COLUMN ? set * sizes->n + at.column
+           : spread == CLGEMM_PER_ROW  ? set * sizes->m + whole_row(call, at.row)
+           : spread == PER_MATRIX      ? set
+                                       : 0;
 }
 
 INLINE results read_spread(const struct call *call, enum source source, int spread, struct place at)
 {
     long index = spread_index(call, source, spread, at);
-    if (spread == PER_ELEMENT || spread == PER_COLUMN)
+    if (spread == CLGEMM_PER_ELEMENT || spread == CLGEMM_PER_COLUMN)
         return read_run(call, source, index, call->sizes->n - at.column,
-                        spread == PER_ELEMENT && C_STRIDED, call->sizes->c.inc);
+                        spread == CLGEMM_PER_ELEMENT && C_STRIDED, call->sizes->c.inc);
     return COMPLEX ? read_run(call, source, 2 * index, RUN, true, 0)
                    : (results)read_one(call, source, index);
 }
 
 INLINE bool reads_c(const struct call *call)
 {
-    return SCALAR(call->sizes->beta[0]) != 0 || (COMPLEX && SCALAR(call->sizes->beta[1]) != 0);
+    return SCALAR(call->sizes->scalars.beta[0]) != 0 ||
+           (COMPLEX && SCALAR(call->sizes->scalars.beta[1]) != 0);
 }
 
 /* Adds what the imaginary part of `scalar` makes of the complex numbers in `x`. */
@@ -122,7 +123,6 @@ INLINE results add_imaginary(results sum, results x, const ulong *scalar)
 
 INLINE results apply_expression(const struct call *call, results x, struct place at)
 {
-    enum { ROW_AND_COLUMN, COLUMN_AND_ROW, PIXEL_AND_CHANNEL };
     result values[RUN], t0[RUN], t1[RUN], t2[RUN];
     VSTORE(RUN, x, values);
     VSTORE(RUN, T0 ? read_spread(call, SOURCE_T0, T0, at) : (results)0, t0);
@@ -150,15 +150,16 @@ INLINE results finish_run(const struct call *call, run sums, int batch, int row,
     results product = CONVERT(RESULT, RUN, AS(SIGNED(ACCUMULATOR), RUN, sums));
     if (BIAS_IN_SUMS)
         product += read_spread(call, SOURCE_BIAS, BIAS, at);
-    results x = add_imaginary(product * SCALAR(sizes->alpha[0]), product, sizes->alpha);
+    results x =
+        add_imaginary(product * SCALAR(sizes->scalars.alpha[0]), product, sizes->scalars.alpha);
     if (A_SCALE)
         x *= read_spread(call, SOURCE_A_SCALE, A_SCALE, at);
     if (B_SCALE)
         x *= read_spread(call, SOURCE_B_SCALE, B_SCALE, at);
     if (with_c) {
-        results c = read_spread(call, SOURCE_C, PER_ELEMENT, at);
-        x = add_imaginary(MULTIPLY_ADD(RESULT, c, (results)SCALAR(sizes->beta[0]), x), c,
-                          sizes->beta);
+        results c = read_spread(call, SOURCE_C, CLGEMM_PER_ELEMENT, at);
+        x = add_imaginary(MULTIPLY_ADD(RESULT, c, (results)SCALAR(sizes->scalars.beta[0]), x), c,
+                          sizes->scalars.beta);
     }
     if (BIAS && !BIAS_IN_SUMS)
         x += read_spread(call, SOURCE_BIAS, BIAS, at);

@@ -1,20 +1,5 @@
-/* The one signature of all kernels, and where their tensors lie. */
-
-#if AUX_BUFFERS /* each buffer makes a launch slower on some drivers */
-#define AUX_PARAMETERS                                                                             \
-    , bytes a_scale, bytes b_scale, bytes a_zero, bytes b_zero, bytes counts, bytes t0, bytes t1,  \
-        bytes t2
-#define AUX_POINTERS a_scale, b_scale, a_zero, b_zero, counts, t0, t1, t2
-#else
-#define AUX_PARAMETERS
-#define AUX_POINTERS
-#endif
-
-#ifdef HAS_COUNTERS /* see launch.counter_bytes */
-#define COUNTERS_PARAMETER , __global int *counters
-#else
-#define COUNTERS_PARAMETER
-#endif
+/* The signature of the kernels that are built on operand.cl or epilogue.cl, and where their tensors
+ * lie. */
 
 /* INPUT is what pointers into A and B step by: their type, or u8 if their sizes differ. */
 typedef STORAGE(INPUT) input;
@@ -24,51 +9,58 @@ typedef RESULT result;
 typedef STORAGE(C_TYPE) addend;
 typedef __global const uchar *restrict bytes;
 
+/* Each buffer makes a launch slower on some drivers, so a kernel takes only those that it uses. */
+#define EITHER(flag, yes, no) JOIN(EITHER_, flag)(yes, no)
+#define EITHER_0(yes, no) no
+#define EITHER_1(yes, no) yes
+#define PARAMETER_IF(flag, declaration) JOIN(PARAMETER_IF_, flag)(declaration)
+#define PARAMETER_IF_0(declaration)
+#define PARAMETER_IF_1(declaration) declaration,
+#define AUX_PARAMETER(name) PARAMETER_IF(HAS_##name, bytes buffer_of_##name)
+#define AUX_POINTER(name) EITHER(HAS_##name, buffer_of_##name, 0),
+
+/* clang-format off */
 #define KERNEL                                                                                     \
-    __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void clgemm(                  \
-        __global const input *restrict a_buffer, __global const input *restrict b_buffer,          \
-        __global const addend *c_buffer, bytes bias, __global output *out_buffer,                  \
-        __global uchar *scratch_buffer,                                                            \
-        const struct arguments arguments AUX_PARAMETERS COUNTERS_PARAMETER)
+    ENTRY_POINT(__global const input *restrict a_buffer, __global const input *restrict b_buffer,  \
+                __global const addend *c_buffer, __global output *out_buffer,                      \
+                EACH_AUX_SLOT(AUX_PARAMETER)                                                       \
+                PARAMETER_IF(HAS_SCRATCH, __global uchar *scratch_buffer)                          \
+                PARAMETER_IF(HAS_PERSISTENT, __global uchar *persistent_buffer)                    \
+                const struct arguments arguments)
+/* clang-format on */
 
 /* A kernel's parameters with their offsets applied: `struct call call = THIS_CALL;`. */
 struct call {
     __global const input *a, *b;
     __global const addend *c;
     __global output *out;
-    __global uchar *scratch;
+    __global uchar *scratch, *persistent;
     const struct arguments *sizes;
     __global const uchar *aux[AUX_SLOTS];  /* these are without their offsets */
     int first_row, first_matrix, phase[3]; /* see enter_tile() */
 };
 
-#define SHIFTED(type, buffer, offset) ((__global type *)((__global uchar *)(buffer) + (offset)))
 #define THIS_CALL                                                                                  \
     {                                                                                              \
         SHIFTED(const input, a_buffer, arguments.a.offset),                                        \
             SHIFTED(const input, b_buffer, arguments.b.offset),                                    \
             SHIFTED(const addend, c_buffer, arguments.c.offset),                                   \
             SHIFTED(output, out_buffer, arguments.out.offset),                                     \
-            scratch_buffer + arguments.scratch_offset, &arguments,                                 \
+            EITHER(HAS_SCRATCH, scratch_buffer + arguments.scratch_offset, 0),                     \
+            EITHER(HAS_PERSISTENT, persistent_buffer, 0), &arguments,                              \
         {                                                                                          \
-            bias, AUX_POINTERS                                                                     \
+            EACH_AUX_SLOT(AUX_POINTER)                                                             \
         }                                                                                          \
     }
 
-/* Leaves the quotient in `*number` and returns the remainder. */
-INLINE int divide(int *number, const struct divisor *divisor)
+/* Without a window, code that a constant rules out may still name it, but must not read it. */
+INLINE const struct window_arguments *window_of(const struct arguments *sizes)
 {
-    uint whole = *number;
-    /* PoCL builds mul_hi() from four 16-bit products. */
-    uint high = (ulong)whole * divisor->multiplier >> 32;
-    *number = (high + whole) >> divisor->shift;
-    return whole - *number * divisor->value;
-}
-
-INLINE int divide_whole(int number, const struct divisor *divisor)
-{
-    divide(&number, divisor);
-    return number;
+#if RANK
+    return &sizes->window;
+#else
+    return 0;
+#endif
 }
 
 /* Takes the coordinate along `axis` off a batch's number. Call it for each axis in turn. */
@@ -79,15 +71,8 @@ INLINE int batch_coordinate(const struct call *call, int *batch, int axis)
 
 INLINE long batch_offset(const struct call *call, const struct placement *placement, int batch)
 {
-    long offset = 0;
-#pragma unroll
-    for (int axis = 0; axis < BATCH_RANK; axis++)
-        offset += batch_coordinate(call, &batch, axis) * placement->batch_stride[axis];
-    return offset;
+    return matrix_offset(placement, call->sizes->batch_size, BATCH_RANK, batch);
 }
-
-/* clgemm_spread, and one value for each of B's matrices. */
-enum { NONE, PER_COLUMN, PER_ROW, PER_TENSOR, PER_ELEMENT, PER_BLOCK, PER_MATRIX };
 
 #define AUX(call, slot, type)                                                                      \
     SHIFTED(const STORAGE(type), (call)->aux[slot], (call)->sizes->aux_offset[slot])
@@ -111,8 +96,8 @@ INLINE long set_index(const struct call *call, int axes, int batch)
 typedef SIGNED(RESULT) real;
 #define SCALAR_PARAMETERS real s0, real s1, real s2, real s3
 #define SCALAR_ARGUMENTS(call)                                                                     \
-    SCALAR((call)->sizes->scalars[0]), SCALAR((call)->sizes->scalars[1]),                          \
-        SCALAR((call)->sizes->scalars[2]), SCALAR((call)->sizes->scalars[3])
+    SCALAR((call)->sizes->scalars.given[0]), SCALAR((call)->sizes->scalars.given[1]),              \
+        SCALAR((call)->sizes->scalars.given[2]), SCALAR((call)->sizes->scalars.given[3])
 #define EXPRESSION_OF_A INLINE real expression_of_a(real x, SCALAR_PARAMETERS)
 #define EXPRESSION_OF_B INLINE real expression_of_b(real x, SCALAR_PARAMETERS)
 #define EXPRESSION_OF_RESULT                                                                       \

@@ -11,10 +11,6 @@ enum side { SIDE_A, SIDE_B };
 #define K_MAJOR(side) SIDED(side, K_MAJOR)
 #define IS_WINDOW(side) (RANK > 0 && (side) == WINDOW_SIDE)
 
-/* How a strided operand holds complex numbers: k counts their parts, and with BLOCKS lines do too.
- */
-enum { REAL, PAIRS, BLOCKS_OF_FOUR };
-
 /* From one element to the next in memory. It is 0 where decode.cl finds them from the line's start.
  */
 #define UNIT(side) SIDED(side, UNIT)
@@ -70,7 +66,7 @@ INLINE long locate_tap(int *place, const struct window_arguments *window, int ta
 INLINE struct line line_at(const struct call *call, enum side side, int batch, int index)
 {
     const struct placement *placement = placement_of(call, side);
-    const struct window_arguments *window = &call->sizes->window;
+    const struct window_arguments *window = window_of(call->sizes);
     int matrix = batch + ((GROUPED || PHASED) && side == SIDE_B ? call->first_matrix : 0);
     index += GROUPED && side == SIDE_A ? call->first_row : 0;
     struct line line = {(side == SIDE_A ? call->a : call->b) +
@@ -78,7 +74,10 @@ INLINE struct line line_at(const struct call *call, enum side side, int batch, i
                         {0},
                         batch,
                         index};
-    if (!IS_WINDOW(side)) {
+    if (side == SIDE_B && B_IN_PANELS) {
+        line.start +=
+            (uint)index / PANEL_LINES * placement->inc + (uint)index % PANEL_LINES * B_UNIT;
+    } else if (!IS_WINDOW(side)) {
         index >>= SIDED(side, COMPLEX) == BLOCKS_OF_FOUR;
         line.start += K_MAJOR(side) ? index * placement->ld : (long)index * UNIT(side);
     } else if (side == SIDE_A) {
@@ -92,7 +91,7 @@ INLINE struct line line_at(const struct call *call, enum side side, int batch, i
 
 INLINE struct depth depth_at(const struct call *call, enum side side, int k)
 {
-    const struct window_arguments *window = &call->sizes->window;
+    const struct window_arguments *window = window_of(call->sizes);
     struct depth depth = {K_MAJOR(side) ? (long)k * UNIT(side) : k * placement_of(call, side)->ld,
                           {0},
                           call->sizes->k - k};
@@ -117,6 +116,6 @@ INLINE bool is_stored(const struct call *call, enum side side, const struct line
     for (int axis = 0; axis < RANK; axis++)
         if (IS_WINDOW(side))
             stored &= (uint)line->position[axis] + (uint)depth->shift[axis] <
-                      (uint)call->sizes->window.input[axis];
+                      (uint)window_of(call->sizes)->input[axis];
     return stored;
 }

@@ -1,28 +1,4 @@
-/* The order in which kernels take the output's tiles, and what each tile sees of its problem. */
-
-struct tile {
-    int batch;     /* of the inputs */
-    int out_batch; /* where k is split, each slice has an output of its own */
-    int m, n;      /* counted in tiles */
-    int first_step, end_step;
-};
-
-/* Tiles that run together share a band of rows, so that both their inputs stay in the cache. */
-INLINE struct tile tile_at(const struct tiling *tiling, int index)
-{
-    struct tile tile;
-    int band = divide(&index, &tiling->tiles_per_matrix);
-    tile.batch = tile.out_batch = index;
-    tile.first_step = divide(&tile.batch, &tiling->slices) * tiling->slice_steps;
-    tile.end_step = tile.first_step + min(tiling->slice_steps, tiling->steps - tile.first_step);
-    tile.n = divide(&band, &tiling->tiles_per_band);
-    bool full = band < tiling->full_bands;
-    const struct divisor rows = {full ? tiling->band.value : tiling->last_band.value,
-                                 full ? tiling->band.multiplier : tiling->last_band.multiplier,
-                                 full ? tiling->band.shift : tiling->last_band.shift};
-    tile.m = band * tiling->band.value + divide(&tile.n, &rows);
-    return tile;
-}
+/* What a tile sees of a problem whose groups of rows or phases differ in size. */
 
 /* Renumbers a group's tiles from along its rows to down its bands. */
 INLINE void band_group(struct tile *tile, const struct tiling *tiling, int tiles_m)
@@ -69,24 +45,7 @@ INLINE void enter_group(struct call *call, struct arguments *own, struct tile *t
     own->m = tile->m = 0;
 }
 
-/* The taps of the forward filter that meet one phase of an axis: `count`, `step` apart. */
-struct phase_taps {
-    int last, step, count;
-};
-
-INLINE struct phase_taps phase_taps_at(const struct arguments *sizes, int axis, int phase)
-{
-    const struct phase_arguments *phases = &sizes->phases;
-    int stride = phases->stride[axis], filter = phases->filter[axis], first = 0;
-    int step = stride / (phases->dilation[axis] / sizes->window.dilation[axis]);
-    int end = min(step, filter);
-    while (first < end &&
-           (phase + phases->padding[axis] - first * phases->dilation[axis]) % stride != 0)
-        first++;
-    int count = first < end ? (filter - 1 - first) / step + 1 : 0;
-    return (struct phase_taps){first + (count - 1) * step, step, count};
-}
-
+#if PHASED
 INLINE void shrink_to(struct divisor *divisor, int value, uint multiplier_of_one_less)
 {
     if (value > 0 && value != divisor->value)
@@ -103,15 +62,16 @@ INLINE void enter_phase(struct call *call, struct arguments *own, struct tile *t
     call->first_matrix = rest * own->batch;
 #pragma unroll
     for (int axis = 0; axis < RANK; axis++) {
-        int stride = phases->stride[axis], phase = call->phase[axis] = rest % stride;
+        const struct forward_axis *forward = &phases->axes[axis];
+        int stride = forward->stride, phase = call->phase[axis] = rest % stride;
         rest /= stride;
-        const struct phase_taps found = phase_taps_at(own, axis, phase);
-        int outputs = ((uint)phases->size[axis] + stride - 1 - phase) / stride;
+        const struct phase_taps found = phase_taps_at(forward, phase);
+        int outputs = ((uint)forward->size + stride - 1 - phase) / stride;
         own->m = divide_whole(own->m, &window->output[axis]) * outputs;
         most_taps *= window->filter[axis].value;
         taps *= found.count;
         window->padding[axis] =
-            (found.last * phases->dilation[axis] - phase - phases->padding[axis]) / stride;
+            (found.last * forward->dilation - phase - forward->padding) / stride;
         shrink_to(&window->output[axis], outputs, phases->fewer_outputs[axis]);
         shrink_to(&window->filter[axis], found.count, phases->fewer_taps[axis]);
     }
@@ -119,8 +79,30 @@ INLINE void enter_phase(struct call *call, struct arguments *own, struct tile *t
     tile->end_step = ((long)tile->end_step * taps + most_taps - 1) / most_taps;
 }
 
-/* Where groups of rows or phases differ in size, a tile sees a plain problem of its own: `call`
- * comes to use the sizes in `own`. If its m is 0, the tile has nothing to do. */
+/* The row of the whole output for a row that a tile sees. */
+INLINE int whole_row(const struct call *call, int row)
+{
+    const struct forward_axis *axes = call->sizes->phases.axes;
+    int found = 0, pitch = 1;
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++) {
+        int place = divide(&row, &call->sizes->window.output[axis]);
+        found += (place * axes[axis].stride + call->phase[axis]) * pitch;
+        pitch *= axes[axis].size;
+    }
+    return found + row * pitch;
+}
+#else
+#define enter_phase(call, own, tile)
+
+INLINE int whole_row(const struct call *call, int row)
+{
+    return row + (GROUPED ? call->first_row : 0);
+}
+#endif
+
+/* Such a tile sees a plain problem of its own: `call` comes to use the sizes in `own`.
+ * If its m is 0, the tile has nothing to do. */
 INLINE struct tile enter_tile(struct call *call, struct arguments *own, int index, int tile_rows)
 {
     struct tile tile = tile_at(&call->sizes->tiling, index);
@@ -130,25 +112,8 @@ INLINE struct tile enter_tile(struct call *call, struct arguments *own, int inde
     call->sizes = own;
     if (GROUPED)
         enter_group(call, own, &tile, tile_rows);
-    if (PHASED)
-        enter_phase(call, own, &tile);
+    enter_phase(call, own, &tile);
     if (own->m == 0)
         own->k = tile.end_step = 0;
     return tile;
-}
-
-/* The row of the whole output for a row that a tile sees. */
-INLINE int whole_row(const struct call *call, int row)
-{
-    if (!PHASED)
-        return row + (GROUPED ? call->first_row : 0);
-    const struct phase_arguments *phases = &call->sizes->phases;
-    int found = 0, pitch = 1;
-#pragma unroll
-    for (int axis = 0; axis < RANK; axis++) {
-        int place = divide(&row, &call->sizes->window.output[axis]);
-        found += (place * phases->stride[axis] + call->phase[axis]) * pitch;
-        pitch *= phases->size[axis];
-    }
-    return found + row * pitch;
 }

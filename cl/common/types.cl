@@ -145,8 +145,17 @@ INLINE void prefetch_line(__global const uchar *address)
 #define SIGNED_ulong long
 
 #define MULTIPLY_ADD(scalar, a, b, c) JOIN(MULTIPLY_ADD_, scalar)(a, b, c)
+/* Without the instruction, fma() is a slow routine. */
+#if HAS_FMA
 #define MULTIPLY_ADD_float fma
+#else
+#define MULTIPLY_ADD_float MULTIPLY_ADD_uint
+#endif
+#if HAS_F64_FMA
 #define MULTIPLY_ADD_double fma
+#else
+#define MULTIPLY_ADD_double MULTIPLY_ADD_uint
+#endif
 #define MULTIPLY_ADD_uint(a, b, c) ((a) * (b) + (c))
 #define MULTIPLY_ADD_ulong MULTIPLY_ADD_uint
 #define ADD_PRODUCT(a, b, sum) MULTIPLY_ADD(ACCUMULATOR, a, b, sum)

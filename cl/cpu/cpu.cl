@@ -1,5 +1,5 @@
 /* Each work-group is one worker. It takes a piece of a tile's rows, and that piece's k a block at a
- * time. multiply_block() comes from cpu_panels.cl or cpu_thin.cl. */
+ * time. multiply_block() comes from panels.cl or thin.cl. */
 
 /* The block that starts `done` values into the k of `piece`. `call` becomes its tile's. */
 INLINE struct block block_at(struct call *call, struct arguments *own, int piece, int done)
@@ -74,5 +74,5 @@ KERNEL
 {
     const struct call call = THIS_CALL;
     if (arguments.tiling.tiles) /* the tuner compiles by launching with no sizes and no buffers */
-        work(&call, counters, get_group_id(0), get_num_groups(0));
+        work(&call, (__global int *)call.persistent, get_group_id(0), get_num_groups(0));
 }

@@ -21,7 +21,8 @@ INLINE void share_filters(__local accumulator *filters, const struct call *call,
             break;
         uint wide = first + min(channel, count - 1U);
         const struct line line = line_at(call, SIDE_B, wide / GROUP_OUTS, wide % GROUP_OUTS);
-        accumulator weight = element(call, SIDE_B, &line, line.start + k * B_UNIT, k);
+        accumulator weight =
+            element(call, SIDE_B, &line, line.start + depth_at(call, SIDE_B, k).offset, k);
         if (channel < BLOCK)
             filters[k * BLOCK + channel] = weight;
     }

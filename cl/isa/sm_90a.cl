@@ -1,6 +1,6 @@
 /* Hopper's barriers and its copy engine (TMA). */
 
-/* The driver refuses these instructions, so they pass through it in a comment. lib/runtime/sm_90a.c
+/* The driver refuses these instructions, so they pass through it in a comment. lib/solvers/sm_90a.c
  * uncovers them. */
 #define SM_90A(text) "/*@" text "@*/"
 

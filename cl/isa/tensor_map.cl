@@ -1,6 +1,6 @@
-/* Tensor maps, built on the device and cached in the kept scratch memory.
+/* Tensor maps, built on the device and cached in the persistent buffer.
  *
- * A map follows from the plan and the tensor's address alone, and its entry is tagged with both. So
+ * A map follows from the tensor's shape and address alone, and its entry is tagged with both. So
  * it stays right whatever becomes of the buffer, and the host keeps no record of buffers. Launches
  * that share a cache never overlap, and each of a launch's tensors has a table of its own, so work-
  * groups that race on an entry write the same bytes. */
@@ -63,9 +63,10 @@ INLINE ulong address_of(const struct call *call, enum table table)
 
 INLINE tensor_map map_entry(const struct call *call, enum table table)
 {
-    uint hash = (uint)(address_of(call, table) / 16) + (uint)call->sizes->box.serial * 0x632BE5ABU;
+    uint hash =
+        (uint)(address_of(call, table) / 16) + (uint)call->sizes->box.fingerprint * 0x632BE5ABU;
     hash = (hash ^ hash >> 15) * 0x9E3779B1U;
-    return call->scratch +
+    return call->persistent +
            (table * MAP_ENTRIES + mul_hi(hash, (uint)MAP_ENTRIES)) * MAP_ENTRY_BYTES;
 }
 
@@ -75,7 +76,7 @@ INLINE void acquire_map(const struct call *call, enum table table, const struct 
 {
     tensor_map map = map_entry(call, table);
     tensor_map tag = map + MAP_BYTES + lane_id() % 2 * sizeof(ulong);
-    ulong wanted = lane_id() % 2 ? call->sizes->box.serial : address_of(call, table);
+    ulong wanted = lane_id() % 2 ? call->sizes->box.fingerprint : address_of(call, table);
     uint draft = drafts + table * MAP_BYTES, cached;
     PTX("{.reg .b64 found; .reg .pred same; prefetch.global.L2 [%3];"
         "ld.acquire.gpu.global.b64 found, [%1]; setp.eq.b64 same, found, %2;"

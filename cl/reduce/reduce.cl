@@ -1,5 +1,5 @@
 /* Adds the k partial outputs of a split product, in a fixed order, and applies the epilogue. Rows
- * of the partial outputs are padded to whole runs. */
+ * of the partial outputs are padded to whole runs, and the outputs are `a.inc` apart. */
 
 KERNEL
 {
@@ -14,7 +14,7 @@ KERNEL
     for (int first = 0; first < arguments.k; first += SLICES_IN_FLIGHT) {
         run parts[SLICES_IN_FLIGHT] = {0};
 #pragma unroll
-        for (int i = 0; i < SLICES_IN_FLIGHT; i++, partial += arguments.plane_stride)
+        for (int i = 0; i < SLICES_IN_FLIGHT; i++, partial += arguments.a.inc)
             if (first + i < arguments.k)
                 parts[i] = AS(ACCUMULATOR, RUN, LOAD_ALIGNED(INPUT, RUN, partial));
 #pragma unroll

@@ -1,4 +1,4 @@
-/* One tile for each work-group. multiply() comes from tiled_local.cl or tiled_global.cl. */
+/* One tile for each work-group. multiply() comes from local.cl or global.cl. */
 
 INLINE void write_item(const struct call *call, const struct tile *tile,
                        accumulator sums[ITEM_M][ITEM_N], bool with_c)

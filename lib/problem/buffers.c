@@ -11,6 +11,13 @@ const char *const clg_buffer_names[] = {
     "scale_b", "zero_a", "zero_b", "counts", "t0",  "t1",        "t2",
 };
 
+const char *clg_buffer_name(const struct problem *problem, clgemm_buffer buffer)
+{
+    if (problem->operation == OPERATION_TRANSPOSE)
+        return buffer == CLGEMM_BUFFER_OUT ? "to" : "from";
+    return buffer == CLGEMM_BUFFER_OUT ? "out (c in BLAS)" : clg_buffer_names[buffer];
+}
+
 static clgemm_type zero_type(clgemm_type operand)
 {
     return clg_types[operand].kind == SIGNED ? CLGEMM_I8 : CLGEMM_U8;
@@ -48,8 +55,18 @@ clgemm_spread clg_buffer_spread(const struct formula *formula, clgemm_buffer buf
     return spreads[buffer];
 }
 
+/* Both tensors are dense, so each counts as one line. */
+static struct stored_matrix transposed_matrix(const struct transposition *job, clgemm_buffer buffer)
+{
+    int64_t elements = saturating_mul(job->count * job->rows, job->columns);
+    return (struct stored_matrix){
+        buffer != CLGEMM_BUFFER_B, elements, elements, 1, {1, 1, 1, 1}, {0}};
+}
+
 struct stored_matrix clg_stored_matrix(const struct problem *problem, clgemm_buffer buffer)
 {
+    if (problem->operation == OPERATION_TRANSPOSE)
+        return transposed_matrix(&problem->transposition, buffer);
     return problem->operation == OPERATION_MATMUL ? clg_matmul_matrix(&problem->matmul, buffer)
                                                   : clg_conv_matrix(&problem->conv, buffer);
 }

@@ -20,6 +20,15 @@ static struct expression expression_of(const struct formula *formula, int which)
     return (struct expression){clg_expression_names[which], *text ? text : NULL};
 }
 
+/* It is no product, but it has the sizes of an output, and it reads its input. */
+static void lower_transposition(struct contraction *contraction, const struct transposition *job)
+{
+    contraction->batch = job->count;
+    contraction->m = job->columns;
+    contraction->n = job->rows;
+    contraction->k = 1;
+}
+
 void clg_lower(struct contraction *contraction, const struct problem *problem)
 {
     const struct formula *formula = &problem->formula;
@@ -50,8 +59,10 @@ void clg_lower(struct contraction *contraction, const struct problem *problem)
     contraction->b.expression = expression_of(formula, OF_B);
     if (problem->operation == OPERATION_MATMUL)
         clg_lower_matmul(contraction, &problem->matmul);
-    else
+    else if (problem->operation == OPERATION_CONV)
         clg_lower_conv(contraction, &problem->conv);
+    else
+        lower_transposition(contraction, &problem->transposition);
 }
 
 double clg_phase_share(const struct contraction *contraction)

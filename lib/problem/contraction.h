@@ -8,6 +8,7 @@
 #ifndef CLG_CONTRACTION_H
 #define CLG_CONTRACTION_H
 
+#include "common/shared.h"
 #include "problem/problem.h"
 
 /* A tensor that comes with an operand or the epilogue. */
@@ -17,9 +18,6 @@ struct aux {
     clgemm_buffer buffer;
 };
 
-/* A clgemm_spread: one value for each group's B. */
-#define PER_MATRIX ((clgemm_spread)(CLGEMM_PER_BLOCK + 1))
-
 struct expression {
     const char *name, *text; /* the text is the problem's; NULL if there is none */
 };
@@ -27,19 +25,20 @@ struct expression {
 struct operand {
     clgemm_buffer buffer;
     clgemm_type type;
-    int64_t workspace_offset; /* in bytes, if `buffer` is the workspace */
-    int64_t ld;               /* between lines if k_major, else between values of k */
-    int64_t inc;              /* the other way; 1 unless `strided` */
+    int64_t offset; /* in bytes, if `buffer` is the workspace */
+    int64_t ld;     /* between lines if k_major, else between values of k */
+    int64_t inc;    /* the other way; 1 unless `strided` */
     int64_t batch_stride[CLGEMM_MAX_BATCH_RANK];
-    int64_t plane_stride; /* between the terms of a split input, or the slices of a split k */
+    int64_t plane_stride; /* between the terms of a split input */
     bool k_major;
-    bool aligned; /* the first element is on a 16-byte boundary */
-    bool strided; /* elements are moved one by one; such an input is k_major */
+    bool aligned;   /* the first element is on a 16-byte boundary */
+    bool strided;   /* elements are moved one by one; such an input is k_major */
+    bool in_panels; /* of PANEL_LINES lines, `inc` apart; within one it is not k_major */
 
     /* What happens to an input's elements as they load. */
     bool ones;
-    enum { REAL, PAIRS, BLOCKS_OF_FOUR } form; /* how a strided one holds complex numbers */
-    int signs;                                 /* see element() in cl/common/decode.cl */
+    enum complex_form form;
+    int signs; /* see element() in cl/common/decode.cl */
     struct aux zero, block_scale;
     struct expression expression;
 };
@@ -59,7 +58,8 @@ struct window {
  * that meet that phase, last first. These are the forward convolution's numbers; the window has
  * those of the largest phase. */
 struct phases {
-    int64_t count; /* 0 for other passes; the filter is stored as they need it */
+    int64_t count;   /* 0 for other passes */
+    bool is_flipped; /* B is a filter for each phase already */
     int64_t size[3], filter[3], stride[3], dilation[3], padding[3];
 };
 
@@ -67,7 +67,7 @@ struct epilogue {
     struct aux bias, row_scale, column_scale, extra[CLGEMM_MAX_EXTRAS];
     clgemm_activation activation;
     bool complex;
-    enum { ROW_AND_COLUMN, COLUMN_AND_ROW, PIXEL_AND_CHANNEL } coordinates;
+    enum coordinates coordinates;
     struct expression expression;
 };
 
@@ -98,7 +98,7 @@ void clg_lower_conv(struct contraction *contraction, const clgemm_conv *conv);
 
 /* Makes it the transposed product, which writes the same output a column at a time. Or returns why
  * it cannot, and changes nothing. */
-const char *clg_turn(struct contraction *contraction);
+const char *clg_transpose_product(struct contraction *contraction);
 
 static inline bool is_empty(const struct contraction *contraction)
 {

@@ -184,6 +184,8 @@ clgemm_status clg_problem_from_conv(struct problem *problem, const clgemm_conv *
     CLG_TRY(clg_check_formula(&problem->formula));
     CLG_TRY(clg_check_range("rank", own->rank, 1, CLGEMM_MAX_RANK));
     CLG_TRY(clg_check_range("constant_b", own->constant_b, 0, 1));
+    if (own->constant_b && own->pass >= CLGEMM_FILTER_GRADIENT)
+        return clg_fail(CLGEMM_INVALID, "constant_b is for the passes whose B is the filter");
     CLG_TRY(check_extent("batch", own->batch, 0));
     CLG_TRY(check_extent("in_channels", own->in_channels, 0));
     CLG_TRY(check_extent("out_channels", own->out_channels, 0));

@@ -243,7 +243,7 @@ void clg_drop_epilogue(struct problem *problem)
     formula->c_type = CLGEMM_DEFAULT_TYPE;
     if (problem->operation == OPERATION_CONV) {
         problem->conv.c_pitch = CLGEMM_AS_OUTPUT;
-    } else {
+    } else if (problem->operation == OPERATION_MATMUL) {
         problem->matmul.ldc_in = CLGEMM_AS_OUTPUT;
         memcpy(problem->matmul.stride_c_in, problem->matmul.stride_c,
                sizeof problem->matmul.stride_c);

@@ -44,15 +44,15 @@ static const struct word passes[] = {{"forward", CLGEMM_FORWARD},
 /* clang-format off */
 #define FORMULA_KEYS                                                                               \
     {MATMUL(type), TYPE, NULL},                                                                    \
-    {MATMUL(b_type), TYPE, NULL},                                                                  \
+    {MATMUL(b_type), TYPE | OF_WEIGHTS, NULL},                                                     \
     {MATMUL(out_type), TYPE, NULL},                                                                \
     {MATMUL(c_type), TYPE, NULL},                                                                  \
     {MATMUL(math), OPTIONAL, maths},                                                               \
     {MATMUL(scale_a), OPTIONAL, spreads},                                                          \
-    {MATMUL(scale_b), OPTIONAL, spreads},                                                          \
+    {MATMUL(scale_b), OF_WEIGHTS, spreads},                                                        \
     {MATMUL(scale_type), TYPE, NULL},                                                              \
     {MATMUL(zero_a), OPTIONAL, spreads},                                                           \
-    {MATMUL(zero_b), OPTIONAL, spreads},                                                           \
+    {MATMUL(zero_b), OF_WEIGHTS, spreads},                                                         \
     {MATMUL(bias), OPTIONAL, biases},                                                              \
     {MATMUL(bias_type), TYPE, NULL},                                                               \
     {MATMUL(activation), OPTIONAL, activations},                                                   \
@@ -70,13 +70,13 @@ static const struct word passes[] = {{"forward", CLGEMM_FORWARD},
 
 static const struct key matmul_keys[] = {
     {MATMUL(m), REQUIRED, NULL},
-    {MATMUL(n), REQUIRED, NULL},
-    {MATMUL(k), REQUIRED, NULL},
+    {MATMUL(n), REQUIRED | OF_WEIGHTS, NULL},
+    {MATMUL(k), REQUIRED | OF_WEIGHTS, NULL},
     {MATMUL(batch), PER_AXIS, NULL},
-    {MATMUL(groups), OPTIONAL, NULL},
-    {MATMUL(layout), OPTIONAL, layouts},
+    {MATMUL(groups), OF_WEIGHTS, NULL},
+    {MATMUL(layout), OF_WEIGHTS, layouts},
     {MATMUL(trans_a), OPTIONAL, transposes},
-    {MATMUL(trans_b), OPTIONAL, transposes},
+    {MATMUL(trans_b), OF_WEIGHTS, transposes},
     {MATMUL(lda), OPTIONAL, NULL},
     {MATMUL(ldb), OPTIONAL, NULL},
     {MATMUL(ldc), OPTIONAL, NULL},
@@ -88,7 +88,7 @@ static const struct key matmul_keys[] = {
     {MATMUL(stride_b), PER_AXIS, NULL},
     {MATMUL(stride_c), PER_AXIS, NULL},
     {MATMUL(stride_c_in), PER_AXIS, NULL},
-    {MATMUL(block), OPTIONAL, NULL},
+    {MATMUL(block), OF_WEIGHTS, NULL},
     {MATMUL(constant_b), OPTIONAL, NULL},
     FORMULA_KEYS,
     {0},
@@ -97,16 +97,16 @@ static const struct key matmul_keys[] = {
 static const struct key conv_keys[] = {
     {CONV(batch), ALWAYS_PRINTED, NULL},
     {CONV(input), REQUIRED | PER_AXIS, NULL},
-    {CONV(in_channels), REQUIRED, NULL},
-    {CONV(out_channels), REQUIRED, NULL},
-    {CONV(filter), REQUIRED | PER_AXIS, NULL},
-    {CONV(stride), PER_AXIS, NULL},
-    {CONV(padding), PER_AXIS, NULL},
+    {CONV(in_channels), REQUIRED | OF_WEIGHTS, NULL},
+    {CONV(out_channels), REQUIRED | OF_WEIGHTS, NULL},
+    {CONV(filter), REQUIRED | PER_AXIS | OF_WEIGHTS, NULL},
+    {CONV(stride), PER_AXIS | OF_FLIPPED_WEIGHTS, NULL},
+    {CONV(padding), PER_AXIS | OF_FLIPPED_WEIGHTS, NULL},
     {CONV(padding_after), PER_AXIS, NULL},
     {CONV(output_padding), PER_AXIS, NULL},
-    {CONV(dilation), PER_AXIS, NULL},
-    {CONV(groups), OPTIONAL, NULL},
-    {CONV(pass), OPTIONAL, passes},
+    {CONV(dilation), PER_AXIS | OF_FLIPPED_WEIGHTS, NULL},
+    {CONV(groups), OF_WEIGHTS, NULL},
+    {CONV(pass), OF_WEIGHTS, passes},
     {CONV(in_pitch), OPTIONAL, NULL},
     {CONV(out_pitch), OPTIONAL, NULL},
     {CONV(c_pitch), OPTIONAL, NULL},
@@ -115,7 +115,16 @@ static const struct key conv_keys[] = {
     {0},
 };
 
+static const struct key transposition_keys[] = {
+    {"count", AT(transposition.count), REQUIRED, NULL},
+    {"rows", AT(transposition.rows), REQUIRED, NULL},
+    {"columns", AT(transposition.columns), REQUIRED, NULL},
+    {MATMUL(type), TYPE, NULL},
+    {0},
+};
+
 const struct operation_keys clg_operations[] = {
     [OPERATION_MATMUL] = {"matmul", &clg_sized_matmul, "batch", matmul_keys},
     [OPERATION_CONV] = {"conv", &clg_sized_conv, "input", conv_keys},
+    [OPERATION_TRANSPOSE] = {"transpose", NULL, NULL, transposition_keys},
 };

@@ -16,7 +16,9 @@ enum key_traits {
     ALWAYS_PRINTED = 2,
     PER_AXIS = 4,
     TYPE = 8,
-    QUOTED = 16
+    QUOTED = 16,
+    OF_WEIGHTS = 32,        /* problems that differ in it cannot share prepared weights */
+    OF_FLIPPED_WEIGHTS = 64 /* the same, for the passes that flip their filter */
 };
 
 struct key {

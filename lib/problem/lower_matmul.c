@@ -1,6 +1,6 @@
 #include "problem/contraction.h"
 
-enum { OPERANDS = 4, FEWEST_TO_TURN = 16 };
+enum { OPERANDS = 4, FEWEST_TO_TRANSPOSE = 16 };
 
 static void transpose_aux(struct aux *aux)
 {
@@ -30,15 +30,15 @@ static void exchange_sides(struct contraction *contraction)
         transpose_aux(all[i]);
 }
 
-const char *clg_turn(struct contraction *contraction)
+const char *clg_transpose_product(struct contraction *contraction)
 {
     const struct epilogue *epilogue = &contraction->epilogue;
     if (contraction->window.rank || contraction->phases.count || contraction->a.ones ||
         (epilogue->coordinates == PIXEL_AND_CHANNEL && epilogue->expression.text))
-        return "only a product of plain matrices can be turned";
+        return "only a product of plain matrices can be transposed";
     if (contraction->groups || contraction->shared_axes || contraction->block ||
-        is_packed(contraction->b.type) || epilogue->complex)
-        return "groups, packed or blocked weights and complex numbers cannot be turned";
+        is_packed(contraction->b.type) || contraction->b.in_panels || epilogue->complex)
+        return "groups, packed or blocked weights and complex numbers cannot be transposed";
     exchange_sides(contraction);
     struct operand *results[] = {&contraction->c, &contraction->out};
     for (size_t i = 0; i < COUNT_OF(results); i++) {
@@ -50,11 +50,11 @@ const char *clg_turn(struct contraction *contraction)
     return NULL;
 }
 
-/* The kernels for thin outputs want few rows, so a matrix times a vector is always turned. */
-static void turn_single_column(struct contraction *contraction, const clgemm_matmul *matmul)
+/* The kernels for thin outputs want few rows, so a matrix times a vector is always transposed. */
+static void transpose_single_column(struct contraction *contraction, const clgemm_matmul *matmul)
 {
-    if (contraction->n != 1 || contraction->m < FEWEST_TO_TURN || matmul->groups ||
-        clg_turn(contraction))
+    if (contraction->n != 1 || contraction->m < FEWEST_TO_TRANSPOSE || matmul->groups ||
+        clg_transpose_product(contraction))
         return;
     contraction->c.ld = span(contraction->n, contraction->c.inc, 1);
     contraction->out.ld = span(contraction->n, contraction->out.inc, 1);
@@ -195,7 +195,7 @@ void clg_lower_matmul(struct contraction *contraction, const clgemm_matmul *matm
     choose_major(b, matmul->n, matmul->k);
     if (!row_major)
         exchange_sides(contraction);
-    turn_single_column(contraction, matmul);
+    transpose_single_column(contraction, matmul);
     /* A vector across lines has one zero point and one scale. */
     for (int i = 0; i < 2; i++) {
         const struct operand *input = operands[i];

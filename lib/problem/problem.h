@@ -6,7 +6,7 @@
 #include "problem/sized.h"
 #include "problem/types.h"
 
-enum operation { OPERATION_MATMUL, OPERATION_CONV };
+enum operation { OPERATION_MATMUL, OPERATION_CONV, OPERATION_TRANSPOSE };
 enum { CLG_BUFFERS = CLGEMM_BUFFER_EXTRA_2 + 1 };
 enum { OF_RESULT, OF_A, OF_B, EXPRESSIONS };
 
@@ -22,12 +22,20 @@ struct formula {
     char expressions[EXPRESSIONS][CLGEMM_MAX_EXPRESSION];
 };
 
+/* `count` matrices of `rows` by `columns` in A become their transposes. It has no public
+ * descriptor, and its text is only ever printed. */
+struct transposition {
+    struct formula formula;
+    int64_t count, rows, columns;
+};
+
 struct problem {
     enum operation operation;
     union {
         struct formula formula;
         clgemm_matmul matmul;
         clgemm_conv conv;
+        struct transposition transposition;
     };
 };
 
@@ -49,6 +57,19 @@ void clg_drop_expressions(struct problem *problem);
 
 /* The same again without the rest of its epilogue. */
 void clg_drop_epilogue(struct problem *problem);
+
+static inline bool clg_has_constant_b(const struct problem *problem)
+{
+    return (problem->operation == OPERATION_MATMUL && problem->matmul.constant_b) ||
+           (problem->operation == OPERATION_CONV && problem->conv.constant_b);
+}
+
+/* What the problem's prepared weights are: the same text for all problems that can share them. */
+enum { CLG_MAX_WEIGHTS_TEXT = 512 };
+void clg_weights_print(const struct problem *problem, char text[CLG_MAX_WEIGHTS_TEXT]);
+
+/* As messages call it. */
+const char *clg_buffer_name(const struct problem *problem, clgemm_buffer buffer);
 
 clgemm_type clg_buffer_type(const struct formula *formula, clgemm_buffer buffer);
 

@@ -190,10 +190,10 @@ static void imply_values(struct problem *implied, const struct problem *problem)
     implied->formula.scale_type = clg_default_type(formula, CLGEMM_BUFFER_SCALE_A);
     for (int i = 0; i < CLGEMM_MAX_EXTRAS; i++)
         implied->formula.extra_type[i] = clg_default_type(formula, CLGEMM_BUFFER_EXTRA_0);
-    if (problem->operation == OPERATION_MATMUL) {
+    if (problem->operation == OPERATION_MATMUL)
         imply_strides(&implied->matmul, &problem->matmul);
+    if (problem->operation != OPERATION_CONV)
         return;
-    }
     memcpy(implied->conv.padding_after, problem->conv.padding, sizeof implied->conv.padding);
     implied->conv.in_pitch = problem->conv.in_channels;
     implied->conv.out_pitch = problem->conv.out_channels;
@@ -267,6 +267,37 @@ static clgemm_status check_fields_fit(const struct problem *problem, size_t stru
                             "newer clgemm.h, or use clgemm_plan_text",
                             key->name, operation->descriptor->name);
     return CLGEMM_SUCCESS;
+}
+
+/* Whether the key bears on what prepared weights hold, or how they lie. */
+static bool describes_weights(const struct key *key, const struct problem *problem)
+{
+    bool is_backward = problem->operation == OPERATION_CONV && problem->conv.pass;
+    if (key->offset == offsetof(struct problem, formula.scale_type))
+        return problem->formula.scale_b;
+    return key->traits & OF_WEIGHTS || (is_backward && key->traits & OF_FLIPPED_WEIGHTS);
+}
+
+void clg_weights_print(const struct problem *problem, char text[CLG_MAX_WEIGHTS_TEXT])
+{
+    char whole[CLGEMM_MAX_TEXT];
+    struct problem implied;
+    imply_values(&implied, problem);
+    implied.formula.b_type = implied.formula.scale_type = CLGEMM_DEFAULT_TYPE; /* they follow A's */
+    snprintf(whole, sizeof whole, "%s", clg_operations[problem->operation].name);
+    for (const struct key *key = clg_operations[problem->operation].keys; key->name; key++)
+        if (describes_weights(key, problem) && is_printed(key, problem, &implied)) {
+            clg_append(whole, sizeof whole, " %s=", key->name);
+            print_value(whole, key, (const char *)problem + key->offset, values_of(key, problem));
+        }
+    int64_t matrices = 1;
+    for (int axis = 0; problem->operation == OPERATION_MATMUL && axis < CLGEMM_MAX_BATCH_RANK;
+         axis++)
+        matrices *= problem->matmul.stride_b[axis] ? problem->matmul.batch[axis] : 1;
+    *text = '\0';
+    clg_append(text, CLG_MAX_WEIGHTS_TEXT, "%s", whole);
+    if (matrices != 1)
+        clg_append(text, CLG_MAX_WEIGHTS_TEXT, " batch=%" PRId64, matrices);
 }
 
 static clgemm_status parse_descriptor(void *descriptor, enum operation operation, const char *text)

@@ -1,4 +1,4 @@
-/* What the library knows about each element type. */
+/* The one table of element types. */
 #ifndef CLG_TYPES_H
 #define CLG_TYPES_H
 
@@ -14,7 +14,10 @@ enum type_kind { FLOATING, SIGNED, UNSIGNED, COMPLEX };
 struct type_facts {
     const char *name;
     enum type_kind kind;
-    int elements, bytes; /* so many elements take so many bytes */
+    int elements, bytes;     /* so many elements take so many bytes */
+    clgemm_type accumulator; /* what its products are summed in; of a complex type, its parts */
+    const char *arithmetic;  /* an accumulator's type in OpenCL C: unsigned, so that it wraps */
+    bool has_own_scales;     /* within its blocks */
 };
 
 extern const struct type_facts clg_types[CLG_LAST_TYPE + 1];
@@ -42,7 +45,7 @@ static inline bool is_complex(clgemm_type type)
 
 static inline bool has_own_scales(clgemm_type type)
 {
-    return type == CLGEMM_Q4_0 || type == CLGEMM_Q8_0;
+    return clg_types[type].has_own_scales;
 }
 
 /* The unit of offsets: an element, or for a packed type a byte. */
@@ -62,15 +65,13 @@ static inline int64_t bytes_of(clgemm_type type, int64_t count)
 /* The type of a complex number's parts; other types are their own. */
 static inline clgemm_type real_type(clgemm_type type)
 {
-    return type == CLGEMM_C32 ? CLGEMM_F32 : type == CLGEMM_C64 ? CLGEMM_F64 : type;
+    return is_complex(type) ? clg_types[type].accumulator : type;
 }
 
 /* What products are summed in, where A has this type. */
 static inline clgemm_type accumulator_type(clgemm_type type)
 {
-    if (type_bytes(real_type(type)) == 8)
-        return real_type(type);
-    return is_integer(type) ? CLGEMM_I32 : CLGEMM_F32;
+    return clg_types[type].accumulator;
 }
 
 /* What the epilogue computes in, where the output has this type. */

@@ -54,13 +54,7 @@ clgemm_status clg_locate_buffer(struct location *location, const clgemm_context 
     return CLGEMM_SUCCESS;
 }
 
-clgemm_status clg_check_buffer(const clgemm_context *context, const char *name, cl_mem buffer,
-                               size_t offset, struct need need)
-{
-    return clg_locate_buffer(&(struct location){0}, context, name, buffer, offset, need);
-}
-
-clgemm_status clg_check_queue(bool *out_of_order, const clgemm_context *context,
+clgemm_status clg_check_queue(struct destination *to, const clgemm_context *context,
                               cl_command_queue queue, cl_uint num_wait, const cl_event *wait)
 {
     if (!queue)
@@ -85,6 +79,7 @@ clgemm_status clg_check_queue(bool *out_of_order, const clgemm_context *context,
                         context->device.name);
     CLG_TRY(CLG_CALL(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES, sizeof properties,
                      &properties, NULL));
-    *out_of_order = properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    *to = (struct destination){queue, properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, num_wait,
+                               num_wait ? wait : NULL};
     return CLGEMM_SUCCESS;
 }

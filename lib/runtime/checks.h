@@ -11,14 +11,19 @@ struct need {
     bool reads, writes;
 };
 
-clgemm_status clg_check_buffer(const clgemm_context *context, const char *name, cl_mem buffer,
-                               size_t offset, struct need need);
-
-/* The same checks, and where those bytes lie. */
+/* Checks the buffer, and says where those bytes lie. */
 clgemm_status clg_locate_buffer(struct location *location, const clgemm_context *context,
                                 const char *name, cl_mem buffer, size_t offset, struct need need);
 
-clgemm_status clg_check_queue(bool *out_of_order, const clgemm_context *context,
+/* The caller's queue, and what the first launch waits for. */
+struct destination {
+    cl_command_queue queue;
+    bool out_of_order;
+    cl_uint wait_count;
+    const cl_event *wait;
+};
+
+clgemm_status clg_check_queue(struct destination *to, const clgemm_context *context,
                               cl_command_queue queue, cl_uint num_wait, const cl_event *wait);
 
 #endif

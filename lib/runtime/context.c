@@ -3,6 +3,7 @@
 #include "base/driver.h"
 #include "base/text.h"
 #include "runtime/program.h"
+#include "runtime/recent.h"
 #include "tuning/record.h"
 
 #include <stdio.h>
@@ -41,7 +42,6 @@ clgemm_status clg_context_create_bare(clgemm_context **out, cl_context cl,
         return clg_out_of_memory();
     }
     atomic_init(&context->references, 1);
-    atomic_init(&context->serial, 0);
     context->cl = cl;
     context->device = *device;
     clg_pool_init(&context->pool, cl);
@@ -116,16 +116,6 @@ void clg_context_release(clgemm_context *context)
     free(context);
 }
 
-static void forget_recent_plans(clgemm_context *context)
-{
-    pthread_mutex_lock(&context->recent_lock);
-    for (int i = 0; i < CLG_RECENT_PLANS; i++) {
-        clgemm_plan_destroy(context->recent[i]);
-        context->recent[i] = NULL;
-    }
-    pthread_mutex_unlock(&context->recent_lock);
-}
-
 clgemm_status clgemm_context_load_database(clgemm_context *context, const char *json, size_t bytes)
 {
     static const char name[] = "the database in memory";
@@ -147,7 +137,7 @@ clgemm_status clgemm_context_load_database(clgemm_context *context, const char *
     if (!fits)
         return clg_fail(CLGEMM_UNSUPPORTED, "%s is not for %s, nor for another %s device", name,
                         context->device.name, context->device.architecture);
-    forget_recent_plans(context);
+    clg_forget_recent_plans(context);
     return CLGEMM_SUCCESS;
 }
 
@@ -155,7 +145,7 @@ void clgemm_context_destroy(clgemm_context *context)
 {
     if (!context)
         return;
-    forget_recent_plans(context);
+    clg_forget_recent_plans(context);
     clg_context_release(context);
 }
 

@@ -17,7 +17,6 @@ struct clgemm_context {
     clgemm_status database_status;
     char database_message[CLG_MAX_MESSAGE];
     char record_path[CLG_MAX_PATH]; /* from CLGEMM_RECORD */
-    atomic_uint_fast64_t serial;
     struct pool pool;
 
     pthread_mutex_t databases_lock;
@@ -27,7 +26,7 @@ struct clgemm_context {
     struct program *programs;
 
     pthread_mutex_t trust_lock;
-    unsigned probed_families, trusted_families; /* a bit for each of clg_families */
+    unsigned probed_families, trusted_families; /* by clg_solver_bit() */
 
     pthread_mutex_t recent_lock;
     clgemm_plan *recent[CLG_RECENT_PLANS]; /* of the one-call functions, latest first */

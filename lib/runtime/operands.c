@@ -1,15 +1,11 @@
 #include "runtime/operands.h"
 
-#include "runtime/checks.h"
+#include "runtime/weights.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { ALIGNMENT = 16 };
-
-static const char *name_of(clgemm_buffer role)
-{
-    return role == CLGEMM_BUFFER_OUT ? "out (c in BLAS)" : clg_buffer_names[role];
-}
 
 static const clgemm_operands defaults = {
     .alpha = 1, .slope = 0.01, .low = -INFINITY, .high = INFINITY, .out_scale = 1};
@@ -33,7 +29,8 @@ static clgemm_status bind_buffer(struct bound_operands *bound, struct location *
                               .reads =
                                   !is_out || (bound->reads_c && !bound->buffers[CLGEMM_BUFFER_C]),
                               .writes = is_out || role == CLGEMM_BUFFER_WORKSPACE};
-    CLG_TRY(clg_locate_buffer(location, plan->context, name_of(role), buffer, offset, need));
+    CLG_TRY(clg_locate_buffer(location, plan->context, clg_buffer_name(&plan->problem, role),
+                              buffer, offset, need));
     if (has_own_scales(type) && offset % 2)
         return clg_fail(CLGEMM_INVALID, "b_offset is %zu; %s blocks start at even bytes", offset,
                         clg_type_name(type));
@@ -51,37 +48,74 @@ static clgemm_status bind_buffer(struct bound_operands *bound, struct location *
     return CLGEMM_SUCCESS;
 }
 
+struct given {
+    cl_mem buffer;
+    size_t offset;
+};
+
+static void list_given(struct given given[CLG_BUFFERS], const clgemm_operands *operands)
+{
+    const struct given listed[CLG_BUFFERS] = {
+        {operands->a, operands->a_offset},
+        {operands->b, operands->b_offset},
+        {operands->c, operands->c_offset},
+        {operands->bias, operands->bias_offset},
+        {operands->out, operands->out_offset},
+        {operands->workspace, 0},
+        {operands->scale_a, operands->scale_a_offset},
+        {operands->scale_b, operands->scale_b_offset},
+        {operands->zero_a, operands->zero_a_offset},
+        {operands->zero_b, operands->zero_b_offset},
+        {operands->counts, operands->counts_offset},
+        {operands->extra[0], operands->extra_offset[0]},
+        {operands->extra[1], operands->extra_offset[1]},
+        {operands->extra[2], operands->extra_offset[2]},
+    };
+    memcpy(given, listed, sizeof listed);
+}
+
+static clgemm_status bind_weights(struct bound_operands *bound, const clgemm_plan *plan,
+                                  const clgemm_weights *weights)
+{
+    if (!*plan->weights_text)
+        return clg_fail(CLGEMM_INVALID, "prepared weights need a plan with constant_b=1, not %s",
+                        plan->problem_text);
+    if (!weights)
+        return clg_fail(CLGEMM_INVALID, "weights is NULL; %s takes B from clgemm_weights_prepare()",
+                        plan->problem_text);
+    if (weights->context != plan->context)
+        return clg_fail(CLGEMM_INVALID, "the weights were prepared in another context");
+    if (strcmp(weights->text, plan->weights_text) != 0)
+        return clg_fail(CLGEMM_INVALID,
+                        "the weights were prepared as \"%s\", and the plan needs \"%s\"",
+                        weights->text, plan->weights_text);
+    for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
+        if (is_constant(role)) {
+            bound->buffers[role] = weights->memory;
+            bound->offsets[role] = weights->layout.offsets[role];
+        }
+    return CLGEMM_SUCCESS;
+}
+
 clgemm_status clg_bind_operands(struct bound_operands *bound, const clgemm_plan *plan,
                                 const clgemm_operands *operands)
 {
     clgemm_operands own;
+    struct given given[CLG_BUFFERS];
     CLG_TRY(clg_read_sized(&own, operands, &sized_operands));
+    list_given(given, &own);
     *bound = (struct bound_operands){.aligned = true};
     CLG_TRY(clg_bind_scalars(bound, plan, &own));
+    if ((own.weights || *plan->weights_text) && plan->sequence.schedule.count)
+        CLG_TRY(bind_weights(bound, plan, own.weights));
     bool in_place = !own.c && plan->c_is_like_output;
-    const struct {
-        bool used;
-        cl_mem buffer;
-        size_t offset;
-    } given[CLG_BUFFERS] = {
-        {bound->reads_inputs, own.a, own.a_offset},
-        {bound->reads_inputs, own.b, own.b_offset},
-        {bound->reads_c && !in_place, own.c, own.c_offset},
-        {true, own.bias, own.bias_offset},
-        {true, own.out, own.out_offset},
-        {own.workspace != NULL, own.workspace, 0},
-        {true, own.scale_a, own.scale_a_offset},
-        {true, own.scale_b, own.scale_b_offset},
-        {true, own.zero_a, own.zero_a_offset},
-        {true, own.zero_b, own.zero_b_offset},
-        {true, own.counts, own.counts_offset},
-        {true, own.extra[0], own.extra_offset[0]},
-        {true, own.extra[1], own.extra_offset[1]},
-        {true, own.extra[2], own.extra_offset[2]},
-    };
+    const bool unused[CLG_BUFFERS] = {[CLGEMM_BUFFER_A] = !bound->reads_inputs,
+                                      [CLGEMM_BUFFER_B] = !bound->reads_inputs,
+                                      [CLGEMM_BUFFER_C] = !bound->reads_c || in_place,
+                                      [CLGEMM_BUFFER_WORKSPACE] = !own.workspace};
     struct location locations[CLG_BUFFERS] = {{0}};
     for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
-        if (given[role].used && plan->bytes[role])
+        if (plan->bytes[role] && !unused[role] && !bound->buffers[role])
             CLG_TRY(bind_buffer(bound, &locations[role], plan, role, given[role].buffer,
                                 given[role].offset));
     if (bound->reads_c && in_place) {
@@ -89,4 +123,20 @@ clgemm_status clg_bind_operands(struct bound_operands *bound, const clgemm_plan 
         bound->offsets[CLGEMM_BUFFER_C] = bound->offsets[CLGEMM_BUFFER_OUT];
     }
     return clg_check_apart(&plan->problem, locations);
+}
+
+clgemm_status clg_bind_constants(struct bound_operands *bound, const clgemm_plan *plan,
+                                 const clgemm_operands *operands)
+{
+    clgemm_operands own;
+    struct given given[CLG_BUFFERS];
+    struct location location;
+    CLG_TRY(clg_read_sized(&own, operands, &sized_operands));
+    list_given(given, &own);
+    *bound = (struct bound_operands){.reads_inputs = true};
+    for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
+        if (plan->bytes[role] && is_constant(role))
+            CLG_TRY(
+                bind_buffer(bound, &location, plan, role, given[role].buffer, given[role].offset));
+    return CLGEMM_SUCCESS;
 }

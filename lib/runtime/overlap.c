@@ -104,7 +104,7 @@ static clgemm_status check_pair(const struct problem *problem, const struct loca
                                 clgemm_buffer written, clgemm_buffer other)
 {
     const struct location *first = &locations[written], *second = &locations[other];
-    const char *name = clg_buffer_names[other];
+    const char *name = other == CLGEMM_BUFFER_OUT ? "out" : clg_buffer_name(problem, other);
     if (written == CLGEMM_BUFFER_OUT && other == CLGEMM_BUFFER_C && first->start == second->start) {
         if (clg_c_is_like_output(problem))
             return CLGEMM_SUCCESS;

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "runtime/context.h"
-#include "runtime/program.h"
 #include "tuning/record.h"
 
 #include <stdlib.h>
@@ -18,98 +17,77 @@ static clgemm_status plan_new(clgemm_plan **out, clgemm_context *context,
     if (!plan)
         return clg_out_of_memory();
     atomic_init(&plan->references, 1);
-    pthread_mutex_init(&plan->lock, NULL);
+    pthread_mutex_init(&plan->unaligned_lock, NULL);
+    clg_sequence_init(&plan->sequence);
     plan->context = clg_context_retain(context);
     plan->problem = *problem;
     clg_problem_print(problem, plan->problem_text);
-    clg_lower(&plan->contraction, &plan->problem);
+    if (clg_has_constant_b(problem))
+        clg_weights_print(problem, plan->weights_text);
+    clg_task_init(&plan->task, &context->device, &plan->problem);
     plan->c_is_like_output = clg_c_is_like_output(problem);
     for (clgemm_buffer buffer = CLGEMM_BUFFER_A; buffer < (clgemm_buffer)CLG_BUFFERS; buffer++)
         plan->bytes[buffer] =
-            is_empty(&plan->contraction) ? 0 : (size_t)clg_problem_bytes(problem, buffer);
+            is_empty(&plan->task.contraction) ? 0 : (size_t)clg_problem_bytes(problem, buffer);
     *out = plan;
     return CLGEMM_SUCCESS;
-}
-
-static void release_kernels(clgemm_plan *plan)
-{
-    for (int i = 0; i < CLG_MAX_STEPS; i++)
-        if (plan->kernels[i])
-            clReleaseKernel(plan->kernels[i]);
-    memset(plan->kernels, 0, sizeof plan->kernels);
 }
 
 void clgemm_plan_destroy(clgemm_plan *plan)
 {
     while (plan && atomic_fetch_sub(&plan->references, 1) == 1) {
         clgemm_plan *unaligned = plan->unaligned;
-        release_kernels(plan);
-        pthread_mutex_destroy(&plan->lock);
+        clg_sequence_free(&plan->sequence);
+        pthread_mutex_destroy(&plan->unaligned_lock);
         clg_context_release(plan->context);
         free(plan);
         plan = unaligned;
     }
 }
 
-/* Whether the kernels would be others if the offsets were not multiples of 16 bytes. */
-static bool relies_on_alignment(const clgemm_plan *plan)
+/* Finds out whether the kernels would be others if the offsets were not multiples of 16 bytes. */
+static clgemm_status compare_with_unaligned(clgemm_plan *plan, struct query query)
 {
+    struct problem problem = plan->problem;
+    problem.formula.unaligned = 1;
+    clg_query_ask(&query, &plan->context->device, &problem);
+    const struct schedule *ours = &plan->sequence.schedule;
     struct schedule other;
-    struct contraction unaligned = plan->contraction;
-    unaligned.a.aligned = unaligned.b.aligned = unaligned.c.aligned = unaligned.out.aligned = false;
-    if (clg_schedule(&other, &plan->context->device, &unaligned, &plan->choice))
-        return true;
-    for (int i = 0; i < other.count; i++) {
-        struct variant ours, theirs;
-        clg_variant_of(&ours, &plan->schedule.steps[i]);
-        clg_variant_of(&theirs, &other.steps[i]);
-        if (strcmp(ours.options, theirs.options) != 0)
-            return true;
-    }
-    return false;
-}
-
-static clgemm_status build_step(clgemm_plan *plan, int index, bool persist)
-{
-    const struct step *step = &plan->schedule.steps[index];
-    const struct device *device = &plan->context->device;
-    struct variant variant;
-    clg_variant_of(&variant, step);
-    CLG_TRY(clg_kernel_create(&plan->kernels[index], plan->context, &variant, persist));
-    size_t limit;
-    CLG_TRY(CLG_CALL(clGetKernelWorkGroupInfo, plan->kernels[index], device->id,
-                     CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL));
-    /* NVIDIA's driver says 256 of every kernel, and fits its registers to the required size. */
-    if ((size_t)step->launch.group_size > limit && !device->compute_capability)
-        return clg_fail(CLGEMM_BUILD_FAILED, "the compiled kernel allows only %zu work-items",
-                        limit);
-    plan->arguments[index] = clg_arguments_of(step);
-    plan->arguments[index].box.serial = atomic_fetch_add(&plan->context->serial, 1) + 1;
+    plan->needs_alignment =
+        clg_estimate(&other, &query, &plan->choice) || other.count != ours->count;
+    if (plan->needs_alignment)
+        return CLGEMM_SUCCESS;
+    CLG_TRY(clg_describe(&other, &query, &plan->choice));
+    for (int i = 0; i < other.count; i++)
+        plan->needs_alignment |=
+            !clg_variant_equal(&ours->launches[i].variant, &other.launches[i].variant);
+    free(other.launches);
     return CLGEMM_SUCCESS;
 }
 
-static clgemm_status build(clgemm_plan *plan, const struct choice *choice, bool persist)
+static clgemm_status build(clgemm_plan *plan, const struct query *query,
+                           const struct choice *choice, bool persist)
 {
-    struct schedule *schedule = &plan->schedule;
-    release_kernels(plan);
+    clgemm_context *context = plan->context;
+    clg_sequence_clear(&plan->sequence);
     plan->choice = *choice;
     clg_choice_print(choice, plan->kernel_text);
-    const char *refusal =
-        clg_schedule(schedule, &plan->context->device, &plan->contraction, choice);
-    if (refusal)
-        return clg_fail(CLGEMM_UNSUPPORTED, "%s declines: %s", choice->family->name, refusal);
-    for (int i = 0; i < schedule->count; i++)
-        CLG_TRY(build_step(plan, i, persist));
-    plan->needs_alignment = relies_on_alignment(plan);
-    plan->bytes[CLGEMM_BUFFER_WORKSPACE] = (size_t)schedule->workspace_bytes;
-    return clg_pool_reserve(&plan->context->pool, schedule->workspace_bytes, schedule->kept_bytes);
+    pthread_mutex_lock(&context->databases_lock); /* child problems are looked up */
+    clgemm_status status = clg_describe(&plan->sequence.schedule, query, choice);
+    if (!status)
+        status = compare_with_unaligned(plan, *query);
+    pthread_mutex_unlock(&context->databases_lock);
+    CLG_TRY(status);
+    plan->bytes[CLGEMM_BUFFER_WORKSPACE] = (size_t)plan->sequence.schedule.workspace_bytes;
+    return clg_sequence_build(&plan->sequence, context, persist);
 }
 
 void clg_query_init(struct query *query, const clgemm_context *context,
                     const struct problem *problem, const char *text)
 {
-    *query = (struct query){.device = &context->device, .problem = text, .filter = context->forced};
-    clg_query_ask(query, problem);
+    *query = (struct query){
+        .problem = text, .databases = &context->databases, .filter = context->forced};
+    clg_query_ask(query, &context->device, problem);
 }
 
 static void reject(struct query *query, const struct choice *choice, bool whole_family)
@@ -128,13 +106,26 @@ static clgemm_status blame_expression(const struct formula *formula)
 {
     for (int i = EXPRESSIONS - 1; i >= 0; i--) {
         const char *name = clg_expression_names[i], *text = formula->expressions[i];
-        const char *complaint = clg_complaint_about((struct expression){.name = name, .text = text},
-                                                    clgemm_error_message());
+        const char *complaint = clg_complaint_about(name, text, clgemm_error_message());
         if (*text && complaint)
             return clg_fail(CLGEMM_BUILD_FAILED, "%s=\"%s\" does not compile: %s:1:%s", name, text,
                             name, complaint);
     }
     return CLGEMM_SUCCESS;
+}
+
+/* Of the solvers that the choice and its child problems take. */
+static const struct family *first_untrusted(clgemm_context *context, const struct query *query,
+                                            const struct choice *choice)
+{
+    struct schedule schedule;
+    pthread_mutex_lock(&context->databases_lock);
+    clg_estimate(&schedule, query, choice);
+    pthread_mutex_unlock(&context->databases_lock);
+    for (const struct family *const *family = clg_families; *family; family++)
+        if (schedule.solvers & clg_solver_bit(*family) && !clg_family_trusted(context, *family))
+            return *family;
+    return NULL;
 }
 
 /* Takes the best choice that works. */
@@ -146,19 +137,20 @@ static clgemm_status choose_and_build(clgemm_plan *plan)
     clg_query_init(&query, context, &plan->problem, plan->problem_text);
     while (query.rejected_count < CLG_MAX_REJECTIONS) {
         struct choice choice;
+        const struct family *untrusted;
         pthread_mutex_lock(&context->databases_lock);
-        plan->source = clg_lookup(&choice, &context->databases, &query);
+        plan->source = clg_lookup(&choice, &query);
         pthread_mutex_unlock(&context->databases_lock);
         if (!plan->source && !query.filter.family)
             break;
         if (!plan->source) {
             clg_log("%s: ignoring CLGEMM_KERNEL: %s", query.problem, clgemm_error_message());
             query.filter.family = NULL;
-        } else if (!clg_family_trusted(context, choice.family)) {
-            reject(&query, &choice, true);
+        } else if ((untrusted = first_untrusted(context, &query, &choice))) {
+            reject(&query, &(struct choice){.family = untrusted}, true);
         } else {
             plan->source = query.filter.family ? "forced" : plan->source;
-            clgemm_status status = build(plan, &choice, true);
+            clgemm_status status = build(plan, &query, &choice, true);
             if (status != CLGEMM_BUILD_FAILED)
                 return status;
             CLG_TRY(blame_expression(&plan->problem.formula));
@@ -187,7 +179,8 @@ clgemm_status clg_plan_create(clgemm_plan **out, clgemm_context *context,
     CLG_TRY(plan_new(&plan, context, problem));
     CLG_TRY(hand_over(out, plan, choose_and_build(plan)));
     clg_log("%s: %s (%s)", plan->problem_text, plan->kernel_text, plan->source);
-    if (*context->record_path && !is_empty(&plan->contraction) &&
+    if (*context->record_path && plan->sequence.schedule.count &&
+        problem->operation != OPERATION_TRANSPOSE &&
         clg_record(context->record_path, plan->problem_text))
         clg_log("%s", clgemm_error_message());
     return CLGEMM_SUCCESS;
@@ -199,7 +192,9 @@ clgemm_status clg_plan_with(clgemm_plan **out, clgemm_context *context,
     clgemm_plan *plan;
     CLG_TRY(plan_new(&plan, context, problem));
     plan->source = "forced";
-    return hand_over(out, plan, build(plan, choice, false));
+    struct query query;
+    clg_query_init(&query, context, &plan->problem, plan->problem_text);
+    return hand_over(out, plan, build(plan, &query, choice, false));
 }
 
 clgemm_status clgemm_plan_matmul(clgemm_plan **out, clgemm_context *context,

@@ -1,7 +1,7 @@
 #ifndef CLG_PLAN_H
 #define CLG_PLAN_H
 
-#include "solvers/schedule.h"
+#include "runtime/sequence.h"
 #include "tuning/lookup.h"
 
 #include <pthread.h>
@@ -15,13 +15,12 @@ struct clgemm_plan {
     char problem_text[CLGEMM_MAX_TEXT], kernel_text[CLGEMM_MAX_TEXT];
     const char *source;
     size_t bytes[CLG_BUFFERS];
-    struct contraction contraction;
-    struct schedule schedule; /* no steps if the output is empty */
+    char weights_text[CLG_MAX_WEIGHTS_TEXT]; /* empty without constant_b */
+    struct task task;
+    struct sequence sequence; /* no launches if the output is empty */
     bool needs_alignment, c_is_like_output;
 
-    pthread_mutex_t lock; /* guards the rest: a cl_kernel holds its arguments */
-    cl_kernel kernels[CLG_MAX_STEPS];
-    struct arguments arguments[CLG_MAX_STEPS];
+    pthread_mutex_t unaligned_lock;
     clgemm_plan *unaligned; /* made when offsets first call for it */
 };
 

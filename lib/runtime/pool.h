@@ -1,17 +1,18 @@
-/* A context's temporary memory: a few slots, each used by one launch at a time.
+/* A context's temporary memory: slots, each used by one launch at a time. No launch ever waits for
+ * a slot, since the launch that has it may itself be waiting for something that comes later.
  *
  * An in-order queue keeps its slot, since its launches cannot overlap and so need no events. A
- * launch on an out-of-order queue holds a slot until its event completes. When all slots are taken,
- * a launch waits for the one that was used longest ago, so memory stays bounded. */
+ * launch on an out-of-order queue holds a slot until its event completes, or hands it to a launch
+ * that waits for that event anyway. When all slots are taken, the one that was used longest ago
+ * gets new buffers, and the driver frees the old ones once their launch is done. */
 #ifndef CLG_POOL_H
 #define CLG_POOL_H
 
-#include "base/error.h"
+#include "runtime/checks.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 
-enum { CLG_POOL_SLOTS = 8 };
+enum { CLG_POOL_SLOTS = 32 };
 
 struct pool_buffer {
     cl_mem memory;
@@ -19,10 +20,10 @@ struct pool_buffer {
 };
 
 struct slot {
-    struct pool_buffer workspace, kept; /* `kept` starts as zeros; see schedule.kept_bytes */
-    cl_command_queue queue;             /* of the latest launch, retained */
-    cl_event event;                     /* of that launch, if the queue is out of order */
-    uint64_t last_use;
+    struct pool_buffer workspace, persistent;
+    cl_command_queue queue; /* the in-order one of the latest launch, retained; or NULL */
+    cl_event event;         /* that shows when the latest launch is done; or NULL */
+    uint64_t last_use;      /* 0 if it has had none */
 };
 
 struct pool {
@@ -35,16 +36,16 @@ struct pool {
 void clg_pool_init(struct pool *pool, cl_context context);
 void clg_pool_free(struct pool *pool);
 
-/* Grows the slots in use, or else the first, so that a launch need not. */
-clgemm_status clg_pool_reserve(struct pool *pool, int64_t workspace_bytes, int64_t kept_bytes);
+/* Grows the slots that in-order queues keep, and the first, so that a launch need not. */
+clgemm_status clg_pool_reserve(struct pool *pool, int64_t workspace_bytes,
+                               int64_t persistent_bytes);
 
-/* Lends a slot and, on success, keeps the pool locked until clg_pool_return(). If `*after` is not
- * NULL, the launch must wait for that event, and release it. */
-clgemm_status clg_pool_borrow(struct pool *pool, cl_command_queue queue, int64_t workspace_bytes,
-                              int64_t kept_bytes, struct slot **slot, cl_event *after);
+/* Lends a slot and, on success, keeps the pool locked until clg_pool_return(). */
+clgemm_status clg_pool_borrow(struct slot **slot, struct pool *pool, const struct destination *to,
+                              int64_t workspace_bytes, int64_t persistent_bytes);
 
-/* Call it once the launch is enqueued on `queue`. `event` is its last on an out-of-order queue, and
- * NULL on an in-order one. A NULL `queue` says that nothing was enqueued. */
-void clg_pool_return(struct pool *pool, struct slot *slot, cl_command_queue queue, cl_event event);
+/* `after` is where a next launch would go: on an out-of-order queue, its wait list is the event of
+ * the last. NULL says that nothing was enqueued. */
+void clg_pool_return(struct pool *pool, struct slot *slot, const struct destination *after);
 
 #endif

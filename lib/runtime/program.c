@@ -1,6 +1,7 @@
 #include "runtime/program.h"
 
 #include "base/binary_cache.h"
+#include "base/driver.h"
 #include "base/text.h"
 #include "runtime/context.h"
 
@@ -19,7 +20,7 @@ struct program {
 static clgemm_status build(cl_program program, const clgemm_context *context, const char *options)
 {
     cl_device_id device = context->device.id;
-    cl_int error = clBuildProgram(program, 1, &device, options, NULL, NULL);
+    cl_int error = clg_driver_build(program, device, options);
     if (error == CL_SUCCESS)
         return CLGEMM_SUCCESS;
     size_t size = 0;
@@ -42,7 +43,7 @@ static clgemm_status build_binary(cl_program *out, const clgemm_context *context
                                                    (const unsigned char **)&bytes, NULL, &error);
     if (clg_check(error, "clCreateProgramWithBinary"))
         return CLGEMM_BUILD_FAILED;
-    CLG_TRY(build(program, context, ""));
+    CLG_TRY(build(program, context, NULL));
     *out = program;
     return CLGEMM_SUCCESS;
 }
@@ -76,18 +77,18 @@ static clgemm_status binary_of(char **bytes, size_t *size, cl_program program, c
     return status;
 }
 
-static clgemm_status rebuild_for_sm_90a(cl_program *out, const clgemm_context *context,
-                                        cl_program first)
+static clgemm_status build_rewritten(cl_program *out, const clgemm_context *context,
+                                     const struct variant *variant, cl_program first)
 {
-    char *built = NULL, *ptx = NULL;
+    char *built = NULL, *text = NULL;
     size_t size;
     clgemm_status status = binary_of(&built, &size, first, context->device.id);
     if (!status)
-        status = clg_uncover_sm_90a(&ptx, built);
+        status = variant->rewrite(&text, built);
     if (!status)
-        status = build_binary(out, context, ptx, strlen(ptx) + 1);
+        status = build_binary(out, context, text, strlen(text) + 1);
     free(built);
-    free(ptx);
+    free(text);
     clReleaseProgram(first);
     return status;
 }
@@ -108,8 +109,8 @@ static clgemm_status build_source(cl_program *out, const clgemm_context *context
     clg_append(options, sizeof options, "%s%s", variant->options,
                strstr(context->device.name, "Oclgrind") ? " -Dalways_inline=noinline" : "");
     CLG_TRY(build(program, context, options));
-    if (variant->sm_90a)
-        return rebuild_for_sm_90a(out, context, program);
+    if (variant->rewrite)
+        return build_rewritten(out, context, variant, program);
     *out = program;
     return CLGEMM_SUCCESS;
 }

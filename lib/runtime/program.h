@@ -15,8 +15,4 @@ clgemm_status clg_precompile(const clgemm_context *context, const struct variant
 struct program;
 void clg_programs_free(struct program *list);
 
-/* Turns the PTX of a program that was built for sm_90 into PTX for sm_90a, with the instructions
- * that cl/isa/sm_90a.cl hid. The caller frees `*ptx`. */
-clgemm_status clg_uncover_sm_90a(char **ptx, const char *built);
-
 #endif

@@ -2,21 +2,6 @@
 #include "runtime/operands.h"
 
 #include <math.h>
-#include <string.h>
-
-cl_ulong clg_scalar_bits(double value, clgemm_type type)
-{
-    if (type == CLGEMM_I32)
-        return (cl_uint)(cl_int)fmin(fmax(value, INT32_MIN), INT32_MAX);
-    if (type == CLGEMM_I64)
-        return (cl_ulong)(value >= 0x1p63 ? INT64_MAX : (cl_long)fmax(value, -0x1p63));
-    cl_ulong wide;
-    cl_uint narrow;
-    float single = (float)value;
-    memcpy(&wide, &value, sizeof wide);
-    memcpy(&narrow, &single, sizeof narrow);
-    return type == CLGEMM_F64 ? wide : narrow;
-}
 
 static bool is_zero(double value, clgemm_type type)
 {
@@ -66,20 +51,22 @@ clgemm_status clg_bind_scalars(struct bound_operands *bound, const clgemm_plan *
     const struct formula *formula = &plan->problem.formula;
     CLG_TRY(check_scalars(formula, operands));
     clgemm_type type = result_type(formula->out_type);
-    bound->reads_inputs = plan->contraction.k &&
+    bound->reads_inputs = plan->task.contraction.k &&
                           !(is_zero(operands->alpha, type) && is_zero(operands->alpha_imag, type));
     bound->reads_c = !(is_zero(operands->beta, type) && is_zero(operands->beta_imag, type));
-    bound->alpha[0] = bound->reads_inputs ? clg_scalar_bits(operands->alpha, type) : 0;
-    bound->alpha[1] = bound->reads_inputs ? clg_scalar_bits(operands->alpha_imag, type) : 0;
-    bound->beta[0] = clg_scalar_bits(operands->beta, type);
-    bound->beta[1] = clg_scalar_bits(operands->beta_imag, type);
+    bound->scalars.alpha[0] = bound->reads_inputs ? clg_scalar_bits(operands->alpha, type) : 0;
+    bound->scalars.alpha[1] = bound->reads_inputs ? clg_scalar_bits(operands->alpha_imag, type) : 0;
+    bound->scalars.beta[0] = clg_scalar_bits(operands->beta, type);
+    bound->scalars.beta[1] = clg_scalar_bits(operands->beta_imag, type);
     for (int i = 0; i < CLGEMM_MAX_SCALARS; i++)
-        bound->scalars[i] = clg_scalar_bits(operands->scalars[i], type);
+        bound->scalars.given[i] = clg_scalar_bits(operands->scalars[i], type);
     double low = is_integer(type) ? ceil(operands->low) : operands->low;
-    bound->low = clg_scalar_bits(formula->activation == CLGEMM_CLAMP ? low : operands->slope, type);
-    bound->high = clg_scalar_bits(is_integer(type) ? floor(operands->high) : operands->high, type);
+    bound->scalars.low =
+        clg_scalar_bits(formula->activation == CLGEMM_CLAMP ? low : operands->slope, type);
+    bound->scalars.high =
+        clg_scalar_bits(is_integer(type) ? floor(operands->high) : operands->high, type);
     float out_scale = (float)operands->out_scale;
-    bound->out_factor = (struct reciprocal){1 / out_scale, out_scale};
-    bound->out_zero = (float)operands->out_zero;
+    bound->scalars.out_factor = (struct reciprocal){1 / out_scale, out_scale};
+    bound->scalars.out_zero = (float)operands->out_zero;
     return CLGEMM_SUCCESS;
 }

@@ -2,7 +2,6 @@
 #include "base/binary_cache.h"
 #include "runtime/context.h"
 #include "runtime/plan.h"
-#include "solvers/variant.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -77,22 +76,20 @@ static clgemm_status run_probe(clgemm_plan *plan)
     return status;
 }
 
-static clgemm_status probe(const struct device *device, const struct family *family)
+static clgemm_status probe(const clgemm_context *context, const struct family *family)
 {
+    const struct device *device = &context->device;
+    const struct choice choice = clg_choice_preset(family, 0);
     struct problem problem;
-    struct contraction contraction;
+    struct query query = {.problem = family->probe};
     struct schedule schedule;
-    struct variant variant;
-    struct choice choice = clg_choice_preset(family, 0);
     CLG_TRY(clg_problem_parse(&problem, family->probe, CLGEMM_BF16));
-    clg_lower(&contraction, &problem);
-    const char *refusal = clg_schedule(&schedule, device, &contraction, &choice);
-    if (refusal)
-        return clg_fail(CLGEMM_UNSUPPORTED, "%s", refusal);
+    clg_query_ask(&query, device, &problem);
+    CLG_TRY(clg_describe(&schedule, &query, &choice));
 
     /* An empty entry in the binary cache remembers a success, for this driver and these sources. */
-    clg_variant_of(&variant, &schedule.steps[0]);
-    uint64_t key = ~clg_variant_key(&variant, device);
+    uint64_t key = ~clg_variant_key(&schedule.launches->variant, device);
+    free(schedule.launches);
     char *remembered;
     size_t size;
     if (clg_cache_read(key, &remembered, &size)) {
@@ -100,10 +97,10 @@ static clgemm_status probe(const struct device *device, const struct family *fam
         return CLGEMM_SUCCESS;
     }
 
-    /* A kernel that traps ruins its OpenCL context, so this one is not the caller's. */
+    /* It has the caller's OpenCL context: a card in exclusive-process mode allows no second one. */
     clgemm_context *apart;
     clgemm_plan *plan = NULL;
-    CLG_TRY(clg_context_create_bare(&apart, NULL, device));
+    CLG_TRY(clg_context_create_bare(&apart, context->cl, device));
     clgemm_status status = clg_plan_with(&plan, apart, &problem, &choice);
     if (!status)
         status = run_probe(plan);
@@ -119,12 +116,10 @@ bool clg_family_trusted(clgemm_context *context, const struct family *family)
     family = family->trusted_with ? family->trusted_with : family;
     if (!family->probe)
         return true;
-    unsigned bit = 1;
-    for (const struct family *const *each = clg_families; *each != family; each++)
-        bit <<= 1;
+    unsigned bit = clg_solver_bit(family);
     pthread_mutex_lock(&context->trust_lock);
     if (!(context->probed_families & bit)) {
-        if (probe(&context->device, family) == CLGEMM_SUCCESS)
+        if (probe(context, family) == CLGEMM_SUCCESS)
             context->trusted_families |= bit;
         else
             clg_log("not using the %s family on this driver: %s", family->name,

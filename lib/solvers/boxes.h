@@ -9,7 +9,8 @@
 #ifndef CLG_BOXES_H
 #define CLG_BOXES_H
 
-#include "solvers/family.h"
+#include "hopper/arguments.h"
+#include "solvers/product.h"
 
 enum { BOX_ROW_BYTES = 128, STEP_PIXELS = 64 /* of a filter gradient */ };
 

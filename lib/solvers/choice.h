@@ -2,15 +2,10 @@
 #ifndef CLG_CHOICE_H
 #define CLG_CHOICE_H
 
-#include "solvers/family.h"
+#include "solvers/solver.h"
 
 /* A choice that has such values, or no family, is a filter: it stands for all that match it. */
 enum { ANY_VALUE = -1 };
-
-struct choice {
-    const struct family *family;
-    int values[CLG_MAX_PARAMETERS]; /* 0 for parameters that the family lacks */
-};
 
 /* Starts a filter for the family of that name. */
 clgemm_status clg_choice_start(struct choice *choice, const char *family);

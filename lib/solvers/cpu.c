@@ -1,5 +1,6 @@
 /* CPU devices: work-groups of one, wide vectors, packed panels and cache blocking. */
-#include "solvers/family.h"
+#include "cpu/arguments.h"
+#include "solvers/product.h"
 
 #include <math.h>
 
@@ -21,28 +22,36 @@ static const struct preset presets[] = {
     {{1, 64, 6, 4, 4096, 256}}, {{1, 64, 8, 3, 4096, 512}},
 };
 
+enum loop { PANELS, DOT_PRODUCTS, SWEEPS };
+
 /* What follows from the parameters. */
 struct shape {
+    enum loop loop;
     int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
     int terms, k_step;         /* the values of k in a word, and in the least part of a block */
     int short_rows, group_rows;
-    bool stages_a;
+    bool stages_a, packs_b;
     int64_t strips, panels;   /* register tiles down and across a matrix */
     int64_t tiles_m, tiles_n; /* the parts that workers take */
     int64_t slice_k, depth, blocks;
 };
 
-enum loop { PANELS, DOT_PRODUCTS, SWEEPS };
-
 /* With `dots`, nothing is packed, and B's layout decides the loop. */
 static enum loop loop_of(const struct contraction *contraction, const int *values)
 {
-    return !values[DOTS]                                      ? PANELS
+    return !values[DOTS] || contraction->b.in_panels          ? PANELS
            : contraction->b.k_major || contraction->b.ld == 1 ? DOT_PRODUCTS
                                                               : SWEEPS;
 }
 
-/* See cl/cpu/cpu_words.cl. */
+/* Prepared weights that the main loop can take as they are. */
+static bool is_packed_already(const struct contraction *contraction)
+{
+    const struct operand *b = &contraction->b;
+    return b->in_panels && b->type == sum_type(contraction) && !is_coded(b);
+}
+
+/* See cl/cpu/words.cl. */
 static int terms_in_a_word(const struct device *device, const struct contraction *contraction,
                            const int *values)
 {
@@ -55,7 +64,9 @@ static int terms_in_a_word(const struct device *device, const struct contraction
 static struct shape shape_of(const struct device *device, const struct contraction *contraction,
                              const int *values)
 {
-    struct shape shape = {.bytes = type_bytes(sum_type(contraction))};
+    struct shape shape = {.loop = loop_of(contraction, values),
+                          .bytes = type_bytes(sum_type(contraction)),
+                          .packs_b = !values[DOTS] && !is_packed_already(contraction)};
     int rows = values[ROWS];
     shape.lanes = values[VECTOR_BYTES] / shape.bytes;
     shape.columns = values[VECTORS] * shape.lanes;
@@ -67,7 +78,7 @@ static struct shape shape_of(const struct device *device, const struct contracti
     shape.strips = max64(ceil_div(contraction->m, rows), 1);
     shape.panels = max64(ceil_div(contraction->n, shape.columns), 1);
     /* Few channels make short spans, which several panels would each have to find again. */
-    bool joins_spans = is_window(contraction, &contraction->a) && !values[DOTS] &&
+    bool joins_spans = is_window(contraction, &contraction->a) && shape.loop == PANELS &&
                        contraction->window.channels <= 16 && shape.panels >= 4;
     shape.stages_a = !contraction->a.k_major || is_coded(&contraction->a) ||
                      type_bytes(contraction->a.type) < shape.bytes || joins_spans;
@@ -76,13 +87,12 @@ static struct shape shape_of(const struct device *device, const struct contracti
     shape.blocks = ceil_div(shape.slice_k, (int64_t)values[BLOCK_K] * shape.terms);
     shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
 
-    int64_t cached_words = loop_of(contraction, values) == SWEEPS
-                               ? shape.strips * rows + 2 * (int64_t)values[VECTORS]
-                               : shape.depth / shape.terms;
+    int64_t cached_words = shape.loop == SWEEPS ? shape.strips * rows + 2 * (int64_t)values[VECTORS]
+                                                : shape.depth / shape.terms;
     int64_t cached_lines = values[BLOCK_KIB] * INT64_C(1024) / (cached_words * shape.bytes);
     int64_t most_panels = min64(max64(cached_lines / shape.columns, 1), shape.panels);
     int64_t most_rows = MOST_SUM_BYTES / (most_panels * shape.columns * shape.bytes);
-    if (values[DOTS])
+    if (shape.loop != PANELS)
         most_rows = min64(most_rows, cached_lines);
     else if (shape.blocks == 1)
         most_rows = CLGEMM_MAX_EXTENT;
@@ -98,19 +108,19 @@ static struct shape shape_of(const struct device *device, const struct contracti
 }
 
 /* Enough pieces for workers to end together, each worth about a packing of B. */
-static int pieces_of_a_tile(const struct launch *launch, const struct shape *shape,
+static int pieces_of_a_tile(const struct kernel *kernel, const struct shape *shape,
                             const int *values)
 {
     enum { FEWEST_ROWS = 48, PIECES_FOR_A_WORKER = 32 };
-    if (shape->blocks > 1 || values[DOTS])
+    if (shape->blocks > 1 || shape->loop != PANELS)
         return 1;
     int64_t most =
         shape->strips / shape->tiles_m * values[ROWS] / max64(FEWEST_ROWS, shape->group_rows);
-    int64_t wanted = PIECES_FOR_A_WORKER * launch->groups / launch->arguments.tiling.tiles;
+    int64_t wanted = PIECES_FOR_A_WORKER * kernel->launch.groups / kernel->tiling.tiles;
     return (int)max64(min64(most, wanted), 1);
 }
 
-static void lay_out_scratch(struct launch *launch, const struct shape *shape, const int *values)
+static void lay_out_scratch(struct blocking *blocking, const struct shape *shape, const int *values)
 {
     int64_t rows = ceil_div(shape->strips, shape->tiles_m) * values[ROWS];
     int64_t columns = ceil_div(shape->panels, shape->tiles_n) * shape->columns;
@@ -118,22 +128,20 @@ static void lay_out_scratch(struct launch *launch, const struct shape *shape, co
      * sets. */
     int64_t line_bytes = ceil_div(shape->depth / shape->terms * shape->bytes, CACHE_LINE) + 1;
     line_bytes = (line_bytes | 1) * CACHE_LINE;
-    int64_t waiting_rows = values[DOTS] || shape->blocks > 1 ? rows : values[ROWS];
-    struct blocking *blocking = &launch->arguments.blocking;
+    int64_t waiting_rows = shape->loop != PANELS || shape->blocks > 1 ? rows : values[ROWS];
     blocking->parts_m = (cl_int)shape->tiles_m;
     blocking->parts_n = (cl_int)shape->tiles_n;
     blocking->part_rows = (cl_int)rows;
     blocking->depth = (cl_int)shape->depth;
     blocking->pitch = (cl_int)(line_bytes / shape->bytes);
-    int64_t at = line_bytes + (values[DOTS] ? 0 : columns * line_bytes);
+    int64_t at = line_bytes + (shape->packs_b ? columns * line_bytes : 0);
     blocking->staged_at = (cl_int)at;
-    at += values[DOTS]      ? round_up(rows * SWEEP_ROWS * shape->bytes, CACHE_LINE)
-          : shape->stages_a ? shape->group_rows * line_bytes
-                            : 0;
+    at += shape->loop != PANELS ? round_up(rows * SWEEP_ROWS * shape->bytes, CACHE_LINE)
+          : shape->stages_a     ? shape->group_rows * line_bytes
+                                : 0;
     blocking->sums_at = (cl_int)at;
     at += round_up(waiting_rows * columns * shape->bytes, CACHE_LINE);
     blocking->worker_bytes = (cl_int)at;
-    launch->scratch_bytes = launch->groups * at + CACHE_LINE;
 }
 
 /* Cycles, fitted to the times of random shapes on two Xeons, with vectors of 32 and 64 bytes.
@@ -164,7 +172,7 @@ static double multiply_cycles(const struct device *device, const int *values,
 static double tile_cycles(const struct device *device, const struct contraction *contraction,
                           const int *values, const struct shape *shape)
 {
-    const enum loop loop = loop_of(contraction, values);
+    const enum loop loop = shape->loop;
     int64_t panels = ceil_div(shape->panels, shape->tiles_n);
     int64_t columns = min64(panels * shape->columns, contraction->n);
     double rows =
@@ -177,12 +185,16 @@ static double tile_cycles(const struct device *device, const struct contraction 
     double steps = (double)ceil_div(shape->slice_k, dots ? shape->lanes : shape->terms);
 
     double per_step = rows * vectors * multiply_cycles(device, values, shape, loop);
-    if (loop == PANELS) /* packing B, and staging A */
-        per_step += vectors * (contraction->b.k_major ? 6 : 2) + (shape->stages_a ? 2 * rows : 0);
-    if (!dots && !contraction->b.k_major &&
-        contraction->n % shape->columns) /* its edge, by elements */
+    bool b_along_n = !contraction->b.k_major && !contraction->b.in_panels;
+    if (shape->packs_b)
+        per_step += vectors * (contraction->b.k_major ? 6 : 2);
+    else if (loop == PANELS && !is_packed_already(contraction)) /* each strip converts B anew */
+        per_step += vectors * ceil(rows / values[ROWS]);
+    if (loop == PANELS && shape->stages_a)
+        per_step += 2 * rows;
+    if (!dots && b_along_n && contraction->n % shape->columns) /* its edge, by elements */
         per_step += 2.0 * shape->lanes * (loop == SWEEPS ? rows / values[ROWS] : 1);
-    if (!contraction->b.k_major && columns < contraction->n)
+    if (b_along_n && columns < contraction->n)
         per_step += JUMP_CYCLES * shape->terms;
     double reading = (loop_cycles[loop].a * rows + loop_cycles[loop].b * (double)columns) *
                      (double)shape->slice_k * shape->bytes / 4 / shape->terms;
@@ -192,16 +204,16 @@ static double tile_cycles(const struct device *device, const struct contraction 
     return steps * per_step + reading + (double)shape->blocks * per_block + writing;
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     static const char *const sources[][CLG_MAX_SOURCES] = {
-        {COMMON_SOURCES, "cpu_memory.cl", "cpu_words.cl", "cpu_block.cl", "cpu_pack.cl",
-         "cpu_prefetch.cl", "cpu_panels.cl", "cpu_shares.cl", "cpu.cl"},
-        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_dots.cl", "cpu_thin.cl",
-         "cpu_shares.cl", "cpu.cl"},
-        {COMMON_SOURCES, "cpu_memory.cl", "cpu_block.cl", "cpu_sweeps.cl", "cpu_thin.cl",
-         "cpu_shares.cl", "cpu.cl"},
+        {COMMON_SOURCES, "cpu/memory.cl", "cpu/words.cl", "cpu/block.cl", "cpu/pack.cl",
+         "cpu/prefetch.cl", "cpu/panels.cl", "cpu/shares.cl", "cpu/cpu.cl"},
+        {COMMON_SOURCES, "cpu/memory.cl", "cpu/block.cl", "cpu/dots.cl", "cpu/thin.cl",
+         "cpu/shares.cl", "cpu/cpu.cl"},
+        {COMMON_SOURCES, "cpu/memory.cl", "cpu/block.cl", "cpu/sweeps.cl", "cpu/thin.cl",
+         "cpu/shares.cl", "cpu/cpu.cl"},
     };
     const struct operand *a = &contraction->a, *b = &contraction->b;
     if (!device->is_cpu)
@@ -210,34 +222,40 @@ static const char *configure(struct launch *launch, const struct device *device,
         return "dots have no filter gradient over a window";
     if (loop_of(contraction, values) == DOT_PRODUCTS && !a->k_major && a->ld != 1)
         return "dots need A contiguous along k if B is";
+    if (values[DOTS] && is_packed_already(contraction))
+        return "these weights are read in place without dots";
     struct shape shape = shape_of(device, contraction, values);
     if (shape.tiles_m > shape.strips)
         return "there are too few rows for split_m";
-    const char *refusal = clg_tile(launch, contraction, shape.tiles_m, shape.tiles_n,
-                                   ceil_div(contraction->k, shape.k_step), 1);
+    const char *refusal = clg_tile_kernel(kernel, contraction, shape.tiles_m, shape.tiles_n,
+                                          ceil_div(contraction->k, shape.k_step), 1);
     if (refusal)
         return refusal;
-    launch->sources = sources[loop_of(contraction, values)];
-    launch->group_size = 1;
-    launch->groups = min64(launch->groups, device->compute_units);
-    launch->counter_bytes = launch->groups * CACHE_LINE;
-    launch->arguments.blocking.pieces = pieces_of_a_tile(launch, &shape, values);
-    lay_out_scratch(launch, &shape, values);
-    clg_define_run(launch, contraction, shape.lanes, false);
-    clg_define(launch, "VECTOR_LANES", shape.lanes);
-    clg_define(launch, "TERMS", shape.terms);
-    clg_define(launch, "K_STEP", shape.k_step);
-    clg_define(launch, "B_STEP_BYTES", bytes_of(b->type, shape.k_step));
-    clg_define(launch, "SHORT_ROWS", shape.short_rows);
-    clg_define(launch, "GROUP_ROWS", shape.group_rows);
-    clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
-    clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
-    clg_define(launch, "STAGES_A", shape.stages_a);
+    kernel->sources = sources[shape.loop];
+    kernel->launch.group_size = 1;
+    kernel->launch.groups = min64(kernel->launch.groups, device->compute_units);
+    struct blocking blocking = {.pieces = pieces_of_a_tile(kernel, &shape, values)};
+    lay_out_scratch(&blocking, &shape, values);
+    clg_own_arguments(kernel, "cpu/arguments.h", &blocking, sizeof blocking);
+    kernel->scratch_bytes = kernel->launch.groups * blocking.worker_bytes + CACHE_LINE;
+    kernel->persistent_bytes = kernel->launch.groups * CACHE_LINE; /* counters, left as zeros */
+    clg_define_run(kernel, contraction, shape.lanes, false);
+    clg_define(&kernel->launch, "VECTOR_LANES", shape.lanes);
+    clg_define(&kernel->launch, "TERMS", shape.terms);
+    clg_define(&kernel->launch, "K_STEP", shape.k_step);
+    clg_define(&kernel->launch, "B_STEP_BYTES", bytes_of(b->type, shape.k_step));
+    clg_define(&kernel->launch, "SHORT_ROWS", shape.short_rows);
+    clg_define(&kernel->launch, "GROUP_ROWS", shape.group_rows);
+    clg_define(&kernel->launch, "SWEEP_ROWS", SWEEP_ROWS);
+    clg_define(&kernel->launch, "SWEEP_REACH",
+               device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
+    clg_define(&kernel->launch, "STAGES_A", shape.stages_a);
+    clg_define(&kernel->launch, "PACKS_B", shape.packs_b);
     /* Workers never end quite together, least of all with large pieces. */
-    double turns = (double)ceil_div(launch->arguments.tiling.tiles, device->compute_units) +
-                   (launch->groups > 1 ? 0.15 / launch->arguments.blocking.pieces : 0);
-    launch->microseconds = clg_kernel_microseconds(
-        device, contraction, turns * tile_cycles(device, contraction, values, &shape));
+    double rounds = (double)ceil_div(kernel->tiling.tiles, device->compute_units) +
+                    (kernel->launch.groups > 1 ? 0.15 / blocking.pieces : 0);
+    kernel->launch.microseconds = clg_kernel_microseconds(
+        device, contraction, rounds * tile_cycles(device, contraction, values, &shape));
     return NULL;
 }
 
@@ -261,5 +279,6 @@ const struct family clg_cpu_family =
             },
         .presets = presets,
         .preset_count = COUNT_OF(presets),
-        .configure = configure,
+        .solve = clg_solve_product,
+        .main_loop = &(const struct main_loop){.configure = configure},
 };

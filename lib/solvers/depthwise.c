@@ -1,5 +1,6 @@
 /* Convolutions with few channels in a group, on CPUs and GPUs. A first layer is one such group. */
-#include "solvers/family.h"
+#include "depthwise/arguments.h"
+#include "solvers/product.h"
 
 #include <math.h>
 
@@ -20,8 +21,8 @@ static int64_t reach_of(const struct window *window, int pixels)
     return (pixels - 1) * window->stride[0] + (window->filter[0] - 1) * window->dilation[0] + 1;
 }
 
-static double estimate(const struct launch *launch, const struct device *device,
-                       const struct contraction *contraction, const int *values)
+static double estimate(const struct kernel *kernel, const struct device *device,
+                       const struct contraction *contraction, const int *values, double strips)
 {
     const struct window *window = &contraction->window;
     double taps = (double)window->filter[0], width = values[WIDTH], pixels = values[PIXELS];
@@ -30,9 +31,8 @@ static double estimate(const struct launch *launch, const struct device *device,
                    (adjacent ? 1 : width / (double)gcd(contraction->n, values[WIDTH]));
     double rows = (double)contraction->k / taps,
            runs = ceil(fmin(values[BLOCK], (double)(contraction->n * contraction->batch)) / width);
-    double strips = launch->arguments.strips.in_a_tile;
     double sharing = (double)contraction->k * runs * width;
-    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu) {
         double pieces = fmax(1, width * type_bytes(sum_type(contraction)) / device->vector_bytes);
         /* Only the sums must stay in registers, with a few to work in. */
@@ -52,29 +52,29 @@ static double estimate(const struct launch *launch, const struct device *device,
     return clg_kernel_microseconds(device, contraction, fmax(throughput, waits));
 }
 
-static void define_geometry(struct launch *launch, const struct device *device,
+static void define_geometry(struct kernel *kernel, const struct device *device,
                             const struct contraction *contraction, int width)
 {
     const struct window *window = &contraction->window;
     const struct contraction wide = clg_groups_side_by_side(contraction);
-    clg_define_run(launch, &wide, width, true);
-    clg_define(launch, "VECTOR_LANES", width);
-    clg_define(launch, "ALIGNED_INPUT",
+    clg_define_run(kernel, &wide, width, true);
+    clg_define(&kernel->launch, "VECTOR_LANES", width);
+    clg_define(&kernel->launch, "ALIGNED_INPUT",
                width * type_bytes(wide.a.type) <= 16 && clg_whole_vectors(&wide, &wide.a, width));
-    clg_define(launch, "GROUP_INS", window->channels);
-    clg_define(launch, "GROUP_OUTS", group_outputs(contraction));
-    clg_define(launch, "FILTER", window->filter[0]);
-    clg_define(launch, "STRIDE", window->stride[0]);
-    clg_define(launch, "DILATION", window->dilation[0]);
-    clg_define(launch, "TERM_COUNT", contraction->k);
+    clg_define(&kernel->launch, "GROUP_INS", window->channels);
+    clg_define(&kernel->launch, "GROUP_OUTS", group_outputs(contraction));
+    clg_define(&kernel->launch, "FILTER", window->filter[0]);
+    clg_define(&kernel->launch, "STRIDE", window->stride[0]);
+    clg_define(&kernel->launch, "DILATION", window->dilation[0]);
+    clg_define(&kernel->launch, "TERM_COUNT", contraction->k);
     /* A GPU's warp would mostly run both versions of a row. */
-    clg_define(launch, "SPECIALISES", device->is_cpu);
+    clg_define(&kernel->launch, "SPECIALISES", device->is_cpu);
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES, "depthwise.cl", NULL};
+    static const char *const sources[] = {COMMON_SOURCES, "depthwise/depthwise.cl", NULL};
     const struct window *window = &contraction->window;
     int64_t channels = contraction->n * contraction->batch;
     if (!window->rank || window->on_b || phase_count(contraction) > 1 || !contraction->k)
@@ -87,8 +87,8 @@ static const char *configure(struct launch *launch, const struct device *device,
         return "a row of the input is too long";
     if (channels % values[WIDTH] || values[WIDTH] > values[BLOCK])
         return "the channels are not whole vectors";
-    if (contraction->k * values[BLOCK] * type_bytes(sum_type(contraction)) >
-        min64(device->local_bytes, MOST_LOCAL_BYTES))
+    kernel->launch.local_bytes = contraction->k * values[BLOCK] * type_bytes(sum_type(contraction));
+    if (kernel->launch.local_bytes > min64(device->local_bytes, MOST_LOCAL_BYTES))
         return "the device has too little local memory";
     int64_t in_a_row = ceil_div(window->output[0], values[PIXELS]);
     int64_t strips = contraction->m / window->output[0] * in_a_row;
@@ -98,16 +98,16 @@ static const char *configure(struct launch *launch, const struct device *device,
         tiles_m = round_up(tiles_m, device->compute_units);
     int64_t in_a_tile = max64(round_up(ceil_div(strips, tiles_m), at_once), 1);
     const struct contraction whole = {.batch = 1, .slices = 1};
-    const char *refusal = clg_tile(launch, &whole, ceil_div(strips, in_a_tile),
-                                   ceil_div(channels, values[BLOCK]), 0, 1);
+    const char *refusal = clg_tile_kernel(kernel, &whole, ceil_div(strips, in_a_tile),
+                                          ceil_div(channels, values[BLOCK]), 0, 1);
     if (refusal)
         return refusal;
-    launch->arguments.strips =
-        (struct strip_arguments){clg_divisor(in_a_row), (cl_int)strips, (cl_int)in_a_tile};
-    launch->sources = sources;
-    launch->group_size = values[GROUP];
-    define_geometry(launch, device, contraction, values[WIDTH]);
-    launch->microseconds = estimate(launch, device, contraction, values);
+    const struct strip_arguments own = {clg_divisor(in_a_row), (cl_int)strips, (cl_int)in_a_tile};
+    clg_own_arguments(kernel, "depthwise/arguments.h", &own, sizeof own);
+    kernel->sources = sources;
+    kernel->launch.group_size = values[GROUP];
+    define_geometry(kernel, device, contraction, values[WIDTH]);
+    kernel->launch.microseconds = estimate(kernel, device, contraction, values, (double)in_a_tile);
     return NULL;
 }
 
@@ -124,5 +124,6 @@ const struct family clg_depthwise_family = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
-    .configure = configure,
+    .solve = clg_solve_product,
+    .main_loop = &(const struct main_loop){.configure = configure},
 };

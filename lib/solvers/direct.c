@@ -1,5 +1,5 @@
 /* The fallback that runs on any device, and the best choice for batches of tiny matrices. */
-#include "solvers/family.h"
+#include "solvers/product.h"
 
 #include <math.h>
 
@@ -11,7 +11,7 @@ static const struct preset presets[] = {
     {{9, 4, 64}}, {{4, 4, 16}},  {{4, 4, 1}},
 };
 
-static double estimate(const struct launch *launch, const struct device *device,
+static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values)
 {
     /* Instructions for each work-item: loads cost most, above all where neighbours' are apart. */
@@ -21,30 +21,32 @@ static double estimate(const struct launch *launch, const struct device *device,
     if (!device->is_cpu && contraction->window.rank && contraction->batch > 1) /* a sector each */
         loads += rows * 200 / ceil((double)contraction->window.channels / 4) /
                  ceil((double)contraction->n / columns);
-    double steps = launch->arguments.tiling.slice_steps;
+    double steps = kernel->tiling.slice_steps;
     double work = steps * (rows * columns + loads) + 100 + 10 * rows * columns;
-    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction, groups * values[GROUP] * work / 6);
     double throughput = groups * (double)round_up(values[GROUP], 32) * work / 70;
     return clg_kernel_microseconds(device, contraction, throughput + work + steps * 130);
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES, "direct.cl", NULL};
-    const char *refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[ROWS]),
-                                   ceil_div(contraction->n, values[COLUMNS]), contraction->k, 1);
+    static const char *const sources[] = {COMMON_SOURCES, "direct/direct.cl", NULL};
+    const char *refusal =
+        clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[ROWS]),
+                        ceil_div(contraction->n, values[COLUMNS]), contraction->k, 1);
     if (refusal)
         return refusal;
-    launch->sources = sources;
-    clg_tile_per_item(launch, values[GROUP]);
-    clg_define_run(launch, contraction, values[COLUMNS], false);
+    kernel->sources = sources;
+    kernel->launch.group_size = values[GROUP];
+    kernel->launch.groups = ceil_div(kernel->tiling.tiles, values[GROUP]);
+    clg_define_run(kernel, contraction, values[COLUMNS], false);
     /* A compiler need not unroll the loops over lines, nor those over a window's axes in them. */
-    launch->turns = (launch->arguments.tiling.slice_steps + INT64_C(100)) *
-                    (values[ROWS] + values[COLUMNS] + 2) * (contraction->window.rank + 1);
-    launch->microseconds = estimate(launch, device, contraction, values);
+    kernel->iterations = (kernel->tiling.slice_steps + INT64_C(100)) *
+                         (values[ROWS] + values[COLUMNS] + 2) * (contraction->window.rank + 1);
+    kernel->launch.microseconds = estimate(kernel, device, contraction, values);
     return NULL;
 }
 
@@ -60,5 +62,7 @@ const struct family clg_direct_family = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
-    .configure = configure,
+    .is_last_resort = true,
+    .solve = clg_solve_product,
+    .main_loop = &(const struct main_loop){.configure = configure},
 };

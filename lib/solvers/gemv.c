@@ -1,6 +1,6 @@
 /* Products with few rows on a GPU, which take as long as reading B does. On a CPU, the dots of the
  * cpu family do the same job. */
-#include "solvers/family.h"
+#include "solvers/product.h"
 
 #include <math.h>
 
@@ -37,7 +37,7 @@ static int vector_width(const struct contraction *contraction, const int *values
     return width;
 }
 
-static double estimate(const struct launch *launch, const struct device *device,
+static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values, int width)
 {
     /* Instructions of a work-item. Each load brings a few with it, and so does each conversion. */
@@ -48,10 +48,9 @@ static double estimate(const struct launch *launch, const struct device *device,
     b_cost += is_coded(&contraction->b) ? 3 : 0;
     double per_step = terms * (rows * columns + rows * a_cost + columns * b_cost) +
                       15 * (rows + (k_major ? columns : 1));
-    double steps = launch->arguments.tiling.slice_steps,
-           items = (double)round_up(values[GROUP], 32);
+    double steps = kernel->tiling.slice_steps, items = (double)round_up(values[GROUP], 32);
     double ends = 44 + 15 * rows * columns;
-    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction,
                                        groups * items * (steps * per_step + ends));
@@ -68,10 +67,10 @@ static double estimate(const struct launch *launch, const struct device *device,
     return clg_gpu_microseconds(device, contraction, throughput, ceil(groups / resident) * alone);
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES, "gemv.cl", NULL};
+    static const char *const sources[] = {COMMON_SOURCES, "gemv/gemv.cl", NULL};
     if (contraction->window.rank)
         return "it has no convolution over a window";
     if (contraction->m > MOST_ROWS * max64(contraction->groups, 1))
@@ -82,20 +81,21 @@ static const char *configure(struct launch *launch, const struct device *device,
     if (!width)
         return "a work-item's columns are not an aligned vector of B";
     int64_t columns = (int64_t)values[GROUP] / values[LANES] * values[COLUMNS];
-    if (values[ROWS] * columns * (values[LANES] + 1) * type_bytes(sum_type(contraction)) >
-        device->local_bytes)
+    kernel->launch.local_bytes =
+        values[ROWS] * columns * (values[LANES] + 1) * type_bytes(sum_type(contraction));
+    if (kernel->launch.local_bytes > device->local_bytes)
         return "the device has too little local memory";
     int64_t step = (int64_t)values[LANES] * (contraction->b.k_major ? width : 1);
-    const char *refusal =
-        clg_tile(launch, contraction, ceil_div(contraction->m, values[ROWS]),
-                 ceil_div(contraction->n, columns), ceil_div(contraction->k, step), MOST_ROWS);
+    const char *refusal = clg_tile_kernel(
+        kernel, contraction, ceil_div(contraction->m, values[ROWS]),
+        ceil_div(contraction->n, columns), ceil_div(contraction->k, step), MOST_ROWS);
     if (refusal)
         return refusal;
-    launch->sources = sources;
-    launch->group_size = values[GROUP];
-    clg_define_run(launch, contraction, (int)min64(values[COLUMNS], 2), false);
-    clg_define(launch, "VECTOR_LANES", width);
-    launch->microseconds = estimate(launch, device, contraction, values, width);
+    kernel->sources = sources;
+    kernel->launch.group_size = values[GROUP];
+    clg_define_run(kernel, contraction, (int)min64(values[COLUMNS], 2), false);
+    clg_define(&kernel->launch, "VECTOR_LANES", width);
+    kernel->launch.microseconds = estimate(kernel, device, contraction, values, width);
     return NULL;
 }
 
@@ -113,5 +113,6 @@ const struct family clg_gemv_family = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
-    .configure = configure,
+    .solve = clg_solve_product,
+    .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -1,5 +1,6 @@
 /* NVIDIA's sm_90: the copy engine feeds asynchronous tensor cores in persistent work-groups. */
 #include "solvers/boxes.h"
+#include "solvers/sm_90a.h"
 #include "solvers/tensor_cores.h"
 
 #include <math.h>
@@ -113,7 +114,7 @@ static double loading_of(const struct contraction *contraction, const int *value
     return (shape->a_bytes * a_cost + shape->b_bytes * b_cost) / 72;
 }
 
-static double estimate(const struct launch *launch, const struct device *device,
+static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
 {
@@ -126,7 +127,7 @@ static double estimate(const struct launch *launch, const struct device *device,
     double loading = planes * loading_of(contraction, values, shape);
     double per_step = fmax(fmax(multiplying, loading), 1900.0 / values[STAGES]) +
                       0.25 * fmin(multiplying, loading);
-    double loop = launch->arguments.tiling.slice_steps * per_step;
+    double loop = kernel->tiling.slice_steps * per_step;
 
     bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
     double writing = 300 + tile_m * tile_n /
@@ -138,46 +139,54 @@ static double estimate(const struct launch *launch, const struct device *device,
         writing += tile_m * tile_n / (shape->stores_runs ? 5 : 2);
     writing -= fmin(writing / 2, values[LEAD] * multiplying / 4);
     int64_t empty = contraction->groups / 2 * ceil_div(contraction->n, values[TILE_N]);
-    double share = (double)(launch->arguments.tiling.tiles - empty) / device->compute_units;
+    double share = (double)(kernel->tiling.tiles - empty) / device->compute_units;
     double tiles = ceil(share);
     double cycles = values[PING_PONG]
                         ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop + 1.5 * writing
                         : tiles * (loop + writing);
     /* All compute units draw on one L2 cache. */
-    double cached = share * launch->arguments.tiling.slice_steps * planes *
-                    (shape->a_bytes + shape->b_bytes) / 45.5;
+    double cached =
+        share * kernel->tiling.slice_steps * planes * (shape->a_bytes + shape->b_bytes) / 45.5;
     return clg_kernel_microseconds(device, contraction, 2900 + fmax(cycles, cached));
 }
 
-static void define_shape(struct launch *launch, const struct shape *shape)
+static void define_shape(struct kernel *kernel, const struct shape *shape)
 {
-    clg_define(launch, "CONSUMERS", shape->consumers);
-    clg_define(launch, "TRADES_REGISTERS",
+    clg_define(&kernel->launch, "CONSUMERS", shape->consumers);
+    clg_define(&kernel->launch, "TRADES_REGISTERS",
                shape->consumers == 2 && shape->sums > SUMS_WITHOUT_TRADING);
-    clg_define(launch, "PROMOTES", shape->promotes);
-    clg_define(launch, "TAKE_TURNS", shape->take_turns);
-    clg_define(launch, "A_BYTES", shape->a_bytes);
-    clg_define(launch, "B_BYTES", shape->b_bytes);
-    clg_define(launch, "SLICES", shape->slices);
-    clg_define(launch, "SLAB_COLUMNS", shape->slab_columns);
-    clg_define(launch, "SLABS", shape->slabs);
-    clg_define(launch, "STORES_BOXES", shape->stores_boxes);
-    clg_define(launch, "MAP_ENTRIES", MAP_ENTRIES);
+    clg_define(&kernel->launch, "PROMOTES", shape->promotes);
+    clg_define(&kernel->launch, "TAKE_TURNS", shape->take_turns);
+    clg_define(&kernel->launch, "A_BYTES", shape->a_bytes);
+    clg_define(&kernel->launch, "B_BYTES", shape->b_bytes);
+    clg_define(&kernel->launch, "SLICES", shape->slices);
+    clg_define(&kernel->launch, "SLAB_COLUMNS", shape->slab_columns);
+    clg_define(&kernel->launch, "SLABS", shape->slabs);
+    clg_define(&kernel->launch, "STORES_BOXES", shape->stores_boxes);
+    clg_define(&kernel->launch, "MAP_ENTRIES", MAP_ENTRIES);
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+/* Of all that goes into a tensor map besides its address. */
+static uint64_t fingerprint_of(const struct box_arguments *box,
+                               const struct contraction *contraction)
+{
+    const clgemm_type types[] = {contraction->a.type, contraction->out.type};
+    return hash_bytes(hash_bytes(HASH_START, types, sizeof types), box, sizeof *box);
+}
+
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
 #define SOURCES(steps, stores)                                                                     \
     {                                                                                              \
-        COMMON_SOURCES, "ptx.cl", "sm_90a.cl", "wgmma.cl", "tensor_map.cl", "hopper_load.cl",      \
-            steps, "hopper_store.cl", stores, "hopper.cl"                                          \
+        COMMON_SOURCES, "isa/ptx.cl", "isa/sm_90a.cl", "isa/wgmma.cl", "isa/tensor_map.cl",        \
+            "hopper/load.cl", steps, "hopper/store.cl", stores, "hopper/hopper.cl"                 \
     }
     static const char *const sources[2][2][CLG_MAX_SOURCES] = {
-        {SOURCES("hopper_chained.cl", "hopper_pairs.cl"),
-         SOURCES("hopper_chained.cl", "hopper_runs.cl")},
-        {SOURCES("hopper_promoted.cl", "hopper_pairs.cl"),
-         SOURCES("hopper_promoted.cl", "hopper_runs.cl")},
+        {SOURCES("hopper/chained.cl", "hopper/pairs.cl"),
+         SOURCES("hopper/chained.cl", "hopper/runs.cl")},
+        {SOURCES("hopper/promoted.cl", "hopper/pairs.cl"),
+         SOURCES("hopper/promoted.cl", "hopper/runs.cl")},
     };
     const struct window *window = &contraction->window;
     if (device->compute_capability != 90)
@@ -200,7 +209,7 @@ static const char *configure(struct launch *launch, const struct device *device,
     if (shape.spare_bytes < 0)
         return "the device has too little local memory";
 
-    struct box_arguments *box = &launch->arguments.box;
+    struct box_arguments own = {0}, *box = &own;
     double lines = (double)contraction->batch * (double)contraction->n;
     box->output_passes =
         lines * (double)contraction->m * type_bytes(contraction->out.type) > CACHED_BYTES;
@@ -210,31 +219,35 @@ static const char *configure(struct launch *launch, const struct device *device,
     box->steps_per_tap = clg_divisor(shape.steps_per_tap);
     int64_t boxes = clg_choose_boxes(box, contraction, window->on_b ? STEP_PIXELS : values[TILE_M]);
     int64_t steps = (window->rank ? tap_count(window) : 1) * shape.steps_per_tap;
-    refusal = clg_tile(
-        launch, contraction, window->on_b ? ceil_div(contraction->m, values[TILE_M]) : boxes,
+    refusal = clg_tile_kernel(
+        kernel, contraction, window->on_b ? ceil_div(contraction->m, values[TILE_M]) : boxes,
         ceil_div(contraction->n, values[TILE_N]), window->on_b ? boxes : steps, values[BAND]);
     if (!refusal)
         refusal = clg_shape_tensors(box, contraction, values[TILE_M], values[TILE_N],
                                     shape.stores_boxes ? shape.slab_columns : 0);
     if (refusal)
         return refusal;
-    if (values[PING_PONG] && launch->arguments.tiling.slice_steps > MOST_STEPS_IN_A_TURN)
+    if (values[PING_PONG] && kernel->tiling.slice_steps > MOST_STEPS_IN_A_TURN)
         return clg_needs_slices;
 
-    launch->sources = sources[shape.promotes][shape.stores_runs];
-    launch->sm_90a = launch->keeps_scratch = true;
-    launch->scratch_bytes = MAP_CACHE_BYTES;
+    kernel->sources = sources[shape.promotes][shape.stores_runs];
+    kernel->launch.variant.rewrite = clg_uncover_sm_90a;
+    kernel->persistent_bytes = MAP_CACHE_BYTES;
+    if (kernel->launch.is_described)
+        box->fingerprint = fingerprint_of(box, contraction);
+    clg_own_arguments(kernel, "hopper/arguments.h", box, sizeof *box);
     /* The fewest groups that need no more rounds, so that all end together. Only the device knows
      * how many tiles runs of rows make. */
-    int64_t rounds = ceil_div(launch->groups, device->compute_units);
-    launch->groups = contraction->groups ? min64(launch->groups, device->compute_units)
-                                         : ceil_div(launch->groups, rounds);
-    launch->group_size = 128 * (int64_t)(1 + shape.consumers);
-    clg_define_run(launch, contraction,
+    int64_t rounds = ceil_div(kernel->launch.groups, device->compute_units);
+    kernel->launch.groups = contraction->groups
+                                ? min64(kernel->launch.groups, device->compute_units)
+                                : ceil_div(kernel->launch.groups, rounds);
+    kernel->launch.group_size = 128 * (int64_t)(1 + shape.consumers);
+    clg_define_run(kernel, contraction,
                    shape.stores_runs ? (int)max64(widest_run(contraction), 2) : 2, true);
-    define_products(launch, contraction);
-    define_shape(launch, &shape);
-    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    define_products(kernel, contraction);
+    define_shape(kernel, &shape);
+    kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }
 
@@ -258,6 +271,6 @@ const struct family clg_hopper_family =
         .presets = presets,
         .preset_count = COUNT_OF(presets),
         .probe = TENSOR_CORE_PROBE,
-        .takes_byte_floats = takes_byte_floats,
-        .configure = configure,
+        .solve = clg_solve_product,
+        .main_loop = &(const struct main_loop){configure, takes_byte_floats},
 };

@@ -7,6 +7,9 @@ enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STEP_BYTES, WARP_M, WARP_N, STAGES,
 
 static const struct preset presets[] = {
     /* tile_m, tile_n, step_bytes, warp_m, warp_n, stages, band */
+    {{128, 64, 64, 64, 32, 3, 8}}, /* the probe's; it and the next four leave some of 48 KiB */
+    {{64, 128, 64, 32, 64, 3, 8}},   {{128, 128, 64, 64, 64, 2, 8}},
+    {{64, 64, 64, 32, 32, 4, 8}},    {{64, 64, 128, 32, 32, 2, 8}},
     {{128, 128, 64, 64, 64, 3, 8}},  {{128, 128, 128, 64, 64, 3, 8}},
     {{128, 256, 128, 64, 64, 3, 8}}, {{256, 128, 128, 64, 64, 3, 8}},
     {{128, 256, 64, 64, 64, 4, 8}},  {{128, 128, 64, 64, 32, 3, 8}},
@@ -44,17 +47,17 @@ static double copying(const struct contraction *contraction, const struct operan
 }
 
 /* Lines past the edge repeat the last one, for which all of a matrix's work-groups then queue. */
-static double queueing(const struct launch *launch, const struct contraction *contraction,
+static double queueing(const struct kernel *kernel, const struct contraction *contraction,
                        const int *values)
 {
     int64_t repeats = max64(values[TILE_M] - contraction->m, 0) * contraction->a.k_major +
                       max64(values[TILE_N] - contraction->n, 0) * contraction->b.k_major;
-    const struct tiling *tiling = &launch->arguments.tiling;
+    const struct tiling *tiling = &kernel->tiling;
     return (double)repeats * values[STEP_BYTES] * tiling->slice_steps *
            tiling->tiles_per_matrix.value / 490;
 }
 
-static double estimate(const struct launch *launch, const struct device *device,
+static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
 {
@@ -70,24 +73,23 @@ static double estimate(const struct launch *launch, const struct device *device,
                       copying(contraction, &contraction->a, values) +
                       copying(contraction, &contraction->b, values);
     double ends =
-        450 + outputs * type_bytes(contraction->out.type) / (launch->whole_runs ? 13 : 5.1);
+        450 + outputs * type_bytes(contraction->out.type) / (kernel->whole_runs ? 13 : 5.1);
 
-    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     int64_t resident =
         min64(local_limit(device) / shape->local_bytes, 65536 / (shape->items * shape->registers));
-    double steps = launch->arguments.tiling.slice_steps;
-    double throughput = groups * (steps * per_step + ends) + queueing(launch, contraction, values);
+    double steps = kernel->tiling.slice_steps;
+    double throughput = groups * (steps * per_step + ends) + queueing(kernel, contraction, values);
     double waiting = 740.0 / (values[STAGES] - 1) + per_step * 33 / shape->items;
     double latency = ceil(groups / (double)resident) * (steps * waiting + 570 + ends);
-    /* More than the reported local memory has run only on sm_90, so elsewhere tuning must ask. */
-    double doubt = shape->local_bytes > device->local_bytes && capability != 90 ? 1.5 : 1;
-    return clg_gpu_microseconds(device, contraction, doubt * throughput, doubt * latency);
+    return clg_gpu_microseconds(device, contraction, throughput, latency);
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES, "ptx.cl", "sm_80.cl", "mma.cl", NULL};
+    static const char *const sources[] = {COMMON_SOURCES, "isa/ptx.cl", "isa/sm_80.cl",
+                                          "mma/mma.cl", NULL};
     int bytes = type_bytes(contraction->a.type);
     if (device->compute_capability < 80)
         return "it needs an NVIDIA GPU of compute capability 8.0 or later";
@@ -109,19 +111,20 @@ static const char *configure(struct launch *launch, const struct device *device,
         return "the device has too little local memory";
     if (shape.registers > 255 || shape.registers * shape.items > 65536)
         return "the tile needs too many registers";
-    refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[TILE_M]),
-                       ceil_div(contraction->n, values[TILE_N]),
-                       ceil_div(contraction->k, values[STEP_BYTES] / bytes), values[BAND]);
+    refusal = clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[TILE_M]),
+                              ceil_div(contraction->n, values[TILE_N]),
+                              ceil_div(contraction->k, values[STEP_BYTES] / bytes), values[BAND]);
     if (refusal)
         return refusal;
-    launch->sources = sources;
-    launch->group_size = shape.items;
-    clg_define_run(launch, contraction, widest_run(contraction), true);
-    define_products(launch, contraction);
-    clg_define(launch, "WHOLE_VECTORS",
+    kernel->sources = sources;
+    kernel->launch.group_size = shape.items;
+    kernel->launch.local_bytes = shape.local_bytes;
+    clg_define_run(kernel, contraction, widest_run(contraction), true);
+    define_products(kernel, contraction);
+    clg_define(&kernel->launch, "WHOLE_VECTORS",
                clg_whole_vectors(contraction, &contraction->a, 16 / bytes) &&
                    clg_whole_vectors(contraction, &contraction->b, 16 / bytes));
-    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }
 
@@ -143,5 +146,6 @@ const struct family clg_mma_family = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .probe = TENSOR_CORE_PROBE,
-    .configure = configure,
+    .solve = clg_solve_product,
+    .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -1,4 +1,5 @@
 /* First layers and narrow groups on NVIDIA's tensor cores, in one launch. */
+#include "patch/arguments.h"
 #include "solvers/tensor_cores.h"
 
 #include <math.h>
@@ -60,9 +61,9 @@ static const char *refusal_of(const struct contraction *contraction)
                                                                   : NULL;
 }
 
-static double estimate(const struct launch *launch, const struct device *device,
+static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
-                       const struct shape *shape)
+                       const struct shape *shape, double patches)
 {
     /* Cycles of a compute unit for one patch. */
     double fragments = (double)ceil_div((int64_t)values[TILE_X] * values[TILE_Y], 16) *
@@ -71,9 +72,8 @@ static double estimate(const struct launch *launch, const struct device *device,
     double multiplying = fragments * ((double)shape->steps * fmax(8, 5 * gathers) + 50);
     double loading = (double)(shape->patch[0] * shape->patch[1] * shape->pixel_pitch) /
                      (shape->copies_vectors ? 4 : 2);
-    double start = values[COLUMNS] * (double)shape->steps * 3,
-           patches = launch->arguments.patches.in_a_tile;
-    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    double start = values[COLUMNS] * (double)shape->steps * 3;
+    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     int64_t room =
         min64(local_limit(device) / shape->local_bytes, 2048 / (values[WARPS] * shape->registers));
     double alone =
@@ -83,7 +83,7 @@ static double estimate(const struct launch *launch, const struct device *device,
                                         ceil(groups / (double)room) * alone));
 }
 
-static void define_shape(struct launch *launch, const struct contraction *contraction,
+static void define_shape(struct kernel *kernel, const struct contraction *contraction,
                          const struct shape *shape)
 {
     static const char *const names[2][4] = {{"PATCH_X", "FILTER_X", "STRIDE_X", "DILATION_X"},
@@ -93,22 +93,23 @@ static void define_shape(struct launch *launch, const struct contraction *contra
         const int64_t numbers[] = {shape->patch[axis], window->filter[axis], window->stride[axis],
                                    window->dilation[axis]};
         for (size_t i = 0; i < COUNT_OF(numbers); i++)
-            clg_define(launch, names[axis][i], numbers[i]);
+            clg_define(&kernel->launch, names[axis][i], numbers[i]);
     }
     const struct contraction wide = clg_groups_side_by_side(contraction);
-    clg_define_run(launch, &wide, 8, true);
-    define_products(launch, contraction);
-    clg_define(launch, "CHANNELS", window->channels);
-    clg_define(launch, "GROUP_OUTS", group_outputs(contraction));
-    clg_define(launch, "TILE_GROUPS", shape->tile_groups);
-    clg_define(launch, "PIXEL_PITCH", shape->pixel_pitch);
-    clg_define(launch, "COPIES_VECTORS", shape->copies_vectors);
+    clg_define_run(kernel, &wide, 8, true);
+    define_products(kernel, contraction);
+    clg_define(&kernel->launch, "CHANNELS", window->channels);
+    clg_define(&kernel->launch, "GROUP_OUTS", group_outputs(contraction));
+    clg_define(&kernel->launch, "TILE_GROUPS", shape->tile_groups);
+    clg_define(&kernel->launch, "PIXEL_PITCH", shape->pixel_pitch);
+    clg_define(&kernel->launch, "COPIES_VECTORS", shape->copies_vectors);
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES, "ptx.cl", "sm_80.cl", "patch.cl", NULL};
+    static const char *const sources[] = {COMMON_SOURCES, "isa/ptx.cl", "isa/sm_80.cl",
+                                          "patch/patch.cl", NULL};
     const struct window *window = &contraction->window;
     if (device->compute_capability < 80)
         return "it needs an NVIDIA GPU of compute capability 8.0 or later";
@@ -133,15 +134,18 @@ static const char *configure(struct launch *launch, const struct device *device,
                  max64(values[GROUPS] * (int64_t)device->compute_units / max64(tiles_n, 1), 1)),
         1);
     const struct contraction whole = {.batch = 1, .slices = 1};
-    refusal = clg_tile(launch, &whole, ceil_div(count, in_a_tile), tiles_n, 0, 1);
+    refusal = clg_tile_kernel(kernel, &whole, ceil_div(count, in_a_tile), tiles_n, 0, 1);
     if (refusal)
         return refusal;
-    launch->arguments.patches = (struct patch_arguments){clg_divisor(across), clg_divisor(down),
-                                                         (cl_int)count, (cl_int)in_a_tile};
-    launch->sources = sources;
-    launch->group_size = 32 * (int64_t)values[WARPS];
-    define_shape(launch, contraction, &shape);
-    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    const struct patch_arguments own = {clg_divisor(across), clg_divisor(down), (cl_int)count,
+                                        (cl_int)in_a_tile};
+    clg_own_arguments(kernel, "patch/arguments.h", &own, sizeof own);
+    kernel->sources = sources;
+    kernel->launch.local_bytes = shape.local_bytes;
+    kernel->launch.group_size = 32 * (int64_t)values[WARPS];
+    define_shape(kernel, contraction, &shape);
+    kernel->launch.microseconds =
+        estimate(kernel, device, contraction, values, &shape, (double)in_a_tile);
     return NULL;
 }
 
@@ -161,5 +165,6 @@ const struct family clg_patch_family = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .trusted_with = &clg_mma_family,
-    .configure = configure,
+    .solve = clg_solve_product,
+    .main_loop = &(const struct main_loop){.configure = configure},
 };

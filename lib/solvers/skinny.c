@@ -1,14 +1,12 @@
 /* Few rows of 16-bit floats times weights of any type, which are decoded straight into the operands
  * of mma.sync. It is one launch that reads each weight once. */
+#include "skinny/coding.h"
 #include "solvers/tensor_cores.h"
 
 #include <math.h>
 
 enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, WARPS, DEALS };
-enum { STEP = 128, PART = 32, MOST_ROWS = 256 };
-
-/* As in cl/skinny/skinny_weights.cl. */
-enum coding { AS_A, THROUGH_FLOATS, Q8_0, Q4_0, U4, I4, E2M1 };
+enum { MOST_ROWS = 256 };
 
 static const struct preset presets[] = {
     /* rows, columns, warps, deals */
@@ -68,7 +66,7 @@ static int registers_of(const struct contraction *contraction, const int *values
     return values[ROWS] * (2 + values[COLUMNS] / 32) + lines * (4 + words) + 20;
 }
 
-static double estimate(const struct launch *launch, const struct device *device,
+static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values)
 {
     static const double per_weight[] = {[AS_A] = 0.3, [THROUGH_FLOATS] = 6, [Q8_0] = 7,  [Q4_0] = 3,
@@ -80,8 +78,8 @@ static double estimate(const struct launch *launch, const struct device *device,
     double loading = (fmin(rows, (double)contraction->m) * 2 * STEP +
                       columns * (double)bytes_of(contraction->b.type, STEP)) /
                      37;
-    double steps = launch->arguments.tiling.slice_steps;
-    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    double steps = kernel->tiling.slice_steps;
+    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     double resident =
         fmin(groups, floor(2048.0 / (values[WARPS] * registers_of(contraction, values))));
     double waits =
@@ -90,34 +88,37 @@ static double estimate(const struct launch *launch, const struct device *device,
     return clg_gpu_microseconds(device, contraction, groups * steps * per_step, waits);
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES,      "ptx.cl",    "sm_80.cl",
-                                          "skinny_weights.cl", "skinny.cl", NULL};
+    static const char *const sources[] = {
+        COMMON_SOURCES,     "isa/ptx.cl", "isa/sm_80.cl", "skinny/coding.h", "skinny/weights.cl",
+        "skinny/skinny.cl", NULL};
     const struct operand *b = &contraction->b;
     if (device->compute_capability < 80)
         return "it needs an NVIDIA GPU of compute capability 8.0 or later";
     const char *refusal = refusal_of(contraction);
     if (refusal)
         return refusal;
-    if ((int64_t)values[WARPS] * values[ROWS] * values[COLUMNS] * 4 > device->local_bytes)
+    kernel->launch.local_bytes = (int64_t)values[WARPS] * values[ROWS] * values[COLUMNS] * 4;
+    if (kernel->launch.local_bytes > device->local_bytes)
         return "the device has too little local memory";
     if (registers_of(contraction, values) > min64(2048 / values[WARPS], 255))
         return "the tile needs too many registers";
-    refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[ROWS]),
-                       ceil_div(contraction->n, values[COLUMNS]), contraction->k / STEP, MOST_ROWS);
+    refusal = clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[ROWS]),
+                              ceil_div(contraction->n, values[COLUMNS]), contraction->k / STEP,
+                              MOST_ROWS);
     if (refusal)
         return refusal;
-    launch->sources = sources;
-    launch->group_size = 32 * (int64_t)values[WARPS];
-    clg_define_run(launch, contraction, 1, false);
-    define_products(launch, contraction);
-    clg_define(launch, "CODING", coding_of(contraction));
-    clg_define(launch, "STEP_BYTES", bytes_of(b->type, STEP));
-    clg_define(launch, "CODED_BY_PART",
+    kernel->sources = sources;
+    kernel->launch.group_size = 32 * (int64_t)values[WARPS];
+    clg_define_run(kernel, contraction, 1, false);
+    define_products(kernel, contraction);
+    clg_define(&kernel->launch, "CODING", coding_of(contraction));
+    clg_define(&kernel->launch, "STEP_BYTES", bytes_of(b->type, STEP));
+    clg_define(&kernel->launch, "CODED_BY_PART",
                has_own_scales(b->type) || (is_coded_by_block(b) && contraction->block % STEP));
-    launch->microseconds = estimate(launch, device, contraction, values);
+    kernel->launch.microseconds = estimate(kernel, device, contraction, values);
     return NULL;
 }
 
@@ -135,5 +136,6 @@ const struct family clg_skinny_family = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .probe = "matmul m=19 n=72 k=256 trans_b=1",
-    .configure = configure,
+    .solve = clg_solve_product,
+    .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -2,7 +2,7 @@
 #ifndef CLG_TENSOR_CORES_H
 #define CLG_TENSOR_CORES_H
 
-#include "solvers/family.h"
+#include "solvers/product.h"
 
 /* It has several tiles, ragged edges and several steps. */
 #define TENSOR_CORE_PROBE "matmul m=136 n=264 k=200 trans_b=1"
@@ -52,11 +52,11 @@ static inline bool has_byte_floats(const struct contraction *contraction)
 }
 
 /* What cl/isa/ptx.cl and the instructions' wrappers need. */
-static inline void define_products(struct launch *launch, const struct contraction *contraction)
+static inline void define_products(struct kernel *kernel, const struct contraction *contraction)
 {
-    clg_define(launch, "INPUT_BYTES", type_bytes(contraction->a.type));
-    clg_define(launch, "BYTE_PRODUCTS", is_integer(contraction->a.type));
-    clg_define(launch, "WHOLE_NUMBERS", contraction->whole_numbers);
+    clg_define(&kernel->launch, "INPUT_BYTES", type_bytes(contraction->a.type));
+    clg_define(&kernel->launch, "BYTE_PRODUCTS", is_integer(contraction->a.type));
+    clg_define(&kernel->launch, "WHOLE_NUMBERS", contraction->whole_numbers);
 }
 
 /* The most adjacent outputs, up to 16 bytes, that are an aligned vector. */

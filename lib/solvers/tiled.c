@@ -1,5 +1,5 @@
 /* Register tiles for any GPU, with or without local memory. */
-#include "solvers/family.h"
+#include "solvers/product.h"
 
 #include <math.h>
 
@@ -60,7 +60,7 @@ static double loads_of(const struct shape *shape, const int *values, int tile_si
            (tile_side == TILE_M ? shape->a_width : shape->b_width);
 }
 
-static double estimate(const struct launch *launch, const struct device *device,
+static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
 {
@@ -76,11 +76,11 @@ static double estimate(const struct launch *launch, const struct device *device,
     double issuing = values[TILE_K] * per_k + 5.7 * loads + 19 * gathers + 2 * shape->loaded +
                      39 * values[BUFFERS];
     double sharing = 2.2 * values[TILE_K] * own_lines + 15 * shape->loaded;
-    double ends = 120 + sums * (launch->whole_runs ? 9.6 : 52) * (1 + 1.6 / values[LANES]);
-    double steps = launch->arguments.tiling.slice_steps;
+    double ends = 120 + sums * (kernel->whole_runs ? 9.6 : 52) * (1 + 1.6 / values[LANES]);
+    double steps = kernel->tiling.slice_steps;
     double work = steps * fmax(issuing, sharing) + ends;
 
-    double groups = (double)ceil_div(launch->groups, device->compute_units);
+    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction, groups * shape->items * work);
     /* Only NVIDIA's work-items are known to hold so many registers without spilling. LLVM for AMD
@@ -97,12 +97,12 @@ static double estimate(const struct launch *launch, const struct device *device,
     return clg_gpu_microseconds(device, contraction, ceil(groups * items / 128) * work, latency);
 }
 
-static const char *configure(struct launch *launch, const struct device *device,
+static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     static const char *const sources[][CLG_MAX_SOURCES] = {
-        {COMMON_SOURCES, "tiled_item.cl", "tiled_global.cl", "tiled.cl"},
-        {COMMON_SOURCES, "tiled_item.cl", "tiled_local.cl", "tiled.cl"},
+        {COMMON_SOURCES, "tiled/item.cl", "tiled/global.cl", "tiled/tiled.cl"},
+        {COMMON_SOURCES, "tiled/item.cl", "tiled/local.cl", "tiled/tiled.cl"},
     };
     if (values[TILE_N] % (values[ITEM_N] * values[LANES]) || values[TILE_M] % values[ITEM_M])
         return "the work-items do not fill the tile";
@@ -111,17 +111,19 @@ static const char *configure(struct launch *launch, const struct device *device,
         return "the device has too little local memory";
     if (shape.registers > 255 || shape.registers * shape.items > 65536 || shape.loaded > 64)
         return "the tile needs too many registers";
-    const char *refusal = clg_tile(launch, contraction, ceil_div(contraction->m, values[TILE_M]),
-                                   ceil_div(contraction->n, values[TILE_N]),
-                                   ceil_div(contraction->k, values[TILE_K]), values[BAND]);
+    const char *refusal =
+        clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[TILE_M]),
+                        ceil_div(contraction->n, values[TILE_N]),
+                        ceil_div(contraction->k, values[TILE_K]), values[BAND]);
     if (refusal)
         return refusal;
-    launch->sources = sources[values[BUFFERS] > 0];
-    launch->group_size = shape.items;
-    clg_define_run(launch, contraction, shape.run, true);
-    clg_define(launch, "A_WIDTH", shape.a_width);
-    clg_define(launch, "B_WIDTH", shape.b_width);
-    launch->microseconds = estimate(launch, device, contraction, values, &shape);
+    kernel->sources = sources[values[BUFFERS] > 0];
+    kernel->launch.group_size = shape.items;
+    kernel->launch.local_bytes = shape.local_bytes;
+    clg_define_run(kernel, contraction, shape.run, true);
+    clg_define(&kernel->launch, "A_WIDTH", shape.a_width);
+    clg_define(&kernel->launch, "B_WIDTH", shape.b_width);
+    kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }
 
@@ -143,5 +145,6 @@ const struct family clg_tiled_family = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
-    .configure = configure,
+    .solve = clg_solve_product,
+    .main_loop = &(const struct main_loop){.configure = configure},
 };

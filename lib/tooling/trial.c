@@ -224,10 +224,28 @@ void trial_free(struct trial *trial)
     for (int role = 0; role < CLG_BUFFERS; role++)
         if (trial->buffers[role])
             clReleaseMemObject(trial->buffers[role]);
+    for (int set = 0; trial->operands && set < trial->sets; set++)
+        clgemm_weights_destroy((clgemm_weights *)trial->operands[set].weights);
     free(trial->operands);
     free(trial->samples);
     free(trial->readback);
     *trial = (struct trial){0};
+}
+
+/* The first plan prepares them, and they serve the others. */
+static clgemm_status prepare_weights(struct trial *trial, clgemm_plan *plan)
+{
+    if (!clg_has_constant_b(&trial->problem) || is_empty(&plan->task.contraction))
+        return CLGEMM_SUCCESS;
+    for (int set = 0; set < trial->sets; set++) {
+        clgemm_operands *operands = &trial->operands[set];
+        clgemm_weights *weights;
+        if (operands->weights)
+            continue;
+        CLG_TRY(clgemm_weights_prepare(&weights, plan, trial->queue, operands, 0, NULL));
+        operands->weights = weights;
+    }
+    return CLGEMM_SUCCESS;
 }
 
 /* The elements that no longer hold the poison. */
@@ -318,6 +336,7 @@ static clgemm_status check_samples(const struct trial *trial)
 static clgemm_status verify_by_samples(struct trial *trial, clgemm_plan *plan)
 {
     size_t bytes = trial->pitch[CLGEMM_BUFFER_OUT] + GUARD_BYTES;
+    CLG_TRY(prepare_weights(trial, plan));
     CLG_TRY(launch_over(POISON, trial->readback, bytes, trial, plan));
     if (!is_integer(type_of(trial, CLGEMM_BUFFER_OUT))) {
         CLG_TRY(check_coverage(trial, bytes));
@@ -348,6 +367,7 @@ clgemm_status trial_verify(struct trial *trial, clgemm_plan *plan)
 
 clgemm_status trial_time(double *microseconds, struct trial *trial, clgemm_plan *plan, int count)
 {
+    CLG_TRY(prepare_weights(trial, plan));
     double start = seconds_now();
     for (int i = 0; i < count; i++) {
         const clgemm_operands *operands = &trial->operands[trial->next_set];

@@ -1,6 +1,6 @@
 #include "tuning/lookup.h"
 
-#include "solvers/schedule.h"
+#include "solvers/weights.h"
 
 #include <math.h>
 #include <string.h>
@@ -15,14 +15,56 @@ enum { NEIGHBOURS = 4 };
 enum { MOST_MISSES = 4 };
 #define CLEAR_MISS 1.1
 
-void clg_query_ask(struct query *query, const struct problem *problem)
+void clg_query_ask(struct query *query, const struct device *device, const struct problem *problem)
 {
-    clg_lower(&query->contraction, problem);
+    query->device = device;
+    clg_task_init(&query->task, device, problem);
     struct problem plain = *problem;
     clg_drop_expressions(&plain);
     clg_problem_print(&plain, query->tuned_as[0]);
     clg_drop_epilogue(&plain);
     clg_problem_print(&plain, query->tuned_as[1]);
+    *query->tuned_as[2] = '\0';
+    if (clg_has_constant_b(problem) && clg_as_plain_b(&plain, &query->task.contraction))
+        clg_problem_print(&plain, query->tuned_as[2]);
+}
+
+/* What has failed for the parent is not tried for the child, and what is forced is not forced. */
+static const char *solve_child(struct schedule *schedule, const struct problem *problem)
+{
+    struct query query = *(const struct query *)schedule->planner;
+    struct choice choice;
+    query.filter.family = NULL;
+    clg_query_ask(&query, query.device, problem);
+    if (!clg_lookup(&choice, &query))
+        return "no family serves its child problem";
+    return clg_solve(schedule, &query.task, &choice);
+}
+
+static const char *solve(struct schedule *schedule, const struct query *query,
+                         const struct choice *choice)
+{
+    const char *refusal = clg_solve(schedule, &query->task, choice);
+    return refusal ? refusal : clg_finish_schedule(schedule);
+}
+
+const char *clg_estimate(struct schedule *schedule, const struct query *query,
+                         const struct choice *choice)
+{
+    *schedule =
+        (struct schedule){.device = query->device, .solve_child = solve_child, .planner = query};
+    return solve(schedule, query, choice);
+}
+
+clgemm_status clg_describe(struct schedule *schedule, const struct query *query,
+                           const struct choice *choice)
+{
+    const char *refusal = clg_estimate(schedule, query, choice);
+    if (refusal)
+        return clg_fail(CLGEMM_UNSUPPORTED, "%s declines: %s", choice->family->name, refusal);
+    CLG_TRY(clg_restart_described(schedule));
+    solve(schedule, query, choice);
+    return CLGEMM_SUCCESS;
 }
 
 static bool is_rejected(const struct choice *choice, const struct query *query)
@@ -39,8 +81,7 @@ static bool is_rejected(const struct choice *choice, const struct query *query)
 static double estimate(const struct choice *choice, const struct query *query)
 {
     struct schedule schedule;
-    if (is_rejected(choice, query) ||
-        clg_schedule(&schedule, query->device, &query->contraction, choice))
+    if (is_rejected(choice, query) || clg_estimate(&schedule, query, choice))
         return INFINITY;
     return schedule.microseconds;
 }
@@ -65,7 +106,7 @@ static void sweep_slices(struct fit *best, struct choice trial, const struct que
     for (int i = 0, misses = 0; i < (sweeps ? slices->count : 1) && misses < MOST_MISSES; i++) {
         struct schedule schedule;
         trial.values[SPLIT_K] = sweeps ? slices->values[i] : trial.values[SPLIT_K];
-        const char *refusal = clg_schedule(&schedule, query->device, &query->contraction, &trial);
+        const char *refusal = clg_estimate(&schedule, query, &trial);
         if (refusal == clg_needs_slices)
             continue;
         if (refusal && i == 0)
@@ -126,7 +167,7 @@ static bool find_exact(struct choice *choice, const struct database *database,
 int clg_nearest(struct neighbour *nearest, int wanted, const struct database *database,
                 const struct query *query)
 {
-    const struct traits traits = traits_of(&query->contraction);
+    const struct traits traits = traits_of(&query->task.contraction);
     float farthest = INFINITY;
     int count = 0;
     for (size_t i = 0; i < database->count; i++) {
@@ -152,11 +193,23 @@ struct best {
     bool is_near; /* a neighbour is so close that no preset is worth estimating */
 };
 
+/* Such a kernel is for the tuner to try, or for a user who asks for its parameters. */
+static bool may_not_build(const struct choice *choice, const struct query *query)
+{
+    struct schedule schedule;
+    for (int i = FIRST_OWN_PARAMETER; query->filter.family && i < CLG_MAX_PARAMETERS; i++)
+        if (choice->family->parameters[i].name && query->filter.values[i] != ANY_VALUE)
+            return false;
+    return clg_estimate(&schedule, query, choice) || schedule.may_not_build;
+}
+
 /* Returns whether the choice can run. */
 static bool consider(struct best *best, struct choice choice, const struct query *query,
                      double penalty, const char *source)
 {
     double score = clg_fit(&choice, query) * penalty;
+    if (score < best->score && may_not_build(&choice, query))
+        return false;
     if (score < best->score)
         *best = (struct best){choice, score, source, best->is_near};
     return isfinite(score);
@@ -177,10 +230,11 @@ static void consider_neighbours(struct best *best, const struct database *databa
     }
 }
 
-const char *clg_lookup(struct choice *choice, const struct databases *databases,
-                       const struct query *query)
+const char *clg_lookup(struct choice *choice, const struct query *query)
 {
-    for (size_t i = 0; i < COUNT_OF(query->tuned_as); i++) {
+    static const struct databases none;
+    const struct databases *databases = query->databases ? query->databases : &none;
+    for (size_t i = 0; i < COUNT_OF(query->tuned_as) && *query->tuned_as[i]; i++) {
         if (find_exact(choice, &databases->user, query, query->tuned_as[i]))
             return "user";
         if (find_exact(choice, &databases->application, query, query->tuned_as[i]))
@@ -214,6 +268,6 @@ const char *clg_refusal_of(const struct family *family, const struct query *quer
     for (int i = PACK_A; i <= PACK_B; i++)
         example.values[i] = family->parameters[i].name != NULL;
     clg_choice_restrict(&example, &query->filter);
-    const char *refusal = clg_schedule(&schedule, query->device, &query->contraction, &example);
+    const char *refusal = clg_estimate(&schedule, query, &example);
     return refusal ? refusal : "it failed on this driver";
 }

@@ -12,10 +12,12 @@ enum { CLG_MAX_REJECTIONS = 32 };
 
 struct query {
     const struct device *device;
+    const struct databases *databases; /* or NULL */
     const char *problem;
-    /* The entries that count as its own: without its expressions, and without any epilogue. */
-    char tuned_as[2][CLGEMM_MAX_TEXT];
-    struct contraction contraction;
+    /* The entries that count as its own, or empty: without its expressions, without any
+     * epilogue, and the problem that reads its prepared weights as a plain B. */
+    char tuned_as[3][CLGEMM_MAX_TEXT];
+    struct task task;
     struct choice filter;
     /* What failed to build or is not trusted. These may be filters too. */
     struct choice rejected[CLG_MAX_REJECTIONS];
@@ -23,11 +25,19 @@ struct query {
 };
 
 /* Fills in what follows from the problem, which must outlive the query. */
-void clg_query_ask(struct query *query, const struct problem *problem);
+void clg_query_ask(struct query *query, const struct device *device, const struct problem *problem);
 
 /* Returns the name of the layer that answered, or NULL, with the last refusal as the message. */
-const char *clg_lookup(struct choice *choice, const struct databases *databases,
-                       const struct query *query);
+const char *clg_lookup(struct choice *choice, const struct query *query);
+
+/* Counts and estimates the choice's launches, or returns why it cannot serve. A pure function. */
+const char *clg_estimate(struct schedule *schedule, const struct query *query,
+                         const struct choice *choice);
+
+/* The same with the launches described, for the caller to free. CLGEMM_UNSUPPORTED if it declines.
+ */
+clgemm_status clg_describe(struct schedule *schedule, const struct query *query,
+                           const struct choice *choice);
 
 /* Why the family serves the query with none of its presets. */
 const char *clg_refusal_of(const struct family *family, const struct query *query);

@@ -18,19 +18,16 @@ static void choose(const struct problem *problem, const struct databases *databa
 {
     const struct device devices[] = {posed_gpu(90), posed_cpu(64)};
     for (const struct device *device = devices; device < devices + COUNT_OF(devices); device++) {
-        struct query query = {.device = device, .problem = ""};
+        struct query query = {.databases = databases, .problem = ""};
         struct choice choice;
         struct schedule schedule;
-        clg_query_ask(&query, problem);
-        if (!clg_lookup(&choice, databases, &query))
+        clg_query_ask(&query, device, problem);
+        if (!clg_lookup(&choice, &query))
             continue;
-        require(!clg_schedule(&schedule, device, &query.contraction, &choice));
-        for (int i = 0; i < schedule.count; i++) {
-            struct variant variant;
-            clg_variant_of(&variant, &schedule.steps[i]);
-            clg_arguments_of(&schedule.steps[i]);
-            require(!strpbrk(variant.options, "\"'/\\;#(\n"));
-        }
+        require(!clg_describe(&schedule, &query, &choice));
+        for (int i = 0; i < schedule.count; i++)
+            require(!strpbrk(schedule.launches[i].variant.options, "\"'/\\;#(\n"));
+        free(schedule.launches);
     }
 }
 

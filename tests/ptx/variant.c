@@ -14,19 +14,18 @@
 static clgemm_status print_source(int capability, const char *text, const char *kernel)
 {
     const struct device device = posed_gpu(capability);
-    const struct databases none = {0};
-    struct query query = {.device = &device, .problem = text};
+    struct query query = {.problem = text};
     struct problem problem;
     struct choice choice;
     CLG_TRY(clg_problem_parse(&problem, text, CLGEMM_F32));
     CLG_TRY(clg_choice_parse(&query.filter, kernel));
-    clg_query_ask(&query, &problem);
-    if (!clg_lookup(&choice, &none, &query))
+    clg_query_ask(&query, &device, &problem);
+    if (!clg_lookup(&choice, &query))
         return CLGEMM_UNSUPPORTED;
     struct schedule schedule;
-    clg_schedule(&schedule, &device, &query.contraction, &choice);
-    struct variant variant;
-    clg_variant_of(&variant, clg_main_step(&schedule));
+    CLG_TRY(clg_describe(&schedule, &query, &choice));
+    const struct variant variant = clg_main_launch(&schedule)->variant;
+    free(schedule.launches);
     printf("// %s\n", variant.options);
     for (cl_uint i = 0; i < variant.source_count; i++)
         fputs(variant.sources[i], stdout);

@@ -33,6 +33,10 @@ static const struct subject {
     {"depthwise",
      "conv batch=2 input=9x31 in_channels=272 out_channels=272 groups=272 filter=3x3 padding=1", 0},
 
+    {"overlap_add",
+     "conv batch=2 input=9x7 in_channels=20 out_channels=6 filter=5x4 stride=3x2 pass=transposed",
+     0},
+
     {"mma", "matmul m=1100 n=520 k=520 trans_b=1 type=bf16", 0},
     {"mma", "matmul m=601 n=523 k=517 type=f16 out_type=f32", 0},
     {"mma", FEW_CHANNELS "type=bf16", 0},

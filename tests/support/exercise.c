@@ -151,6 +151,7 @@ void exercise_free(struct exercise *exercise)
         free(array->stored);
     }
     free(exercise->result);
+    clgemm_weights_destroy(exercise->weights);
 }
 
 static clgemm_status write_array(const struct array *array, cl_command_queue queue)
@@ -189,8 +190,28 @@ clgemm_status exercise_read(struct exercise *exercise, cl_command_queue queue)
     return read_output(exercise, queue, exercise->result);
 }
 
+clgemm_status exercise_prepare(struct exercise *exercise, clgemm_plan *plan, cl_command_queue queue)
+{
+    CLG_TRY(clgemm_weights_prepare(&exercise->weights, plan, queue, &exercise->operands, 0, NULL));
+    exercise->operands.weights = exercise->weights;
+    for (clgemm_buffer role = 0; role < (clgemm_buffer)ROLE_COUNT; role++) {
+        struct array *array = &exercise->arrays[role];
+        if (!is_constant(role) || !array->memory)
+            continue;
+        memset(array->stored, POISON, array->bytes);
+        CLG_TRY(write_array(array, queue));
+        clReleaseMemObject(array->memory);
+        array->memory = NULL;
+        set_operand(&exercise->operands, role, NULL, 0);
+    }
+    return CLGEMM_SUCCESS;
+}
+
 clgemm_status exercise_run(struct exercise *exercise, clgemm_plan *plan, cl_command_queue queue)
 {
+    if (clg_has_constant_b(&exercise->problem) && !exercise->operands.weights &&
+        !is_empty(&plan->task.contraction))
+        CLG_TRY(exercise_prepare(exercise, plan, queue));
     CLG_TRY(clgemm_plan_enqueue(plan, queue, &exercise->operands, 0, NULL, NULL));
     CLG_TRY(exercise_check(exercise, queue));
     CLG_TRY(exercise_reset(exercise, queue));

@@ -37,6 +37,7 @@ struct exercise {
         cl_mem memory;
     } arrays[ROLE_COUNT];
     unsigned char *result;
+    clgemm_weights *weights;
 };
 
 void exercise_init(struct exercise *exercise, const struct session *session,
@@ -60,7 +61,12 @@ clgemm_status exercise_reset(struct exercise *exercise, cl_command_queue queue);
 /* Reads the output into `result`. A wrong one is CLGEMM_INVALID, with a message that says where. */
 clgemm_status exercise_check(struct exercise *exercise, cl_command_queue queue);
 
-/* Launches and checks, then launches again and expects the same bits. */
+/* Prepares the weights, and then spoils and releases the buffers that they came from. */
+clgemm_status exercise_prepare(struct exercise *exercise, clgemm_plan *plan,
+                               cl_command_queue queue);
+
+/* Launches and checks, then launches again and expects the same bits. It first prepares the weights
+ * if the problem needs them and the operands have none. */
 clgemm_status exercise_run(struct exercise *exercise, clgemm_plan *plan, cl_command_queue queue);
 
 #endif

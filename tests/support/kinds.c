@@ -136,6 +136,7 @@ void sample_kind(struct sampler *sampler)
     kind->few_channels = kind->rank && one_in(sampler, 3);
     kind->depthwise = kind->few_channels && one_in(sampler, 2);
     kind->granule = PICK(1, 1, 2, 4, 8, 8, 8, 16, 16, 16);
+    kind->constant_b = kind->pass < CLGEMM_FILTER_GRADIENT && one_in(sampler, 4);
     kind->ragged = one_in(sampler, 4);
     kind->formula.unaligned = one_in(sampler, kind->granule < 8 ? 2 : 12);
 }

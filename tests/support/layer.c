@@ -16,7 +16,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { FAULTY_GROUP = 16, OUT_INDEX = 4, MOST_SOURCES = 64, STALLED_LAUNCHES = 6 };
+enum { FAULTY_GROUP = 16, MOST_SOURCES = 64, STALLED_LAUNCHES = 6 };
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
@@ -104,17 +104,17 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id *dev
                       const char *options, void(CL_CALLBACK *notify)(cl_program, void *),
                       void *data)
 {
-    if (options && strstr(options, "-DGROUP_SIZE=16 ") && misbehave("build"))
+    if (options && strstr(options, "-DGROUP_SIZE=16") && misbehave("build"))
         return CL_BUILD_PROGRAM_FAILURE;
     return REAL(clBuildProgram)(program, count, devices, options, notify, data);
 }
 
 /* A launch without an output is only there to make the driver compile. */
-static bool has_output;
+static bool has_buffers;
 
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value)
 {
-    has_output = index == OUT_INDEX ? value != NULL : has_output;
+    has_buffers = index == 0 ? value != NULL : has_buffers;
     return REAL(clSetKernelArg)(kernel, index, size, value);
 }
 
@@ -123,7 +123,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               cl_uint num_wait, const cl_event *wait, cl_event *event)
 {
     static int launches;
-    bool is_faulty = has_output && local && *local == FAULTY_GROUP;
+    bool is_faulty = has_buffers && local && *local == FAULTY_GROUP;
     if ((is_faulty && misbehave("launch")) || is_crowded())
         return CL_OUT_OF_RESOURCES;
     if (!is_faulty || launches++ < STALLED_LAUNCHES)

@@ -124,6 +124,12 @@ static bool any_problem(const struct problem *problem)
     return true;
 }
 
+/* Only the conversions of layouts, which have no descriptor. */
+static bool transpose_problem(const struct problem *problem)
+{
+    return problem->operation == OPERATION_TRANSPOSE;
+}
+
 /* With unaligned offsets, only if both inputs lie along k. */
 static bool gemv_problem(const struct problem *problem)
 {
@@ -208,6 +214,20 @@ static bool patch_problem(const struct problem *problem)
            (conv->groups == 1 || outputs == 8 || outputs == 16 || outputs == 32);
 }
 
+static bool overlap_add_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    const struct formula *formula = &problem->formula;
+    if (!is_pass(problem, CLGEMM_TRANSPOSED) && !is_pass(problem, CLGEMM_DATA_GRADIENT))
+        return false;
+    int64_t contributions = clg_stored_matrix(problem, CLGEMM_BUFFER_A).lines * taps_of(conv) *
+                            channels_written(conv) * conv->groups;
+    return product_of(conv->stride, conv->rank) > 1 && terms_of(problem) && contributions &&
+           contributions <= 32 << 20 && taps_of(conv) <= 4096 &&
+           channels_written(conv) <= (conv->constant_b ? 15 : 32) && !formula->zero_a &&
+           !formula->zero_b && !has_input_expressions(formula);
+}
+
 /* ---- The devices of each family -------------------------------------------------------------- */
 
 static bool any_device(const struct device *device)
@@ -247,6 +267,8 @@ static const struct promise {
     {"tiled", work_group_device, any_problem},
     {"gemv", work_group_device, gemv_problem},
     {"depthwise", work_group_device, depthwise_problem},
+    {"overlap_add", any_device, overlap_add_problem},
+    {"transpose", any_device, transpose_problem},
     {"mma", sm_80_device, mma_problem},
     {"hopper", sm_90_device, hopper_problem},
     {"skinny", sm_80_device, skinny_problem},
@@ -286,9 +308,9 @@ clgemm_status check_promise(const struct family *family, const struct device *de
     if (!must_serve(family, device, problem))
         return CLGEMM_SUCCESS;
     char text[CLGEMM_MAX_TEXT];
-    struct query query = {.device = device, .problem = text};
+    struct query query = {.problem = text};
     clg_problem_print(problem, text);
-    clg_query_ask(&query, problem);
+    clg_query_ask(&query, device, problem);
     for (int i = 0; i < family->preset_count; i++) {
         struct choice choice = clg_choice_preset(family, i);
         if (isfinite(clg_fit(&choice, &query)))

@@ -105,6 +105,7 @@ static clgemm_matmul sample_matmul(struct sampler *sampler, bool large)
     if (has_own_scales(matmul.b_type))
         matmul.k = round_up(matmul.k, 32);
     matmul.block = PICK(16, 32, 48, 128);
+    matmul.constant_b = kind->constant_b;
     matmul.layout = kind->column_major ? CLGEMM_COL_MAJOR : CLGEMM_ROW_MAJOR;
     matmul.trans_a = kind->trans_a;
     matmul.trans_b = kind->trans_b;
@@ -146,6 +147,7 @@ static clgemm_conv sample_conv(struct sampler *sampler, bool large)
     memcpy(&conv.type, &kind->formula.type, sizeof kind->formula - offsetof(struct formula, type));
     conv.rank = kind->rank;
     conv.pass = kind->pass;
+    conv.constant_b = kind->constant_b;
     conv.batch = large ? PICK(2, 9, 64) : PICK(1, 1, 2, 3, 9);
     conv.groups = large ? PICK(1, 1, 1, 2) : PICK(1, 1, 1, 2, 3);
     double pixels =
@@ -195,10 +197,10 @@ struct problem sample_problem(struct sampler *sampler, bool large)
 double estimate_of(const struct choice *choice, const struct device *device,
                    const struct problem *problem)
 {
-    struct contraction contraction;
+    struct query query = {.device = device};
     struct schedule schedule;
-    clg_lower(&contraction, problem);
-    return clg_schedule(&schedule, device, &contraction, choice) ? INFINITY : schedule.microseconds;
+    clg_task_init(&query.task, device, problem);
+    return clg_estimate(&schedule, &query, choice) ? INFINITY : schedule.microseconds;
 }
 
 struct recipe sample_recipe(struct sampler *sampler, bool reals)

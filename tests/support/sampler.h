@@ -10,7 +10,7 @@ struct kind {
     struct formula formula;
     int rank; /* 0 for a matmul */
     clgemm_pass pass;
-    bool column_major, few_channels, depthwise, grouped, own_c;
+    bool column_major, few_channels, depthwise, grouped, own_c, constant_b;
     clgemm_transpose trans_a, trans_b;
     bool strided[3]; /* A, B and the output */
     int batch_rank;

@@ -23,7 +23,9 @@ void run_in_one_process(void);
 
 #define add_table_test(tests, test, table) tcase_add_loop_test(tests, test, 0, COUNT_OF(table))
 
-/* Runs the test for each of clg_families, with its index in `_i`, or for CLGEMM_KERNEL's alone. */
+/* Runs the test for each of clg_families, with its index in `_i`, or for CLGEMM_KERNEL's alone.
+ * It leaves out `transpose`, which has no parameters and solves no problem that has a descriptor.
+ */
 #define add_family_test(tests, test)                                                               \
     for (int family = 0; clg_families[family]; family++)                                           \
     tcase_add_loop_test(tests, test, family, family + is_under_test(clg_families[family]))
@@ -91,6 +93,8 @@ void run_threads(void *(*work)(void *item), void *items, size_t count, size_t si
  * where the family must serve the problem (see promises.h), and otherwise gets NULL. A test that
  * gets nothing but NULL counts as skipped. */
 clgemm_plan *session_plan(const struct session *session, const char *filter, const char *problem);
+
+const struct family *family_named(const char *name);
 
 /* `direct` behind the repacking steps, which otherwise only GPU families ask for. */
 struct family packing_family(void);

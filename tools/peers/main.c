@@ -78,7 +78,8 @@ static clgemm_status compare(struct comparison *result, const struct command *co
     if (!status)
         printf("%10.1f %10.1f %6.2f %10.1f  %-8s %s\n", result->ours, result->theirs,
                result->theirs / result->ours,
-               clg_flop_count(&plan->contraction) / result->ours / 1e3, plan->source, job->text);
+               clg_flop_count(&plan->task.contraction) / result->ours / 1e3, plan->source,
+               job->text);
     fflush(stdout);
     clgemm_plan_destroy(plan);
     trial_free(&trial);

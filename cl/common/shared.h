@@ -1,0 +1,84 @@
+/* What the host and all kernels share. Both compile this file, so 64-bit members come first and no
+ * struct needs padding. A solver's own arguments are in its folder's arguments.h. */
+#ifndef CLG_SHARED_H
+#define CLG_SHARED_H
+
+#ifdef __OPENCL_C_VERSION__ /* the build puts clgemm.h's spreads and activations before this */
+typedef ushort cl_ushort;
+typedef int cl_int;
+typedef uint cl_uint;
+typedef long cl_long;
+typedef ulong cl_ulong;
+typedef float cl_float;
+#else
+#include <clgemm.h>
+#endif
+
+/* A clgemm_spread: one value for each group's B. */
+#define PER_MATRIX ((clgemm_spread)(CLGEMM_PER_BLOCK + 1))
+
+/* How a strided operand holds complex numbers: k counts their parts, and in blocks lines do too. */
+enum complex_form { REAL, PAIRS, BLOCKS_OF_FOUR };
+
+/* What the user's expression calls the output's axes. */
+enum coordinates { ROW_AND_COLUMN, COLUMN_AND_ROW, PIXEL_AND_CHANNEL };
+
+/* The lines in a panel of prepared weights. They are adjacent, with k as the slow axis. */
+enum { PANEL_LINES = 16 };
+
+/* The smaller tensors of a product. B's scale applies either to its blocks or to the columns. */
+#define EACH_AUX_SLOT(apply)                                                                       \
+    apply(BIAS) apply(A_SCALE) apply(B_SCALE) apply(A_ZERO) apply(B_ZERO) apply(COUNTS) apply(T0)  \
+        apply(T1) apply(T2)
+#define SLOT_OF(name) SLOT_##name,
+enum aux_slot { EACH_AUX_SLOT(SLOT_OF) AUX_SLOTS };
+
+/* `value` is 1 / `divisor`, rounded to nearest. */
+struct reciprocal {
+    cl_float value, divisor;
+};
+
+/* The caller's numbers for one launch. */
+struct scalars {
+    cl_ulong alpha[2], beta[2], given[4], low, high; /* the bits of the result's type */
+    struct reciprocal out_factor;                    /* of out_scale */
+    cl_float out_zero, unused;
+};
+
+/* Divides numbers below 2^31 with a multiplication and a shift. */
+struct divisor {
+    cl_uint value, multiplier, shift;
+};
+
+/* The output is cut into tiles, and k into steps. Tiles are numbered down bands of `band` rows. */
+struct tiling {
+    cl_int tiles, steps, slice_steps, full_bands;
+    struct divisor slices, tiles_per_matrix, tiles_per_band, band, last_band;
+    cl_int group_band; /* where groups of rows make bands of their own, and `band` is 1 */
+};
+
+/* The offset counts bytes. Strides count elements, or bytes for inputs of two different sizes. */
+struct placement {
+    cl_long offset, ld, inc, batch_stride[4];
+};
+
+/* See struct window on the host. */
+struct window_arguments {
+    cl_long input_pitch[3], image_pitch;
+    cl_int channels, input[3], stride[3], dilation[3], padding[3];
+    struct divisor output[3], filter[3], tap_pitch;
+};
+
+/* One axis of the forward convolution, for a backward pass. The taps that meet one phase of the
+ * stride are `tap_step` apart. */
+struct forward_axis {
+    cl_int size, filter, stride, dilation, padding, tap_step;
+};
+
+/* See struct phases on the host. A phase has the window's outputs and taps, or one fewer. */
+struct phase_arguments {
+    struct forward_axis axes[3];
+    cl_uint fewer_outputs[3], fewer_taps[3]; /* the multipliers of those divisors */
+};
+
+#endif

@@ -1,0 +1,169 @@
+/* The main loop: outer products of broadcast elements of A and vectors of packed B.
+ *
+ * A block of B is packed once and stays in the second-level cache. Each strip of A passes all its
+ * panels while it is in the first. Between blocks of k, sums wait in the scratch, so the output is
+ * written once, and the blocking has no effect on the result's bits. Unless it PACKS_B, the panels
+ * are those of prepared weights, read in place. */
+
+/* Functions take the tile's `height` as a constant: ROWS, or SHORT_ROWS for a block's last rows. */
+
+/* The steps of k in one pass of the loop. With narrower vectors a step has too few multiplications
+ * to hide the loop's own instructions. Words of several terms need the registers. */
+#define PASS_STEPS (VECTOR_BYTES == CACHE_LINE ? 1 : 4 / TERMS)
+
+/* A register tile's panel, in one of two places. */
+struct panel {
+    __global const run *packed;
+    struct prepared_tile prepared;
+};
+
+/* `a` starts `first` words into the block's k. */
+INLINE void add_products(run sums[ROWS][VECTORS], int height, const struct call *call,
+                         __global const accumulator *const a[ROWS], const struct panel *b,
+                         long first, int length, struct lookahead *ahead)
+{
+#define B_VECTOR(j)                                                                                \
+    (PACKS_B ? b->packed[(first + k) * VECTORS + j]                                                \
+             : prepared_vector(call, &b->prepared, first + k, j))
+#define ADD_STEP EACH_SUM(i, j) sums[i][j] = add_words((run)a[i][k], B_VECTOR(j), sums[i][j])
+    long k = 0;
+    for (const int whole = length & -PASS_STEPS; k < whole;) {
+        struct stream stream = next_stream(ahead, (uint)(whole - k) / PASS_STEPS, a[0]);
+#pragma nounroll
+        for (long end = k + stream.passes * PASS_STEPS; k < end; stream.address += stream.pace) {
+            prefetch_line(stream.address);
+#pragma unroll
+            for (int step = 0; step < PASS_STEPS; step++, k++)
+                ADD_STEP;
+        }
+    }
+#pragma nounroll
+    for (; PASS_STEPS > 1 && k < length; k++)
+        ADD_STEP;
+}
+
+#define SHORT_EPILOGUE (SHORT_ACTIVATION && !EXPRESSION && !OUT_STRIDED && OUT_BYTES > 1)
+
+/* The general epilogue is too long to unroll, so it goes through memory. */
+INLINE void write_waiting(const struct call *call, const struct block *block,
+                          __global const run *waiting, int height, int row, int column)
+{
+#pragma nounroll
+    for (int at = 0; at < min(height, block->rows - row) * VECTORS; at++)
+        write_run(call, waiting[at], block->out_batch, block->row + row + at / VECTORS,
+                  block->column + column + at % VECTORS * RUN, reads_c(call));
+}
+
+INLINE void multiply_tile(const struct call *call, const struct block *block,
+                          const struct scratch *scratch, const struct strip *strip, int height,
+                          int row, int panel, int panels, struct lookahead *ahead)
+{
+    int column = panel * COLUMNS;
+    __global run *waiting = scratch->sums + panel * height * VECTORS +
+                            (block->first && block->last ? 0 : row * panels * VECTORS);
+    struct panel b = {scratch->panels + panel * call->sizes->blocking.pitch * VECTORS};
+    if (!PACKS_B)
+        b.prepared = prepared_tile_at(call, block, column);
+    run sums[ROWS][VECTORS];
+    EACH_SUM(i, j) sums[i][j] = 0;
+    if (!block->first)
+        EACH_SUM(i, j) sums[i][j] = waiting[i * VECTORS + j];
+    if (TERMS == 4)
+        EACH_SUM(i, j)
+    sums[i][j] -= offset_of_a(call, &strip->lines[i]) *
+                  b.packed[(call->sizes->blocking.pitch - 1) * VECTORS + j];
+
+    struct depth depth = depth_at(call, SIDE_A, block->k);
+    for (int k = 0; k < block->depth;) {
+        const struct span span = take_span(call, block, strip, k, &depth, scratch->zeros);
+        __global const accumulator *a[ROWS];
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+            a[i] = STAGES_A ? (__global accumulator *)scratch->staged +
+                                  (row % GROUP_ROWS + i) * call->sizes->blocking.pitch
+                            : (__global const accumulator *)span.rows[i];
+        int length = STAGES_A ? block->depth : span.length;
+        if (STAGES_A || !span.is_padding)
+            add_products(sums, height, call, a, &b, k, WORDS(length), ahead);
+        k += length;
+    }
+
+    if (SHORT_EPILOGUE && block->last && !reads_c(call) && row + height <= block->rows &&
+        column + COLUMNS <= block->columns) {
+        EACH_SUM(i, j)
+        {
+            results x = finish_run(call, sums[i][j], block->out_batch, block->row + row + i,
+                                   block->column + column + j * RUN, false);
+            __global output *to =
+                call->out +
+                output_index(call, block->out_batch, block->row + row + i, block->column + column) +
+                j * RUN;
+            STORE(OUTPUT, RUN, x, to);
+        }
+        return;
+    }
+    EACH_SUM(i, j) waiting[i * VECTORS + j] = sums[i][j];
+    if (block->last)
+        write_waiting(call, block, waiting, height, row, column);
+}
+
+/* The rows of A that follow the group at `row`. Of a convolution's, only the last taps are new. */
+INLINE struct patch next_rows(const struct call *call, const struct block *block,
+                              const struct block *next, int row)
+{
+    const struct window_arguments *window = window_of(call->sizes);
+    row += GROUP_ROWS;
+    const struct block *owner = row < block->rows ? block : next;
+    row = row < block->rows ? row : 0;
+    int depth =
+        A_RANK == 0 ? owner->depth : min(owner->depth, window->channels * window->stride[0]);
+    struct patch patch =
+        patch_at(call, SIDE_A, owner->batch, owner->row + row, min(GROUP_ROWS, owner->rows - row),
+                 owner->k + owner->depth - depth, depth);
+    if (A_RANK > 0)
+        patch.pitch = window->stride[0] * window->input_pitch[0];
+    return patch;
+}
+
+INLINE void aim_ahead(struct lookahead *ahead, const struct call *call, const struct block *block,
+                      const struct block *next, const struct scratch *scratch, int row, int panels)
+{
+    int runs = panels * VECTORS;
+    ahead->current = 0;
+    ahead->regions[NEXT_SUMS] = region_at(scratch->sums + (row + ROWS) * runs, sizeof(run), runs,
+                                          block->first && block->last ? 0 : ROWS, runs);
+    if (row % GROUP_ROWS == 0)
+        ahead->regions[NEXT_A] = region_of(SIDE_A, next_rows(call, block, next, row));
+    ahead->regions[NEXT_OUT] = region_at(
+        call->out + output_index(call, block->out_batch, block->row + row + ROWS, block->column),
+        sizeof(output), call->sizes->out.ld, block->last ? ROWS : 0, block->columns);
+}
+
+INLINE void multiply_block(const struct call *call, const struct block *block,
+                           const struct block *next, const struct scratch *scratch)
+{
+    int panels = panel_count(block);
+    if (PACKS_B && !block->is_packed && B_IN_PANELS)
+        convert_prepared(scratch->panels, call, block);
+    else if (PACKS_B && !block->is_packed)
+        pack_b(scratch->panels, call, block);
+    if (TERMS == 4 && !block->is_packed)
+        sum_columns(scratch->panels, call, block);
+    struct lookahead ahead;
+    ahead.regions[NEXT_B] = region_of(SIDE_B, b_patch(call, next));
+    if (next->is_packed)
+        ahead.regions[NEXT_B].count = 0;
+    for (int row = 0, height; row < block->rows; row += height) {
+        if (STAGES_A && row % GROUP_ROWS == 0)
+            stage_a(scratch, call, block, row);
+        aim_ahead(&ahead, call, block, next, scratch, row, panels);
+        struct strip strip;
+        start_strip(&strip, call, block, row);
+        height = block->rows - row > (ROWS - 1) / SHORT_ROWS * SHORT_ROWS ? ROWS : SHORT_ROWS;
+        for (int panel = 0; panel < panels; panel++)
+            if (height == ROWS)
+                multiply_tile(call, block, scratch, &strip, ROWS, row, panel, panels, &ahead);
+            else
+                multiply_tile(call, block, scratch, &strip, SHORT_ROWS, row, panel, panels, &ahead);
+    }
+}

@@ -1,0 +1,61 @@
+/* Fetches what later strips need from inside the main loop, a cache line in each pass. Many
+ * prefetches at once would fill the core's queue of misses and stall the multipliers. */
+
+/* `count` rows of `length` bytes, of which the first has been fetched up to `done`. */
+struct region {
+    __global const uchar *row;
+    long pitch;
+    int count, length, done;
+};
+
+INLINE struct region region_at(__global const void *start, int element_bytes, long pitch, int count,
+                               int length)
+{
+    if (pitch == length && count > 1) {
+        length *= count;
+        count = 1;
+    }
+    return (struct region){start, pitch * element_bytes, length ? count : 0,
+                           length * element_bytes};
+}
+
+INLINE struct region region_of(enum side side, struct patch patch)
+{
+    return region_at(patch.start, sizeof(input), patch.pitch, patch.count,
+                     patch.length * UNIT(side));
+}
+
+/* In the order in which they are needed. */
+enum { NEXT_SUMS, NEXT_A, NEXT_OUT, NEXT_B, REGIONS };
+
+struct lookahead {
+    struct region regions[REGIONS];
+    int current;
+};
+
+/* A number of passes, in each of which the address to prefetch moves by `pace` bytes. */
+struct stream {
+    __global const uchar *address;
+    int passes, pace;
+};
+
+/* When nothing is left to fetch, the stream rests on `cached`. */
+INLINE struct stream next_stream(struct lookahead *ahead, int most_passes,
+                                 __global const void *cached)
+{
+    while (ahead->current < REGIONS && ahead->regions[ahead->current].count <= 0)
+        ahead->current++;
+    if (ahead->current == REGIONS)
+        return (struct stream){cached, most_passes, 0};
+    struct region *region = &ahead->regions[ahead->current];
+    int rest =
+        (region->length + (size_t)region->row % CACHE_LINE - region->done - 1) / CACHE_LINE + 1;
+    const struct stream stream = {region->row + region->done, min(rest, most_passes), CACHE_LINE};
+    region->done += stream.passes * stream.pace;
+    if (stream.passes == rest) {
+        region->row += region->pitch;
+        region->count--;
+        region->done = 0;
+    }
+    return stream;
+}

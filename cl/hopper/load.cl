@@ -1,0 +1,201 @@
+/* The hopper family's local memory, and the warps that fill it.
+ *
+ * A ring of STAGES holds steps of k. Each has a barrier that says it is full and one that says it
+ * is free again. A step is 128 bytes of k, from one tap, for every plane of A and then of B. */
+
+#define SHARERS (PING_PONG ? 1 : CONSUMERS) /* of one tile */
+#define BLOCKS (TILE_M / 64 / SHARERS)      /* of 64 rows, for each of them */
+#define STEP (ROW_BYTES / (int)sizeof(input))
+#define STAGE_BYTES (PLANES * (A_BYTES + B_BYTES))
+#define SLAB_BYTES (16 * SLAB_COLUMNS * 2)
+
+/* In a filter gradient the pixels are along k, and the output is a plain matrix. */
+#define PIXELS_ALONG_K (RANK > 0 && WINDOW_SIDE == SIDE_B)
+#define ROW_RANK (PIXELS_ALONG_K ? 0 : RANK)
+
+typedef accumulator block_sums[TILE_N / 2];
+
+/* Offsets in local memory. */
+enum {
+    SLABS_AT = STAGES * STAGE_BYTES,
+    DRAFTS_AT = SLABS_AT + 4 * CONSUMERS * SLABS * SLAB_BYTES,
+    FULL_AT = DRAFTS_AT + 3 * MAP_BYTES,
+    FREE_AT = FULL_AT + 8 * STAGES,
+    TURNS_AT = FREE_AT + 8 * STAGES,
+    OUT_MAP_READY_AT = TURNS_AT + 8 * 2,
+    LOCAL_BYTES = OUT_MAP_READY_AT + 8,
+};
+
+struct ring {
+    uint stage, phase;
+};
+
+INLINE void advance(struct ring *ring)
+{
+    if (++ring->stage == STAGES)
+        *ring = (struct ring){0, ring->phase ^ 1};
+}
+
+INLINE void skip(struct ring *ring, uint steps)
+{
+    ring->phase ^= (ring->stage + steps) / STAGES % 2;
+    ring->stage = (ring->stage + steps) % STAGES;
+}
+
+/* The two consumers' barriers for taking turns. The first consumer begins. */
+INLINE void await_turn(uint turns_at, uint consumer, uint turn)
+{
+    await_phase(turns_at + 8 * consumer, (turn + 1 - consumer) % 2);
+}
+
+INLINE void pass_turn(uint turns_at, uint consumer)
+{
+    arrive_as_warp(turns_at + 8 * (1 - consumer));
+}
+
+/* The coordinates, on axes 1 and up, of one of a box's `pixels`: its place, then its image. */
+INLINE void locate_in_box(int *at, const struct box_arguments *box, int rank, int pixels,
+                          int box_number, int pixel)
+{
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++) {
+        int bits = box->log2_side[axis];
+        if (axis >= rank)
+            break;
+        at[1 + axis] =
+            (divide(&box_number, &box->boxes[axis]) << bits) + (pixel & ((1 << bits) - 1));
+        pixel >>= bits;
+        pixels >>= bits;
+    }
+    at[1 + rank] = box_number * pixels + pixel;
+}
+
+/* A plain matrix has rank 0, so its rows count as images. */
+INLINE void locate_row(int *at, const struct box_arguments *box, int tile, int row)
+{
+    locate_in_box(at, box, ROW_RANK, TILE_M, tile, row);
+}
+
+/* A batch's axes are the tensor's last, fastest last. An operand has size 1 where it is shared. */
+INLINE void locate_matrix(int *at, const struct call *call, const struct placement *placement,
+                          int batch)
+{
+#pragma unroll
+    for (int axis = 0; axis < BATCH_RANK; axis++) {
+        int coordinate = batch_coordinate(call, &batch, axis);
+        at[4 - axis] = placement->batch_stride[axis] ? coordinate : 0;
+    }
+}
+
+/* Moves the box at `at` from the first output pixel to the input under one tap. */
+INLINE void shift_to_tap(int *at, const struct window_arguments *window, int tap)
+{
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++) {
+        int offset = axis == RANK - 1 ? tap : divide(&tap, &window->filter[axis]);
+        at[1 + axis] = at[1 + axis] * window->stride[axis] - window->padding[axis] +
+                       offset * window->dilation[axis];
+    }
+}
+
+INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, enum table table,
+                      const int *origin, int step, uint full)
+{
+    const bool k_major = table == TABLE_A ? A_K_MAJOR : B_K_MAJOR;
+    const int plane_bytes = table == TABLE_A ? A_BYTES : B_BYTES;
+    const bool passing = RANK == 0 && table == TABLE_B && sizes->box.b_passes;
+    int at[5] = {step * STEP, origin[1], origin[2], origin[3], origin[4]};
+    if (RANK > 0) {
+        at[0] = divide(&step, &sizes->box.steps_per_tap) * STEP;
+        if (table == TABLE_A)
+            shift_to_tap(at, window_of(sizes), step);
+        else
+            at[2] = step;
+    }
+    arrive_expecting(full, PLANES * plane_bytes);
+#pragma unroll
+    for (int plane = 0; plane < PLANES; plane++, at[4]++, to += plane_bytes) {
+        if (k_major)
+            load_box(to, map, at, full, passing);
+#pragma unroll
+        for (int block = 0; block < (k_major ? 0 : plane_bytes / BLOCK_BYTES); block++) {
+            const int across[5] = {at[1] + 64 * block, at[0], at[2], at[3], at[4]};
+            load_box(to + block * BLOCK_BYTES, map, across, full, passing);
+        }
+    }
+}
+
+/* A step of a filter gradient is a box of pixels, and each block of B has 64 channels of one tap.
+ */
+INLINE void load_pixels(uint to, tensor_map map, const struct arguments *sizes, enum table table,
+                        const int *origin, int step, uint full)
+{
+    const int bytes = table == TABLE_A ? A_BYTES : B_BYTES;
+    int box[5] = {0, 0, 0, 0, origin[4]};
+    locate_in_box(box, &sizes->box, RANK, STEP, step, 0);
+    arrive_expecting(full, bytes);
+#pragma unroll
+    for (int block = 0; block < bytes / BLOCK_BYTES; block++) {
+        int line = origin[1] + 64 * block, at[5] = {line, box[1], box[2], box[3], box[4]};
+        if (table == TABLE_B) {
+            at[0] = divide(&line, &window_of(sizes)->tap_pitch);
+            shift_to_tap(at, window_of(sizes), line);
+        }
+        load_box(to + block * BLOCK_BYTES, map, at, full, false);
+    }
+}
+
+/* One work-item loads A, and one of another warp B. */
+INLINE void produce(const struct call *call, uint memory, enum table table)
+{
+    const struct arguments *sizes = call->sizes;
+    const bool is_a = table == TABLE_A;
+    tensor_map map = map_entry(call, table);
+    struct ring ring = {0, 0};
+    for (int index = get_group_id(0); index < sizes->tiling.tiles; index += get_num_groups(0)) {
+        struct call seen = *call;
+        struct arguments own;
+        const struct tile tile = enter_tile(&seen, &own, index, TILE_M);
+        int origin[5] = {0, tile.n * TILE_N};
+        locate_matrix(origin, call, is_a ? &sizes->a : &sizes->b,
+                      tile.batch + (is_a ? 0 : seen.first_matrix));
+        origin[4] *= PLANES;
+        if (is_a) {
+            locate_row(origin, &sizes->box, tile.m, 0);
+            origin[1] += seen.first_row;
+        }
+#pragma unroll 1
+        for (int step = tile.first_step; step < tile.end_step; step++, advance(&ring)) {
+            await_phase(memory + FREE_AT + 8 * ring.stage, ring.phase ^ 1);
+            uint to = memory + ring.stage * STAGE_BYTES + (is_a ? 0 : PLANES * A_BYTES);
+            uint full = memory + FULL_AT + 8 * ring.stage;
+            if (PIXELS_ALONG_K)
+                load_pixels(to, map, seen.sizes, table, origin, step, full);
+            else
+                load_step(to, map, seen.sizes, table, origin, step, full);
+        }
+    }
+}
+
+enum { WARMED_BYTES = 96 << 10 }; /* more delays the first step */
+
+/* While the maps are on their way, the consumers fetch the start of the first tile into the L2
+ * cache. Tiles that share an input fetch different steps of it. */
+INLINE void warm_cache(const struct call *call, enum side side, uint item)
+{
+    const struct tile tile = tile_at(&call->sizes->tiling, get_group_id(0));
+    const int lines = side == SIDE_A ? TILE_M : TILE_N;
+    const uint steps = SMALLER(LARGER(WARMED_BYTES / STAGE_BYTES, 1), STAGES);
+    const int sharers =
+        side == SIDE_A ? (call->sizes->n - 1U) / TILE_N + 1 : (call->sizes->m - 1U) / TILE_M + 1;
+    int line = (side == SIDE_A ? tile.m : tile.n) * lines + (K_MAJOR(side) ? item : item / 64 * 64);
+    if (IS_WINDOW(side) || GROUPED || PHASED || item >= lines || line >= line_count(call, side))
+        return;
+    __global const input *start = line_at(call, side, tile.batch, line).start;
+#pragma unroll 1
+    for (uint step = (side == SIDE_A ? tile.n : tile.m) % steps; step < steps; step += sharers) {
+        int k = (tile.first_step + step) * STEP + (K_MAJOR(side) ? 0 : item % 64);
+        if (k < call->sizes->k)
+            prefetch_into_l2(start + depth_at(call, side, k).offset);
+    }
+}

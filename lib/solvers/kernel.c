@@ -1,0 +1,61 @@
+#include "solvers/kernel.h"
+
+#include <string.h>
+
+void clg_kernel_init(struct kernel *kernel, const struct schedule *schedule)
+{
+    memset(kernel, 0, offsetof(struct kernel, launch));
+    clg_launch_init(&kernel->launch, schedule);
+}
+
+void clg_own_arguments(struct kernel *kernel, const char *header, const void *arguments,
+                       size_t bytes)
+{
+    clg_add_sources(&kernel->launch, header);
+    clg_add_arguments(&kernel->launch, arguments, bytes);
+}
+
+const char *clg_tile_kernel(struct kernel *kernel, const struct contraction *contraction,
+                            int64_t tiles_m, int64_t tiles_n, int64_t steps, int64_t band)
+{
+    const char *refusal = clg_tile(&kernel->tiling, contraction, tiles_m, tiles_n, steps, band);
+    kernel->launch.groups = kernel->tiling.tiles;
+    return refusal;
+}
+
+void clg_define_run(struct kernel *kernel, const struct contraction *contraction, int width,
+                    bool aligns)
+{
+    kernel->run = width;
+    kernel->whole_runs = aligns && width > 1 && width * type_bytes(contraction->out.type) <= 16 &&
+                         clg_whole_vectors(contraction, &contraction->out, width) &&
+                         clg_whole_vectors(contraction, &contraction->c, width);
+    clg_define(&kernel->launch, "RUN", width);
+    clg_define(&kernel->launch, "WHOLE_RUNS", kernel->whole_runs);
+}
+
+const char *clg_add_kernel(struct schedule *schedule, struct kernel *kernel,
+                           const struct contraction *contraction)
+{
+    struct launch *launch = &kernel->launch;
+    const struct address scratch = clg_take_workspace(schedule, kernel->scratch_bytes);
+    schedule->persistent_bytes = max64(schedule->persistent_bytes, kernel->persistent_bytes);
+    if (launch->is_described) {
+        clg_add_sources(launch, "common/arguments.h", "isa/x86.cl", "isa/nvidia.cl",
+                        "common/small_floats.cl", "common/packed.cl", "common/kernel.cl",
+                        "common/taps.cl", "common/tiles.cl");
+        clg_add_source_list(launch, kernel->sources);
+        clg_add_kernel_options(kernel, schedule->device, contraction);
+        clg_add_kernel_arguments(kernel, contraction, scratch);
+    }
+    return clg_add_launch(schedule, launch);
+}
+
+struct contraction clg_finishing(const struct contraction *whole, const struct operand *sums)
+{
+    struct contraction finishing = *whole;
+    finishing.window = (struct window){0};
+    finishing.phases = (struct phases){0};
+    finishing.a = finishing.b = *sums;
+    return finishing;
+}

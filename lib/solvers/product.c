@@ -1,0 +1,47 @@
+#include "solvers/product.h"
+
+enum { LLVMPIPE_ITERATIONS = 65535 }; /* of all of a work-item's loops together */
+
+static const char *add_main_loop(struct schedule *schedule, const struct contraction *product,
+                                 const struct choice *choice)
+{
+    const struct device *device = schedule->device;
+    const struct family *family = choice->family;
+    struct kernel kernel;
+    clg_kernel_init(&kernel, schedule);
+    const char *refusal = family->main_loop->configure(&kernel, device, product, choice->values);
+    if (refusal)
+        return refusal;
+    if (product->epilogue.complex && kernel.run < 2)
+        return "a work-item needs both parts of a complex output";
+    if (device->is_llvmpipe && (!kernel.iterations || kernel.iterations > LLVMPIPE_ITERATIONS))
+        return kernel.iterations ? clg_needs_slices : "this driver silently cuts long loops short";
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+        if (family->parameters[i].name && family->parameters[i].role == COMPILED)
+            clg_define(&kernel.launch, family->parameters[i].name, choice->values[i]);
+    return clg_add_kernel(schedule, &kernel, product);
+}
+
+const char *clg_solve_product(struct schedule *schedule, const struct task *task,
+                              const struct choice *choice)
+{
+    if (task->problem->operation == OPERATION_TRANSPOSE)
+        return "the problem is no product";
+    if (task->contraction.a.type == CLGEMM_F64 && !schedule->device->has_f64)
+        return "the device has no f64";
+    struct contraction whole = task->contraction;
+    const char *refusal = choice->values[TURN] ? clg_transpose_product(&whole) : NULL;
+    struct contraction product = whole;
+    bool splits = choice->values[SPLIT_K] > 1;
+    if (!refusal && splits)
+        refusal = clg_split_k(schedule, &product, choice->values[SPLIT_K]);
+    if (!refusal && product.phases.count && product.k && !product.phases.is_flipped)
+        refusal = clg_add_flip(schedule, &product);
+    if (!refusal)
+        refusal = clg_add_packing(schedule, &product, choice);
+    if (!refusal)
+        refusal = add_main_loop(schedule, &product, choice);
+    if (!refusal && splits)
+        refusal = clg_add_reduction(schedule, &whole, &product);
+    return refusal;
+}

@@ -1,0 +1,48 @@
+/* The solvers that are one main loop over a contraction, and the steps around it:
+ *
+ *     [flip the filter] [repack A] [repack B] multiply [add the slices of k] */
+#ifndef CLG_PRODUCT_H
+#define CLG_PRODUCT_H
+
+#include "solvers/estimate.h"
+#include "solvers/kernel.h"
+#include "solvers/solver.h"
+
+#define SPLIT_K_PARAMETER                                                                          \
+    [SPLIT_K] = {                                                                                  \
+        "split_k", SWEPT,                                                                          \
+        VALUES(1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40, 48, 64, 128, 256, 512)}
+#define PACK_PARAMETERS                                                                            \
+    [PACK_A] = {"pack_a", SWEPT, VALUES(0, 1)}, [PACK_B] = {"pack_b", SWEPT, VALUES(0, 1)},        \
+    [FOLD] = {"fold", SWEPT, VALUES(0, 1)}
+
+struct main_loop {
+    /* Fills in the kernel, or returns why it cannot. */
+    const char *(*configure)(struct kernel *kernel, const struct device *device,
+                             const struct contraction *contraction, const int *values);
+    /* Whether it takes these 8-bit floats as they are. If not, or if NULL, repacking widens them.
+     */
+    bool (*takes_byte_floats)(const struct contraction *contraction);
+};
+
+/* The solve() of a solver that has a main loop. */
+const char *clg_solve_product(struct schedule *schedule, const struct task *task,
+                              const struct choice *choice);
+
+/* ---- The steps around a main loop. Each points the contraction at its result ------------------
+ */
+
+const char *clg_add_flip(struct schedule *schedule, struct contraction *contraction);
+
+/* What the choice's PACK_A, PACK_B and FOLD ask for. */
+const char *clg_add_packing(struct schedule *schedule, struct contraction *contraction,
+                            const struct choice *choice);
+
+/* Makes each slice of k write plain sums to a matrix of its own. */
+const char *clg_split_k(struct schedule *schedule, struct contraction *contraction, int slices);
+
+/* Adds those matrices of `split`, and finishes `whole`, which it was before. */
+const char *clg_add_reduction(struct schedule *schedule, const struct contraction *whole,
+                              const struct contraction *split);
+
+#endif

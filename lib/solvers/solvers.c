@@ -1,0 +1,39 @@
+/* The list of solvers. Where estimates tie, the earlier one wins. */
+#include "solvers/weights.h"
+
+#define EACH_SOLVER(apply)                                                                         \
+    apply(hopper) apply(mma) apply(skinny) apply(patch) apply(tiled) apply(gemv) apply(depthwise)  \
+        apply(cpu) apply(overlap_add) apply(transpose) apply(direct)
+
+#define DECLARATION(name) extern const struct family clg_##name##_family;
+#define ADDRESS(name) &clg_##name##_family,
+
+EACH_SOLVER(DECLARATION)
+const struct family *const clg_families[] = {EACH_SOLVER(ADDRESS) NULL};
+
+const char clg_needs_slices[] = "k is too long for one launch of this kernel on this driver";
+
+void clg_task_init(struct task *task, const struct device *device, const struct problem *problem)
+{
+    task->problem = problem;
+    clg_lower(&task->contraction, problem);
+    if (clg_has_constant_b(problem))
+        clg_use_prepared_weights(&task->contraction, device, problem);
+}
+
+unsigned clg_solver_bit(const struct family *family)
+{
+    unsigned bit = 1;
+    for (const struct family *const *each = clg_families; *each && *each != family; each++)
+        bit <<= 1;
+    return bit;
+}
+
+const char *clg_solve(struct schedule *schedule, const struct task *task,
+                      const struct choice *choice)
+{
+    if (is_empty(&task->contraction))
+        return choice->family->is_last_resort ? NULL : "the output is empty";
+    schedule->solvers |= clg_solver_bit(choice->family);
+    return choice->family->solve(schedule, task, choice);
+}
