@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """Classifies a picture with ResNet-18. Every convolution and the classifier run in libclgemm, with
-their batch norm folded in and their bias, residual and ReLU fused.
+their weights prepared, their batch norm folded in and their bias, residual and ReLU fused.
 
     pip install ./python pyopencl pillow safetensors huggingface_hub
     CLGEMM_RECORD=resnet18.txt examples/resnet18.py cat.jpg
@@ -49,18 +49,21 @@ class ResNet18:
     def __init__(self, queue: Any, weights: dict[str, Array]) -> None:
         self.queue = queue
         self.pool = cl.Program(queue.context, MAX_POOL).build().pool
-        self.layers = {"fc": (self.upload(weights["fc.weight"]), self.upload(weights["fc.bias"]))}
+        self.layers = {"fc": self.layer(weights["fc.weight"].T, weights["fc.bias"])}
         for name in (key.removesuffix(".weight") for key in weights if weights[key].ndim == 4):
             norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
             scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + EPSILON)
             bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale
             filters = weights[f"{name}.weight"].transpose(0, 2, 3, 1) * scale[:, None, None, None]
-            self.layers[name] = self.upload(filters), self.upload(bias)
+            self.layers[name] = self.layer(filters, bias)
         pixels = (SIDE // 32) ** 2
         self.average = self.upload(np.full((1, pixels), 1 / pixels))
 
     def upload(self, array: Array) -> Array:
         return cl.array.to_device(self.queue, np.ascontiguousarray(array, np.float32))
+
+    def layer(self, w: Array, bias: Array) -> tuple[clgemm.PreparedWeights, Array]:
+        return clgemm.prepare(w.astype(np.float32)), self.upload(bias)
 
     def conv(self, name: str, x: Array, stride: int = 1, **fused: Any) -> Array:
         w, bias = self.layers[name]
@@ -77,7 +80,7 @@ class ResNet18:
             x = self.conv(f"{block}.conv2", x, residual=shortcut, activation="relu")
         features = clgemm.matmul(self.average, x.reshape(-1, x.shape[-1]))
         w, bias = self.layers["fc"]
-        return clgemm.matmul(features, w.T, bias=bias).get()[0]
+        return clgemm.matmul(features, w, bias=bias).get()[0]
 
 
 def load_picture(path: Path) -> Array:

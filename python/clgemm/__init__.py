@@ -11,15 +11,18 @@ from ._conv import (
     conv_transpose,
 )
 from ._library import BuildError, Error, InvalidError, UnsupportedError
-from ._matmul import Weights, matmul
+from ._matmul import matmul
 from ._options import Options
+from ._prepared import PreparedWeights, prepare
 from ._tuning import problems, tune
+from ._weights import Weights
 
 __all__ = [
     "BuildError",
     "Error",
     "InvalidError",
     "Options",
+    "PreparedWeights",
     "UnsupportedError",
     "Weights",
     "conv",
@@ -28,6 +31,7 @@ __all__ = [
     "conv_filter_gradient",
     "conv_transpose",
     "matmul",
+    "prepare",
     "problems",
     "tune",
 ]

@@ -13,9 +13,10 @@ from ._formula import (
     output_view,
     problem_text,
 )
-from ._launch import run
+from ._launch import run, run_prepared
 from ._library import InvalidError
 from ._options import Options
+from ._prepared import PreparedWeights
 from ._view import Array, Dtype, Keys, Shape, View, packed
 
 if TYPE_CHECKING:
@@ -123,6 +124,8 @@ ROLES = {
 
 
 def describe(views: dict[str, View], geometry: Geometry, words: Keys, dtype: Dtype) -> Description:
+    if "b_type" in words:
+        raise TypeError("Weights are for matmul; prepare a filter as an array, with its scale_b")
     a, b = views["a"].shape, views.get("b", views["a"]).shape
     if not 3 <= len(a) <= 5 or len(b) != len(a):
         raise InvalidError(f"the shapes {a} and {b} must both have 1 to 3 spatial axes and 2 more")
@@ -152,7 +155,10 @@ def describe(views: dict[str, View], geometry: Geometry, words: Keys, dtype: Dty
 
 
 def convolve(operation: str, tensors: dict[str, Array], options: Options, *sizes: Any) -> Array:
-    return run(describe, Geometry(operation, *map(frozen, sizes)), tensors, options, {})
+    geometry, w = Geometry(operation, *map(frozen, sizes)), tensors.get("b")
+    if isinstance(w, PreparedWeights) and operation != "filter_gradient":
+        return run_prepared(describe, geometry, {"a": tensors["a"]}, options, w)
+    return run(describe, geometry, tensors, options, {})
 
 
 def conv(

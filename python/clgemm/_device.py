@@ -15,16 +15,16 @@ def array_class() -> Any:
     return getattr(sys.modules.get("pyopencl.array"), "Array", ())
 
 
-def find_queue(tensors: dict[str, Array]) -> tuple[Any, bool]:
-    """The queue of the first PyOpenCL array, or None; and whether all are PyOpenCL arrays."""
+def find_queue(tensors: dict[str, Array], fallback: Any = None) -> tuple[Any, bool]:
+    """The queue of the first PyOpenCL array, or `fallback`; and whether all are PyOpenCL arrays."""
     kind = array_class()
     found = [each for each in tensors.values() if isinstance(each, kind)]
     for each in found:
         if each.queue is not None:
             return each.queue, len(found) == len(tensors)
-    if found:
+    if found and fallback is None:
         raise InvalidError("no PyOpenCL array has a queue; use with_queue()")
-    return None, False
+    return fallback, False
 
 
 @functools.lru_cache(maxsize=256)

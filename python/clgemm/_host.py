@@ -33,23 +33,31 @@ def check_fit(name: str, array: Array, dtype: Dtype) -> None:
         raise InvalidError(f"{argument_name(name)} must hold whole numbers that fit {dtype}")
 
 
+def lend(
+    stack: contextlib.ExitStack, context: Context, operands: Operands, tensors: dict[str, Array]
+) -> None:
+    """Gives the operands a buffer for each array, until the stack closes."""
+    lib, error = library(), c_int()
+    for name, array in tensors.items():
+        if not array.size:
+            continue
+        flags = CL_MEM_USE_HOST_PTR if context.is_cpu else CL_MEM_COPY_HOST_PTR
+        if name != "out":
+            flags |= CL_MEM_READ_ONLY
+        elif not context.is_cpu and "counts" not in tensors:
+            flags = 0
+        start, size = array.ctypes.data if flags else None, reach_of(array)[1]
+        buffer = lib.clCreateBuffer(context.cl, flags, size, start, byref(error))
+        check_opencl(error.value, f"clCreateBuffer for the {size} bytes of {name}")
+        stack.callback(lib.clReleaseMemObject, buffer)
+        setattr(operands, name, buffer)
+
+
 def launch(context: Context, plan: Plan, operands: Operands, tensors: dict[str, Array]) -> None:
     """The output is contiguous, and shares no memory with the rest."""
-    lib, error, out = library(), c_int(), tensors["out"]
+    lib, out = library(), tensors["out"]
     with contextlib.ExitStack() as stack:
-        for name, array in tensors.items():
-            if not array.size:
-                continue
-            flags = CL_MEM_USE_HOST_PTR if context.is_cpu else CL_MEM_COPY_HOST_PTR
-            if name != "out":
-                flags |= CL_MEM_READ_ONLY
-            elif not context.is_cpu and "counts" not in tensors:
-                flags = 0
-            start, size = array.ctypes.data if flags else None, reach_of(array)[1]
-            buffer = lib.clCreateBuffer(context.cl, flags, size, start, byref(error))
-            check_opencl(error.value, f"clCreateBuffer for the {size} bytes of {name}")
-            stack.callback(lib.clReleaseMemObject, buffer)
-            setattr(operands, name, buffer)
+        lend(stack, context, operands, tensors)
         stack.callback(lib.clFinish, context.queue)  # after Ctrl-C too, the arrays must outlive it
         check(lib.clgemm_plan_enqueue(plan.handle, context.queue, byref(operands), 0, None, None))
         if out.size:

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from . import _copy, _device, _host
+from ._convert import convert
 from ._library import Context, Error, InvalidError, Operands
 from ._options import check_exact, sort_options
 from ._overlap import overlaps_an_input
-from ._recipe import Describe, Recipe, recipe_for
+from ._prepared import PreparedWeights
+from ._recipe import Describe, Recipe, recipe_for, signature_of
 from ._types import is_integer
-from ._view import Array, Keys, argument_name
+from ._view import Array, Keys
 
 # Threads that miss the cache together would each make a context, and compile for it.
 context_lock = threading.Lock()
@@ -59,17 +61,7 @@ def take_host_arrays(tensors: dict[str, Array], queue: Any) -> None:
 
 
 def convert_inputs(recipe: Recipe, tensors: dict[str, Array], queue: Any) -> None:
-    """Each array is converted where it is, so the device needs no type that the kernel does not."""
-    for name, dtype in recipe.must_fit.items():
-        if not isinstance(tensors[name], np.ndarray):
-            tensors[name] = _copy.fetch(queue, argument_name(name), tensors[name])
-        _host.check_fit(name, tensors[name], dtype)
-    for name, view in recipe.copies.items():
-        array = tensors[name]
-        if isinstance(array, np.ndarray):
-            tensors[name] = _host.copy_as(array, view)
-        else:
-            tensors[name] = _copy.copy_as(queue, argument_name(name), array, view)
+    convert(recipe.conversions, tensors, queue)
     for name, array in tensors.items():
         if queue is not None and isinstance(array, np.ndarray):
             tensors[name] = _device.upload(queue, array)
@@ -136,22 +128,27 @@ def run(
     tensors: dict[str, Array],
     options: Mapping[str, Any],
     words: Keys,
+    prepared: PreparedWeights | None = None,
 ) -> Array:
     numbers: dict[str, Any] = {}
     if options:
         sort_options(options, tensors, words, numbers)
     refuse_forked_child()
-    queue, all_on_device = _device.find_queue(tensors)
-    context = context_of(queue)
+    if prepared is None:
+        queue, all_on_device = _device.find_queue(tensors)
+        context = context_of(queue)
+    else:
+        queue, all_on_device = _device.find_queue(tensors, prepared._queue)
+        context = prepared._context_for(queue, context_of)
     if not all_on_device:
         take_host_arrays(tensors, queue)
     needs_temporary = "out" in tensors and (queue is None or overlaps_an_input(tensors))
-    signature = tuple([(name, t.shape, t.strides, t.dtype) for name, t in tensors.items()])
+    signature = signature_of(tensors) + (prepared._signature if prepared else ())
     recipe = recipe_for(
         context, describe, geometry, tuple(words.items()), signature, needs_temporary
     )
     allocator = getattr(tensors["a"], "allocator", None)
-    if recipe.copies or not all_on_device:
+    if recipe.conversions.copies or not all_on_device:
         convert_inputs(recipe, tensors, queue)
     if recipe.needs_exact_numbers:
         check_exact(numbers)
@@ -160,6 +157,28 @@ def run(
     operands = Operands.from_buffer_copy(recipe.plan.defaults)
     for name, number in numbers.items():
         setattr(operands, name, number)
+    if prepared:
+        operands.weights = prepared._handle_for(context, recipe, queue)
     if queue is None:
         return run_on_host(context, recipe, operands, tensors)
     return run_on_device(queue, recipe, operands, tensors, allocator)
+
+
+def run_prepared(
+    describe: Describe,
+    geometry: Any,
+    tensors: dict[str, Array],
+    options: Mapping[str, Any],
+    prepared: PreparedWeights,
+) -> Array:
+    for name in ("scale_b", "zero_b"):
+        if options.get(name) is not None:
+            raise InvalidError(
+                f"{name} is part of prepared weights, so give it to prepare() and not to the call"
+            )
+    if prepared._binding:
+        return run(describe, geometry, tensors, options, dict(prepared._words), prepared)
+    refuse_forked_child()  # which may have inherited the lock while it was held
+    # One thread at a time, since the first to bind them decides the context that all must plan in.
+    with prepared._first_use:
+        return run(describe, geometry, tensors, options, dict(prepared._words), prepared)

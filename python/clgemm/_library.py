@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import os
+import threading
 import weakref
 from ctypes import byref, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from typing import Any
@@ -46,6 +47,7 @@ class Operands(ctypes.Structure):
         *_fields(c_void_p, "scale_a scale_b zero_a zero_b counts t0 t1 t2"),
         *_fields(c_size_t, "scale_a scale_b zero_a zero_b counts t0 t1 t2", "_offset"),
         *_fields(c_double, "s0 s1 s2 s3 slope low high out_scale out_zero"),
+        ("weights", c_void_p),
     ]
 
 
@@ -55,12 +57,16 @@ _SIGNATURES: dict[str, list[Any]] = {
     "clgemm_context_destroy": [None, c_void_p],
     "clgemm_context_cl_context": [c_void_p, c_void_p],
     "clgemm_context_cl_device": [c_void_p, c_void_p],
+    "clgemm_context_load_database": [c_int, c_void_p, c_char_p, c_size_t],
     "clgemm_operands_init": [None, c_void_p, c_size_t],
     "clgemm_plan_text": [c_int, c_void_p, c_void_p, c_char_p],
     "clgemm_plan_destroy": [None, c_void_p],
     "clgemm_plan_problem": [c_char_p, c_void_p],
     "clgemm_plan_bytes": [c_size_t, c_void_p, c_int],
     "clgemm_plan_enqueue": [c_int, c_void_p, c_void_p, c_void_p, c_uint, c_void_p, c_void_p],
+    "clgemm_weights_prepare": [c_int, c_void_p, c_void_p, c_void_p, c_void_p, c_uint, c_void_p],
+    "clgemm_weights_bytes": [c_size_t, c_void_p],
+    "clgemm_weights_destroy": [None, c_void_p],
     "clGetDeviceInfo": [c_int, c_void_p, c_uint, c_size_t, c_void_p, c_void_p],
     "clGetMemObjectInfo": [c_int, c_void_p, c_uint, c_size_t, c_void_p, c_void_p],
     "clCreateCommandQueue": [c_void_p, c_void_p, c_void_p, c_uint64, c_void_p],
@@ -115,7 +121,7 @@ class Context:
         check(lib.clgemm_context_create(byref(self.handle), cl_context, cl_device))
         _release_with(self, lib.clgemm_context_destroy, self.handle)
         self.cl = lib.clgemm_context_cl_context(self.handle)
-        device = lib.clgemm_context_cl_device(self.handle)
+        device = self.device = lib.clgemm_context_cl_device(self.handle)
         lib.clGetDeviceInfo(device, CL_DEVICE_TYPE, ctypes.sizeof(kind), byref(kind), None)
         self.is_cpu = bool(kind.value & CL_DEVICE_TYPE_CPU)
         self.queue = lib.clCreateCommandQueue(self.cl, device, 0, byref(error))
@@ -137,3 +143,22 @@ class Plan:
         self.defaults = Operands()
         lib.clgemm_operands_init(byref(self.defaults), ctypes.sizeof(Operands))
         planned_problems[lib.clgemm_plan_problem(self.handle).decode()] = None
+
+
+# Weights serve only the context that made them, so tuning cannot replace these.
+contexts_with_weights: weakref.WeakSet[Context] = weakref.WeakSet()
+contexts_with_weights_lock = threading.Lock()
+
+
+class DeviceWeights:
+    """A clgemm_weights. The operands' buffers must be complete, and are not needed afterwards."""
+
+    def __init__(self, context: Context, plan: Plan, operands: Operands) -> None:
+        lib = library()
+        self.context, self.handle = context, c_void_p()
+        sources = plan.handle, context.queue, byref(operands)
+        check(lib.clgemm_weights_prepare(byref(self.handle), *sources, 0, None))
+        _release_with(self, lib.clgemm_weights_destroy, self.handle)
+        self.bytes: int = lib.clgemm_weights_bytes(self.handle)
+        with contexts_with_weights_lock:
+            contexts_with_weights.add(context)

@@ -1,7 +1,5 @@
 """numpy.matmul's shapes and strides as problem text."""
 
-import dataclasses
-import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,34 +13,17 @@ from ._formula import (
     output_view,
     problem_text,
 )
-from ._launch import run
+from ._launch import run, run_prepared
 from ._library import InvalidError
 from ._options import Options
+from ._prepared import PreparedWeights
 from ._view import Array, Dtype, Keys, Shape, View
+from ._weights import PACKINGS, Weights, tensors_and_words
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 MOST_BATCH_AXES = 4
-
-# So many weights take so many bytes.
-PACKINGS = {"i8": (1, 1), "u8": (1, 1), "i4": (2, 1), "u4": (2, 1), "e2m1": (2, 1)}
-PACKINGS |= {"i2": (4, 1), "u2": (4, 1), "q4_0": (32, 18), "q8_0": (32, 34)}
-
-
-@dataclasses.dataclass(frozen=True)
-class Weights:
-    """A quantised k x n matrix, for matmul's `b`.
-
-    `data` has n rows of bytes, each with k weights, as docs/features.md packs them. `scale` and
-    `zero` have one value, or n, or with a `block`, n rows with one for each block of k.
-    """
-
-    data: Array
-    type: str
-    scale: Array = None
-    zero: Array = None
-    block: int | None = None
 
 
 def insert_axis(view: View, place: int) -> View:
@@ -193,25 +174,19 @@ def describe(views: dict[str, View], _: None, words: Keys, out_dtype: Dtype) -> 
 
 
 def matmul(
-    a: Array, b: Array | Weights, *, counts: Array = None, **options: "Unpack[Options]"
+    a: Array,
+    b: Array | Weights | PreparedWeights,
+    *,
+    counts: Array = None,
+    **options: "Unpack[Options]",
 ) -> Array:
     """activation(alpha * a @ b + beta * residual + bias), with numpy.matmul's shapes.
 
     `options` are those of clgemm.Options: bias, activation, out, out_dtype and so on. With
     `counts`, `b` is (groups, k, n), and each of its matrices takes that many rows of `a` in turn.
     """
-    tensors = {"a": a, "b": b}
-    words: Keys = {}
-    if isinstance(b, Weights):
-        words = {"b_type": b.type.lower(), "block": b.block}
-        if words["b_type"] not in PACKINGS:
-            raise InvalidError(f"the type {b.type!r} is not one of {', '.join(PACKINGS)}")
-        tensors["b"] = b.data
-        for name, values in (("scale_b", b.scale), ("zero_b", b.zero)):
-            if values is not None:
-                tensors[name] = values
-                is_single = math.prod(np.shape(values)) == 1
-                words[name] = "tensor" if is_single else "block" if b.block else "column"
-    if counts is not None:
-        tensors["counts"] = counts
-    return run(describe, None, tensors, options, words)
+    groups = {} if counts is None else {"counts": counts}
+    if isinstance(b, PreparedWeights):
+        return run_prepared(describe, None, {"a": a, **groups}, options, b)
+    weights, words = tensors_and_words(b)
+    return run(describe, None, {"a": a, **weights, **groups}, options, words)

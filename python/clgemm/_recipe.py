@@ -1,6 +1,7 @@
 """From the shapes, strides and dtypes of a call to a plan, and the copies that it needs first."""
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,8 +9,17 @@ import numpy as np
 
 from ._formula import BiasPerElement, Description, NeedsCopy
 from ._library import Context, InvalidError, Plan, UnsupportedError
-from ._types import F32, I32, have_same_bits, is_integer, is_wide_integer, kernel_dtypes, sum_dtype
-from ._view import Dtype, Keys, Shape, View, packed, packed_like, view_in_place
+from ._types import (
+    F32,
+    I32,
+    have_same_bits,
+    is_integer,
+    is_wide_integer,
+    kernel_dtypes,
+    sum_dtype,
+    type_name,
+)
+from ._view import Array, Dtype, Keys, Shape, View, packed, packed_like, view_in_place
 
 Describe = Callable[[dict[str, View], Any, Keys, Dtype], Description]
 
@@ -17,12 +27,32 @@ Describe = Callable[[dict[str, View], Any, Keys, Dtype], Description]
 Signature = tuple[tuple[str, Shape, Shape, Dtype], ...]
 
 
+# The tensors that prepared weights stand for.
+CONSTANTS = ("b", "scale_b", "zero_b")
+
+
+def signature_of(tensors: dict[str, Array]) -> Signature:
+    return tuple([(name, t.shape, t.strides, t.dtype) for name, t in tensors.items()])
+
+
+class Conversions(NamedTuple):
+    copies: dict[str, View]  # inputs that the kernel cannot read as they are
+    must_fit: dict[str, Dtype]  # those among them whose values must be checked first
+
+
+class Constants(NamedTuple):
+    """What a plan with constant_b needs of prepared weights."""
+
+    conversions: Conversions
+    forms: dict[str, tuple[str, Shape]]  # each tensor's type and shape in the kernel
+
+
 class Recipe(NamedTuple):
     plan: Plan
     result: View  # a new one, as the caller gets it
     temporary: View | None  # the kernel's output, if it cannot write the result itself
-    copies: dict[str, View]  # inputs that the kernel cannot read as they are
-    must_fit: dict[str, Dtype]  # those among them whose values must be checked first
+    conversions: Conversions  # at each call
+    constants: Constants
     bias_is_c: bool
     bias_takes_alpha: bool  # as an i32 bias does in the library
     needs_exact_numbers: bool
@@ -96,6 +126,24 @@ def check_sizes(plan: Plan, views: dict[str, View]) -> None:
             raise InvalidError(f"{name} has {view.size} values, and the problem needs {wanted}")
 
 
+def conversions_of(names: set[str], layout: Layout, given: dict[str, Dtype]) -> Conversions:
+    used = {name: layout.dtypes[name] for name in given if name in names}
+    return Conversions(
+        {name: view for name, view in layout.copies.items() if name in names},
+        {name: dtype for name, dtype in used.items() if must_fit(name, given[name], dtype)},
+    )
+
+
+def constants_of(names: set[str], layout: Layout, given: dict[str, Dtype]) -> Constants:
+    """Leading axes of size 1 come from the other operand's batch, and move no element."""
+    forms = {
+        name: (type_name(view.dtype), tuple(itertools.dropwhile(lambda n: n == 1, view.shape)))
+        for name, view in layout.views.items()
+        if name in names
+    }
+    return Constants(conversions_of(names, layout, given), forms)
+
+
 @functools.lru_cache(maxsize=1024)
 def recipe_for(
     context: Context,
@@ -130,12 +178,13 @@ def recipe_for(
         )
     plan = Plan(context, description.text)
     check_sizes(plan, layout.views)
+    constant = set(CONSTANTS if "constant_b" in keys else ())
     return Recipe(
         plan,
         result,
         None if is_direct else packed(description.shape, stored),
-        layout.copies,
-        {name: dtypes[name] for name in given if must_fit(name, given[name], dtypes[name])},
+        conversions_of(set(given) - constant, layout, given),
+        constants_of(constant, layout, given),
         layout.bias_is_c,
         bias_takes_alpha,
         needs_exact_numbers=is_integer(stored) and stored.itemsize == 8,

@@ -1,5 +1,7 @@
 """Runs clgemm-tune, and takes up its results."""
 
+import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -9,7 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from ._launch import forget_plans
-from ._library import Error, planned_problems
+from ._library import (
+    Error,
+    contexts_with_weights,
+    contexts_with_weights_lock,
+    library,
+    planned_problems,
+)
 
 
 def problems() -> list[str]:
@@ -26,6 +34,22 @@ def find_tuner() -> str:
     if not found:
         raise Error("clgemm-tune is not on the PATH; it is installed with libclgemm")
     return found
+
+
+def database_folder() -> Path:
+    """As the library finds it."""
+    data = Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"))
+    return Path(os.environ.get("CLGEMM_DB") or data / "clgemm")
+
+
+def update_contexts_with_weights() -> None:
+    """Like a new context, they pass over a file that is damaged or is for another device."""
+    with contexts_with_weights_lock:
+        contexts = list(contexts_with_weights)
+    for context, path in itertools.product(contexts, database_folder().glob("*.json")):
+        with contextlib.suppress(OSError):
+            text = path.read_bytes()
+            library().clgemm_context_load_database(context.handle, text, len(text))
 
 
 def tune(
@@ -46,6 +70,7 @@ def tune(
     options = [f"--{name}={value}" for name, value in given.items() if value is not None]
     command = [find_tuner(), "--json", *options, "/dev/stdin"]
     done = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
+    update_contexts_with_weights()
     forget_plans()
     if done.returncode:
         raise Error(done.stderr.strip())

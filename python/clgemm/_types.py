@@ -112,16 +112,20 @@ def addend_dtype(name: str, own: Dtype, a: Dtype, out: Dtype) -> Dtype:
     return F32 if is_integer(sums) else sums
 
 
+def check_dtype(name: str, dtype: Dtype) -> None:
+    if not is_integer(dtype) and dtype.name not in TYPES:
+        raise TypeError(
+            f"{argument_name(name)} is {dtype}; use integers or one of {', '.join(TYPES)}"
+        )
+
+
 def kernel_dtypes(
     given: dict[str, Dtype], words: Keys, wanted: Dtype | None, terms: int
 ) -> dict[str, Dtype]:
     """For each of the given tensors and for out. Each output sums so many `terms`."""
     own = {name: native(dtype) for name, dtype in given.items() if name != "out"}
     for name, dtype in own.items():
-        if not is_integer(dtype) and dtype.name not in TYPES:
-            raise TypeError(
-                f"{argument_name(name)} is {dtype}; use integers or one of {', '.join(TYPES)}"
-            )
+        check_dtype(name, dtype)
     a, b = own["a"], own.get("b", own["a"])
     if "b_type" in words and a.name not in TYPES:
         raise TypeError(f"a is {a}; quantised weights need a float of up to 32 bits, or bytes")

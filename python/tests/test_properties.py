@@ -108,7 +108,18 @@ class Case:
         assert_array_equal(result, expected, err_msg=str(self.layouts))
 
 
-def check_matmul(case, queue):
+def with_prepared_b(operation):
+    """The weights are bound by one call, and checked in the next."""
+
+    def call(a, b, **options):
+        prepared = clgemm.prepare(b)
+        operation(a, prepared)
+        return operation(a, prepared, **options)
+
+    return call
+
+
+def check_matmul(case, queue, matmul=clgemm.matmul):
     sizes = (2, 3, 5) if case.is_plain else (0, *(1, 2, 3, 5) * 6)
     m, n, k = (case.choose(*sizes) for _ in range(3))
     batch = tuple(case.choose(2, 3) for _ in range(case.choose(0, 0, 1, 2)))
@@ -116,14 +127,14 @@ def check_matmul(case, queue):
         batch = (2,) * 5
     shapes = [case.broadcastable(batch) + matrix for matrix in ((m, k), (k, n))]
     a, b = case.add_inputs(*(s if case.is_plain else case.choose(*[s] * 5, (k,)) for s in shapes))
-    case.check(clgemm.matmul, np.asarray(a @ b), queue)
+    case.check(matmul, np.asarray(a @ b), queue)
 
 
-def check_conv(case, queue):
+def check_conv(case, queue, conv=clgemm.conv):
     batch, height, width, ins, outs = (case.choose(2, 3, 4) for _ in range(5))
     x, w = case.add_inputs((batch, height + 1, width, ins), (outs, 2, 1, ins))
     product = np.einsum("nyxcij,oijc->nyxo", sliding_window_view(x, (2, 1), (1, 2)), w)
-    case.check(clgemm.conv, product, queue)
+    case.check(conv, product, queue)
 
 
 @pytest.fixture(params=["host", "device"])
@@ -146,6 +157,25 @@ def test_matmul(side, result):
 def test_conv(side, result):
     for seed in seeds(0.5):
         check_conv(Case(seed, result, is_plain=result != "f4"), side)
+
+
+@pytest.mark.parametrize("result", PAIRS)
+def test_prepared_matmul(side, result):
+    for seed in seeds(0.6):
+        case = Case(seed, result, is_plain=result != "f4")
+        check_matmul(case, side, with_prepared_b(clgemm.matmul))
+
+
+@pytest.mark.parametrize("result", ["f4", "i4"])
+def test_prepared_conv(side, result):
+    for seed in seeds(0.3):
+        check_conv(Case(seed, result, is_plain=result != "f4"), side, with_prepared_b(clgemm.conv))
+
+
+@pytest.mark.default_choice
+def test_prepared_calls_that_share_kernels(side):
+    for seed in seeds(0.15):
+        check_matmul(Case(seed, "f4", is_plain=True), side, with_prepared_b(clgemm.matmul))
 
 
 @pytest.mark.default_choice

@@ -1,0 +1,44 @@
+"""Quantised weights, and the tensors and keys that they stand for."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from ._library import InvalidError
+from ._view import Array, Keys
+
+# So many weights take so many bytes.
+PACKINGS = {"i8": (1, 1), "u8": (1, 1), "i4": (2, 1), "u4": (2, 1), "e2m1": (2, 1)}
+PACKINGS |= {"i2": (4, 1), "u2": (4, 1), "q4_0": (32, 18), "q8_0": (32, 34)}
+
+
+@dataclasses.dataclass(frozen=True)
+class Weights:
+    """A quantised k x n matrix, for matmul's `b`.
+
+    `data` has n rows of bytes, each with k weights, as docs/features.md packs them. `scale` and
+    `zero` have one value, or n, or with a `block`, n rows with one for each block of k.
+    """
+
+    data: Array
+    type: str
+    scale: Array = None
+    zero: Array = None
+    block: int | None = None
+
+
+def tensors_and_words(b: Array | Weights) -> tuple[dict[str, Array], Keys]:
+    tensors = {"b": b}
+    words: Keys = {}
+    if isinstance(b, Weights):
+        words = {"b_type": b.type.lower(), "block": b.block}
+        if words["b_type"] not in PACKINGS:
+            raise InvalidError(f"the type {b.type!r} is not one of {', '.join(PACKINGS)}")
+        tensors["b"] = b.data
+        for name, values in (("scale_b", b.scale), ("zero_b", b.zero)):
+            if values is not None:
+                tensors[name] = values
+                is_single = math.prod(np.shape(values)) == 1
+                words[name] = "tensor" if is_single else "block" if b.block else "column"
+    return tensors, words
