@@ -112,12 +112,13 @@ typedef enum clgemm_type {
     CLGEMM_Q8_0 = 19
 } clgemm_type;
 
-/* What the library may do with f32 inputs. These are permissions: where the hardware has nothing
- * faster, plain f32 runs. docs/numerics.md has the error bounds. */
+/* What the library may do with the inputs. These are permissions: where the hardware has nothing
+ * faster, plain arithmetic runs. docs/numerics.md has the error bounds. */
 typedef enum clgemm_math {
     CLGEMM_MATH_PLAIN = 0,
-    CLGEMM_MATH_TF32 = 1, /* inputs may be rounded to 11 significant bits */
-    CLGEMM_MATH_SPLIT = 2 /* f32 accuracy from three bf16 terms; an infinite input may give NaN */
+    CLGEMM_MATH_TF32 = 1,   /* f32 may be rounded to 11 significant bits */
+    CLGEMM_MATH_SPLIT = 2,  /* f32 accuracy from three bf16 terms; an infinite input may give NaN */
+    CLGEMM_MATH_ROUNDED = 3 /* scaled weights and inputs' expressions may be rounded to 16 bits */
 } clgemm_math;
 
 /* The values are those of CBLAS. */

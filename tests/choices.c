@@ -36,10 +36,10 @@ static void check_launches(const struct query *query, const struct choice *choic
     }
     free(schedule.launches);
     if (!is_sound)
-        ck_abort_msg("%s has a bad launch for %s", choice->family->name, query->problem);
+        ck_abort_msg("%s has a bad launch for %s", choice->solver->name, query->problem);
 }
 
-static void check_families(const struct device *device, const struct problem *problem)
+static void check_solvers(const struct device *device, const struct problem *problem)
 {
     char text[CLGEMM_MAX_TEXT];
     struct query query = {.problem = text};
@@ -47,8 +47,8 @@ static void check_families(const struct device *device, const struct problem *pr
     bool is_served = false;
     clg_problem_print(problem, text);
     clg_query_ask(&query, device, problem);
-    for (const struct family *const *family = clg_families; *family; family++) {
-        assert_ok(clg_choice_start(&query.filter, (*family)->name));
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++) {
+        assert_ok(clg_choice_start(&query.filter, (*solver)->name));
         if (!clg_lookup(&choice, &query))
             continue;
         check_launches(&query, &choice);
@@ -63,13 +63,13 @@ START_TEST(every_problem_gets_sound_launches_on_every_device)
     const struct device devices[] = {posed_gpu(90), posed_gpu(86), posed_gpu(0), posed_cpu(64),
                                      posed_cpu(16)};
     struct sampler sampler = {.random = (uint64_t)setting("CLGEMM_TEST_SEED", 1),
-                              .choice = clg_choice_preset(*clg_families, 0)};
+                              .choice = clg_choice_preset(*clg_solvers, 0)};
     for (int64_t i = setting("CLGEMM_TEST_CASES", 600); i > 0; i--) {
         sample_kind(&sampler);
         struct problem problem = sample_problem(&sampler, one_in(&sampler, 8));
         do
             for (size_t j = 0; j < COUNT_OF(devices); j++)
-                check_families(&devices[j], &problem);
+                check_solvers(&devices[j], &problem);
         while (!one_in(&sampler, 3) && shrink_a_size(&problem, &sampler));
     }
 }
@@ -103,9 +103,9 @@ START_TEST(an_untuned_card_keeps_its_tensor_cores_within_its_local_memory)
     struct choice choice;
     clg_query_ask(&query, &device, &problem);
     ck_assert_ptr_nonnull(clg_lookup(&choice, &query));
-    const struct family *prober =
-        choice.family->trusted_with ? choice.family->trusted_with : choice.family;
-    ck_assert_msg(prober->probe, "%s has no tensor cores", choice.family->name);
+    const struct solver *prober =
+        choice.solver->trusted_with ? choice.solver->trusted_with : choice.solver;
+    ck_assert_msg(prober->probe, "%s has no tensor cores", choice.solver->name);
     assert_leaves_room(&query, &choice);
 
     assert_ok(clg_problem_parse(&problem, prober->probe, CLGEMM_BF16));

@@ -13,8 +13,8 @@
 #define DIRECT "direct rows=3 columns=2 group=16 split_k=1"
 
 #define FILE_OF(entries) "{\"format\": 1, \"entries\": [" entries "]}"
-#define ENTRY(problem, family, revision, parameters)                                               \
-    "{\"problem\": \"" problem "\", \"family\": \"" family "\", \"revision\": " revision           \
+#define ENTRY(problem, solver, revision, parameters)                                               \
+    "{\"problem\": \"" problem "\", \"family\": \"" solver "\", \"revision\": " revision           \
     ", \"parameters\": {" parameters "}, \"microseconds\": 2.5}"
 #define ROWS(rows) "\"split_k\": 1, \"columns\": 2, \"group\": 16, \"rows\": " rows
 #define GOOD_ENTRY ENTRY(PROBLEM, "direct", "1", ROWS("3"))
@@ -49,7 +49,7 @@ static struct choice choice_of(const char *text)
 {
     struct choice filter;
     assert_ok(clg_choice_parse(&filter, text));
-    struct choice choice = clg_choice_preset(filter.family, 0);
+    struct choice choice = clg_choice_preset(filter.solver, 0);
     clg_choice_restrict(&choice, &filter);
     return choice;
 }
@@ -91,7 +91,7 @@ START_TEST(a_file_of_format_1_opens_in_every_release)
 {
     write_database(format_1);
     struct database database = load();
-    ck_assert_uint_eq(database.count, choice_of("direct").family->revision == 1 ? 2 : 0);
+    ck_assert_uint_eq(database.count, choice_of("direct").solver->revision == 1 ? 2 : 0);
     if (database.count) {
         ck_assert_str_eq(database.entries[0].problem, "matmul m=64 n=48 k=32 trans_b=1 type=bf16");
         ck_assert_str_eq(text_of(&database.entries[0].choice),
@@ -428,7 +428,7 @@ START_TEST(each_layer_answers_when_those_above_cannot)
     ck_assert_pstr_eq(look_up(&databases, PROBLEM, NULL), "user");
     ck_assert_str_eq(text_of(&chosen), DIRECT);
     ck_assert_ptr_nonnull(look_up(&databases, PROBLEM, "tiled"));
-    ck_assert_str_eq(chosen.family->name, "tiled");
+    ck_assert_str_eq(chosen.solver->name, "tiled");
 }
 END_TEST
 

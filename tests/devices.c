@@ -26,7 +26,7 @@ START_TEST(a_gpu_with_tight_limits_gets_a_kernel_within_them)
     device->is_gpu = true, device->is_cpu = false, device->compute_capability = 0;
     device->max_group_size = limits[_i].group_size, device->local_bytes = limits[_i].local_bytes;
     assert_ok(clg_choice_start(&large, "tiled"));
-    large = clg_choice_preset(large.family, 0);
+    large = clg_choice_preset(large.solver, 0);
     assert_ok(store_result(
         (struct result){device, {(char *)PRODUCT, large, 1, 1, 0}, &(struct database){0}, true}));
     assert_ok(clg_database_load(&session.context->databases.user, device));
@@ -48,7 +48,7 @@ START_TEST(a_driver_that_cuts_loops_short_gets_short_ones_or_none)
     assert_fails(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=30000000"),
                  CLGEMM_UNSUPPORTED, "k is too long");
     assert_ok(clgemm_plan_text(&plan, session.context, "matmul m=3 n=5 k=70000"));
-    ck_assert_str_eq(plan->choice.family->name, "direct");
+    ck_assert_str_eq(plan->choice.solver->name, "direct");
     ck_assert_int_gt(plan->choice.values[SPLIT_K], 1);
     assert_exact(&session, plan);
 }
@@ -214,7 +214,7 @@ START_TEST(no_index_wraps_around)
             skip_part("a test needs a buffer of %lld GiB.", (long long)(bytes >> 30) + 1);
             continue;
         }
-        clgemm_plan *plan = session_plan(&session, clg_families[_i]->name, text);
+        clgemm_plan *plan = session_plan(&session, clg_solvers[_i]->name, text);
         if (!plan)
             continue;
         cl_mem buffer = clCreateBuffer(session.context->cl, 0, (size_t)bytes, NULL, NULL);
@@ -235,5 +235,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_damaged_database_costs_no_result);
     tcase_add_test(tests, two_devices_share_an_opencl_context_and_are_not_confused);
     tcase_add_test(tests, a_part_of_a_device_is_a_device);
-    add_family_test(tests, no_index_wraps_around);
+    add_solver_test(tests, no_index_wraps_around);
 }

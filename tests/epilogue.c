@@ -101,9 +101,9 @@ END_TEST
 
 START_TEST(every_family_divides_exactly)
 {
-    const char *family = clg_families[_i]->name;
-    bool needs_image = strcmp(family, "depthwise") == 0 || strcmp(family, "patch") == 0;
-    clgemm_plan *plan = session_plan(shared_session(), family,
+    const char *solver = clg_solvers[_i]->name;
+    bool needs_image = strcmp(solver, "depthwise") == 0 || strcmp(solver, "patch") == 0;
+    clgemm_plan *plan = session_plan(shared_session(), solver,
                                      needs_image ? IMAGE " out_type=i8" : PRODUCT " out_type=i8");
     if (plan)
         assert_ties_go_to_even(plan);
@@ -221,7 +221,7 @@ void add_tests(TCase *tests)
 {
     run_in_one_process();
     add_table_test(tests, every_8_bit_type_is_divided_exactly, byte_outputs);
-    add_family_test(tests, every_family_divides_exactly);
+    add_solver_test(tests, every_family_divides_exactly);
     tcase_add_loop_test(tests, an_activation_keeps_its_relative_accuracy, 0,
                         2 * COUNT_OF(activations));
     add_table_test(tests, the_reference_sees_a_lost_tail, activations);

@@ -139,7 +139,7 @@ static clgemm_context *posing_context(void)
     for (size_t i = 0; i < COUNT_OF(ranking); i++) {
         struct choice choice;
         assert_ok(clg_choice_start(&choice, ranking[i]));
-        choice = clg_choice_preset(choice.family, 0);
+        choice = clg_choice_preset(choice.solver, 0);
         assert_ok(store_result((struct result){&device,
                                                {(char *)PRODUCT, choice, 1 + (double)i, 1, 0},
                                                &(struct database){0},
@@ -150,11 +150,11 @@ static clgemm_context *posing_context(void)
     return context;
 }
 
-static void assert_served_by(clgemm_context *context, const char *family)
+static void assert_served_by(clgemm_context *context, const char *solver)
 {
     clgemm_plan *plan;
     assert_ok(clgemm_plan_text(&plan, context, PRODUCT));
-    ck_assert_msg(strcmp(plan->choice.family->name, family) == 0, "%.2000s", read_text("log"));
+    ck_assert_msg(strcmp(plan->choice.solver->name, solver) == 0, "%.2000s", read_text("log"));
     struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1});
     assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
     exercise_free(&exercise);
@@ -166,7 +166,7 @@ static void assert_served_by(clgemm_context *context, const char *family)
 
 static const struct {
     enum fault hopper, mma;
-    const char *family, *reasons[2];
+    const char *solver, *reasons[2];
 } drivers[] = {
     {SOURCE_REFUSED, NONE, "mma", {NO_HOPPER "clBuildProgram failed", "sulking"}},
     {NOT_PTX, NONE, "mma", {NO_HOPPER "the driver's binary is not PTX", "mma"}},
@@ -180,11 +180,11 @@ START_TEST(the_next_family_serves_and_the_log_says_why)
     hopper_fault = drivers[_i].hopper, mma_fault = drivers[_i].mma;
     capture_log();
     clgemm_context *context = posing_context();
-    assert_served_by(context, drivers[_i].family);
+    assert_served_by(context, drivers[_i].solver);
     for (size_t i = 0; i < COUNT_OF(drivers[_i].reasons); i++)
         assert_contains(read_text("log"), drivers[_i].reasons[i]);
     int made = stand_ins_made;
-    assert_served_by(context, drivers[_i].family);
+    assert_served_by(context, drivers[_i].solver);
     ck_assert_msg(stand_ins_made == made, "a family was tried twice in one context");
     clgemm_context_destroy(context);
 }
@@ -209,7 +209,7 @@ START_TEST(a_probe_runs_in_the_callers_opencl_context)
     clgemm_context *context = posing_context();
     int made = contexts_made, stand_ins = stand_ins_made;
     context->device.compiler_hash ^= 0xC0; /* so that no success is remembered */
-    ck_assert(clg_family_trusted(context, family_named("hopper")));
+    ck_assert(clg_solver_trusted(context, solver_named("hopper")));
     ck_assert_int_gt(stand_ins_made, stand_ins);
     ck_assert_int_eq(contexts_made, made);
     clgemm_context_destroy(context);
@@ -222,7 +222,7 @@ START_TEST(patch_is_given_up_with_mma)
     mma_fault = WRONG_PRODUCT;
     clgemm_context *context = posing_context();
     assert_ok(clg_choice_start(&patch, "patch"));
-    ck_assert(!clg_family_trusted(context, patch.family));
+    ck_assert(!clg_solver_trusted(context, patch.solver));
     clgemm_context_destroy(context);
 }
 END_TEST
@@ -233,7 +233,7 @@ static bool trusts_hopper(uint64_t driver_change)
     clgemm_context *context = posing_context();
     context->device.compiler_hash += driver_change;
     assert_ok(clg_choice_start(&hopper, "hopper"));
-    bool trusted = clg_family_trusted(context, hopper.family);
+    bool trusted = clg_solver_trusted(context, hopper.solver);
     clgemm_context_destroy(context);
     return trusted;
 }

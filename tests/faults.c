@@ -5,11 +5,11 @@
 #include <locale.h>
 
 /* Small tiles, which compile quickly. */
-static const char *filter_for(const struct family *family, const char *more)
+static const char *filter_for(const struct solver *solver, const char *more)
 {
     static char text[CLGEMM_MAX_TEXT];
-    bool is_tiled = strcmp(family->name, "tiled") == 0;
-    snprintf(text, sizeof text, "%s %s %s", family->name, is_tiled ? "item_m=4 item_n=4" : "",
+    bool is_tiled = strcmp(solver->name, "tiled") == 0;
+    snprintf(text, sizeof text, "%s %s %s", solver->name, is_tiled ? "item_m=4 item_n=4" : "",
              more);
     return text;
 }
@@ -33,7 +33,7 @@ static void check_with(const char *filter, const char *problem, struct recipe re
 
 START_TEST(nan_never_leaks_through_a_zero_scalar)
 {
-    const char *filter = filter_for(clg_families[_i], "");
+    const char *filter = filter_for(clg_solvers[_i], "");
     for (int i = 0; i < 2; i++) {
         const struct recipe recipe = {.alpha = i, .beta = i ? 0 : 2};
         check_with(filter, "matmul m=1 n=1 k=1 type=f16", recipe);
@@ -46,7 +46,7 @@ END_TEST
 START_TEST(a_long_sum_of_ones_is_its_length)
 {
     const char *problem = "matmul m=3 n=5 k=140001 type=f16 out_type=f32";
-    clgemm_plan *plan = session_plan(shared_session(), filter_for(clg_families[_i], ""), problem);
+    clgemm_plan *plan = session_plan(shared_session(), filter_for(clg_solvers[_i], ""), problem);
     if (!plan)
         return;
     struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1});
@@ -72,7 +72,7 @@ START_TEST(no_parameter_of_a_convolution_is_ignored)
         snprintf(problem, sizeof problem,
                  "conv input=7x7 in_channels=4 out_channels=4 filter=3x3 unaligned=1 type=f16 %s",
                  parameters[i]);
-        check_with(filter_for(clg_families[_i], ""), problem, (struct recipe){.alpha = 1});
+        check_with(filter_for(clg_solvers[_i], ""), problem, (struct recipe){.alpha = 1});
     }
 }
 END_TEST
@@ -83,7 +83,7 @@ END_TEST
 START_TEST(groups_need_no_aligned_rows)
 {
     for (uint64_t seed = 0; seed < 4; seed++)
-        check_with(filter_for(clg_families[_i], ""), GROUPS_ACROSS,
+        check_with(filter_for(clg_solvers[_i], ""), GROUPS_ACROSS,
                    (struct recipe){.alpha = 1, .seed = seed});
 }
 END_TEST
@@ -91,11 +91,11 @@ END_TEST
 START_TEST(repacking_transposes_such_groups_for_tensor_cores)
 {
     const struct problem problem = problem_of(GROUPS_ACROSS);
-    const struct family packing = packing_family();
+    const struct solver packing = packing_solver();
     struct choice choice;
     clgemm_plan *plan;
     assert_ok(clg_choice_parse(&choice, PLAIN_KERNEL));
-    choice.family = &packing;
+    choice.solver = &packing;
     choice.values[PACK_A] = 1;
     assert_ok(clg_plan_with(&plan, shared_session()->context, &problem, &choice));
     assert_contains(plan->sequence.schedule.launches[1].variant.options, "-DA_K_MAJOR=1");
@@ -107,7 +107,7 @@ END_TEST
 START_TEST(groups_of_any_size_keep_their_rows)
 {
     for (uint64_t seed = 0; seed < 4; seed++)
-        check_with(filter_for(clg_families[_i], ""),
+        check_with(filter_for(clg_solvers[_i], ""),
                    "matmul m=4000 n=32 k=48 groups=7 trans_b=1 type=f16",
                    (struct recipe){.alpha = 1, .beta = (double)(seed % 2), .seed = seed});
 }
@@ -160,12 +160,12 @@ END_TEST
 void add_tests(TCase *tests)
 {
     run_in_one_process();
-    add_family_test(tests, nan_never_leaks_through_a_zero_scalar);
-    add_family_test(tests, a_long_sum_of_ones_is_its_length);
-    add_family_test(tests, no_parameter_of_a_convolution_is_ignored);
-    add_family_test(tests, groups_need_no_aligned_rows);
+    add_solver_test(tests, nan_never_leaks_through_a_zero_scalar);
+    add_solver_test(tests, a_long_sum_of_ones_is_its_length);
+    add_solver_test(tests, no_parameter_of_a_convolution_is_ignored);
+    add_solver_test(tests, groups_need_no_aligned_rows);
     tcase_add_test(tests, repacking_transposes_such_groups_for_tensor_cores);
-    add_family_test(tests, groups_of_any_size_keep_their_rows);
+    add_solver_test(tests, groups_of_any_size_keep_their_rows);
     tcase_add_loop_test(tests, the_sides_of_a_tile_are_not_swapped, 0, 4);
     tcase_add_test(tests, late_workers_lose_no_piece_and_repeat_none);
     tcase_add_test(tests, a_decimal_comma_reaches_no_kernel);

@@ -20,8 +20,8 @@ START_TEST(no_family_declines_for_size_alone)
     const struct device devices[] = {posed_gpu(90), posed_gpu(86), posed_gpu(0), posed_cpu(32)};
     const struct problem problem = problem_of(problems[_i]);
     for (size_t i = 0; i < COUNT_OF(devices); i++)
-        for (const struct family *const *family = clg_families; *family; family++)
-            assert_ok(check_promise(*family, &devices[i], &problem));
+        for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+            assert_ok(check_promise(*solver, &devices[i], &problem));
 }
 END_TEST
 
@@ -37,9 +37,9 @@ START_TEST(every_family_is_right_past_two_billion_elements)
     }
     assert_ok(trial_init(&trial, session->context, session->queue, &problem));
     int served = 0;
-    for (const struct family *const *family = clg_families; *family; family++) {
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++) {
         clgemm_plan *plan =
-            is_under_test(*family) ? session_plan(session, (*family)->name, problems[_i]) : NULL;
+            is_under_test(*solver) ? session_plan(session, (*solver)->name, problems[_i]) : NULL;
         if (plan && trial_verify(&trial, plan))
             ck_abort_msg("%s: %s: %s", problems[_i], plan->kernel_text, clgemm_error_message());
         served += plan != NULL;

@@ -23,8 +23,8 @@ enum { KIND_ATTEMPTS = 6000, CHOICE_ATTEMPTS = 100, SHAPE_ATTEMPTS = 50 };
 
 struct survey {
     struct session session;
-    const struct family *family;
-    const struct family *promiser; /* whose promises hold for it */
+    const struct solver *solver;
+    const struct solver *promiser; /* whose promises hold for it */
     int64_t seed, shapes, large_every;
     int tried, failed;
 };
@@ -75,12 +75,12 @@ static bool find_case(struct problem *problem, struct sampler *sampler, const st
                       int64_t number)
 {
     const clgemm_context *context = survey->session.context;
-    const struct family *family = survey->family;
+    const struct solver *solver = survey->solver;
     for (int kinds = 0; kinds < KIND_ATTEMPTS; kinds++) {
         sample_kind(sampler);
         for (int i = 0; i < CHOICE_ATTEMPTS; i++) {
-            int64_t preset = (number + 7 * survey->seed + i / 10) % family->preset_count;
-            sample_choice(sampler, family, (int)preset);
+            int64_t preset = (number + 7 * survey->seed + i / 10) % solver->preset_count;
+            sample_choice(sampler, solver, (int)preset);
             clg_choice_restrict(&sampler->choice, &context->forced);
             if (find_problem(problem, sampler, survey, false, 2))
                 return true;
@@ -123,7 +123,7 @@ static clgemm_status try_shape(const struct session *session, const struct choic
 /* A case stops at its first failure. */
 static void try_case(struct survey *survey, int64_t number)
 {
-    const char *name = survey->family->name;
+    const char *name = survey->solver->name;
     const int64_t identity[] = {survey->seed, number};
     struct sampler sampler = {.random = hash_bytes(hash_bytes(HASH_START, name, strlen(name)),
                                                    identity, sizeof identity)};
@@ -153,12 +153,12 @@ static void try_case(struct survey *survey, int64_t number)
     }
 }
 
-static void survey_family(const struct family *family, const struct family *promiser)
+static void survey_solver(const struct solver *solver, const struct solver *promiser)
 {
-    struct survey survey = {.session = session_open(), .family = family, .promiser = promiser};
+    struct survey survey = {.session = session_open(), .solver = solver, .promiser = promiser};
     const struct device device = survey.session.context->device;
     if (!must_run_on(promiser, &device)) {
-        skip_test("the %s family is not for this device.", family->name);
+        skip_test("the %s family is not for this device.", solver->name);
         session_close(&survey.session);
         return;
     }
@@ -170,15 +170,15 @@ static void survey_family(const struct family *family, const struct family *prom
     for (int64_t i = first; i < first + cases; i++)
         try_case(&survey, i);
     alarm(0);
-    say("%s on %s: %d problems, %d failed", family->name, device.name, survey.tried, survey.failed);
-    ck_assert_msg(survey.tried, "%s ran nothing", family->name);
+    say("%s on %s: %d problems, %d failed", solver->name, device.name, survey.tried, survey.failed);
+    ck_assert_msg(survey.tried, "%s ran nothing", solver->name);
     ck_assert_int_eq(survey.failed, 0);
     session_close(&survey.session);
 }
 
-START_TEST(family_matches_reference)
+START_TEST(solver_matches_reference)
 {
-    survey_family(clg_families[_i], clg_families[_i]);
+    survey_solver(clg_solvers[_i], clg_solvers[_i]);
 }
 END_TEST
 
@@ -190,20 +190,20 @@ static const char *configure_packed(struct kernel *kernel, const struct device *
     if (contraction->planes > 1 || contraction->whole_numbers ||
         !(values[PACK_A] || values[PACK_B]))
         return "not this test's subject";
-    return family_named("direct")->main_loop->configure(kernel, device, contraction, values);
+    return solver_named("direct")->main_loop->configure(kernel, device, contraction, values);
 }
 
 START_TEST(packing_matches_reference)
 {
-    struct family family = packing_family();
-    family.main_loop = &(const struct main_loop){.configure = configure_packed};
-    survey_family(&family, family_named("direct"));
+    struct solver solver = packing_solver();
+    solver.main_loop = &(const struct main_loop){.configure = configure_packed};
+    survey_solver(&solver, solver_named("direct"));
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
-    add_family_test(tests, family_matches_reference);
+    add_solver_test(tests, solver_matches_reference);
     if (!clg_environment("CLGEMM_KERNEL"))
         tcase_add_test(tests, packing_matches_reference);
 }

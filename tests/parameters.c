@@ -21,13 +21,13 @@ START_TEST(every_value_is_in_a_case)
     const struct device devices[] = {posed_gpu(90), posed_cpu(64), posed_cpu(32)};
     int checked = 0;
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
-        if (!must_run_on(clg_families[_i], &devices[i]))
+        if (!must_run_on(clg_solvers[_i], &devices[i]))
             continue;
-        cover_parameters(&covering, clg_families[_i], &devices[i]);
+        cover_parameters(&covering, clg_solvers[_i], &devices[i]);
         assert_ok(check_coverage(&covering));
         checked++;
     }
-    ck_assert_msg(checked, "%s runs on no posed device", clg_families[_i]->name);
+    ck_assert_msg(checked, "%s runs on no posed device", clg_solvers[_i]->name);
 }
 END_TEST
 
@@ -37,7 +37,7 @@ START_TEST(a_value_that_nothing_serves_is_reported)
     const struct device device = posed_gpu(90);
     struct choice choice;
     assert_ok(clg_choice_start(&choice, "mma"));
-    struct family grown = *choice.family;
+    struct solver grown = *choice.solver;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
         struct parameter *parameter = &grown.parameters[i];
         if (parameter->name && strcmp(parameter->name, "stages") == 0)
@@ -63,14 +63,14 @@ static clgemm_status run_case(const struct covering_case *job, uint64_t seed)
 
 START_TEST(every_case_matches_the_reference)
 {
-    const struct family *family = clg_families[_i];
+    const struct solver *solver = clg_solvers[_i];
     const struct device *device = &shared_session()->context->device;
-    if (!must_run_on(family, device)) {
-        skip_test("the %s family is not for this device.", family->name);
+    if (!must_run_on(solver, device)) {
+        skip_test("the %s family is not for this device.", solver->name);
         return;
     }
     int failed = 0;
-    cover_parameters(&covering, family, device);
+    cover_parameters(&covering, solver, device);
     for (int i = 0; i < covering.count; i++) {
         char problem[CLGEMM_MAX_TEXT], kernel[CLGEMM_MAX_TEXT];
         clg_problem_print(&covering.cases[i].problem, problem);
@@ -91,7 +91,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    add_family_test(tests, every_value_is_in_a_case);
+    add_solver_test(tests, every_value_is_in_a_case);
     tcase_add_test(tests, a_value_that_nothing_serves_is_reported);
-    add_family_test(tests, every_case_matches_the_reference);
+    add_solver_test(tests, every_case_matches_the_reference);
 }

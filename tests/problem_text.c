@@ -135,6 +135,7 @@ static const struct {
     {MATMUL " transa=1", "unknown key \"transa\"; matmul takes m n k batch groups layout"},
     {MATMUL " trans_a=t", "trans_a=t: use one of 0 1"},
     {MATMUL " type=float", "type=float: use one of f32 f64 f16 bf16"},
+    {MATMUL " math=rounded", "math=rounded applies to floats of 16 bits"},
     {MATMUL " type=f16 math=tf32", "math applies to f32"},
     {MATMUL " lda=5", "lda is 5; it must be at least 6"},
     {MATMUL " batch=2 stride_c=0", "outputs overlap"},

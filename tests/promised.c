@@ -5,28 +5,28 @@
 
 enum { DRAWS_FOR_A_CASE = 200000 };
 
-static struct problem draw_promised(struct sampler *sampler, const struct family *family,
+static struct problem draw_promised(struct sampler *sampler, const struct solver *solver,
                                     const struct device *device)
 {
     for (int i = 0; i < DRAWS_FOR_A_CASE; i++) {
         sample_kind(sampler);
         if (one_in(sampler, 4)) /* some promises hold only for round sizes */
             sampler->kind.granule = 128;
-        sample_choice(sampler, family, (int)between(sampler, 0, family->preset_count - 1));
+        sample_choice(sampler, solver, (int)between(sampler, 0, solver->preset_count - 1));
         struct problem problem = sample_problem(sampler, one_in(sampler, 8));
-        if (must_serve(family, device, &problem))
+        if (must_serve(solver, device, &problem))
             return problem;
     }
-    ck_abort_msg("%s promises no problem that the sampler draws", family->name);
+    ck_abort_msg("%s promises no problem that the sampler draws", solver->name);
     abort();
 }
 
-static clgemm_status check_promises(const struct family *family, const struct device *device)
+static clgemm_status check_promises(const struct solver *solver, const struct device *device)
 {
     struct sampler sampler = {.random = (uint64_t)setting("CLGEMM_TEST_SEED", 1)};
     for (int64_t i = setting("CLGEMM_TEST_CASES", 1000); i > 0; i--) {
-        const struct problem problem = draw_promised(&sampler, family, device);
-        CLG_TRY(check_promise(family, device, &problem));
+        const struct problem problem = draw_promised(&sampler, solver, device);
+        CLG_TRY(check_promise(solver, device, &problem));
     }
     return CLGEMM_SUCCESS;
 }
@@ -37,28 +37,28 @@ START_TEST(a_family_serves_what_it_promises)
                                      posed_gpu(0),  posed_cpu(64), posed_cpu(16)};
     int checked = 0;
     for (const struct device *device = devices; device < devices + COUNT_OF(devices); device++) {
-        if (!must_run_on(clg_families[_i], device))
+        if (!must_run_on(clg_solvers[_i], device))
             continue;
-        if (check_promises(clg_families[_i], device))
+        if (check_promises(clg_solvers[_i], device))
             ck_abort_msg("%s, capability %d: %s", device->architecture, device->compute_capability,
                          clgemm_error_message());
         checked++;
     }
-    ck_assert_msg(checked, "%s runs on no posed device", clg_families[_i]->name);
+    ck_assert_msg(checked, "%s runs on no posed device", clg_solvers[_i]->name);
 }
 END_TEST
 
 /* With only the first value of this parameter, the family still serves much, but not all. */
 static const struct {
-    const char *family, *parameter;
+    const char *solver, *parameter;
 } planted[] = {{"mma", "pack_a"}, {"hopper", "pack_b"}};
 
 START_TEST(a_planted_refusal_is_caught)
 {
     const struct device device = posed_gpu(90);
     struct choice choice;
-    assert_ok(clg_choice_start(&choice, planted[_i].family));
-    struct family crippled = *choice.family;
+    assert_ok(clg_choice_start(&choice, planted[_i].solver));
+    struct solver crippled = *choice.solver;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
         struct parameter *parameter = &crippled.parameters[i];
         if (parameter->name && strcmp(parameter->name, planted[_i].parameter) == 0)
@@ -70,6 +70,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    add_family_test(tests, a_family_serves_what_it_promises);
+    add_solver_test(tests, a_family_serves_what_it_promises);
     add_table_test(tests, a_planted_refusal_is_caught, planted);
 }

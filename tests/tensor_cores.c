@@ -8,7 +8,7 @@ clgemm_plan *tensor_core_plan(const char *problem)
 {
     clgemm_context *context = shared_session()->context;
     int capability = context->device.compute_capability;
-    if (!context->forced.family && capability >= 80)
+    if (!context->forced.solver && capability >= 80)
         assert_ok(clg_choice_start(&context->forced, capability == 90 ? "hopper" : "mma"));
     return plan_without_fallback(problem);
 }

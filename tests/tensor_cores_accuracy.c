@@ -89,7 +89,7 @@ START_TEST(a_long_sum_is_as_accurate_as_promised)
         chained = hypot(chained, chained_f32_sum(i / N, i % N) - exact);
     }
     say("%s, %s terms, by %s: relative error %.2g; a chain of f32 additions has %.2g", modes[mode],
-        positive ? "positive" : "signed", product.plan->choice.family->name, ours / norm,
+        positive ? "positive" : "signed", product.plan->choice.solver->name, ours / norm,
         chained / norm);
     /* Inputs that were truncated to tf32, not rounded, would exceed the first bound. */
     ck_assert_double_le(ours, mode == TF32 ? 0x1p-11 * norm : 1.1 * chained);
@@ -207,8 +207,55 @@ START_TEST(no_nan_becomes_a_number_when_it_is_shortened)
 }
 END_TEST
 
+/* On a device without tensor cores, a portable kernel runs behind the same repacking. */
+static clgemm_plan *repacking_plan(const char *text)
+{
+    if (shared_session()->context->device.compute_capability >= 80)
+        return tensor_core_plan(text);
+    static struct solver packing;
+    const struct problem problem = problem_of(text);
+    struct choice choice;
+    clgemm_plan *plan;
+    packing = packing_solver();
+    assert_ok(clg_choice_parse(&choice, PLAIN_KERNEL));
+    choice.solver = &packing;
+    choice.values[PACK_B] = 1;
+    assert_ok(clg_plan_with(&plan, shared_session()->context, &problem, &choice));
+    return plan;
+}
+
+/* With both types, and with a k for two terms and for three. */
+START_TEST(scaled_weights_are_not_rounded_to_the_type_of_a)
+{
+    char text[CLGEMM_MAX_TEXT] = "";
+    clg_append(
+        text, sizeof text,
+        "matmul m=%d n=%d k=%d trans_b=1 type=%s b_type=i8 out_type=f32 scale_b=block block=32", M,
+        N, _i % 2 ? 512 : 64, _i / 2 ? "f16" : "bf16");
+    clgemm_plan *plan = repacking_plan(text);
+    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1, .reals = true});
+    struct array *scales = &exercise.arrays[CLGEMM_BUFFER_SCALE_B];
+    /* Far outside the range of f16, on either side. */
+    for (int64_t i = 0; i < scales->count; i++)
+        scales->values[i] *= i < scales->count / 2 ? 0x1p30 : 0x1p-40;
+    /* It meets weights whose lesser terms are 0, but that are not. */
+    exercise.arrays[CLGEMM_BUFFER_A].values[0] = INFINITY;
+    for (int64_t column = 0; column < N; column++) {
+        exercise.arrays[CLGEMM_BUFFER_B].values[column * plan->problem.matmul.k] = 1;
+        scales->values[column * scales->count / N] = column < N / 2 ? 0x1p30 : 0x1p-40;
+    }
+    exercise_upload(&exercise, shared_session()->queue, CLGEMM_BUFFER_B);
+    exercise_upload(&exercise, shared_session()->queue, CLGEMM_BUFFER_SCALE_B);
+    exercise_upload(&exercise, shared_session()->queue, CLGEMM_BUFFER_A);
+    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
+    exercise_free(&exercise);
+    clgemm_plan_destroy(plan);
+}
+END_TEST
+
 void add_accuracy_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, scaled_weights_are_not_rounded_to_the_type_of_a, 0, 4);
     tcase_add_loop_test(tests, a_long_sum_is_as_accurate_as_promised, 0, 4);
     tcase_add_loop_test(tests, byte_floats_lose_no_more_than_a_sum_in_f32_may, 0, 10);
     add_table_test(tests, a_wide_range_of_exponents_costs_no_accuracy, modes);

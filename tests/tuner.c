@@ -19,8 +19,9 @@ START_TEST(a_fault_of_the_driver_costs_one_candidate)
 {
     if (_i == 0) /* so that no healthy compiler needs the time that the hung one gets */
         assert_exits(0, SIX_KERNELS "CLGEMM_DB=other CLGEMM_CACHE=other clgemm-tune '" SMALL "'");
+    assert_exits(0, TUNE_GROUP(32)); /* so that the faulty kernel is the baseline on no device */
     assert_exits(0,
-                 SIX_KERNELS WITH_LAYER "CLGEMM_TEST_%s clgemm-tune --json --budget 100 "
+                 SIX_KERNELS WITH_LAYER "CLGEMM_TEST_%s clgemm-tune --again --json --budget 100 "
                                         "--timeout %d '" SMALL "'",
                  faults[_i].setting, _i ? 60 : 6);
     const char *kernel, *dropped, *reason;
@@ -33,7 +34,7 @@ START_TEST(a_fault_of_the_driver_costs_one_candidate)
     assert_contains(dropped, "group=16 ");
     assert_contains(reason, faults[_i].reason);
     ck_assert_str_ne(kernel, dropped);
-    assert_contains(read_text(database_path()), SMALL);
+    assert_contains(read_text(database_path()), "\"seconds\": 100");
 }
 END_TEST
 
@@ -59,7 +60,7 @@ END_TEST
 
 START_TEST(a_stall_does_not_displace_a_stored_entry)
 {
-    assert_exits(0, TUNE_GROUP_16);
+    assert_exits(0, TUNE_GROUP(16));
     assert_exits(0, SIX_KERNELS WITH_LAYER
                  "CLGEMM_TEST_STALL=1 clgemm-tune --again --budget 100 '" SMALL "'");
     assert_contains(read_text(database_path()), "\"group\": 16}");
@@ -131,7 +132,7 @@ static const char *const baseline_faults[] = {"launch-crash", "launch-error", "b
 
 START_TEST(a_baseline_that_cannot_be_timed_is_not_displaced)
 {
-    assert_exits(0, TUNE_GROUP_16 " && cp db/*.json before");
+    assert_exits(0, TUNE_GROUP(16) " && cp db/*.json before");
     assert_exits(1,
                  SIX_KERNELS WITH_LAYER "CLGEMM_TEST_FAULT=%s CLGEMM_CACHE=other "
                                         "clgemm-tune --again --budget 100 '" SMALL "'",
@@ -144,7 +145,7 @@ END_TEST
 
 START_TEST(a_baseline_that_is_wrong_is_displaced)
 {
-    assert_exits(0, TUNE_GROUP_16);
+    assert_exits(0, TUNE_GROUP(16));
     setenv("CLGEMM_TEST_PLANT", LAST_LINE "=> if (GROUP_SIZE != 16 && row < call->sizes->m)", 1);
     assert_exits(0, SIX_KERNELS WITH_LAYER
                  "CLGEMM_CACHE=other clgemm-tune --again --budget 100 '" SMALL "'");

@@ -25,7 +25,7 @@ static void write_sample(const char *path, struct sample sample)
              sample.vendor ? sample.vendor : "Acme Inc.", sample.name ? sample.name : "Acme",
              sample.architecture ? sample.architecture : "acme9",
              sample.driver ? sample.driver : "1.0", sample.m ? sample.m : 9,
-             family_named("direct")->revision, sample.rows ? sample.rows : 1,
+             solver_named("direct")->revision, sample.rows ? sample.rows : 1,
              sample.microseconds ? sample.microseconds : 5);
     write_text(path, text);
 }
@@ -226,8 +226,8 @@ START_TEST(verifying_removes_what_is_wrong_or_refused)
 {
     char line[CLGEMM_MAX_TEXT];
     snprintf(line, sizeof line, "REMOVED " SMALL ": %s", breakages[_i].reason);
-    assert_exits(0, "CLGEMM_KERNEL='" PLAIN_KERNEL "' " TUNE_TINY " && " TUNE_GROUP_16
-                    " && sed -i 's/\"driver\": \"/&old /' db/*.json");
+    assert_exits(0, "CLGEMM_KERNEL='" PLAIN_KERNEL "' " TUNE_TINY
+                    " && " TUNE_GROUP(16) " && sed -i 's/\"driver\": \"/&old /' db/*.json");
     assert_exits(1, "%s clgemm-tune --verify", breakages[_i].setting);
     assert_contains(read_text("out"), line);
     assert_exits(0, "clgemm-info");
@@ -247,7 +247,7 @@ static const char *const hindrances[] = {
 
 START_TEST(verifying_keeps_what_it_could_not_run)
 {
-    assert_exits(0, TUNE_GROUP_16);
+    assert_exits(0, TUNE_GROUP(16));
     int status = run("%s --verify", hindrances[_i]);
     /* Not every driver writes files as it compiles. */
     assert_contains(read_text("out"), status ? "not run " SMALL : "\nok ");

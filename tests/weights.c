@@ -165,7 +165,7 @@ START_TEST(a_copy_is_at_most_a_tenth_larger)
 {
     const struct device devices[] = {posed_gpu(90), posed_gpu(0), posed_cpu(32), posed_cpu(64)};
     struct sampler sampler = {.random = (uint64_t)setting("CLGEMM_TEST_SEED", 1),
-                              .choice = clg_choice_preset(*clg_families, 0)};
+                              .choice = clg_choice_preset(*clg_solvers, 0)};
     for (int checked = 0; checked < 2000;) {
         sample_kind(&sampler);
         const struct problem problem = sample_problem(&sampler, one_in(&sampler, 2));

@@ -7,12 +7,12 @@
 #include <string.h>
 
 /* The family's best preset for the query, and its estimate; INFINITY if the family declines. */
-static double best_of(struct choice *best, const struct family *family, struct query query)
+static double best_of(struct choice *best, const struct solver *solver, struct query query)
 {
     double lowest = INFINITY;
-    query.filter.family = NULL;
-    for (int i = 0; i < family->preset_count; i++) {
-        struct choice choice = clg_choice_preset(family, i);
+    query.filter.solver = NULL;
+    for (int i = 0; i < solver->preset_count; i++) {
+        struct choice choice = clg_choice_preset(solver, i);
         double microseconds = clg_fit(&choice, &query);
         if (microseconds < lowest)
             *best = choice;
@@ -21,7 +21,7 @@ static double best_of(struct choice *best, const struct family *family, struct q
     return lowest;
 }
 
-static bool serves(const clgemm_context *context, const struct family *family)
+static bool serves(const clgemm_context *context, const struct solver *solver)
 {
     static const char *const samples[] = {
         "matmul m=16 n=256 k=256 trans_b=1 type=bf16",
@@ -33,7 +33,7 @@ static bool serves(const clgemm_context *context, const struct family *family)
         struct choice choice;
         succeed_or_exit(clg_problem_parse(&problem, samples[i], CLGEMM_F32));
         clg_query_init(&query, context, &problem, samples[i]);
-        if (isfinite(best_of(&choice, family, query)))
+        if (isfinite(best_of(&choice, solver, query)))
             return true;
     }
     return false;
@@ -72,9 +72,9 @@ static bool describe(cl_device_id id, int index, bool is_default)
                             : "accelerator",
            device->architecture, device->compute_units, device->has_f64 ? "with" : "no");
     printf("   driver    %s\n   families ", device->driver);
-    for (const struct family *const *family = clg_families; *family; family++)
-        if (serves(context, *family))
-            printf(" %s", (*family)->name);
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+        if (serves(context, *solver))
+            printf(" %s", (*solver)->name);
     printf("\n   database  %s\n", *path ? path : "none; set CLGEMM_DB or HOME");
     describe_entries(&context->databases, &context->device);
     putchar('\n');
@@ -133,14 +133,14 @@ static bool explain(clgemm_context *context, const struct job *job)
     clgemm_plan_destroy(planned ? plan : NULL);
     struct query query;
     clg_query_init(&query, context, &job->problem, job->text);
-    query.filter.family = NULL;
-    for (const struct family *const *family = clg_families; *family; family++) {
+    query.filter.solver = NULL;
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++) {
         struct choice choice;
-        double microseconds = best_of(&choice, *family, query);
-        printf("   %-9s ", (*family)->name);
+        double microseconds = best_of(&choice, *solver, query);
+        printf("   %-9s ", (*solver)->name);
         if (isinf(microseconds))
-            printf("declines: %s\n", clg_refusal_of(*family, &query));
-        else if (!clg_family_trusted(context, *family))
+            printf("declines: %s\n", clg_refusal_of(*solver, &query));
+        else if (!clg_solver_trusted(context, *solver))
             puts("declines: it failed its check on this driver; CLGEMM_LOG=1 says how");
         else
             printf("about %.3g us, by the estimate\n", microseconds);

@@ -14,9 +14,9 @@ enum { PARENTS = 4, ATTEMPTS = 600 };
 /* Candidates that differ in their compiled parameters. */
 static bool are_different_kernels(const struct choice *a, const struct choice *b)
 {
-    bool differ = a->family != b->family;
+    bool differ = a->solver != b->solver;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
-        differ |= a->family->parameters[i].role == COMPILED && a->values[i] != b->values[i];
+        differ |= a->solver->parameters[i].role == COMPILED && a->values[i] != b->values[i];
     return differ;
 }
 
@@ -95,9 +95,9 @@ static int draw(struct candidates *candidates, int count)
 static void mutate(struct candidates *candidates, struct choice *choice)
 {
     int which = draw(candidates, CLG_MAX_PARAMETERS), at = 0;
-    while (!choice->family->parameters[which].name)
+    while (!choice->solver->parameters[which].name)
         which = draw(candidates, CLG_MAX_PARAMETERS);
-    const struct parameter *parameter = &choice->family->parameters[which];
+    const struct parameter *parameter = &choice->solver->parameters[which];
     while (parameter->values[at] != choice->values[which])
         at++;
     at =
@@ -161,13 +161,13 @@ struct candidate *candidates_next_neighbour(struct candidates *candidates, bool 
 struct candidate *candidates_next_random(struct candidates *candidates, bool compiled)
 {
     struct candidate *next = NULL;
-    int families = 0;
-    while (clg_families[families])
-        families++;
-    for (int attempt = 0; families && !next && attempt < 10 * ATTEMPTS; attempt++) {
-        struct choice choice = {.family = clg_families[draw(candidates, families)]};
+    int solvers = 0;
+    while (clg_solvers[solvers])
+        solvers++;
+    for (int attempt = 0; solvers && !next && attempt < 10 * ATTEMPTS; attempt++) {
+        struct choice choice = {.solver = clg_solvers[draw(candidates, solvers)]};
         for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
-            const struct parameter *parameter = &choice.family->parameters[i];
+            const struct parameter *parameter = &choice.solver->parameters[i];
             if (parameter->name)
                 choice.values[i] = parameter->values[draw(candidates, parameter->count)];
         }

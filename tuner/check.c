@@ -70,7 +70,7 @@ static void check_one(struct check *check, const struct job *job, const struct c
            !status  ? "ok"
            : failed ? "FAILED"
                     : "not run",
-           choice->family->name, job->text);
+           choice->solver->name, job->text);
     if (status)
         printf("        CLGEMM_KERNEL='%s'\n        %s\n", kernel, clgemm_error_message());
 }
@@ -97,9 +97,9 @@ static void check_problem(struct check *check, struct job *job)
     check_one(check, job, &usual);
     fitted = usual;
     double limit = OUT_OF_REACH * clg_fit(&fitted, &query);
-    for (const struct family *const *family = clg_families; *family; family++)
-        if (*family != usual.family && !check->runner.forced.family &&
-            !clg_choice_start(&query.filter, (*family)->name) && clg_lookup(&other, &query) &&
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+        if (*solver != usual.solver && !check->runner.forced.solver &&
+            !clg_choice_start(&query.filter, (*solver)->name) && clg_lookup(&other, &query) &&
             clg_fit(&other, &query) < limit)
             check_one(check, job, &other);
 }

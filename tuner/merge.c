@@ -14,7 +14,7 @@ static char *key_of(json_t *json, json_t *root, double *microseconds)
     if (!store_read_entry(&entry, problem, json))
         return json_dumps(json, JSON_ENCODE_ANY | JSON_SORT_KEYS);
     *microseconds = entry.microseconds;
-    int length = asprintf(&key, "%s/%s/%s", problem, entry.choice.family->name,
+    int length = asprintf(&key, "%s/%s/%s", problem, entry.choice.solver->name,
                           clg_entry_driver(json, root));
     return length < 0 ? NULL : key;
 }

@@ -40,7 +40,7 @@ clgemm_status runner_load(struct runner *runner, const struct problem *problem)
 {
     struct reply reply;
     runner->request.problem = *problem;
-    runner->request.choice.family = NULL;
+    runner->request.choice.solver = NULL;
     CLG_TRY(ask(runner, PREPARE, &reply, fmax(runner->timeout, 60)));
     runner->sets = reply.sets;
     return CLGEMM_SUCCESS;
@@ -51,7 +51,7 @@ bool runner_distrusts(struct runner *runner, const struct choice *choice)
     struct reply reply;
     runner->request.choice = *choice;
     clgemm_status status = ask(runner, PROBE, &reply, runner->timeout);
-    runner->request.choice.family = NULL;
+    runner->request.choice.solver = NULL;
     return status == CLGEMM_UNSUPPORTED;
 }
 
@@ -64,7 +64,7 @@ clgemm_status runner_plan(struct runner *runner, const struct choice *choice)
         return CLGEMM_SUCCESS;
     runner->request.choice = *choice;
     clgemm_status status = ask(runner, PLAN, &reply, runner->timeout);
-    runner->request.choice.family = status ? NULL : choice->family;
+    runner->request.choice.solver = status ? NULL : choice->solver;
     return status;
 }
 

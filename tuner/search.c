@@ -211,9 +211,9 @@ static void add_seeds(struct search *search)
     }
     for (int i = 0; i < tuner->winner_count; i++)
         candidates_seed(candidates, tuner->winners[i].choice, 1.05);
-    for (const struct family *const *family = clg_families; *family; family++)
-        for (int i = 0; i < (*family)->preset_count; i++)
-            candidates_seed(candidates, clg_choice_preset(*family, i), 1);
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+        for (int i = 0; i < (*solver)->preset_count; i++)
+            candidates_seed(candidates, clg_choice_preset(*solver, i), 1);
 }
 
 /* The baseline keeps its place unless another is measurably faster, and a variant that is in use

@@ -71,7 +71,7 @@ static clgemm_status save(struct run *run, size_t number, struct job *job,
         &tuner->runner.device,
         {job->text, outcome->choice, outcome->after, seconds, 0},
         &tuner->databases.user,
-        !tuner->runner.forced.family,
+        !tuner->runner.forced.solver,
     }));
     tuner_note_winner(tuner, &job->problem, &outcome->choice);
     json_t *result = result_new(job, &tuner->runner.device, &run->peaks);

@@ -38,7 +38,7 @@ static enum verdict judge(struct runner *runner, const struct problem *problem, 
     clg_query_ask(&query, &runner->device, problem);
     if (isinf(clg_fit(&fitted, &query))) {
         clg_set_message("the device cannot run it: %s",
-                        clg_refusal_of(entry->choice.family, &query));
+                        clg_refusal_of(entry->choice.solver, &query));
         return REJECTED;
     }
     if (runner_load(runner, problem) || runner_plan(runner, &entry->choice))

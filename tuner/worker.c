@@ -62,9 +62,9 @@ static clgemm_status prepare(struct worker *worker, const struct problem *proble
 
 static clgemm_status probe(clgemm_context *context, const struct choice *choice)
 {
-    return clg_family_trusted(context, choice->family)
+    return clg_solver_trusted(context, choice->solver)
                ? CLGEMM_SUCCESS
-               : clg_fail(CLGEMM_UNSUPPORTED, "%s failed on this driver", choice->family->name);
+               : clg_fail(CLGEMM_UNSUPPORTED, "%s failed on this driver", choice->solver->name);
 }
 
 static clgemm_status make_plan(clgemm_plan **plan, const struct worker *worker,

@@ -1,7 +1,7 @@
-/* The built-in functions of a run of results. A NaN stays one. */
+/* The built-in functions of a vector of results. A NaN stays one. */
 
-typedef VECTOR(RESULT, RUN) results;
-typedef VECTOR(SIGNED(RESULT), RUN) reals;
+typedef VECTOR(RESULT, VECTOR_WIDTH) results;
+typedef VECTOR(SIGNED(RESULT), VECTOR_WIDTH) reals;
 
 /* Short enough to repeat for each of a tile's registers on any device. */
 #define SHORT_ACTIVATION (ACTIVATION <= CLGEMM_CLAMP)
@@ -20,10 +20,11 @@ typedef VECTOR(SIGNED(RESULT), RUN) reals;
 #define BY_HARDWARE(name, instruction)                                                             \
     INLINE reals name(reals x)                                                                     \
     {                                                                                              \
-        float values[RUN];                                                                         \
-        VSTORE(RUN, x, values);                                                                    \
-        _Pragma("unroll") for (int i = 0; i < RUN; i++) APPROXIMATE(instruction, values[i]);       \
-        return VLOAD(RUN, values);                                                                 \
+        float values[VECTOR_WIDTH];                                                                \
+        VSTORE(VECTOR_WIDTH, x, values);                                                           \
+        _Pragma("unroll") for (int i = 0; i < VECTOR_WIDTH; i++)                                   \
+            APPROXIMATE(instruction, values[i]);                                                   \
+        return VLOAD(VECTOR_WIDTH, values);                                                        \
     }
 BY_HARDWARE(reciprocal, "rcp")
 BY_HARDWARE(power_of_two, "ex2")
@@ -79,7 +80,7 @@ INLINE reals smooth_activation(reals x)
 /* The slope travels as `low`. */
 INLINE results activate(const struct arguments *sizes, results given)
 {
-    reals x = AS(SIGNED(RESULT), RUN, given);
+    reals x = AS(SIGNED(RESULT), VECTOR_WIDTH, given);
     reals low = (real)SCALAR(sizes->scalars.low), high = (real)SCALAR(sizes->scalars.high);
     if (ACTIVATION == CLGEMM_RELU)
         x = x < 0 ? (reals)0 : x;
@@ -87,7 +88,7 @@ INLINE results activate(const struct arguments *sizes, results given)
         x = x < 0 ? x * low : x;
     if (ACTIVATION == CLGEMM_CLAMP)
         x = x < low ? low : x > high ? high : x;
-    return AS(RESULT, RUN, smooth_activation(x));
+    return AS(RESULT, VECTOR_WIDTH, smooth_activation(x));
 }
 
 #if OUT_BYTES == 1

@@ -1,7 +1,8 @@
-/* Turns sums into output, a run of RUN adjacent columns at a time. WHOLE_RUNS promises that runs
- * are aligned in memory and that the output's edge cuts none. A run starts inside the output. */
+/* Turns sums into output, a vector of VECTOR_WIDTH adjacent columns at a time. WHOLE_VECTORS
+ * promises that vectors are aligned in memory and that the output's edge cuts none. A vector starts
+ * inside the output. */
 
-typedef VECTOR(ACCUMULATOR, RUN) run;
+typedef VECTOR(ACCUMULATOR, VECTOR_WIDTH) accumulators;
 
 /* What the epilogue reads. */
 enum source {
@@ -26,16 +27,17 @@ INLINE result read_one(const struct call *call, enum source source, long index)
 }
 
 #define READ_ADJACENT(type, from)                                                                  \
-    CONVERT(RESULT, RUN,                                                                           \
-            WHOLE_RUNS && sizeof *(from) <= sizeof(output) ? LOAD_ALIGNED(type, RUN, from)         \
-                                                           : LOAD(type, RUN, from))
+    CONVERT(RESULT, VECTOR_WIDTH,                                                                  \
+            WHOLE_VECTORS && sizeof *(from) <= sizeof(output)                                      \
+                ? LOAD_ALIGNED(type, VECTOR_WIDTH, from)                                           \
+                : LOAD(type, VECTOR_WIDTH, from))
 
 INLINE results read_adjacent(const struct call *call, enum source source, long index)
 {
-#define READ_RUN(name)                                                                             \
+#define READ_VECTOR(name)                                                                          \
     if (name && source == SOURCE_##name)                                                           \
         return READ_ADJACENT(name##_TYPE, AUX(call, SLOT_##name, name##_TYPE) + index);
-    EACH_AUX(READ_RUN)
+    EACH_AUX(READ_VECTOR)
     return READ_ADJACENT(C_TYPE, call->c + index);
 }
 
@@ -45,18 +47,18 @@ INLINE long strided_column(int column, long inc)
     return COMPLEX ? (column >> 1) * inc + (column & 1) : column * inc;
 }
 
-/* The first `count` values of a run. `inc` counts only if they are `strided`. */
-INLINE results read_run(const struct call *call, enum source source, long index, int count,
-                        bool strided, long inc)
+/* The first `count` values of a vector. `inc` counts only if they are `strided`. */
+INLINE results read_vector(const struct call *call, enum source source, long index, int count,
+                           bool strided, long inc)
 {
-    if (!strided && (WHOLE_RUNS || count >= RUN))
+    if (!strided && (WHOLE_VECTORS || count >= VECTOR_WIDTH))
         return read_adjacent(call, source, index);
-    result values[RUN];
+    result values[VECTOR_WIDTH];
 #pragma unroll
-    for (int i = 0; i < RUN; i++)
+    for (int i = 0; i < VECTOR_WIDTH; i++)
         values[i] =
             i < count ? read_one(call, source, index + (strided ? strided_column(i, inc) : i)) : 0;
-    return VLOAD(RUN, values);
+    return VLOAD(VECTOR_WIDTH, values);
 }
 
 INLINE long element_index(const struct call *call, const struct placement *placement, bool strided,
@@ -71,7 +73,7 @@ INLINE long output_index(const struct call *call, int batch, int row, int column
     return element_index(call, &call->sizes->out, OUT_STRIDED, batch, row, column);
 }
 
-/* Where a run lies in the output. */
+/* Where a vector lies in the output. */
 struct place {
     int batch, row, column;
 };
@@ -97,9 +99,9 @@ INLINE results read_spread(const struct call *call, enum source source, int spre
 {
     long index = spread_index(call, source, spread, at);
     if (spread == CLGEMM_PER_ELEMENT || spread == CLGEMM_PER_COLUMN)
-        return read_run(call, source, index, call->sizes->n - at.column,
-                        spread == CLGEMM_PER_ELEMENT && C_STRIDED, call->sizes->c.inc);
-    return COMPLEX ? read_run(call, source, 2 * index, RUN, true, 0)
+        return read_vector(call, source, index, call->sizes->n - at.column,
+                           spread == CLGEMM_PER_ELEMENT && C_STRIDED, call->sizes->c.inc);
+    return COMPLEX ? read_vector(call, source, 2 * index, VECTOR_WIDTH, true, 0)
                    : (results)read_one(call, source, index);
 }
 
@@ -123,31 +125,31 @@ INLINE results add_imaginary(results sum, results x, const ulong *scalar)
 
 INLINE results apply_expression(const struct call *call, results x, struct place at)
 {
-    result values[RUN], t0[RUN], t1[RUN], t2[RUN];
-    VSTORE(RUN, x, values);
-    VSTORE(RUN, T0 ? read_spread(call, SOURCE_T0, T0, at) : (results)0, t0);
-    VSTORE(RUN, T1 ? read_spread(call, SOURCE_T1, T1, at) : (results)0, t1);
-    VSTORE(RUN, T2 ? read_spread(call, SOURCE_T2, T2, at) : (results)0, t2);
+    result values[VECTOR_WIDTH], t0[VECTOR_WIDTH], t1[VECTOR_WIDTH], t2[VECTOR_WIDTH];
+    VSTORE(VECTOR_WIDTH, x, values);
+    VSTORE(VECTOR_WIDTH, T0 ? read_spread(call, SOURCE_T0, T0, at) : (results)0, t0);
+    VSTORE(VECTOR_WIDTH, T1 ? read_spread(call, SOURCE_T1, T1, at) : (results)0, t1);
+    VSTORE(VECTOR_WIDTH, T2 ? read_spread(call, SOURCE_T2, T2, at) : (results)0, t2);
     int row = whole_row(call, at.row), batch = GROUPED ? call->first_matrix : at.batch;
     int first = at.column + (COORDINATES == PIXEL_AND_CHANNEL ? batch * call->sizes->n : 0);
     batch = COORDINATES == PIXEL_AND_CHANNEL ? 0 : batch;
 #pragma unroll
-    for (int i = 0; i < RUN; i++)
-        if (EXPRESSION && (WHOLE_RUNS || at.column + i < call->sizes->n))
+    for (int i = 0; i < VECTOR_WIDTH; i++)
+        if (EXPRESSION && (WHOLE_VECTORS || at.column + i < call->sizes->n))
             values[i] =
                 expression_of_result(values[i], COORDINATES == COLUMN_AND_ROW ? first + i : row,
                                      COORDINATES == COLUMN_AND_ROW ? row : first + i, batch, t0[i],
                                      t1[i], t2[i], SCALAR_ARGUMENTS(call));
-    return VLOAD(RUN, values);
+    return VLOAD(VECTOR_WIDTH, values);
 }
 
 /* `with_c` is reads_c(), which callers test once for a tile so that the common case is short. */
-INLINE results finish_run(const struct call *call, run sums, int batch, int row, int column,
-                          bool with_c)
+INLINE results finish_vector(const struct call *call, accumulators sums, int batch, int row,
+                             int column, bool with_c)
 {
     const struct arguments *sizes = call->sizes;
     const struct place at = {batch, row, column};
-    results product = CONVERT(RESULT, RUN, AS(SIGNED(ACCUMULATOR), RUN, sums));
+    results product = CONVERT(RESULT, VECTOR_WIDTH, AS(SIGNED(ACCUMULATOR), VECTOR_WIDTH, sums));
     if (BIAS_IN_SUMS)
         product += read_spread(call, SOURCE_BIAS, BIAS, at);
     results x =
@@ -167,29 +169,30 @@ INLINE results finish_run(const struct call *call, run sums, int batch, int row,
     return requantise(sizes, EXPRESSION ? apply_expression(call, x, at) : x);
 }
 
-INLINE void store_run(const struct call *call, results x, int batch, int row, int column)
+INLINE void store_vector(const struct call *call, results x, int batch, int row, int column)
 {
     __global output *to = call->out + output_index(call, batch, row, column);
     int count = call->sizes->n - column;
-    if (WHOLE_RUNS) {
-        STORE_ALIGNED(OUTPUT, RUN, x, to);
-    } else if (!OUT_STRIDED && count >= RUN) {
-        STORE(OUTPUT, RUN, x, to);
+    if (WHOLE_VECTORS) {
+        STORE_ALIGNED(OUTPUT, VECTOR_WIDTH, x, to);
+    } else if (!OUT_STRIDED && count >= VECTOR_WIDTH) {
+        STORE(OUTPUT, VECTOR_WIDTH, x, to);
     } else {
-        result values[RUN];
-        VSTORE(RUN, x, values);
+        result values[VECTOR_WIDTH];
+        VSTORE(VECTOR_WIDTH, x, values);
 #pragma unroll
-        for (int i = 0; i < RUN - !OUT_STRIDED; i++)
+        for (int i = 0; i < VECTOR_WIDTH - !OUT_STRIDED; i++)
             if (i < count)
                 STORE(OUTPUT, 1, values[i],
                       to + (OUT_STRIDED ? strided_column(i, call->sizes->out.inc) : i));
     }
 }
 
-/* Both of the above, for a run that may lie outside the output. */
-INLINE void write_run(const struct call *call, run sums, int batch, int row, int column,
-                      bool with_c)
+/* Both of the above, for a vector that may lie outside the output. */
+INLINE void write_vector(const struct call *call, accumulators sums, int batch, int row, int column,
+                         bool with_c)
 {
     if (row < call->sizes->m && column < call->sizes->n)
-        store_run(call, finish_run(call, sums, batch, row, column, with_c), batch, row, column);
+        store_vector(call, finish_vector(call, sums, batch, row, column, with_c), batch, row,
+                     column);
 }

@@ -15,6 +15,8 @@ enum side { SIDE_A, SIDE_B };
  */
 #define UNIT(side) SIDED(side, UNIT)
 
+#define B_PANEL_LINES PANEL_LINES(B_UNIT * sizeof(input))
+
 struct line {
     __global const input *start; /* outside the buffer if the line's first tap is padding */
     int position[3];
@@ -76,7 +78,7 @@ INLINE struct line line_at(const struct call *call, enum side side, int batch, i
                         index};
     if (side == SIDE_B && B_IN_PANELS) {
         line.start +=
-            (uint)index / PANEL_LINES * placement->inc + (uint)index % PANEL_LINES * B_UNIT;
+            (uint)index / B_PANEL_LINES * placement->inc + (uint)index % B_PANEL_LINES * B_UNIT;
     } else if (!IS_WINDOW(side)) {
         index >>= SIDED(side, COMPLEX) == BLOCKS_OF_FOUR;
         line.start += K_MAJOR(side) ? index * placement->ld : (long)index * UNIT(side);

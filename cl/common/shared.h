@@ -24,7 +24,7 @@ enum complex_form { REAL, PAIRS, BLOCKS_OF_FOUR };
 enum coordinates { ROW_AND_COLUMN, COLUMN_AND_ROW, PIXEL_AND_CHANNEL };
 
 /* The lines in a panel of prepared weights. They are adjacent, with k as the slow axis. */
-enum { PANEL_LINES = 16 };
+#define PANEL_LINES(element_bytes) ((element_bytes) > 4 ? 8 : 16)
 
 /* The smaller tensors of a product. B's scale applies either to its blocks or to the columns. */
 #define EACH_AUX_SLOT(apply)                                                                       \

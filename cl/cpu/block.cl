@@ -20,7 +20,7 @@ INLINE int padded_rows(const struct block *block)
     return (block->rows + ROWS - 1) / ROWS * ROWS;
 }
 
-INLINE int padded_runs(const struct block *block)
+INLINE int padded_vectors(const struct block *block)
 {
     return panel_count(block) * VECTORS;
 }
@@ -28,11 +28,11 @@ INLINE int padded_runs(const struct block *block)
 INLINE struct patch b_patch(const struct call *call, const struct block *block)
 {
     if (B_IN_PANELS) { /* a row is then the block's stretch of one panel */
-        int first = block->column / PANEL_LINES * PANEL_LINES;
+        int first = block->column / B_PANEL_LINES * B_PANEL_LINES;
         struct patch patch = patch_at(call, SIDE_B, block->batch, first, 0, block->k, 0);
         patch.pitch = call->sizes->b.inc;
-        patch.count = (block->column + block->columns - first + PANEL_LINES - 1) / PANEL_LINES;
-        patch.length = block->depth * PANEL_LINES;
+        patch.count = (block->column + block->columns - first + B_PANEL_LINES - 1) / B_PANEL_LINES;
+        patch.length = block->depth * B_PANEL_LINES;
         return patch;
     }
     return patch_at(call, SIDE_B, block->batch, block->column, block->columns, block->k,
@@ -44,11 +44,14 @@ INLINE struct patch b_patch(const struct call *call, const struct block *block)
     _Pragma("unroll") for (int i = 0; i < ROWS; i++)                                               \
         _Pragma("unroll") for (int j = 0; j < VECTORS; j++) if (i < height)
 
+#define IS_POINTWISE(call) (A_RANK > 0 && (call)->sizes->blocking.is_pointwise)
+
 /* The rows of A under one register tile. */
 struct strip {
-    struct line lines[ROWS];
-    bool joins_taps; /* along axis 0, every row's taps are inside the input and adjacent */
-    bool is_inside;  /* no tap of any row is padding */
+    struct line lines[ROWS];  /* a pointwise strip has nothing else */
+    struct depth first_depth; /* at the start of its block */
+    bool joins_taps;          /* along axis 0, every row's taps are inside the input and adjacent */
+    bool is_inside;           /* no tap of any row is padding */
 };
 
 /* A stretch of k in which every row of a strip is contiguous. Padding points at zeros. */
@@ -69,6 +72,17 @@ INLINE void start_strip(struct strip *strip, const struct call *call, const stru
                         int row)
 {
     const struct window_arguments *window = window_of(call->sizes);
+    if (IS_POINTWISE(call)) {
+        __global const input *matrix = call->a + batch_offset(call, &call->sizes->a, block->batch);
+#pragma unroll
+        for (int i = 0; i < ROWS; i++) {
+            int index = block->row + min(row + i, block->rows - 1);
+            strip->lines[i] =
+                (struct line){matrix + index * call->sizes->a.ld, {0}, block->batch, index};
+        }
+        return;
+    }
+    strip->first_depth = depth_at(call, SIDE_A, block->k);
     bool inside[3] = {true, true, true};
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
@@ -92,11 +106,18 @@ INLINE struct span take_span(const struct call *call, const struct block *block,
     const struct window_arguments *window = window_of(call->sizes);
     const struct depth depth = *next;
     struct span span = {.zeros = zeros, .k = block->k + k, .length = block->depth - k};
+    if (IS_POINTWISE(call)) {
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+            span.rows[i] = strip->lines[i].start + (long)span.k * A_UNIT;
+        return span;
+    }
     if (A_RANK > 0) {
         int later_taps = strip->joins_taps ? window->filter[0].value - 1 - depth.shift[0] : 0;
         span.length = min(span.length, depth.remaining + later_taps * window->channels);
     }
-    *next = depth_at(call, SIDE_A, span.k + span.length);
+    if (k + span.length < block->depth)
+        *next = depth_at(call, SIDE_A, span.k + span.length);
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
         span.rows[i] = strip->lines[i].start + depth.offset;
@@ -113,8 +134,8 @@ INLINE struct span take_span(const struct call *call, const struct block *block,
 }
 
 /* At most `count` elements of row `i`, from `at` on. */
-INLINE run span_part(const struct call *call, const struct strip *strip, const struct span *span,
-                     int i, long at, int count)
+INLINE accumulators span_part(const struct call *call, const struct strip *strip,
+                              const struct span *span, int i, long at, int count)
 {
     if (A_RANK > 0 && MAPS_ZERO(SIDE_A) && span->rows[i] == span->zeros)
         return 0;
@@ -125,5 +146,5 @@ INLINE run span_part(const struct call *call, const struct strip *strip, const s
 /* A worker's own part of the scratch. */
 struct scratch {
     __global input *zeros;
-    __global run *panels, *staged, *sums;
+    __global accumulators *panels, *staged, *sums;
 };

@@ -2,7 +2,7 @@
  * time. multiply_block() comes from panels.cl or thin.cl. */
 
 /* The block that starts `done` values into the k of `piece`. `call` becomes its tile's. */
-INLINE struct block block_at(struct call *call, struct arguments *own, int piece, int done)
+OUTLINE struct block block_at(struct call *call, struct arguments *own, int piece, int done)
 {
     const struct blocking *blocking = &call->sizes->blocking;
     int index = piece / blocking->pieces, part = piece % blocking->pieces;
@@ -32,9 +32,9 @@ INLINE struct scratch own_scratch(const struct call *call, int worker)
                             (long)worker * call->sizes->blocking.worker_bytes;
     return (struct scratch){
         (__global input *)start,
-        (__global run *)(start + call->sizes->blocking.pitch * sizeof(accumulator)),
-        (__global run *)(start + call->sizes->blocking.staged_at),
-        (__global run *)(start + call->sizes->blocking.sums_at)};
+        (__global accumulators *)(start + call->sizes->blocking.pitch * sizeof(accumulator)),
+        (__global accumulators *)(start + call->sizes->blocking.staged_at),
+        (__global accumulators *)(start + call->sizes->blocking.sums_at)};
 }
 
 /* PoCL compiles three copies of whatever a kernel inlines. */

@@ -7,18 +7,18 @@
 #define ADD_LANES_16(x) ADD_LANES_8((x).lo + (x).hi)
 
 /* `k` is that of `at`, which counts from the span's start. */
-INLINE void add_step(run sums[ROWS][VECTORS], const struct call *call, const struct strip *strip,
-                     const struct span *span, const struct line b_lines[VECTORS], long at, int k,
-                     int count)
+INLINE void add_step(accumulators sums[ROWS][VECTORS], const struct call *call,
+                     const struct strip *strip, const struct span *span,
+                     const struct line b_lines[VECTORS], long at, int k, int count)
 {
-    run b[VECTORS];
+    accumulators b[VECTORS];
 #pragma unroll
     for (int j = 0; j < VECTORS; j++)
         b[j] = load_part(call, SIDE_B, &b_lines[j], b_lines[j].start + (span->k + at) * B_UNIT, k,
                          count);
 #pragma unroll
     for (int i = 0; i < ROWS; i++) {
-        run a = span_part(call, strip, span, i, at, count);
+        accumulators a = span_part(call, strip, span, i, at, count);
 #pragma unroll
         for (int j = 0; j < VECTORS; j++)
             sums[i][j] = ADD_PRODUCT(a, b[j], sums[i][j]);
@@ -39,7 +39,7 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
                           const struct block *block, const struct strip *strip, int column,
                           __global const input *zeros)
 {
-    run sums[ROWS][VECTORS];
+    accumulators sums[ROWS][VECTORS];
 #pragma unroll
     for (int i = 0; i < ROWS * VECTORS; i++)
         sums[i / VECTORS][i % VECTORS] = 0;
@@ -48,7 +48,7 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
     for (int j = 0; j < VECTORS; j++)
         b_lines[j] = line_at(call, SIDE_B, block->batch,
                              block->column + min(column + j, block->columns - 1));
-    struct depth depth = depth_at(call, SIDE_A, block->k);
+    struct depth depth = strip->first_depth;
     for (int k = 0; k < block->depth;) {
         const struct span span = take_span(call, block, strip, k, &depth, zeros);
         long at = 0;
@@ -57,11 +57,11 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
             int first = (span.k + at) & (B_PACKED ? -K_STEP : -1);
             prefetch_later_lines(call, b_lines, first);
 #pragma unroll
-            for (int part = 0; part < K_STEP; part += RUN)
-                add_step(sums, call, strip, &span, b_lines, at + part, first + part, RUN);
+            for (int part = 0; part < K_STEP; part += VECTOR_WIDTH)
+                add_step(sums, call, strip, &span, b_lines, at + part, first + part, VECTOR_WIDTH);
         }
 #pragma nounroll
-        for (; at < span.length; at += RUN)
+        for (; at < span.length; at += VECTOR_WIDTH)
             add_step(sums, call, strip, &span, b_lines, at, span.k + at, span.length - at);
         k += span.length;
     }
@@ -69,13 +69,13 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
     for (int i = 0; i < ROWS; i++)
 #pragma unroll
         for (int j = 0; j < VECTORS; j++)
-            totals[i * pitch + j] += JOIN(ADD_LANES_, RUN)(sums[i][j]);
+            totals[i * pitch + j] += JOIN(ADD_LANES_, VECTOR_WIDTH)(sums[i][j]);
 }
 
-INLINE __global run *sums_at(const struct scratch *scratch, const struct block *block, int row,
-                             int column)
+INLINE __global accumulators *sums_at(const struct scratch *scratch, const struct block *block,
+                                      int row, int column)
 {
-    return scratch->sums + row * padded_runs(block) + column / RUN;
+    return scratch->sums + row * padded_vectors(block) + column / VECTOR_WIDTH;
 }
 
 INLINE void add_block(const struct scratch *scratch, const struct call *call,
@@ -86,6 +86,7 @@ INLINE void add_block(const struct scratch *scratch, const struct call *call,
             struct strip strip;
             start_strip(&strip, call, block, row);
             multiply_tile((__global accumulator *)sums_at(scratch, block, row, 0) + column,
-                          padded_runs(block) * RUN, call, block, &strip, column, scratch->zeros);
+                          padded_vectors(block) * VECTOR_WIDTH, call, block, &strip, column,
+                          scratch->zeros);
         }
 }

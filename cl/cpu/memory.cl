@@ -1,7 +1,10 @@
-/* Vectors in memory. RUN is the lanes of a vector, so the epilogue's `run` is that vector. */
+/* Vectors in memory. The main loop's vectors are the epilogue's `accumulators`. */
+
+/* A compiler optimises an inlined function again in each caller, which takes seconds. */
+#define OUTLINE static __attribute__((noinline))
 
 #define CACHE_LINE 64
-#define COLUMNS (VECTORS * RUN)
+#define COLUMNS (VECTORS * VECTOR_WIDTH)
 #define A_RANK (IS_WINDOW(SIDE_A) ? RANK : 0)
 
 /* A rectangle of an operand as it lies in memory: `count` rows of `length` adjacent elements. */
@@ -32,14 +35,14 @@ INLINE void prefetch_element(const struct patch *patch, enum side side, int row,
 }
 
 /* A vector of one row. Unless it is known to be `whole`, what the patch lacks is zero. */
-INLINE run patch_part(const struct call *call, enum side side, const struct patch *patch, int row,
-                      int at, bool whole)
+INLINE accumulators patch_part(const struct call *call, enum side side, const struct patch *patch,
+                               int row, int at, bool whole)
 {
     const struct line line =
         line_at(call, side, patch->batch, patch->line + (K_MAJOR(side) ? row : at));
     return load_part(call, side, &line, patch->start + row * patch->pitch + (long)at * UNIT(side),
                      patch->k + (K_MAJOR(side) ? at : row),
-                     whole                ? RUN
+                     whole                ? VECTOR_WIDTH
                      : row < patch->count ? patch->length - at
                                           : 0);
 }

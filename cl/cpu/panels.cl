@@ -7,31 +7,37 @@
 
 /* Functions take the tile's `height` as a constant: ROWS, or SHORT_ROWS for a block's last rows. */
 
+/* Those that are quicker than one full strip. Fewer than eight sums wait for each other. */
+#define MOST_SHORT_STRIPS LARGER((ROWS * VECTORS - 1) / LARGER(SHORT_ROWS * VECTORS, 8), ROWS > 1)
+
 /* The steps of k in one pass of the loop. With narrower vectors a step has too few multiplications
  * to hide the loop's own instructions. Words of several terms need the registers. */
 #define PASS_STEPS (VECTOR_BYTES == CACHE_LINE ? 1 : 4 / TERMS)
 
 /* A register tile's panel, in one of two places. */
 struct panel {
-    __global const run *packed;
+    __global const accumulators *packed;
     struct prepared_tile prepared;
 };
 
 /* `a` starts `first` words into the block's k. */
-INLINE void add_products(run sums[ROWS][VECTORS], int height, const struct call *call,
+INLINE void add_products(accumulators sums[ROWS][VECTORS], int height, const struct call *call,
                          __global const accumulator *const a[ROWS], const struct panel *b,
                          long first, int length, struct lookahead *ahead)
 {
 #define B_VECTOR(j)                                                                                \
     (PACKS_B ? b->packed[(first + k) * VECTORS + j]                                                \
              : prepared_vector(call, &b->prepared, first + k, j))
-#define ADD_STEP EACH_SUM(i, j) sums[i][j] = add_words((run)a[i][k], B_VECTOR(j), sums[i][j])
+#define ADD_STEP                                                                                   \
+    EACH_SUM(i, j) sums[i][j] = add_words((accumulators)a[i][k], B_VECTOR(j), sums[i][j])
     long k = 0;
     for (const int whole = length & -PASS_STEPS; k < whole;) {
         struct stream stream = next_stream(ahead, (uint)(whole - k) / PASS_STEPS, a[0]);
 #pragma nounroll
         for (long end = k + stream.passes * PASS_STEPS; k < end; stream.address += stream.pace) {
             prefetch_line(stream.address);
+            if (!PACKS_B)
+                prefetch_line(stream.address + (stream.pace >> 1));
 #pragma unroll
             for (int step = 0; step < PASS_STEPS; step++, k++)
                 ADD_STEP;
@@ -45,13 +51,13 @@ INLINE void add_products(run sums[ROWS][VECTORS], int height, const struct call 
 #define SHORT_EPILOGUE (SHORT_ACTIVATION && !EXPRESSION && !OUT_STRIDED && OUT_BYTES > 1)
 
 /* The general epilogue is too long to unroll, so it goes through memory. */
-INLINE void write_waiting(const struct call *call, const struct block *block,
-                          __global const run *waiting, int height, int row, int column)
+OUTLINE void write_waiting(const struct call *call, const struct block *block,
+                           __global const accumulators *waiting, int height, int row, int column)
 {
 #pragma nounroll
     for (int at = 0; at < min(height, block->rows - row) * VECTORS; at++)
-        write_run(call, waiting[at], block->out_batch, block->row + row + at / VECTORS,
-                  block->column + column + at % VECTORS * RUN, reads_c(call));
+        write_vector(call, waiting[at], block->out_batch, block->row + row + at / VECTORS,
+                     block->column + column + at % VECTORS * VECTOR_WIDTH, reads_c(call));
 }
 
 INLINE void multiply_tile(const struct call *call, const struct block *block,
@@ -59,12 +65,12 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
                           int row, int panel, int panels, struct lookahead *ahead)
 {
     int column = panel * COLUMNS;
-    __global run *waiting = scratch->sums + panel * height * VECTORS +
-                            (block->first && block->last ? 0 : row * panels * VECTORS);
+    __global accumulators *waiting = scratch->sums + panel * height * VECTORS +
+                                     (block->first && block->last ? 0 : row * panels * VECTORS);
     struct panel b = {scratch->panels + panel * call->sizes->blocking.pitch * VECTORS};
     if (!PACKS_B)
         b.prepared = prepared_tile_at(call, block, column);
-    run sums[ROWS][VECTORS];
+    accumulators sums[ROWS][VECTORS];
     EACH_SUM(i, j) sums[i][j] = 0;
     if (!block->first)
         EACH_SUM(i, j) sums[i][j] = waiting[i * VECTORS + j];
@@ -73,7 +79,7 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
     sums[i][j] -= offset_of_a(call, &strip->lines[i]) *
                   b.packed[(call->sizes->blocking.pitch - 1) * VECTORS + j];
 
-    struct depth depth = depth_at(call, SIDE_A, block->k);
+    struct depth depth = strip->first_depth;
     for (int k = 0; k < block->depth;) {
         const struct span span = take_span(call, block, strip, k, &depth, scratch->zeros);
         __global const accumulator *a[ROWS];
@@ -88,17 +94,17 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
         k += length;
     }
 
-    if (SHORT_EPILOGUE && block->last && !reads_c(call) && row + height <= block->rows &&
-        column + COLUMNS <= block->columns) {
+    if (SHORT_EPILOGUE && height == ROWS && block->last && !reads_c(call) &&
+        row + height <= block->rows && column + COLUMNS <= block->columns) {
         EACH_SUM(i, j)
         {
-            results x = finish_run(call, sums[i][j], block->out_batch, block->row + row + i,
-                                   block->column + column + j * RUN, false);
+            results x = finish_vector(call, sums[i][j], block->out_batch, block->row + row + i,
+                                      block->column + column + j * VECTOR_WIDTH, false);
             __global output *to =
                 call->out +
                 output_index(call, block->out_batch, block->row + row + i, block->column + column) +
-                j * RUN;
-            STORE(OUTPUT, RUN, x, to);
+                j * VECTOR_WIDTH;
+            STORE(OUTPUT, VECTOR_WIDTH, x, to);
         }
         return;
     }
@@ -115,6 +121,10 @@ INLINE struct patch next_rows(const struct call *call, const struct block *block
     row += GROUP_ROWS;
     const struct block *owner = row < block->rows ? block : next;
     row = row < block->rows ? row : 0;
+    if (IS_POINTWISE(call))
+        return (struct patch){call->a + batch_offset(call, &call->sizes->a, owner->batch) +
+                                  (owner->row + row) * call->sizes->a.ld + (long)owner->k * A_UNIT,
+                              call->sizes->a.ld, min(GROUP_ROWS, owner->rows - row), owner->depth};
     int depth =
         A_RANK == 0 ? owner->depth : min(owner->depth, window->channels * window->stride[0]);
     struct patch patch =
@@ -125,19 +135,40 @@ INLINE struct patch next_rows(const struct call *call, const struct block *block
     return patch;
 }
 
-INLINE void aim_ahead(struct lookahead *ahead, const struct call *call, const struct block *block,
-                      const struct block *next, const struct scratch *scratch, int row, int panels)
+OUTLINE void aim_ahead(struct lookahead *ahead, const struct call *call, const struct block *block,
+                       const struct block *next, const struct scratch *scratch, int row, int panels)
 {
-    int runs = panels * VECTORS;
+    int vectors = panels * VECTORS;
     ahead->current = 0;
-    ahead->regions[NEXT_SUMS] = region_at(scratch->sums + (row + ROWS) * runs, sizeof(run), runs,
-                                          block->first && block->last ? 0 : ROWS, runs);
+    ahead->regions[NEXT_SUMS] =
+        region_at(scratch->sums + (row + ROWS) * vectors, sizeof(accumulators), vectors,
+                  block->first && block->last ? 0 : ROWS, vectors);
     if (row % GROUP_ROWS == 0)
         ahead->regions[NEXT_A] = region_of(SIDE_A, next_rows(call, block, next, row));
+    if (ahead->hurries)
+        ahead->regions[NEXT_A].count = 0;
     ahead->regions[NEXT_OUT] = region_at(
         call->out + output_index(call, block->out_batch, block->row + row + ROWS, block->column),
         sizeof(output), call->sizes->out.ld, block->last ? ROWS : 0, block->columns);
 }
+
+INLINE void multiply_strip(const struct call *call, const struct block *block,
+                           const struct scratch *scratch, const struct strip *strip, int height,
+                           int row, struct lookahead *ahead)
+{
+    for (int panel = 0, panels = panel_count(block); panel < panels; panel++)
+        multiply_tile(call, block, scratch, strip, height, row, panel, panels, ahead);
+}
+
+#define STRIP_OF_HEIGHT(name, height)                                                              \
+    OUTLINE void name(const struct call *restrict call, const struct block *restrict block,        \
+                      const struct scratch *restrict scratch, const struct strip *restrict strip,  \
+                      int row, struct lookahead *restrict ahead)                                   \
+    {                                                                                              \
+        multiply_strip(call, block, scratch, strip, height, row, ahead);                           \
+    }
+STRIP_OF_HEIGHT(multiply_full_strip, ROWS)
+STRIP_OF_HEIGHT(multiply_short_strip, SHORT_ROWS)
 
 INLINE void multiply_block(const struct call *call, const struct block *block,
                            const struct block *next, const struct scratch *scratch)
@@ -150,6 +181,7 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
     if (TERMS == 4 && !block->is_packed)
         sum_columns(scratch->panels, call, block);
     struct lookahead ahead;
+    ahead.hurries = !PACKS_B && call->sizes->blocking.streams_b;
     ahead.regions[NEXT_B] = region_of(SIDE_B, b_patch(call, next));
     if (next->is_packed)
         ahead.regions[NEXT_B].count = 0;
@@ -159,11 +191,10 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
         aim_ahead(&ahead, call, block, next, scratch, row, panels);
         struct strip strip;
         start_strip(&strip, call, block, row);
-        height = block->rows - row > (ROWS - 1) / SHORT_ROWS * SHORT_ROWS ? ROWS : SHORT_ROWS;
-        for (int panel = 0; panel < panels; panel++)
-            if (height == ROWS)
-                multiply_tile(call, block, scratch, &strip, ROWS, row, panel, panels, &ahead);
-            else
-                multiply_tile(call, block, scratch, &strip, SHORT_ROWS, row, panel, panels, &ahead);
+        height = block->rows - row > MOST_SHORT_STRIPS * SHORT_ROWS ? ROWS : SHORT_ROWS;
+        if (height == ROWS)
+            multiply_full_strip(call, block, scratch, &strip, row, &ahead);
+        else
+            multiply_short_strip(call, block, scratch, &strip, row, &ahead);
     }
 }

@@ -31,6 +31,7 @@ enum { NEXT_SUMS, NEXT_A, NEXT_OUT, NEXT_B, REGIONS };
 struct lookahead {
     struct region regions[REGIONS];
     int current;
+    bool hurries; /* with two lines of NEXT_B in each pass */
 };
 
 /* A number of passes, in each of which the address to prefetch moves by `pace` bytes. */
@@ -48,9 +49,13 @@ INLINE struct stream next_stream(struct lookahead *ahead, int most_passes,
     if (ahead->current == REGIONS)
         return (struct stream){cached, most_passes, 0};
     struct region *region = &ahead->regions[ahead->current];
+    int shift = !PACKS_B && ahead->current == NEXT_B && ahead->hurries;
     int rest =
-        (region->length + (size_t)region->row % CACHE_LINE - region->done - 1) / CACHE_LINE + 1;
-    const struct stream stream = {region->row + region->done, min(rest, most_passes), CACHE_LINE};
+        ((region->length + (size_t)region->row % CACHE_LINE - region->done - 1) / CACHE_LINE >>
+         shift) +
+        1;
+    const struct stream stream = {region->row + region->done, min(rest, most_passes),
+                                  CACHE_LINE << shift};
     region->done += stream.passes * stream.pace;
     if (stream.passes == rest) {
         region->row += region->pitch;

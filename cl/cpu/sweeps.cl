@@ -3,32 +3,32 @@
 
 /* The sums lie in the order in which a sweep visits them. As rows, they would be more streams than
  * a core keeps up with beside those of B. */
-INLINE __global run *sums_at(const struct scratch *scratch, const struct block *block, int row,
-                             int column)
+INLINE __global accumulators *sums_at(const struct scratch *scratch, const struct block *block,
+                                      int row, int column)
 {
     return scratch->sums + (column / COLUMNS * padded_rows(block) + row) * VECTORS +
-           column / RUN % VECTORS;
+           column / VECTOR_WIDTH % VECTORS;
 }
 
 /* `a` has SWEEP_ROWS values for each row of the tile, of which `steps` count. */
-INLINE void add_multiples(__global run *waiting, const struct call *call, const struct patch *b,
-                          __global const accumulator *a, int k, int steps, int column, int2 ahead,
-                          bool whole)
+INLINE void add_multiples(__global accumulators *waiting, const struct call *call,
+                          const struct patch *b, __global const accumulator *a, int k, int steps,
+                          int column, int2 ahead, bool whole)
 {
     const int height = ROWS;
-    run sums[ROWS][VECTORS];
+    accumulators sums[ROWS][VECTORS];
     EACH_SUM(i, j) sums[i][j] = waiting[i * VECTORS + j];
 #pragma nounroll
     for (int step = 0; step < steps; step++) {
-        run parts[VECTORS];
+        accumulators parts[VECTORS];
 #pragma unroll
         for (int j = 0; j < VECTORS; j++) {
-            parts[j] = patch_part(call, SIDE_B, b, k + step, column + j * RUN, whole);
+            parts[j] = patch_part(call, SIDE_B, b, k + step, column + j * VECTOR_WIDTH, whole);
             if (j * B_STEP_BYTES % CACHE_LINE < B_STEP_BYTES)
-                prefetch_element(b, SIDE_B, k + step + ahead.y, ahead.x + j * RUN);
+                prefetch_element(b, SIDE_B, k + step + ahead.y, ahead.x + j * VECTOR_WIDTH);
         }
         EACH_SUM(i, j)
-        sums[i][j] = ADD_PRODUCT((run)a[i * SWEEP_ROWS + step], parts[j], sums[i][j]);
+        sums[i][j] = ADD_PRODUCT((accumulators)a[i * SWEEP_ROWS + step], parts[j], sums[i][j]);
     }
     EACH_SUM(i, j) waiting[i * VECTORS + j] = sums[i][j];
 }
@@ -62,7 +62,7 @@ INLINE void add_block(const struct scratch *scratch, const struct call *call,
             int2 ahead =
                 far < block->columns ? (int2)(far, 0) : (int2)(far - block->columns, SWEEP_ROWS);
             for (int row = 0; row < block->rows; row += ROWS) {
-                __global run *waiting = sums_at(scratch, block, row, column);
+                __global accumulators *waiting = sums_at(scratch, block, row, column);
                 __global const accumulator *a = staged + row * SWEEP_ROWS;
                 if (column + COLUMNS <= block->columns)
                     add_multiples(waiting, call, &b, a, k, steps, column, ahead, true);

@@ -4,11 +4,11 @@
 INLINE void multiply_block(const struct call *call, const struct block *block,
                            const struct block *next, const struct scratch *scratch)
 {
-    for (int i = 0; block->first && i < padded_rows(block) * padded_runs(block); i++)
+    for (int i = 0; block->first && i < padded_rows(block) * padded_vectors(block); i++)
         scratch->sums[i] = 0;
     add_block(scratch, call, block);
     for (int row = 0; block->last && row < block->rows; row++)
-        for (int column = 0; column < block->columns; column += RUN)
-            write_run(call, *sums_at(scratch, block, row, column), block->out_batch,
-                      block->row + row, block->column + column, reads_c(call));
+        for (int column = 0; column < block->columns; column += VECTOR_WIDTH)
+            write_vector(call, *sums_at(scratch, block, row, column), block->out_batch,
+                         block->row + row, block->column + column, reads_c(call));
 }

@@ -10,40 +10,42 @@
 
 #if TERMS == 1
 #define add_words ADD_PRODUCT
-#elif TERMS == 4 && RUN == 16 && defined(__AVX512F__)
+#elif TERMS == 4 && VECTOR_WIDTH == 16 && defined(__AVX512F__)
 /* PoCL does not know that the CPU has VNNI, so there is no builtin. The host has asked CPUID. */
-INLINE run add_words(run a, run b, run sums)
+INLINE accumulators add_words(accumulators a, accumulators b, accumulators sums)
 {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
     return sums;
 }
-#elif TERMS == 2 && RUN >= 8 && defined(__AVX2__)
+#elif TERMS == 2 && VECTOR_WIDTH >= 8 && defined(__AVX2__)
 INLINE uint8 add_pairs(uint8 a, uint8 b)
 {
     return as_uint8(__builtin_ia32_pmaddwd256(as_short16(a), as_short16(b)));
 }
 
-INLINE run add_words(run a, run b, run sums)
+INLINE accumulators add_words(accumulators a, accumulators b, accumulators sums)
 {
-#if RUN == 8
+#if VECTOR_WIDTH == 8
     return sums + add_pairs(a, b);
 #elif defined(__AVX512BW__)
-    run products;
+    accumulators products;
     __asm__("vpmaddwd %2, %1, %0" : "=v"(products) : "v"(a), "v"(b));
     return sums + products;
 #else
-    return sums + (run)(add_pairs(a.lo, b.lo), add_pairs(a.hi, b.hi));
+    return sums + (accumulators)(add_pairs(a.lo, b.lo), add_pairs(a.hi, b.hi));
 #endif
 }
 #else
-INLINE run add_words(run a, run b, run sums)
+INLINE accumulators add_words(accumulators a, accumulators b, accumulators sums)
 {
     const int bits = 32 / TERMS, rest = 32 - bits;
 #pragma unroll
     for (int t = 0; t < TERMS; t++) {
-        run high_a = a << (rest - t * bits), high_b = b << (rest - t * bits);
-        run term = TERMS == 4 ? high_a >> rest : AS(uint, RUN, AS(int, RUN, high_a) >> rest);
-        sums += term * AS(uint, RUN, AS(int, RUN, high_b) >> rest);
+        accumulators high_a = a << (rest - t * bits), high_b = b << (rest - t * bits);
+        accumulators term = TERMS == 4
+                                ? high_a >> rest
+                                : AS(uint, VECTOR_WIDTH, AS(int, VECTOR_WIDTH, high_a) >> rest);
+        sums += term * AS(uint, VECTOR_WIDTH, AS(int, VECTOR_WIDTH, high_b) >> rest);
     }
     return sums;
 }
@@ -57,7 +59,7 @@ INLINE accumulator offset_of_a(const struct call *call, const struct line *line)
 }
 
 /* Puts one value of k in its place in words that lie across the lines. */
-INLINE run add_term(run words, run values, int t)
+INLINE accumulators add_term(accumulators words, accumulators values, int t)
 {
 #if TERMS == 1
     return values;
@@ -85,21 +87,22 @@ INLINE bool has_words(enum side side, const struct patch *patch, int row, int ro
            (at + length) * (K_MAJOR(side) ? TERMS : 1) <= patch->length;
 }
 
-INLINE run patch_words(const struct call *call, enum side side, const struct patch *patch, int row,
-                       int at, bool whole)
+INLINE accumulators patch_words(const struct call *call, enum side side, const struct patch *patch,
+                                int row, int at, bool whole)
 {
     if (TERMS == 1)
         return patch_part(call, side, patch, row, at, whole);
     const struct line line = line_at(call, side, patch->batch, patch->line);
     union {
-        VECTOR(TERM, RUN) parts[TERMS];
-        run words;
+        VECTOR(TERM, VECTOR_WIDTH) parts[TERMS];
+        accumulators words;
     } joined = {.words = 0};
 #pragma unroll
     for (int t = 0; t < TERMS; t++)
         if (K_MAJOR(side))
             joined.parts[t] =
-                CONVERT(TERM, RUN, patch_part(call, side, patch, row, at * TERMS + t * RUN, whole));
+                CONVERT(TERM, VECTOR_WIDTH,
+                        patch_part(call, side, patch, row, at * TERMS + t * VECTOR_WIDTH, whole));
         else
             joined.words = add_term(joined.words,
                                     patch_part(call, side, patch, row * TERMS + t, at, whole) +

@@ -1,12 +1,14 @@
 /* Convolutions with few channels in a group, where vectors must run across the groups.
  *
- * A work-group has a BLOCK of output channels, whose filters it turns in local memory so that the
- * channels are adjacent. A work-item takes a strip of PIXELS outputs along axis 0 for RUN channels
- * at a time, and uses each input that it loads for every output that has it under a tap. */
+ * A work-group has a BLOCK of output channels, whose filters it transposes in local memory so that
+ * the channels are adjacent. A work-item takes a strip of PIXELS outputs along axis 0 for
+ * VECTOR_WIDTH channels at a time, and uses each input that it loads for every output that has it
+ * under a tap.
+ */
 
 #define REACH ((PIXELS - 1) * STRIDE + (FILTER - 1) * DILATION + 1)
-#define BLOCK_RUNS (BLOCK / RUN)
-#define ITEM_LANES SMALLER(BLOCK_RUNS, GROUP_SIZE) /* the work-items that share a strip */
+#define BLOCK_VECTORS (BLOCK / VECTOR_WIDTH)
+#define ITEM_LANES SMALLER(BLOCK_VECTORS, GROUP_SIZE) /* the work-items that share a strip */
 
 INLINE void share_filters(__local accumulator *filters, const struct call *call, int first,
                           int count)
@@ -29,51 +31,52 @@ INLINE void share_filters(__local accumulator *filters, const struct call *call,
 }
 
 /* For the outputs from `channel` on: input `i` of each one's group, at one pixel. */
-INLINE run inputs_at(const struct call *call, const struct line *line, __global const input *pixel,
-                     uint channel, int i)
+INLINE accumulators inputs_at(const struct call *call, const struct line *line,
+                              __global const input *pixel, uint channel, int i)
 {
     if (GROUP_OUTS == 1 && GROUP_INS == 1)
         return elements(call, SIDE_A, line, pixel + (size_t)channel * A_UNIT, 0, ALIGNED_INPUT);
-    accumulator values[RUN];
+    accumulator values[VECTOR_WIDTH];
 #pragma unroll
-    for (int lane = 0; lane < RUN; lane++) {
-        size_t group = (channel + (GROUP_OUTS % RUN ? lane : 0)) / GROUP_OUTS;
+    for (int lane = 0; lane < VECTOR_WIDTH; lane++) {
+        size_t group = (channel + (GROUP_OUTS % VECTOR_WIDTH ? lane : 0)) / GROUP_OUTS;
         values[lane] = element(call, SIDE_A, line, pixel + (group * GROUP_INS + i) * A_UNIT, 0);
     }
-    return VLOAD(RUN, values);
+    return VLOAD(VECTOR_WIDTH, values);
 }
 
 /* A GPU reads the row's first pixel in place of padding, since a branch would keep its loads apart.
  */
-INLINE run input_or_zero(const struct call *call, const struct line *line,
-                         __global const input *row, int x, int channel, int i, bool is_inside)
+INLINE accumulators input_or_zero(const struct call *call, const struct line *line,
+                                  __global const input *row, int x, int channel, int i,
+                                  bool is_inside)
 {
     const struct window_arguments *window = &call->sizes->window;
     bool is_stored = is_inside || (uint)line->position[0] + x < (uint)window->input[0];
     if (SPECIALISES)
         return is_stored ? inputs_at(call, line, row + x * window->input_pitch[0], channel, i)
-                         : (run)0;
+                         : (accumulators)0;
     uint pitch = window->input_pitch[0], place = is_stored ? line->position[0] + x : 0;
-    run value =
+    accumulators value =
         inputs_at(call, line, row - line->position[0] * (long)pitch + place * pitch, channel, i);
-    return is_stored ? value : (run)0;
+    return is_stored ? value : (accumulators)0;
 }
 
 /* One row of the filter. `row` is the input under its first tap for the strip's first output. */
-INLINE void add_row(run sums[PIXELS], const struct call *call, const struct line *line,
-                    __global const input *row, __local const run *weights, int channel,
+INLINE void add_row(accumulators sums[PIXELS], const struct call *call, const struct line *line,
+                    __global const input *row, __local const accumulators *weights, int channel,
                     bool is_inside)
 {
     const struct window_arguments *window = &call->sizes->window;
 #pragma unroll 1
     for (int i = 0; i < GROUP_INS; i++) {
-        run taps[FILTER];
+        accumulators taps[FILTER];
 #pragma unroll
         for (int tap = 0; tap < FILTER; tap++)
-            taps[tap] = weights[(tap * GROUP_INS + i) * BLOCK_RUNS];
+            taps[tap] = weights[(tap * GROUP_INS + i) * BLOCK_VECTORS];
 #pragma unroll
         for (int x = 0; x < REACH; x++) {
-            run value = input_or_zero(call, line, row, x, channel, i, is_inside);
+            accumulators value = input_or_zero(call, line, row, x, channel, i, is_inside);
 #pragma unroll
             for (int tap = 0; tap < FILTER; tap++) {
                 int distance = x - tap * DILATION, pixel = distance / STRIDE;
@@ -84,15 +87,16 @@ INLINE void add_row(run sums[PIXELS], const struct call *call, const struct line
     }
 }
 
-INLINE void multiply_strip(run sums[PIXELS], const struct call *call, const struct line *line,
-                           __local const run *weights, int channel)
+INLINE void multiply_strip(accumulators sums[PIXELS], const struct call *call,
+                           const struct line *line, __local const accumulators *weights,
+                           int channel)
 {
     const struct window_arguments *window = &call->sizes->window;
     bool is_inside = line->position[0] >= 0 && line->position[0] <= window->input[0] - REACH;
     int layers = call->sizes->k == 0 ? 0 : RANK > 2 ? window->filter[2].value : 1;
     int rows = RANK > 1 ? window->filter[1].value : 1;
     for (int z = 0; z < layers; z++)
-        for (int y = 0; y < rows; y++, weights += FILTER * GROUP_INS * BLOCK_RUNS) {
+        for (int y = 0; y < rows; y++, weights += FILTER * GROUP_INS * BLOCK_VECTORS) {
             const struct depth depth = {0, {0, y * window->dilation[1], z * window->dilation[2]}};
             bool stored = true;
             __global const input *row = line->start;
@@ -123,29 +127,29 @@ INLINE void prefetch_next_strip(const struct call *call, const struct line *line
                                                    (x + FILTER / 2) * window->input_pitch[0]));
 }
 
-INLINE void write_strip(const struct call *call, run sums[PIXELS], int pixel, int count,
+INLINE void write_strip(const struct call *call, accumulators sums[PIXELS], int pixel, int count,
                         int channel, bool with_c)
 {
     if (SHORT_ACTIVATION && !EXPRESSION) {
 #pragma unroll
         for (int i = 0; i < PIXELS; i++)
             if (i < count)
-                store_run(call, finish_run(call, sums[i], 0, pixel + i, channel, with_c), 0,
-                          pixel + i, channel);
+                store_vector(call, finish_vector(call, sums[i], 0, pixel + i, channel, with_c), 0,
+                             pixel + i, channel);
         return;
     }
-    run waiting[PIXELS];
+    accumulators waiting[PIXELS];
 #pragma unroll
     for (int i = 0; i < PIXELS; i++)
         waiting[i] = sums[i];
 #pragma unroll 1
     for (int i = 0; i < min(count, PIXELS); i++)
-        write_run(call, waiting[i], 0, pixel + i, channel, with_c);
+        write_vector(call, waiting[i], 0, pixel + i, channel, with_c);
 }
 
 KERNEL
 {
-    __local run filters[TERM_COUNT * BLOCK_RUNS];
+    __local accumulators filters[TERM_COUNT * BLOCK_VECTORS];
     struct call call = THIS_CALL;
     const struct strip_arguments *strips = &arguments.strips;
     const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
@@ -164,16 +168,22 @@ KERNEL
          strip += GROUP_SIZE / ITEM_LANES) {
         int row = strip, x = divide(&row, &strips->in_a_row) * PIXELS;
         const struct line line = line_at(&call, SIDE_A, 0, row * width + x);
-        for (int at = get_local_id(0) % ITEM_LANES; at * RUN < count; at += ITEM_LANES) {
-            run sums[PIXELS] = {0};
+        for (int at = get_local_id(0) % ITEM_LANES; at * VECTOR_WIDTH < count; at += ITEM_LANES) {
+            accumulators sums[PIXELS] = {0};
             if (SPECIALISES && RANK > 1 && GROUP_INS == 1)
-                prefetch_next_strip(&call, &line, first + at * RUN);
-            multiply_strip(sums, &call, &line, filters + at, first + at * RUN);
+                prefetch_next_strip(&call, &line, first + at * VECTOR_WIDTH);
+            multiply_strip(sums, &call, &line, filters + at, first + at * VECTOR_WIDTH);
+            int pixel = row * width + x;
+#if defined(__NVPTX__) && VECTOR_WIDTH >= 8
+            /* Or the outputs' addresses are made before the loop, in registers that its loads need.
+             */
+            __asm__ volatile("" : "+r"(pixel));
+#endif
             if (SPECIALISES || reads_c(&call))
-                write_strip(&call, sums, row * width + x, width - x, first + at * RUN,
+                write_strip(&call, sums, pixel, width - x, first + at * VECTOR_WIDTH,
                             reads_c(&call));
             else
-                write_strip(&call, sums, row * width + x, width - x, first + at * RUN, false);
+                write_strip(&call, sums, pixel, width - x, first + at * VECTOR_WIDTH, false);
         }
     }
 }

@@ -26,7 +26,7 @@ KERNEL
     for (int j = 0; j < COLUMNS; j++)
         b_lines[j] = line_at(&call, SIDE_B, tile.batch, min(column + j, arguments.n - 1));
 
-    run sums[ROWS];
+    accumulators sums[ROWS];
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
         sums[i] = 0;
@@ -40,11 +40,11 @@ KERNEL
 #pragma unroll
         for (int i = 0; i < ROWS; i++) {
             accumulator a = element_or_zero(&call, SIDE_A, &a_lines[i], &a_depth, k);
-            sums[i] = ADD_PRODUCT((run)a, VLOAD(COLUMNS, b), sums[i]);
+            sums[i] = ADD_PRODUCT((accumulators)a, VLOAD(COLUMNS, b), sums[i]);
         }
     }
 
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
-        write_run(&call, sums[i], tile.out_batch, row + i, column, reads_c(&call));
+        write_vector(&call, sums[i], tile.out_batch, row + i, column, reads_c(&call));
 }

@@ -64,13 +64,13 @@ KERNEL
         shares[((i / COLUMNS * SETS + set) * COLUMNS + i % COLUMNS) * PITCH + lane] =
             sums[i / COLUMNS][i % COLUMNS];
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int at = id * RUN; at < ROWS * SETS * COLUMNS; at += GROUP_SIZE * RUN) {
-        accumulator totals[RUN] = {0};
+    for (int at = id * VECTOR_WIDTH; at < ROWS * SETS * COLUMNS; at += GROUP_SIZE * VECTOR_WIDTH) {
+        accumulator totals[VECTOR_WIDTH] = {0};
         for (int share = 0; share < LANES; share++)
 #pragma unroll
-            for (int i = 0; i < RUN; i++)
+            for (int i = 0; i < VECTOR_WIDTH; i++)
                 totals[i] += shares[(at + i) * PITCH + share];
-        write_run(&call, VLOAD(RUN, totals), tile.out_batch, row + at / (SETS * COLUMNS),
-                  column + at % (SETS * COLUMNS), reads_c(&call));
+        write_vector(&call, VLOAD(VECTOR_WIDTH, totals), tile.out_batch,
+                     row + at / (SETS * COLUMNS), column + at % (SETS * COLUMNS), reads_c(&call));
     }
 }

@@ -47,7 +47,8 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
     const struct tiling *tiling = &call->sizes->tiling;
     uint consumer = warp / 4, turn = 0, leads = 0;
     int first_row = (PING_PONG ? 0 : consumer * BLOCKS * 64) + warp % 4 * 16;
-    struct slabs slabs = {memory + SLABS_AT + warp * SLABS * SLAB_BYTES, 0, memory + DRAFTS_AT};
+    struct slabs slabs = {memory + SLABS_AT + warp * SLABS * SLAB_BYTES, 0,
+                          memory + STAGED_MAPS_AT};
     struct ring ring = {0, 0};
     block_sums sums[BLOCKS];
     struct products products = {memory + TURNS_AT, consumer};
@@ -106,7 +107,7 @@ KERNEL
     for (enum table table = TABLE_A; table <= TABLE_B; table++)
         if (warp == table && arguments.tiling.steps)
             acquire_map(&call, table, table == TABLE_A ? &arguments.box.a : &arguments.box.b,
-                        memory + DRAFTS_AT);
+                        memory + STAGED_MAPS_AT);
     if (warp >= 4) {
         warm_cache(&call, SIDE_A, get_local_id(0) - 128);
         warm_cache(&call, SIDE_B, get_local_id(0) - 128);
@@ -120,7 +121,7 @@ KERNEL
         if (warp == TABLE_B && lane_id() == 0)
             produce(&call, memory, TABLE_B);
         if (warp == TABLE_OUT && STORES_BOXES) {
-            acquire_map(&call, TABLE_OUT, &arguments.box.out, memory + DRAFTS_AT);
+            acquire_map(&call, TABLE_OUT, &arguments.box.out, memory + STAGED_MAPS_AT);
             arrive_as_warp(memory + OUT_MAP_READY_AT);
         }
     } else {

@@ -18,8 +18,8 @@ typedef accumulator block_sums[TILE_N / 2];
 /* Offsets in local memory. */
 enum {
     SLABS_AT = STAGES * STAGE_BYTES,
-    DRAFTS_AT = SLABS_AT + 4 * CONSUMERS * SLABS * SLAB_BYTES,
-    FULL_AT = DRAFTS_AT + 3 * MAP_BYTES,
+    STAGED_MAPS_AT = SLABS_AT + 4 * CONSUMERS * SLABS * SLAB_BYTES,
+    FULL_AT = STAGED_MAPS_AT + 3 * MAP_BYTES,
     FREE_AT = FULL_AT + 8 * STAGES,
     TURNS_AT = FREE_AT + 8 * STAGES,
     OUT_MAP_READY_AT = TURNS_AT + 8 * 2,

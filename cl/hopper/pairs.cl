@@ -7,8 +7,8 @@ INLINE void write_directly(const struct call *call, const struct tile *tile,
 {
 #pragma unroll
     for (int i = 0; i < TILE_N / 4; i++)
-        write_run(call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch, rows[i % 2],
-                  tile->n * TILE_N + i / 2 * 8 + own_column(), with_c);
+        write_vector(call, (accumulators)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
+                     rows[i % 2], tile->n * TILE_N + i / 2 * 8 + own_column(), with_c);
 }
 
 /* Finishes 16 x SLAB_COLUMNS outputs. Those past the edge read C and the bias inside it. */
@@ -17,10 +17,10 @@ INLINE void finish_slab(uint *packed, const struct call *call, const struct tile
 {
 #pragma unroll
     for (int i = 0; i < SLAB_COLUMNS / 4; i++) {
-        results x = finish_run(
-            call, (run)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
+        results x = finish_vector(
+            call, (accumulators)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
             min(rows[i % 2], call->sizes->m - 1),
-            min(column + i / 2 * 8 + own_column(), call->sizes->n - 1 - WHOLE_RUNS), with_c);
+            min(column + i / 2 * 8 + own_column(), call->sizes->n - 1 - WHOLE_VECTORS), with_c);
 #if OUT_BYTES == 2
         packed[i] = TO_PAIR(OUTPUT)(x);
 #endif

@@ -1,5 +1,5 @@
 /* Where a warp's sums go. Each product leaves it a strip of 16 x TILE_N, which write_strip() of
- * pairs.cl or runs.cl takes. */
+ * pairs.cl or vectors.cl takes. */
 
 /* The warp's own local memory, and a word that nobody reads. */
 struct slabs {

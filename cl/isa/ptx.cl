@@ -23,8 +23,8 @@ INLINE uint warp_id(void)
  * adjacent rows lies in eight different banks. Hopper's copy engine knows this layout. */
 INLINE uint swizzle(uint row, uint byte, uint row_bytes)
 {
-    uint turn = row_bytes >= 128 ? row % 8 : row * row_bytes / 128 % (row_bytes / 16);
-    return row * row_bytes + (byte ^ turn * 16);
+    uint rotation = row_bytes >= 128 ? row % 8 : row * row_bytes / 128 % (row_bytes / 16);
+    return row * row_bytes + (byte ^ rotation * 16);
 }
 
 /* Tensor cores leave the sums of 16 x 8 outputs spread over a warp, four in each lane: two adjacent

@@ -20,24 +20,25 @@ enum { MAP_BYTES = 128, MAP_ENTRY_BYTES = 256 };
     "tensormap.replace.tile." name ".shared::cta.b1024.b" #bits " [%0], " value ";"
 #define SET_AXIS(i)                                                                                \
     PTX(SM_90A(FIELD("global_dim", 32, #i ", %1") FIELD("box_dim", 32, #i ", %2")                  \
-                   FIELD("element_stride", 32, #i ", %3"))::"r"(draft),                            \
+                   FIELD("element_stride", 32, #i ", %3"))::"r"(staged),                           \
         "r"(shape->size[i]), "r"((uint)shape->box[i]), "r"((uint)shape->box_stride[i])             \
         : "memory")
 #define SET_STRIDE(i)                                                                              \
-    PTX(SM_90A(FIELD("global_stride", 64, #i ", %1"))::"r"(draft), "l"(shape->stride_bytes[i])     \
+    PTX(SM_90A(FIELD("global_stride", 64, #i ", %1"))::"r"(staged), "l"(shape->stride_bytes[i])    \
         : "memory")
 #define SET_ELEMENTS(type, swizzle_mode)                                                           \
     PTX(SM_90A(FIELD("elemtype", 32, JOIN(MAP_TYPE_, type))                                        \
-                   FIELD("swizzle_mode", 32, "%1"))::"r"(draft),                                   \
+                   FIELD("swizzle_mode", 32, "%1"))::"r"(staged),                                  \
         "n"(swizzle_mode)                                                                          \
         : "memory")
 
 enum table { TABLE_A, TABLE_B, TABLE_OUT };
 
-INLINE void draft_map(uint draft, enum table table, ulong address, const struct tensor_shape *shape)
+INLINE void stage_map(uint staged, enum table table, ulong address,
+                      const struct tensor_shape *shape)
 {
     PTX(SM_90A(FIELD("global_address", 64, "%1") FIELD("rank", 32, "4") /* one less */
-               FIELD("interleave_layout", 32, "0") FIELD("fill_mode", 32, "0"))::"r"(draft),
+               FIELD("interleave_layout", 32, "0") FIELD("fill_mode", 32, "0"))::"r"(staged),
         "l"(address)
         : "memory");
     /* Swizzle modes 1, 2 and 3 are for rows of 32, 64 and 128 bytes. */
@@ -70,14 +71,14 @@ INLINE tensor_map map_entry(const struct call *call, enum table table)
            (table * MAP_ENTRIES + mul_hi(hash, (uint)MAP_ENTRIES)) * MAP_ENTRY_BYTES;
 }
 
-/* For a whole warp. `drafts` is local memory for three maps. */
+/* For a whole warp. `staged_maps` is local memory for three maps. */
 INLINE void acquire_map(const struct call *call, enum table table, const struct tensor_shape *shape,
-                        uint drafts)
+                        uint staged_maps)
 {
     tensor_map map = map_entry(call, table);
     tensor_map tag = map + MAP_BYTES + lane_id() % 2 * sizeof(ulong);
     ulong wanted = lane_id() % 2 ? call->sizes->box.fingerprint : address_of(call, table);
-    uint draft = drafts + table * MAP_BYTES, cached;
+    uint staged = staged_maps + table * MAP_BYTES, cached;
     PTX("{.reg .b64 found; .reg .pred same; prefetch.global.L2 [%3];"
         "ld.acquire.gpu.global.b64 found, [%1]; setp.eq.b64 same, found, %2;"
         "vote.sync.all.pred same, same, -1; selp.u32 %0, 1, 0, same;}"
@@ -85,14 +86,14 @@ INLINE void acquire_map(const struct call *call, enum table table, const struct 
         : "l"(tag), "l"(wanted), "l"(map)
         : "memory");
     if (!cached) {
-        PTX("st.shared.b32 [%0], 0;" ::"r"(draft + 4 * lane_id()) : "memory");
+        PTX("st.shared.b32 [%0], 0;" ::"r"(staged + 4 * lane_id()) : "memory");
         sync_warp();
         if (lane_id() == 0)
-            draft_map(draft, table, address_of(call, table), shape);
+            stage_map(staged, table, address_of(call, table), shape);
         sync_warp();
         PTX(SM_90A("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu"
                    ".sync.aligned [%0], [%1], 128;")::"l"(map),
-            "r"(draft)
+            "r"(staged)
             : "memory");
         sync_warp();
         PTX("st.release.gpu.global.b64 [%0], %1;" ::"l"(tag), "l"(wanted) : "memory");

@@ -3,7 +3,7 @@
 
 #define STEP (STEP_BYTES / INPUT_BYTES)
 #define SLICES (STEP_BYTES / SLICE_BYTES)
-#define VECTOR_WIDTH (16 / INPUT_BYTES)
+#define COPY_WIDTH (16 / INPUT_BYTES)
 #define STAGE_BYTES ((TILE_M + TILE_N) * STEP_BYTES)
 #define TILE_LINES(side) ((side) == SIDE_A ? TILE_M : TILE_N)
 #define SIDE_AT(side) ((side) == SIDE_A ? 0 : TILE_M * STEP_BYTES)
@@ -60,12 +60,12 @@ INLINE void copy_step(uint stage, const struct copier *copier, const struct call
         int row = K_MAJOR(side) ? 0 : copied_row(side, i);
         struct depth depth = depth_at(call, side, IS_WINDOW(side) ? k + row : k);
         depth.remaining -= IS_WINDOW(side) ? 0 : row;
-        int adjacent = min(K_MAJOR(side) ? depth.remaining : copier->lines_left, VECTOR_WIDTH);
+        int adjacent = min(K_MAJOR(side) ? depth.remaining : copier->lines_left, COPY_WIDTH);
         bool stored = is_stored(call, side, &copier->lines[i], &depth) && adjacent > 0;
         start_copy(stage + SIDE_AT(side) +
                        swizzle(copied_row(side, i), copied_byte(side), ROW_BYTES(side)),
                    copier->lines[i].start + depth.offset,
-                   stored ? (WHOLE_VECTORS ? 16 : adjacent * INPUT_BYTES) : 0);
+                   stored ? (WHOLE_COPIES ? 16 : adjacent * INPUT_BYTES) : 0);
     }
 }
 
@@ -153,12 +153,13 @@ INLINE void write_sums(const struct call *call, const struct tile *tile, warp_su
                 VLOAD(2, sums[i / 2][j] + i % 2 * 2);
         sync_warp();
 #pragma unroll 2
-        for (int first = 0; first < 8 * WARP_N; first += 32 * RUN) {
-            uint place = first + lane_id() * RUN, row = place / WARP_N, column = place % WARP_N;
-            if (32 * RUN <= 8 * WARP_N || row < 8)
-                write_run(call, *(__local run *)(strip + row * STRIP_PITCH + column),
-                          tile->out_batch, tile->m * TILE_M + corner.x + 8 * i + row,
-                          tile->n * TILE_N + corner.y + column, reads_c(call));
+        for (int first = 0; first < 8 * WARP_N; first += 32 * VECTOR_WIDTH) {
+            uint place = first + lane_id() * VECTOR_WIDTH, row = place / WARP_N,
+                 column = place % WARP_N;
+            if (32 * VECTOR_WIDTH <= 8 * WARP_N || row < 8)
+                write_vector(call, *(__local accumulators *)(strip + row * STRIP_PITCH + column),
+                             tile->out_batch, tile->m * TILE_M + corner.x + 8 * i + row,
+                             tile->n * TILE_N + corner.y + column, reads_c(call));
         }
         sync_warp();
     }

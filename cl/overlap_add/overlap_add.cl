@@ -9,7 +9,7 @@ KERNEL
     const struct tile tile = tile_at(&arguments.tiling, get_global_id(0));
     const struct overlap_arguments overlap = arguments.overlap;
     struct phase_taps taps[3];
-    int image = tile.m, first_pixel[3], column = tile.n * RUN;
+    int image = tile.m, first_pixel[3], column = tile.n * VECTOR_WIDTH;
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         const struct forward_axis *forward = &overlap.axes[axis];
@@ -20,7 +20,7 @@ KERNEL
                             forward->stride;
     }
 
-    accumulator sums[RUN] = {0};
+    accumulator sums[VECTOR_WIDTH] = {0};
     for (int term = 0; arguments.k && term < taps[0].count * taps[1].count * taps[2].count;
          term++) {
         long pixel = image, tap = 0;
@@ -37,9 +37,9 @@ KERNEL
         __global const input *from = call.a + tile.batch * arguments.a.batch_stride[0] +
                                      (pixel * overlap.taps + tap) * arguments.n + column;
 #pragma unroll
-        for (int i = 0; i < RUN; i++)
+        for (int i = 0; i < VECTOR_WIDTH; i++)
             if (is_inside && column + i < arguments.n)
                 sums[i] += from[i];
     }
-    write_run(&call, VLOAD(RUN, sums), tile.batch, tile.m, column, reads_c(&call));
+    write_vector(&call, VLOAD(VECTOR_WIDTH, sums), tile.batch, tile.m, column, reads_c(&call));
 }

@@ -24,7 +24,7 @@ struct copy_arguments {
 
 /* Of decode.cl. */
 struct decode_arguments {
-    cl_long plane_stride;
+    cl_long copy_stride;
     struct padding padding;
 };
 

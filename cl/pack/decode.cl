@@ -1,5 +1,5 @@
-/* copy.cl for an operand of m lines of k elements that must be decoded or converted on the way.
- * With three PLANES, f32 is split into bf16 terms. */
+/* copy.cl for an operand of m lines of k elements that must be decoded or converted on the way. If
+ * there are several COPIES, each has the bf16 term of the values that TERM_LIST names. */
 
 /* Takes the leading bf16 term off `*rest`. Both the term and what remains are exact. */
 INLINE ushort take_term(float *rest)
@@ -35,16 +35,24 @@ KERNEL
 
     __global output *to =
         call.out + tile.batch * arguments.out.batch_stride[0] + tile.m * arguments.out.ld + first;
-#if PLANES == 1
+#if COPIES == 1
     STORE_ALIGNED(OUTPUT, WIDTH, VLOAD(WIDTH, values), to);
 #else
+    ushort terms[3][WIDTH];
 #pragma unroll
-    for (int plane = 0; plane < PLANES; plane++) {
-        output terms[WIDTH];
+    for (int i = 0; i < 3 * WIDTH; i++)
+        terms[i % 3][i / 3] = take_term(&values[i / 3]);
 #pragma unroll
-        for (int i = 0; i < WIDTH; i++)
-            terms[i] = take_term(&values[i]);
-        AT(ushort, WIDTH, to + plane * arguments.decode.plane_stride) = VLOAD(WIDTH, terms);
+    for (int copy = 0; copy < COPIES; copy++) {
+        ushort chosen[WIDTH];
+#pragma unroll
+        for (int i = 0; i < WIDTH; i++) {
+            chosen[i] = terms[TERM_LIST >> 2 * copy & 3][i];
+            /* An infinity times the other operand's lesser term could be NaN. */
+            if (copy != LEADING_COPY && !isfinite(FROM_BF16(1, chosen[i])))
+                chosen[i] = 0;
+        }
+        AT(ushort, WIDTH, to + copy * arguments.decode.copy_stride) = VLOAD(WIDTH, chosen);
     }
 #endif
 }

@@ -112,7 +112,7 @@ INLINE void multiply(float sums[4][4], const struct weights *weights, __local co
 }
 
 /* Of the lane's upper or `lower` pixel. The lanes trade sums until each has eight adjacent ones. */
-INLINE run deal_sums(float sums[4][4], int lower)
+INLINE accumulators exchange_sums(float sums[4][4], int lower)
 {
     uint even[4], odd[4];
 #pragma unroll
@@ -133,10 +133,11 @@ INLINE void write_fragment(const struct call *call, float sums[4][4], struct cor
     for (int lower = 0; lower < 2; lower++) {
         uint pixel = lower ? pixels.y : pixels.x, x = corner.x + pixel % TILE_X,
              y = corner.y + pixel / TILE_X;
-        run dealt = deal_sums(sums, lower);
+        accumulators exchanged = exchange_sums(sums, lower);
         if (pixel < TILE_X * TILE_Y && x < output[0].value && y < output[1].value)
-            write_run(call, dealt, 0, (corner.image * output[1].value + y) * output[0].value + x,
-                      column, reads_c(call));
+            write_vector(call, exchanged, 0,
+                         (corner.image * output[1].value + y) * output[0].value + x, column,
+                         reads_c(call));
     }
 }
 

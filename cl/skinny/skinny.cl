@@ -94,8 +94,9 @@ INLINE void write_totals(const struct call *call, const struct tile *tile,
         for (int warp = 0; warp < WARPS; warp++)
             total += shares[warp * ROWS * COLUMNS + at];
         uint sum = at / 32, lines = sum / 4 / ROW_SETS, set = sum / 4 % ROW_SETS;
-        write_run(call, total, tile->out_batch, tile->m * ROWS + 8 * set + own_column() + sum % 2,
-                  tile->n * COLUMNS + 16 * lines + sum / 2 % 2 * 8 + own_row(), reads_c(call));
+        write_vector(call, total, tile->out_batch,
+                     tile->m * ROWS + 8 * set + own_column() + sum % 2,
+                     tile->n * COLUMNS + 16 * lines + sum / 2 % 2 * 8 + own_row(), reads_c(call));
     }
 }
 

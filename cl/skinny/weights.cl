@@ -7,7 +7,7 @@
 #define HAS_SCALES (B_BLOCK_SCALE || CODING == Q4_0 || CODING == Q8_0)
 
 /* A lane loads all the nibbles of one part. If they stay with it, the loads of A are further apart.
- * Else the lanes deal them out, as they must where parts have scales of their own. */
+ * Else the lanes exchange them, as they must where parts have scales of their own. */
 #define KEEPS_OWN_PART (HAS_NIBBLES && !DEALS && !CODED_BY_PART)
 
 #define TWICE(bits) ((bits)*0x10001U)

@@ -1,7 +1,7 @@
 /* The tiled family's main loop for GPUs whose local memory is no faster than their cache: each
  * work-item reads its own lines from global memory. */
 
-#define LOCAL_RUNS 1
+#define LOCAL_VECTORS 1
 
 INLINE void load_step(accumulator values[TILE_K][MOST_ITEM_LINES], const struct call *call,
                       enum side side, const struct line *lines, int step)

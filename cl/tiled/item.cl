@@ -1,8 +1,8 @@
 /* A work-item's share of a TILE_M x TILE_N tile: ITEM_M x ITEM_N sums in registers.
  *
- * Its rows and columns come in runs, interleaved with those of its neighbours, so that neighbours
- * read and write adjacent vectors. Work-items are numbered down strips that are LANES wide, which
- * makes a warp a compact block that shares most of what it reads. */
+ * Its rows and columns come in vectors, interleaved with those of its neighbours, so that
+ * neighbours read and write adjacent vectors. Work-items are numbered down strips that are LANES
+ * wide, which makes a warp a compact block that shares most of what it reads. */
 
 #define ITEMS_DOWN (TILE_M / ITEM_M)
 #define ITEMS_ACROSS (TILE_N / ITEM_N)
@@ -15,14 +15,15 @@
 INLINE uint own_first_line(enum side side)
 {
     uint id = get_local_id(0);
-    return RUN * (side == SIDE_A ? id / LANES % ITEMS_DOWN
-                                 : id / (LANES * ITEMS_DOWN) * LANES + id % LANES);
+    return VECTOR_WIDTH * (side == SIDE_A ? id / LANES % ITEMS_DOWN
+                                          : id / (LANES * ITEMS_DOWN) * LANES + id % LANES);
 }
 
 /* How far from there its row or column `i` is. */
 INLINE int line_distance(enum side side, int i)
 {
-    return i / RUN * RUN * (TILE_LINES(side) / ITEM_LINES(side)) + i % RUN;
+    return i / VECTOR_WIDTH * VECTOR_WIDTH * (TILE_LINES(side) / ITEM_LINES(side)) +
+           i % VECTOR_WIDTH;
 }
 
 INLINE uint own_line(enum side side, int i)

@@ -1,11 +1,11 @@
 /* The tiled family's main loop through local memory. While one step is multiplied, the next one
  * travels from global memory to registers. With two BUFFERS, one barrier a step is enough. */
 
-/* Local memory holds a step with k as the slow axis. The extra run spreads the transposing writes
- * of a k-major operand over the banks. */
-#define PITCH(side) (TILE_LINES(side) + (K_MAJOR(side) ? RUN : 0))
+/* Local memory holds a step with k as the slow axis. The extra vector spreads the transposing
+ * writes of a k-major operand over the banks. */
+#define PITCH(side) (TILE_LINES(side) + (K_MAJOR(side) ? VECTOR_WIDTH : 0))
 #define BUFFER_SIZE (TILE_K * (PITCH(SIDE_A) + PITCH(SIDE_B)))
-#define LOCAL_RUNS (BUFFERS * BUFFER_SIZE / RUN)
+#define LOCAL_VECTORS (BUFFERS * BUFFER_SIZE / VECTOR_WIDTH)
 #define SIDE_START(side) ((side) == SIDE_A ? 0 : TILE_K * PITCH(SIDE_A))
 
 #define VECTORS(side) (TILE_LINES(side) * TILE_K / LOAD_WIDTH(side))
@@ -64,8 +64,8 @@ INLINE void share_step(const struct loader *loader, enum side side, __local accu
         __local accumulator *to = buffer + SIDE_START(side) + place.y * PITCH(side) + place.x;
         if (!has_load(side, i))
             continue;
-        if (!K_MAJOR(side) && LOAD_WIDTH(side) == RUN) {
-            *(__local run *)to = VLOAD(RUN, loader->values[i]);
+        if (!K_MAJOR(side) && LOAD_WIDTH(side) == VECTOR_WIDTH) {
+            *(__local accumulators *)to = VLOAD(VECTOR_WIDTH, loader->values[i]);
             continue;
         }
 #pragma unroll
@@ -79,11 +79,11 @@ INLINE void read_side(accumulator *values, enum side side, __local const accumul
 {
     __local const accumulator *from = buffer + own_first_line(side);
 #pragma unroll
-    for (int i = 0; i < MOST_ITEM_LINES; i += RUN)
+    for (int i = 0; i < MOST_ITEM_LINES; i += VECTOR_WIDTH)
         if (i < ITEM_LINES(side))
-            VSTORE(RUN,
-                   *(__local const run *)(from + (SIDE_START(side) + k * PITCH(side) +
-                                                  line_distance(side, i))),
+            VSTORE(VECTOR_WIDTH,
+                   *(__local const accumulators *)(from + (SIDE_START(side) + k * PITCH(side) +
+                                                           line_distance(side, i))),
                    values + i);
 }
 

@@ -6,15 +6,15 @@ INLINE void write_item(const struct call *call, const struct tile *tile,
 #pragma unroll
     for (int i = 0; i < ITEM_M; i++)
 #pragma unroll
-        for (int j = 0; j < ITEM_N; j += RUN)
-            write_run(call, VLOAD(RUN, &sums[i][j]), tile->out_batch,
-                      tile->m * TILE_M + own_line(SIDE_A, i),
-                      tile->n * TILE_N + own_line(SIDE_B, j), with_c);
+        for (int j = 0; j < ITEM_N; j += VECTOR_WIDTH)
+            write_vector(call, VLOAD(VECTOR_WIDTH, &sums[i][j]), tile->out_batch,
+                         tile->m * TILE_M + own_line(SIDE_A, i),
+                         tile->n * TILE_N + own_line(SIDE_B, j), with_c);
 }
 
 KERNEL
 {
-    __local run staging[LOCAL_RUNS];
+    __local accumulators staging[LOCAL_VECTORS];
     struct call call = THIS_CALL;
     struct arguments own;
     const struct tile tile = enter_tile(&call, &own, get_group_id(0), TILE_M);

@@ -35,7 +35,8 @@ void clg_lower(struct contraction *contraction, const struct problem *problem)
     *contraction = (struct contraction){
         .batch_rank = 1,
         .batch_size = {1, 1, 1, 1},
-        .math = formula->math,
+        .math = formula->type == CLGEMM_F32 ? formula->math : CLGEMM_MATH_PLAIN,
+        .may_round = formula->math == CLGEMM_MATH_ROUNDED,
         .a = operand_of(formula, CLGEMM_BUFFER_A),
         .b = operand_of(formula, CLGEMM_BUFFER_B),
         .c = operand_of(formula, CLGEMM_BUFFER_C),

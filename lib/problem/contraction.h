@@ -1,4 +1,4 @@
-/* What every problem lowers to, and all that a family sees:
+/* What every problem lowers to, and all that a solver sees:
  *
  *     out[batch][row][column] = epilogue(sum over k of A[batch][row][k] * B[batch][column][k])
  *
@@ -79,7 +79,8 @@ struct contraction {
     int a_axes, b_axes, shared_axes;
     int64_t groups; /* runs of rows with a B each, by its first stride; or 0 */
     int64_t block;
-    clgemm_math math;
+    clgemm_math math; /* for f32 */
+    bool may_round;   /* math=rounded */
     struct operand a, b, c, out;
     struct window window;
     struct phases phases;
@@ -99,6 +100,10 @@ void clg_lower_conv(struct contraction *contraction, const clgemm_conv *conv);
 /* Makes it the transposed product, which writes the same output a column at a time. Or returns why
  * it cannot, and changes nothing. */
 const char *clg_transpose_product(struct contraction *contraction);
+
+/* Makes a plain k-major A the input of a convolution whose filter is one pixel. */
+void clg_add_pointwise_window(struct contraction *contraction, int rank);
+bool clg_is_pointwise(const struct contraction *contraction); /* whether its A is like that */
 
 static inline bool is_empty(const struct contraction *contraction)
 {

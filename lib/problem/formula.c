@@ -78,7 +78,13 @@ static clgemm_status check_product_types(const struct formula *formula)
     if (!(fits_f32(type) ? fits_f32(out_type) || (bytes && out_type == CLGEMM_I32)
                          : out_type == type))
         return refuse_types("type", type, "out_type", out_type);
-    if (formula->math != CLGEMM_MATH_PLAIN && type != CLGEMM_F32)
+    bool rounds = formula->math == CLGEMM_MATH_ROUNDED;
+    if (rounds && (is_integer(type) || type_bytes(type) > 2))
+        return clg_fail(
+            CLGEMM_INVALID,
+            "math=rounded applies to floats of 16 bits and fewer, not to %s; leave it out",
+            clg_type_name(type));
+    if (formula->math != CLGEMM_MATH_PLAIN && !rounds && type != CLGEMM_F32)
         return clg_fail(CLGEMM_INVALID, "math applies to f32 inputs, not to %s; leave it out",
                         clg_type_name(type));
     return CLGEMM_SUCCESS;
@@ -215,7 +221,7 @@ static clgemm_status check_fusion(struct formula *formula)
 
 clgemm_status clg_check_formula(struct formula *formula)
 {
-    CLG_TRY(clg_check_range("math", formula->math, CLGEMM_MATH_PLAIN, CLGEMM_MATH_SPLIT));
+    CLG_TRY(clg_check_range("math", formula->math, CLGEMM_MATH_PLAIN, CLGEMM_MATH_ROUNDED));
     CLG_TRY(clg_check_range("activation", formula->activation, CLGEMM_IDENTITY, CLGEMM_TANH));
     CLG_TRY(clg_check_range("unaligned", formula->unaligned, 0, 1));
     CLG_TRY(check_spreads(formula));

@@ -6,17 +6,23 @@ static int64_t pixel_count(const struct window *window)
     return window->images * window->output[0] * window->output[1] * window->output[2];
 }
 
+static bool maps_pixels_to_themselves(const struct window *window)
+{
+    for (int axis = 0; axis < CLGEMM_MAX_RANK; axis++)
+        if (window->filter[axis] != 1 || window->stride[axis] != 1 || window->padding[axis] ||
+            window->output[axis] != window->input[axis])
+            return false;
+    return true;
+}
+
+/* A window whose pixels map to themselves is a plain matrix, of rank 0. */
 static void lay_out_input(struct window *window, int rank, int64_t channels, int64_t pitch)
 {
     window->channels = window->tap_pitch = channels;
-    window->rank = 0;
+    window->rank = maps_pixels_to_themselves(window) ? 0 : rank;
     for (int axis = 0; axis < CLGEMM_MAX_RANK; axis++) {
         window->input_pitch[axis] = pitch;
         pitch = saturating_mul(pitch, window->input[axis]);
-        /* If every pixel maps to itself, the input is a plain matrix and the rank stays 0. */
-        if (window->filter[axis] != 1 || window->stride[axis] != 1 || window->padding[axis] ||
-            window->output[axis] != window->input[axis])
-            window->rank = rank;
     }
     window->image_pitch = pitch;
 }
@@ -125,6 +131,24 @@ static void lower_bias_gradient(struct contraction *contraction, const clgemm_co
     place(&contraction->b, conv->out_pitch, 0, false);
     place(&contraction->out, contraction->n, 0, false);
     place(&contraction->c, contraction->n, 0, false);
+}
+
+void clg_add_pointwise_window(struct contraction *contraction, int rank)
+{
+    contraction->window = (struct window){.images = 1,
+                                          .input = {contraction->m, 1, 1},
+                                          .output = {contraction->m, 1, 1},
+                                          .filter = {1, 1, 1},
+                                          .stride = {1, 1, 1},
+                                          .dilation = {1, 1, 1}};
+    lay_out_input(&contraction->window, rank, contraction->k, contraction->a.ld);
+    contraction->window.rank = rank;
+}
+
+bool clg_is_pointwise(const struct contraction *contraction)
+{
+    return is_window(contraction, &contraction->a) && !contraction->phases.count &&
+           maps_pixels_to_themselves(&contraction->window);
 }
 
 void clg_lower_conv(struct contraction *contraction, const clgemm_conv *conv)

@@ -26,7 +26,7 @@ struct clgemm_context {
     struct program *programs;
 
     pthread_mutex_t trust_lock;
-    unsigned probed_families, trusted_families; /* by clg_solver_bit() */
+    unsigned probed_solvers, trusted_solvers; /* by clg_solver_bit() */
 
     pthread_mutex_t recent_lock;
     clgemm_plan *recent[CLG_RECENT_PLANS]; /* of the one-call functions, latest first */

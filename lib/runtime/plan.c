@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A family that fails to build this often is given up for the problem. */
-enum { ATTEMPTS_PER_FAMILY = 3 };
+/* A solver that fails to build this often is given up for the problem. */
+enum { ATTEMPTS_PER_SOLVER = 3 };
 
 static clgemm_status plan_new(clgemm_plan **out, clgemm_context *context,
                               const struct problem *problem)
@@ -90,15 +90,15 @@ void clg_query_init(struct query *query, const clgemm_context *context,
     clg_query_ask(query, &context->device, problem);
 }
 
-static void reject(struct query *query, const struct choice *choice, bool whole_family)
+static void reject(struct query *query, const struct choice *choice, bool whole_solver)
 {
     int earlier = 0;
     for (int i = 0; i < query->rejected_count; i++)
-        earlier += query->rejected[i].family == choice->family;
+        earlier += query->rejected[i].solver == choice->solver;
     struct choice *rejected = &query->rejected[query->rejected_count++];
     *rejected = *choice;
-    if (whole_family || earlier + 1 == ATTEMPTS_PER_FAMILY)
-        clg_choice_start(rejected, choice->family->name);
+    if (whole_solver || earlier + 1 == ATTEMPTS_PER_SOLVER)
+        clg_choice_start(rejected, choice->solver->name);
 }
 
 /* No other kernel would fare better with a mistake in the user's text. */
@@ -115,16 +115,16 @@ static clgemm_status blame_expression(const struct formula *formula)
 }
 
 /* Of the solvers that the choice and its child problems take. */
-static const struct family *first_untrusted(clgemm_context *context, const struct query *query,
+static const struct solver *first_untrusted(clgemm_context *context, const struct query *query,
                                             const struct choice *choice)
 {
     struct schedule schedule;
     pthread_mutex_lock(&context->databases_lock);
     clg_estimate(&schedule, query, choice);
     pthread_mutex_unlock(&context->databases_lock);
-    for (const struct family *const *family = clg_families; *family; family++)
-        if (schedule.solvers & clg_solver_bit(*family) && !clg_family_trusted(context, *family))
-            return *family;
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+        if (schedule.solvers & clg_solver_bit(*solver) && !clg_solver_trusted(context, *solver))
+            return *solver;
     return NULL;
 }
 
@@ -137,19 +137,19 @@ static clgemm_status choose_and_build(clgemm_plan *plan)
     clg_query_init(&query, context, &plan->problem, plan->problem_text);
     while (query.rejected_count < CLG_MAX_REJECTIONS) {
         struct choice choice;
-        const struct family *untrusted;
+        const struct solver *untrusted;
         pthread_mutex_lock(&context->databases_lock);
         plan->source = clg_lookup(&choice, &query);
         pthread_mutex_unlock(&context->databases_lock);
-        if (!plan->source && !query.filter.family)
+        if (!plan->source && !query.filter.solver)
             break;
         if (!plan->source) {
             clg_log("%s: ignoring CLGEMM_KERNEL: %s", query.problem, clgemm_error_message());
-            query.filter.family = NULL;
+            query.filter.solver = NULL;
         } else if ((untrusted = first_untrusted(context, &query, &choice))) {
-            reject(&query, &(struct choice){.family = untrusted}, true);
+            reject(&query, &(struct choice){.solver = untrusted}, true);
         } else {
-            plan->source = query.filter.family ? "forced" : plan->source;
+            plan->source = query.filter.solver ? "forced" : plan->source;
             clgemm_status status = build(plan, &query, &choice, true);
             if (status != CLGEMM_BUILD_FAILED)
                 return status;

@@ -28,7 +28,7 @@ struct clgemm_plan {
 clgemm_status clg_plan_create(clgemm_plan **out, clgemm_context *context,
                               const struct problem *problem);
 
-/* A plan with exactly this choice, for the tuner and the tests; CLGEMM_UNSUPPORTED if its family
+/* A plan with exactly this choice, for the tuner and the tests; CLGEMM_UNSUPPORTED if its solver
  * declines. Its binaries stay out of the cache. */
 clgemm_status clg_plan_with(clgemm_plan **out, clgemm_context *context,
                             const struct problem *problem, const struct choice *choice);
@@ -37,7 +37,7 @@ clgemm_status clg_plan_with(clgemm_plan **out, clgemm_context *context,
 void clg_query_init(struct query *query, const clgemm_context *context,
                     const struct problem *problem, const char *text);
 
-/* Whether the family's probe, if it has one, gives the right product on the context's driver. */
-bool clg_family_trusted(clgemm_context *context, const struct family *family);
+/* Whether the solver's probe, if it has one, gives the right product on the context's driver. */
+bool clg_solver_trusted(clgemm_context *context, const struct solver *solver);
 
 #endif

@@ -1,4 +1,4 @@
-/* Tries a family that rests on undocumented behaviour, once for each driver. */
+/* Tries a solver that rests on undocumented behaviour, once for each driver. */
 #include "base/binary_cache.h"
 #include "runtime/context.h"
 #include "runtime/plan.h"
@@ -76,14 +76,14 @@ static clgemm_status run_probe(clgemm_plan *plan)
     return status;
 }
 
-static clgemm_status probe(const clgemm_context *context, const struct family *family)
+static clgemm_status probe(const clgemm_context *context, const struct solver *solver)
 {
     const struct device *device = &context->device;
-    const struct choice choice = clg_choice_preset(family, 0);
+    const struct choice choice = clg_choice_preset(solver, 0);
     struct problem problem;
-    struct query query = {.problem = family->probe};
+    struct query query = {.problem = solver->probe};
     struct schedule schedule;
-    CLG_TRY(clg_problem_parse(&problem, family->probe, CLGEMM_BF16));
+    CLG_TRY(clg_problem_parse(&problem, solver->probe, CLGEMM_BF16));
     clg_query_ask(&query, device, &problem);
     CLG_TRY(clg_describe(&schedule, &query, &choice));
 
@@ -111,22 +111,22 @@ static clgemm_status probe(const clgemm_context *context, const struct family *f
     return status;
 }
 
-bool clg_family_trusted(clgemm_context *context, const struct family *family)
+bool clg_solver_trusted(clgemm_context *context, const struct solver *solver)
 {
-    family = family->trusted_with ? family->trusted_with : family;
-    if (!family->probe)
+    solver = solver->trusted_with ? solver->trusted_with : solver;
+    if (!solver->probe)
         return true;
-    unsigned bit = clg_solver_bit(family);
+    unsigned bit = clg_solver_bit(solver);
     pthread_mutex_lock(&context->trust_lock);
-    if (!(context->probed_families & bit)) {
-        if (probe(context, family) == CLGEMM_SUCCESS)
-            context->trusted_families |= bit;
+    if (!(context->probed_solvers & bit)) {
+        if (probe(context, solver) == CLGEMM_SUCCESS)
+            context->trusted_solvers |= bit;
         else
-            clg_log("not using the %s family on this driver: %s", family->name,
+            clg_log("not using the %s family on this driver: %s", solver->name,
                     clgemm_error_message());
-        context->probed_families |= bit;
+        context->probed_solvers |= bit;
     }
-    bool trusted = context->trusted_families & bit;
+    bool trusted = context->trusted_solvers & bit;
     pthread_mutex_unlock(&context->trust_lock);
     return trusted;
 }

@@ -6,19 +6,19 @@
 #include <stdio.h>
 #include <string.h>
 
-clgemm_status clg_choice_start(struct choice *choice, const char *family)
+clgemm_status clg_choice_start(struct choice *choice, const char *solver)
 {
-    for (const struct family *const *each = clg_families; *each; each++)
-        if (strcmp((*each)->name, family) == 0) {
-            choice->family = *each;
+    for (const struct solver *const *each = clg_solvers; *each; each++)
+        if (strcmp((*each)->name, solver) == 0) {
+            choice->solver = *each;
             for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
                 choice->values[i] = (*each)->parameters[i].name ? ANY_VALUE : 0;
             return CLGEMM_SUCCESS;
         }
     char known[128] = "";
-    for (const struct family *const *each = clg_families; *each; each++)
+    for (const struct solver *const *each = clg_solvers; *each; each++)
         clg_append(known, sizeof known, " %s", (*each)->name);
-    return clg_fail(CLGEMM_INVALID, "unknown family \"%.64s\"; use one of%s", family, known);
+    return clg_fail(CLGEMM_INVALID, "unknown family \"%.64s\"; use one of%s", solver, known);
 }
 
 static clgemm_status set_value(int *to, const struct parameter *parameter, int64_t value)
@@ -37,7 +37,7 @@ static clgemm_status set_value(int *to, const struct parameter *parameter, int64
 
 clgemm_status clg_choice_set(struct choice *choice, const char *name, int64_t value)
 {
-    const struct parameter *parameters = choice->family->parameters;
+    const struct parameter *parameters = choice->solver->parameters;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
         if (parameters[i].name && strcmp(parameters[i].name, name) == 0)
             return set_value(&choice->values[i], &parameters[i], value);
@@ -46,7 +46,7 @@ clgemm_status clg_choice_set(struct choice *choice, const char *name, int64_t va
         if (parameters[i].name)
             clg_append(known, sizeof known, " %s", parameters[i].name);
     return clg_fail(CLGEMM_INVALID, "unknown parameter \"%.64s\"; %s takes%s", name,
-                    choice->family->name, known);
+                    choice->solver->name, known);
 }
 
 clgemm_status clg_choice_parse(struct choice *choice, const char *text)
@@ -67,35 +67,36 @@ clgemm_status clg_choice_parse(struct choice *choice, const char *text)
 
 void clg_choice_print(const struct choice *choice, char text[CLGEMM_MAX_TEXT])
 {
-    snprintf(text, CLGEMM_MAX_TEXT, "%s", choice->family->name);
-    /* The family's own parameters say most, so they go first. */
+    snprintf(text, CLGEMM_MAX_TEXT, "%s", choice->solver->name);
+    /* The solver's own parameters say most, so they go first. */
     for (int place = 0; place < CLG_MAX_PARAMETERS; place++) {
         int i = (place + FIRST_OWN_PARAMETER) % CLG_MAX_PARAMETERS;
-        if (choice->family->parameters[i].name && choice->values[i] != ANY_VALUE)
-            clg_append(text, CLGEMM_MAX_TEXT, " %s=%d", choice->family->parameters[i].name,
+        if (choice->solver->parameters[i].name && choice->values[i] != ANY_VALUE)
+            clg_append(text, CLGEMM_MAX_TEXT, " %s=%d", choice->solver->parameters[i].name,
                        choice->values[i]);
     }
 }
 
-struct choice clg_choice_preset(const struct family *family, int index)
+struct choice clg_choice_preset(const struct solver *solver, int index)
 {
-    struct choice choice = {.family = family};
-    memcpy(choice.values + FIRST_OWN_PARAMETER, &family->presets[index], sizeof(struct preset));
+    struct choice choice = {.solver = solver};
+    memcpy(choice.values + FIRST_OWN_PARAMETER, solver->presets[index].values,
+           sizeof solver->presets->values);
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
-        if (family->parameters[i].role == SWEPT)
-            choice.values[i] = family->parameters[i].values[0];
+        if (solver->parameters[i].role == SWEPT)
+            choice.values[i] = solver->parameters[i].values[0];
     return choice;
 }
 
 bool clg_choice_equal(const struct choice *a, const struct choice *b)
 {
-    return a->family == b->family && memcmp(a->values, b->values, sizeof a->values) == 0;
+    return a->solver == b->solver && memcmp(a->values, b->values, sizeof a->values) == 0;
 }
 
 bool clg_choice_restrict(struct choice *choice, const struct choice *filter)
 {
-    if (filter->family != choice->family)
-        return !filter->family;
+    if (filter->solver != choice->solver)
+        return !filter->solver;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
         if (filter->values[i] != ANY_VALUE)
             choice->values[i] = filter->values[i];

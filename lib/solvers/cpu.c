@@ -5,7 +5,8 @@
 #include <math.h>
 
 enum { DOTS = FIRST_OWN_PARAMETER, VECTOR_BYTES, ROWS, VECTORS, BLOCK_K, BLOCK_KIB, SPLIT_M };
-enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20 };
+enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, MOST_JOINED_CHANNELS = 16 };
+enum { MOST_STREAMING_STRIPS = 4 };
 enum { SWEEP_ROWS = 16 }; /* of B at a time; a core does not keep up with twice as many streams */
 /* The columns that a sweep prefetches ahead. A whole sweep ahead overflows the second-level cache,
  * except the larger one that comes with 512-bit vectors. */
@@ -13,13 +14,16 @@ enum { SHORT_REACH = 256 };
 
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
-    {{0, 64, 6, 4, 512, 512}},  {{0, 32, 6, 2, 256, 128}},  {{0, 16, 4, 3, 256, 128}},
-    {{0, 64, 12, 2, 384, 256}}, {{0, 64, 8, 3, 768, 768}},  {{0, 64, 12, 1, 384, 256}},
-    {{0, 64, 8, 2, 2048, 512}}, {{0, 64, 6, 4, 2048, 512}}, {{0, 32, 6, 2, 1024, 256}},
-    {{0, 32, 12, 1, 256, 128}}, {{0, 32, 4, 3, 1024, 256}}, {{1, 64, 4, 4, 1024, 256}},
-    {{1, 32, 4, 3, 4096, 256}}, {{1, 64, 2, 4, 4096, 256}}, {{1, 32, 2, 4, 4096, 256}},
-    {{1, 64, 1, 4, 4096, 256}}, {{1, 32, 1, 4, 4096, 256}}, {{1, 32, 6, 2, 4096, 256}},
-    {{1, 64, 6, 4, 4096, 256}}, {{1, 64, 8, 3, 4096, 512}},
+    {{0, 64, 6, 4, 512, 512}, UNIVERSAL},  {{0, 32, 6, 2, 256, 128}, UNIVERSAL},
+    {{0, 16, 4, 3, 256, 128}, UNIVERSAL},  {{0, 64, 12, 2, 384, 256}, SPECIAL},
+    {{0, 64, 8, 3, 768, 768}, SPECIAL},    {{0, 64, 12, 1, 384, 256}, SPECIAL},
+    {{0, 64, 8, 2, 2048, 512}, SPECIAL},   {{0, 64, 6, 4, 2048, 512}, UNIVERSAL},
+    {{0, 32, 6, 2, 1024, 256}, UNIVERSAL}, {{0, 32, 12, 1, 256, 128}, SPECIAL},
+    {{0, 32, 4, 3, 1024, 256}, SPECIAL},   {{1, 64, 4, 4, 1024, 256}, GENERAL},
+    {{1, 32, 4, 3, 4096, 256}, GENERAL},   {{1, 64, 2, 4, 4096, 256}, SPECIAL},
+    {{1, 32, 2, 4, 4096, 256}, SPECIAL},   {{1, 64, 1, 4, 4096, 256}, GENERAL},
+    {{1, 32, 1, 4, 4096, 256}, GENERAL},   {{1, 32, 6, 2, 4096, 256}, SPECIAL},
+    {{1, 64, 6, 4, 4096, 256}, SPECIAL},   {{1, 64, 8, 3, 4096, 512}, SPECIAL},
 };
 
 enum loop { PANELS, DOT_PRODUCTS, SWEEPS };
@@ -30,7 +34,7 @@ struct shape {
     int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
     int terms, k_step;         /* the values of k in a word, and in the least part of a block */
     int short_rows, group_rows;
-    bool stages_a, packs_b;
+    bool stages_a, packs_b, streams_b;
     int64_t strips, panels;   /* register tiles down and across a matrix */
     int64_t tiles_m, tiles_n; /* the parts that workers take */
     int64_t slice_k, depth, blocks;
@@ -79,7 +83,7 @@ static struct shape shape_of(const struct device *device, const struct contracti
     shape.panels = max64(ceil_div(contraction->n, shape.columns), 1);
     /* Few channels make short spans, which several panels would each have to find again. */
     bool joins_spans = is_window(contraction, &contraction->a) && shape.loop == PANELS &&
-                       contraction->window.channels <= 16 && shape.panels >= 4;
+                       contraction->window.channels <= MOST_JOINED_CHANNELS && shape.panels >= 4;
     shape.stages_a = !contraction->a.k_major || is_coded(&contraction->a) ||
                      type_bytes(contraction->a.type) < shape.bytes || joins_spans;
 
@@ -89,6 +93,10 @@ static struct shape shape_of(const struct device *device, const struct contracti
 
     int64_t cached_words = shape.loop == SWEEPS ? shape.strips * rows + 2 * (int64_t)values[VECTORS]
                                                 : shape.depth / shape.terms;
+    /* The next block then arrives at twice the usual pace, and needs room beside this one. */
+    shape.streams_b =
+        shape.loop == PANELS && !shape.packs_b && shape.strips <= MOST_STREAMING_STRIPS;
+    cached_words *= 1 + shape.streams_b;
     int64_t cached_lines = values[BLOCK_KIB] * INT64_C(1024) / (cached_words * shape.bytes);
     int64_t most_panels = min64(max64(cached_lines / shape.columns, 1), shape.panels);
     int64_t most_rows = MOST_SUM_BYTES / (most_panels * shape.columns * shape.bytes);
@@ -234,12 +242,14 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     kernel->sources = sources[shape.loop];
     kernel->launch.group_size = 1;
     kernel->launch.groups = min64(kernel->launch.groups, device->compute_units);
-    struct blocking blocking = {.pieces = pieces_of_a_tile(kernel, &shape, values)};
+    struct blocking blocking = {.pieces = pieces_of_a_tile(kernel, &shape, values),
+                                .is_pointwise = clg_is_pointwise(contraction),
+                                .streams_b = shape.streams_b};
     lay_out_scratch(&blocking, &shape, values);
     clg_own_arguments(kernel, "cpu/arguments.h", &blocking, sizeof blocking);
     kernel->scratch_bytes = kernel->launch.groups * blocking.worker_bytes + CACHE_LINE;
     kernel->persistent_bytes = kernel->launch.groups * CACHE_LINE; /* counters, left as zeros */
-    clg_define_run(kernel, contraction, shape.lanes, false);
+    clg_define_vectors(kernel, contraction, shape.lanes, false);
     clg_define(&kernel->launch, "VECTOR_LANES", shape.lanes);
     clg_define(&kernel->launch, "TERMS", shape.terms);
     clg_define(&kernel->launch, "K_STEP", shape.k_step);
@@ -259,7 +269,21 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     return NULL;
 }
 
-const struct family clg_cpu_family =
+static bool is_native(const struct device *device, const struct contraction *contraction,
+                      const int *values)
+{
+    return values[VECTOR_BYTES] == max64(device->vector_bytes, 16) &&
+           (values[ROWS] > 1 || contraction->m == 1);
+}
+
+/* A window costs a strip only a few divisions. With one, the 1x1 layers of a network run the
+ * program of its other layers, which saves seconds of compiling. */
+static bool wants_window(const struct contraction *contraction, const int *values)
+{
+    return loop_of(contraction, values) == PANELS && contraction->k > MOST_JOINED_CHANNELS;
+}
+
+const struct solver clg_cpu_solver =
     {
         .name = "cpu",
         .revision = 1,
@@ -279,6 +303,8 @@ const struct family clg_cpu_family =
             },
         .presets = presets,
         .preset_count = COUNT_OF(presets),
+        .is_native = is_native,
         .solve = clg_solve_product,
-        .main_loop = &(const struct main_loop){.configure = configure},
+        .main_loop =
+            &(const struct main_loop){.configure = configure, .wants_window = wants_window},
 };

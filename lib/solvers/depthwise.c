@@ -9,11 +9,16 @@ enum { MOST_CHANNELS = 16, MOST_TAPS_IN_A_ROW = 16, MOST_REACH = 64, MOST_LOCAL_
 
 static const struct preset presets[] = {
     /* width, pixels, block, group, rounds */
-    {{4, 4, 32, 128, 2}},    {{8, 2, 32, 128, 2}},    {{8, 4, 32, 128, 1}},   {{4, 7, 64, 256, 1}},
-    {{4, 14, 32, 64, 1}},    {{8, 4, 64, 128, 2}},    {{4, 7, 32, 128, 1}},   {{4, 2, 32, 256, 4}},
-    {{2, 4, 32, 128, 2}},    {{1, 4, 32, 128, 2}},    {{16, 7, 128, 1, 64}},  {{8, 7, 128, 1, 64}},
-    {{8, 8, 64, 1, 256}},    {{16, 8, 64, 1, 256}},   {{4, 7, 32, 1, 64}},    {{1, 4, 16, 1, 64}},
-    {{16, 4, 128, 1, 1024}}, {{16, 2, 128, 1, 1024}}, {{8, 7, 256, 1, 1024}},
+    {{4, 4, 32, 128, 2}, SPECIAL},    {{8, 2, 32, 128, 2}, SPECIAL},
+    {{8, 4, 32, 128, 1}, SPECIAL},    {{4, 7, 64, 256, 1}, SPECIAL},
+    {{4, 14, 32, 64, 1}, SPECIAL},    {{8, 4, 64, 128, 2}, SPECIAL},
+    {{4, 7, 32, 128, 1}, SPECIAL},    {{4, 2, 32, 256, 4}, SPECIAL},
+    {{2, 4, 32, 128, 2}, SPECIAL},    {{1, 4, 32, 128, 2}, SPECIAL},
+    {{16, 7, 128, 1, 64}, SPECIAL},   {{8, 7, 128, 1, 64}, SPECIAL},
+    {{8, 8, 64, 1, 256}, SPECIAL},    {{16, 8, 64, 1, 256}, SPECIAL},
+    {{4, 7, 32, 1, 64}, SPECIAL},     {{1, 4, 16, 1, 64}, SPECIAL},
+    {{16, 4, 128, 1, 1024}, SPECIAL}, {{16, 2, 128, 1, 1024}, SPECIAL},
+    {{8, 7, 256, 1, 1024}, SPECIAL},
 };
 
 static int64_t reach_of(const struct window *window, int pixels)
@@ -30,23 +35,25 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     double loads = fmin((double)reach_of(window, values[PIXELS]), pixels * taps) *
                    (adjacent ? 1 : width / (double)gcd(contraction->n, values[WIDTH]));
     double rows = (double)contraction->k / taps,
-           runs = ceil(fmin(values[BLOCK], (double)(contraction->n * contraction->batch)) / width);
-    double sharing = (double)contraction->k * runs * width;
+           vectors =
+               ceil(fmin(values[BLOCK], (double)(contraction->n * contraction->batch)) / width);
+    double sharing = (double)contraction->k * vectors * width;
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu) {
         double pieces = fmax(1, width * type_bytes(sum_type(contraction)) / device->vector_bytes);
         /* Only the sums must stay in registers, with a few to work in. */
         double spills = pieces * (pixels + 3) > vector_registers(device) ? 2 : 1;
-        double per_run =
+        double per_vector =
             rows * (pieces * spills * (pixels * taps + (loads + taps) / 2) + 6) + 6 * pixels;
         double slow = values[GROUP] > 1 ? 4 : 1;
-        return clg_kernel_microseconds(
-            device, contraction, groups * slow * (strips * runs * per_run + 3 * sharing + 500));
+        return clg_kernel_microseconds(device, contraction,
+                                       groups * slow *
+                                           (strips * vectors * per_vector + 3 * sharing + 500));
     }
-    double per_run =
+    double per_vector =
         rows * (pixels * taps * width + loads * (6 + width / 2) + 3 * taps) + 12 * pixels + 60;
     double idle = (double)round_up(values[GROUP], 32) / values[GROUP];
-    double throughput = groups * idle * (strips * runs * per_run + 20 * sharing) / 70;
+    double throughput = groups * idle * (strips * vectors * per_vector + 20 * sharing) / 70;
     double waits =
         ceil(groups * idle * values[GROUP] / 1024) * (1500 + values[ROUNDS] * rows * 300);
     return clg_kernel_microseconds(device, contraction, fmax(throughput, waits));
@@ -57,7 +64,7 @@ static void define_geometry(struct kernel *kernel, const struct device *device,
 {
     const struct window *window = &contraction->window;
     const struct contraction wide = clg_groups_side_by_side(contraction);
-    clg_define_run(kernel, &wide, width, true);
+    clg_define_vectors(kernel, &wide, width, true);
     clg_define(&kernel->launch, "VECTOR_LANES", width);
     clg_define(&kernel->launch, "ALIGNED_INPUT",
                width * type_bytes(wide.a.type) <= 16 && clg_whole_vectors(&wide, &wide.a, width));
@@ -111,7 +118,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     return NULL;
 }
 
-const struct family clg_depthwise_family = {
+const struct solver clg_depthwise_solver = {
     .name = "depthwise",
     .revision = 1,
     .parameters =

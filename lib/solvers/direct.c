@@ -7,8 +7,8 @@ enum { ROWS = FIRST_OWN_PARAMETER, COLUMNS, GROUP };
 
 static const struct preset presets[] = {
     /* rows, columns, group */
-    {{4, 4, 64}}, {{4, 1, 128}}, {{1, 1, 128}}, {{9, 1, 128}},
-    {{9, 4, 64}}, {{4, 4, 16}},  {{4, 4, 1}},
+    {{4, 4, 64}, SPECIAL}, {{4, 1, 128}, SPECIAL}, {{1, 1, 128}, SPECIAL}, {{9, 1, 128}, SPECIAL},
+    {{9, 4, 64}, SPECIAL}, {{4, 4, 16}, SPECIAL},  {{4, 4, 1}, SPECIAL},
 };
 
 static double estimate(const struct kernel *kernel, const struct device *device,
@@ -42,7 +42,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     kernel->sources = sources;
     kernel->launch.group_size = values[GROUP];
     kernel->launch.groups = ceil_div(kernel->tiling.tiles, values[GROUP]);
-    clg_define_run(kernel, contraction, values[COLUMNS], false);
+    clg_define_vectors(kernel, contraction, values[COLUMNS], false);
     /* A compiler need not unroll the loops over lines, nor those over a window's axes in them. */
     kernel->iterations = (kernel->tiling.slice_steps + INT64_C(100)) *
                          (values[ROWS] + values[COLUMNS] + 2) * (contraction->window.rank + 1);
@@ -50,7 +50,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     return NULL;
 }
 
-const struct family clg_direct_family = {
+const struct solver clg_direct_solver = {
     .name = "direct",
     .revision = 1,
     .parameters =

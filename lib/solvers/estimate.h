@@ -13,7 +13,7 @@ double clg_kernel_microseconds(const struct device *device, const struct contrac
                                double cycles);
 
 /* The same, if it would take `working` cycles with all waits hidden, and `waiting` with no contest
- * for the compute unit. The GPU families' constants are fitted to timings of an H100. */
+ * for the compute unit. The GPU solvers' constants are fitted to timings of an H100. */
 double clg_gpu_microseconds(const struct device *device, const struct contraction *contraction,
                             double working, double waiting);
 

@@ -1,5 +1,5 @@
 /* Products with few rows on a GPU, which take as long as reading B does. On a CPU, the dots of the
- * cpu family do the same job. */
+ * cpu solver do the same job. */
 #include "solvers/product.h"
 
 #include <math.h>
@@ -9,11 +9,12 @@ enum { WIDEST_VECTOR = 8, MOST_ROWS = 64, MOST_SUMS = 64 };
 
 static const struct preset presets[] = {
     /* rows, columns, lanes, group, unroll */
-    {{1, 2, 32, 128, 4}}, {{1, 4, 128, 128, 2}}, {{1, 1, 128, 128, 2}}, {{2, 2, 128, 128, 4}},
-    {{2, 2, 32, 128, 4}}, {{2, 4, 32, 128, 2}},  {{4, 2, 64, 128, 2}},  {{4, 4, 32, 128, 2}},
-    {{8, 2, 64, 128, 2}}, {{16, 4, 32, 128, 1}}, {{1, 1, 32, 256, 8}},  {{1, 2, 16, 256, 8}},
-    {{1, 4, 16, 256, 4}}, {{2, 4, 16, 256, 8}},  {{4, 1, 16, 256, 8}},  {{1, 1, 16, 64, 4}},
-    {{1, 2, 16, 16, 1}},
+    {{1, 2, 32, 128, 4}, SPECIAL},  {{1, 4, 128, 128, 2}, SPECIAL}, {{1, 1, 128, 128, 2}, SPECIAL},
+    {{2, 2, 128, 128, 4}, SPECIAL}, {{2, 2, 32, 128, 4}, SPECIAL},  {{2, 4, 32, 128, 2}, SPECIAL},
+    {{4, 2, 64, 128, 2}, GENERAL},  {{4, 4, 32, 128, 2}, SPECIAL},  {{8, 2, 64, 128, 2}, SPECIAL},
+    {{16, 4, 32, 128, 1}, SPECIAL}, {{1, 1, 32, 256, 8}, GENERAL},  {{1, 2, 16, 256, 8}, SPECIAL},
+    {{1, 4, 16, 256, 4}, SPECIAL},  {{2, 4, 16, 256, 8}, SPECIAL},  {{4, 1, 16, 256, 8}, SPECIAL},
+    {{1, 1, 16, 64, 4}, SPECIAL},   {{1, 2, 16, 16, 1}, SPECIAL},
 };
 
 static bool takes_vectors(const struct contraction *contraction, const struct operand *operand,
@@ -93,13 +94,25 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return refusal;
     kernel->sources = sources;
     kernel->launch.group_size = values[GROUP];
-    clg_define_run(kernel, contraction, (int)min64(values[COLUMNS], 2), false);
+    clg_define_vectors(kernel, contraction, (int)min64(values[COLUMNS], 2), false);
     clg_define(&kernel->launch, "VECTOR_LANES", width);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, width);
     return NULL;
 }
 
-const struct family clg_gemv_family = {
+/* Along k, spare rows cost little, unless the weights are so narrow that arithmetic is the limit.
+ */
+static bool is_native(const struct device *device, const struct contraction *contraction,
+                      const int *values)
+{
+    if (device->compute_capability >= 80 && type_bytes(contraction->a.type) == 2)
+        return false; /* tensor cores do as well */
+    bool wants_one_row =
+        !contraction->b.k_major || (contraction->m == 1 && type_bytes(contraction->b.type) < 4);
+    return (values[ROWS] == 1) == wants_one_row;
+}
+
+const struct solver clg_gemv_solver = {
     .name = "gemv",
     .revision = 1,
     .parameters =
@@ -113,6 +126,7 @@ const struct family clg_gemv_family = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
+    .is_native = is_native,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

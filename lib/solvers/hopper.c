@@ -9,21 +9,26 @@ enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STAGES, PING_PONG, LEAD, BAND };
 
 static const struct preset presets[] = {
     /* tile_m, tile_n, stages, ping_pong, lead, band */
-    {{128, 256, 4, 0, 3, 16}}, {{256, 128, 4, 0, 3, 4}}, {{128, 192, 5, 0, 3, 4}},
-    {{128, 224, 4, 0, 3, 4}},  {{256, 192, 3, 0, 0, 4}}, {{256, 160, 4, 0, 2, 4}},
-    {{128, 192, 5, 1, 0, 4}},  {{128, 160, 5, 1, 0, 4}}, {{128, 128, 6, 1, 0, 4}},
-    {{128, 128, 6, 0, 3, 4}},  {{128, 160, 5, 0, 3, 4}}, {{64, 256, 4, 1, 0, 4}},
-    {{256, 64, 5, 0, 3, 4}},   {{128, 64, 8, 1, 0, 4}},  {{128, 64, 8, 0, 0, 4}},
-    {{128, 96, 6, 0, 3, 4}},   {{64, 128, 8, 0, 0, 4}},  {{64, 128, 6, 1, 0, 2}},
-    {{64, 64, 8, 0, 0, 4}},    {{64, 32, 8, 0, 0, 4}},   {{128, 32, 8, 1, 0, 4}},
-    {{128, 128, 2, 0, 0, 4}},  {{128, 160, 2, 0, 0, 4}}, {{128, 64, 3, 0, 0, 4}},
-    {{128, 192, 5, 0, 0, 8}},  {{256, 128, 4, 0, 0, 4}}, {{128, 240, 4, 0, 3, 4}},
-    {{64, 48, 12, 0, 0, 4}},   {{64, 16, 12, 0, 0, 4}},  {{64, 192, 6, 0, 0, 4}},
-    {{64, 64, 4, 0, 0, 4}},
+    {{128, 256, 4, 0, 3, 16}, GENERAL}, {{256, 128, 4, 0, 3, 4}, SPECIAL},
+    {{128, 192, 5, 0, 3, 4}, SPECIAL},  {{128, 224, 4, 0, 3, 4}, SPECIAL},
+    {{256, 192, 3, 0, 0, 4}, SPECIAL},  {{256, 160, 4, 0, 2, 4}, SPECIAL},
+    {{128, 192, 5, 1, 0, 4}, SPECIAL},  {{128, 160, 5, 1, 0, 4}, SPECIAL},
+    {{128, 128, 6, 1, 0, 4}, SPECIAL},  {{128, 128, 6, 0, 3, 4}, SPECIAL},
+    {{128, 160, 5, 0, 3, 4}, SPECIAL},  {{64, 256, 4, 1, 0, 4}, SPECIAL},
+    {{256, 64, 5, 0, 3, 4}, SPECIAL},   {{128, 64, 8, 1, 0, 4}, SPECIAL},
+    {{128, 64, 8, 0, 0, 4}, SPECIAL},   {{128, 96, 6, 0, 3, 4}, SPECIAL},
+    {{64, 128, 8, 0, 0, 4}, GENERAL},   {{64, 128, 6, 1, 0, 2}, SPECIAL},
+    {{64, 64, 8, 0, 0, 4}, UNIVERSAL},  {{64, 32, 8, 0, 0, 4}, SPECIAL},
+    {{128, 32, 8, 1, 0, 4}, SPECIAL},   {{128, 128, 2, 0, 0, 4}, SPECIAL},
+    {{128, 160, 2, 0, 0, 4}, SPECIAL},  {{128, 64, 3, 0, 0, 4}, SPECIAL},
+    {{128, 192, 5, 0, 0, 8}, SPECIAL},  {{256, 128, 4, 0, 0, 4}, SPECIAL},
+    {{128, 240, 4, 0, 3, 4}, SPECIAL},  {{64, 48, 12, 0, 0, 4}, SPECIAL},
+    {{64, 16, 12, 0, 0, 4}, SPECIAL},   {{64, 192, 6, 0, 0, 4}, GENERAL},
+    {{64, 64, 4, 0, 0, 4}, SPECIAL},
 };
 
 enum {
-    LOCAL_BYTES = 225 << 10, /* and 1 KiB each for the driver and for barriers and drafts */
+    LOCAL_BYTES = 225 << 10, /* and 1 KiB each for the driver and for barriers and staged maps */
     MOST_SUMS = 192,
     SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
     MOST_SLABS = 4,
@@ -32,6 +37,7 @@ enum {
     LEAST_K_OF_BYTE_FLOATS = 512,
     MOST_STEPS_IN_A_TURN = 16384, /* the wait for a turn is bounded */
     CACHED_BYTES = 20 << 20,      /* the L2 cache is two halves of 25 MiB that share data */
+    WIDE_COLUMNS = 48,            /* for each compute unit */
     MAP_ENTRIES = 1024,
     MAP_CACHE_BYTES = 3 * MAP_ENTRIES * 256,
 };
@@ -42,7 +48,7 @@ struct shape {
     int slices;           /* the 32-byte parts of a step that hold anything */
     int64_t steps_per_tap;
     int spare_bytes, slab_columns, slabs;
-    bool promotes, take_turns, stores_boxes, stores_runs;
+    bool promotes, take_turns, stores_boxes, stores_vectors;
 };
 
 static bool takes_byte_floats(const struct contraction *contraction)
@@ -59,16 +65,16 @@ static bool has_long_epilogue(const struct contraction *contraction)
 static void choose_stores(struct shape *shape, const struct contraction *contraction, int tile_n)
 {
     const int column_bytes = shape->consumers * 4 * 16 * 2; /* in a slab of each warp */
-    shape->stores_runs = shape->spare_bytes >= WIDEST_SLAB * column_bytes &&
-                         (has_long_epilogue(contraction) || phase_count(contraction) > 1);
+    shape->stores_vectors = shape->spare_bytes >= WIDEST_SLAB * column_bytes &&
+                            (has_long_epilogue(contraction) || phase_count(contraction) > 1);
     shape->slab_columns =
-        shape->stores_runs ? WIDEST_SLAB : (int)min64(WIDEST_SLAB, tile_n & -tile_n);
-    shape->slabs = shape->stores_runs;
-    if (!shape->stores_runs && type_bytes(contraction->out.type) == 2 && shape->spare_bytes > 0 &&
-        !contraction->out.strided)
+        shape->stores_vectors ? WIDEST_SLAB : (int)min64(WIDEST_SLAB, tile_n & -tile_n);
+    shape->slabs = shape->stores_vectors;
+    if (!shape->stores_vectors && type_bytes(contraction->out.type) == 2 &&
+        shape->spare_bytes > 0 && !contraction->out.strided)
         shape->slabs = (int)min64(shape->spare_bytes / (column_bytes * shape->slab_columns),
                                   MOST_SLABS * WIDEST_SLAB / shape->slab_columns);
-    shape->stores_boxes = shape->slabs && !shape->stores_runs && phase_count(contraction) == 1 &&
+    shape->stores_boxes = shape->slabs && !shape->stores_vectors && phase_count(contraction) == 1 &&
                           clg_whole_vectors(contraction, &contraction->out, 8);
 }
 
@@ -132,11 +138,11 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
     double writing = 300 + tile_m * tile_n /
                                (shape->stores_boxes     ? 16
-                                : shape->stores_runs    ? 12
+                                : shape->stores_vectors ? 12
                                 : shape->slabs || pairs ? 5.4
                                                         : 2);
     if (has_long_epilogue(contraction))
-        writing += tile_m * tile_n / (shape->stores_runs ? 5 : 2);
+        writing += tile_m * tile_n / (shape->stores_vectors ? 5 : 2);
     writing -= fmin(writing / 2, values[LEAD] * multiplying / 4);
     int64_t empty = contraction->groups / 2 * ceil_div(contraction->n, values[TILE_N]);
     double share = (double)(kernel->tiling.tiles - empty) / device->compute_units;
@@ -184,9 +190,9 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     }
     static const char *const sources[2][2][CLG_MAX_SOURCES] = {
         {SOURCES("hopper/chained.cl", "hopper/pairs.cl"),
-         SOURCES("hopper/chained.cl", "hopper/runs.cl")},
+         SOURCES("hopper/chained.cl", "hopper/vectors.cl")},
         {SOURCES("hopper/promoted.cl", "hopper/pairs.cl"),
-         SOURCES("hopper/promoted.cl", "hopper/runs.cl")},
+         SOURCES("hopper/promoted.cl", "hopper/vectors.cl")},
     };
     const struct window *window = &contraction->window;
     if (device->compute_capability != 90)
@@ -230,28 +236,37 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     if (values[PING_PONG] && kernel->tiling.slice_steps > MOST_STEPS_IN_A_TURN)
         return clg_needs_slices;
 
-    kernel->sources = sources[shape.promotes][shape.stores_runs];
+    kernel->sources = sources[shape.promotes][shape.stores_vectors];
     kernel->launch.variant.rewrite = clg_uncover_sm_90a;
     kernel->persistent_bytes = MAP_CACHE_BYTES;
     if (kernel->launch.is_described)
         box->fingerprint = fingerprint_of(box, contraction);
     clg_own_arguments(kernel, "hopper/arguments.h", box, sizeof *box);
     /* The fewest groups that need no more rounds, so that all end together. Only the device knows
-     * how many tiles runs of rows make. */
+     * how many tiles the groups of rows make. */
     int64_t rounds = ceil_div(kernel->launch.groups, device->compute_units);
     kernel->launch.groups = contraction->groups
                                 ? min64(kernel->launch.groups, device->compute_units)
                                 : ceil_div(kernel->launch.groups, rounds);
     kernel->launch.group_size = 128 * (int64_t)(1 + shape.consumers);
-    clg_define_run(kernel, contraction,
-                   shape.stores_runs ? (int)max64(widest_run(contraction), 2) : 2, true);
+    clg_define_vectors(kernel, contraction,
+                       shape.stores_vectors ? (int)max64(widest_vector(contraction), 2) : 2, true);
     define_products(kernel, contraction);
     define_shape(kernel, &shape);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }
 
-const struct family clg_hopper_family =
+/* With few rows, only the columns fill the device. Many have no use for the smallest tile, and few
+ * none for the largest. */
+static bool is_native(const struct device *device, const struct contraction *contraction,
+                      const int *values)
+{
+    bool is_wide = contraction->n >= (int64_t)WIDE_COLUMNS * device->compute_units;
+    return is_wide ? values[TILE_N] > 64 : values[TILE_M] == 64;
+}
+
+const struct solver clg_hopper_solver =
     {
         .name = "hopper",
         .revision = 1,
@@ -271,6 +286,8 @@ const struct family clg_hopper_family =
         .presets = presets,
         .preset_count = COUNT_OF(presets),
         .probe = TENSOR_CORE_PROBE,
+        .is_native = is_native,
         .solve = clg_solve_product,
-        .main_loop = &(const struct main_loop){configure, takes_byte_floats},
+        .main_loop = &(const struct main_loop){.configure = configure,
+                                               .takes_byte_floats = takes_byte_floats},
 };

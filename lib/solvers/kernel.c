@@ -23,15 +23,16 @@ const char *clg_tile_kernel(struct kernel *kernel, const struct contraction *con
     return refusal;
 }
 
-void clg_define_run(struct kernel *kernel, const struct contraction *contraction, int width,
-                    bool aligns)
+void clg_define_vectors(struct kernel *kernel, const struct contraction *contraction, int width,
+                        bool aligns)
 {
-    kernel->run = width;
-    kernel->whole_runs = aligns && width > 1 && width * type_bytes(contraction->out.type) <= 16 &&
-                         clg_whole_vectors(contraction, &contraction->out, width) &&
-                         clg_whole_vectors(contraction, &contraction->c, width);
-    clg_define(&kernel->launch, "RUN", width);
-    clg_define(&kernel->launch, "WHOLE_RUNS", kernel->whole_runs);
+    kernel->vector_width = width;
+    kernel->whole_vectors = aligns && width > 1 &&
+                            width * type_bytes(contraction->out.type) <= 16 &&
+                            clg_whole_vectors(contraction, &contraction->out, width) &&
+                            clg_whole_vectors(contraction, &contraction->c, width);
+    clg_define(&kernel->launch, "VECTOR_WIDTH", width);
+    clg_define(&kernel->launch, "WHOLE_VECTORS", kernel->whole_vectors);
 }
 
 const char *clg_add_kernel(struct schedule *schedule, struct kernel *kernel,

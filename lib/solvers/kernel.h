@@ -13,8 +13,8 @@
 struct kernel {
     const char *const *sources; /* files of cl/; NULL ends the list */
     struct tiling tiling;
-    int run;            /* the epilogue's */
-    bool whole_runs;    /* it stores each as one vector */
+    int vector_width;   /* the epilogue's */
+    bool whole_vectors; /* they are aligned, and no edge cuts one */
     int64_t iterations; /* no fewer than all of a work-item's loops take; 0 if that is not known */
     int64_t scratch_bytes, persistent_bytes;
     struct launch launch;
@@ -30,10 +30,11 @@ void clg_own_arguments(struct kernel *kernel, const char *header, const void *ar
 const char *clg_tile_kernel(struct kernel *kernel, const struct contraction *contraction,
                             int64_t tiles_m, int64_t tiles_n, int64_t steps, int64_t band);
 
-/* Sets the epilogue's run. If the kernel `aligns`, it uses aligned vectors where the output allows.
+/* Sets the width of the epilogue's vectors. If the kernel `aligns`, they are aligned where the
+ * output allows.
  */
-void clg_define_run(struct kernel *kernel, const struct contraction *contraction, int width,
-                    bool aligns);
+void clg_define_vectors(struct kernel *kernel, const struct contraction *contraction, int width,
+                        bool aligns);
 
 /* Adds the options, arguments and buffers that follow from what it reads and writes, and lists it.
  */

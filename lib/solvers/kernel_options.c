@@ -89,8 +89,9 @@ void clg_add_kernel_options(struct kernel *kernel, const struct device *device,
                             const struct contraction *contraction)
 {
     struct launch *launch = &kernel->launch;
-    /* A kernel without the epilogue, and so without a run, unpacks integers into floats. */
-    clgemm_type sums = kernel->run ? sum_type(contraction) : result_type(contraction->out.type);
+    /* A kernel without the epilogue, and so without its vectors, unpacks integers into floats. */
+    clgemm_type sums =
+        kernel->vector_width ? sum_type(contraction) : result_type(contraction->out.type);
     clg_define_word(launch, "INPUT", clg_type_name(clg_input_type(contraction)));
     clg_define_word(launch, "ACCUMULATOR", clg_types[sums].arithmetic);
     define_expressions(launch, contraction);

@@ -7,17 +7,18 @@ enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STEP_BYTES, WARP_M, WARP_N, STAGES,
 
 static const struct preset presets[] = {
     /* tile_m, tile_n, step_bytes, warp_m, warp_n, stages, band */
-    {{128, 64, 64, 64, 32, 3, 8}}, /* the probe's; it and the next four leave some of 48 KiB */
-    {{64, 128, 64, 32, 64, 3, 8}},   {{128, 128, 64, 64, 64, 2, 8}},
-    {{64, 64, 64, 32, 32, 4, 8}},    {{64, 64, 128, 32, 32, 2, 8}},
-    {{128, 128, 64, 64, 64, 3, 8}},  {{128, 128, 128, 64, 64, 3, 8}},
-    {{128, 256, 128, 64, 64, 3, 8}}, {{256, 128, 128, 64, 64, 3, 8}},
-    {{128, 256, 64, 64, 64, 4, 8}},  {{128, 128, 64, 64, 32, 3, 8}},
-    {{128, 128, 128, 64, 32, 3, 8}}, {{128, 64, 128, 32, 32, 3, 8}},
-    {{128, 64, 64, 64, 32, 4, 8}},   {{64, 128, 64, 32, 64, 4, 8}},
-    {{64, 64, 128, 32, 32, 3, 8}},   {{128, 32, 64, 32, 32, 4, 8}},
-    {{32, 64, 128, 16, 32, 4, 8}},   {{32, 32, 128, 16, 16, 6, 8}},
-    {{32, 32, 128, 16, 16, 4, 8}},
+    {{128, 64, 64, 64, 32, 3, 8}, GENERAL}, /* the probe's; it and the next four leave some of 48
+                                               KiB */
+    {{64, 128, 64, 32, 64, 3, 8}, SPECIAL},   {{128, 128, 64, 64, 64, 2, 8}, SPECIAL},
+    {{64, 64, 64, 32, 32, 4, 8}, UNIVERSAL},  {{64, 64, 128, 32, 32, 2, 8}, SPECIAL},
+    {{128, 128, 64, 64, 64, 3, 8}, SPECIAL},  {{128, 128, 128, 64, 64, 3, 8}, SPECIAL},
+    {{128, 256, 128, 64, 64, 3, 8}, SPECIAL}, {{256, 128, 128, 64, 64, 3, 8}, SPECIAL},
+    {{128, 256, 64, 64, 64, 4, 8}, SPECIAL},  {{128, 128, 64, 64, 32, 3, 8}, SPECIAL},
+    {{128, 128, 128, 64, 32, 3, 8}, SPECIAL}, {{128, 64, 128, 32, 32, 3, 8}, SPECIAL},
+    {{128, 64, 64, 64, 32, 4, 8}, SPECIAL},   {{64, 128, 64, 32, 64, 4, 8}, SPECIAL},
+    {{64, 64, 128, 32, 32, 3, 8}, SPECIAL},   {{128, 32, 64, 32, 32, 4, 8}, SPECIAL},
+    {{32, 64, 128, 16, 32, 4, 8}, SPECIAL},   {{32, 32, 128, 16, 16, 6, 8}, SPECIAL},
+    {{32, 32, 128, 16, 16, 4, 8}, GENERAL},
 };
 
 struct shape {
@@ -73,7 +74,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                       copying(contraction, &contraction->a, values) +
                       copying(contraction, &contraction->b, values);
     double ends =
-        450 + outputs * type_bytes(contraction->out.type) / (kernel->whole_runs ? 13 : 5.1);
+        450 + outputs * type_bytes(contraction->out.type) / (kernel->whole_vectors ? 13 : 5.1);
 
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     int64_t resident =
@@ -119,16 +120,24 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     kernel->sources = sources;
     kernel->launch.group_size = shape.items;
     kernel->launch.local_bytes = shape.local_bytes;
-    clg_define_run(kernel, contraction, widest_run(contraction), true);
+    clg_define_vectors(kernel, contraction, widest_vector(contraction), true);
     define_products(kernel, contraction);
-    clg_define(&kernel->launch, "WHOLE_VECTORS",
+    clg_define(&kernel->launch, "WHOLE_COPIES",
                clg_whole_vectors(contraction, &contraction->a, 16 / bytes) &&
                    clg_whole_vectors(contraction, &contraction->b, 16 / bytes));
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }
 
-const struct family clg_mma_family = {
+/* Where there is hopper, this solver is for what that one lacks. */
+static bool is_native(const struct device *device, const struct contraction *contraction,
+                      const int *values)
+{
+    (void)values;
+    return device->compute_capability != 90 || contraction->a.type == CLGEMM_F64;
+}
+
+const struct solver clg_mma_solver = {
     .name = "mma",
     .revision = 1,
     .parameters =
@@ -146,6 +155,7 @@ const struct family clg_mma_family = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .probe = TENSOR_CORE_PROBE,
+    .is_native = is_native,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -9,7 +9,7 @@
 enum { COLUMNS = FIRST_OWN_PARAMETER };
 enum { MOST_CHANNELS = 32, MOST_CONTRIBUTION_BYTES = 256 << 20, MOST_TERMS = 4096 };
 
-static const struct preset presets[] = {/* columns */ {{1}}, {{4}}};
+static const struct preset presets[] = {/* columns */ {{1}, SPECIAL}, {{4}, SPECIAL}};
 
 static int64_t forward_taps(const struct phases *phases)
 {
@@ -70,7 +70,7 @@ static const char *add_overlapping(struct schedule *schedule, const struct contr
     kernel.sources = sources;
     clg_own_arguments(&kernel, "overlap_add/arguments.h", &overlap, sizeof overlap);
     clg_spread_items(&kernel.launch, device, kernel.tiling.tiles, HELPER_GROUP);
-    clg_define_run(&kernel, &sum, columns, false);
+    clg_define_vectors(&kernel, &sum, columns, false);
     /* Finding its taps costs a work-item more than reading them does. */
     double cycles =
         kernel.tiling.tiles * (150 + (double)tap_count(&whole->window) * (50 + 3 * columns));
@@ -98,7 +98,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     return refusal ? refusal : add_overlapping(schedule, whole, &sums, choice->values[COLUMNS]);
 }
 
-const struct family clg_overlap_add_family = {
+const struct solver clg_overlap_add_solver = {
     .name = "overlap_add",
     .revision = 1,
     .parameters = {[COLUMNS] = {"columns", COMPILED, VALUES(1, 4)}},

@@ -3,13 +3,24 @@
  *
  * Folding serves convolutions with few channels. Once the input's rows are stored with their
  * padding, the pixels under one row of the filter are adjacent, so they count as one wide tap.
- * The taps of neighbouring outputs overlap in memory: nothing is stored twice. */
+ * The taps of neighbouring outputs overlap in memory: nothing is stored twice.
+ *
+ * Scaled weights and the results of expressions do not fit 16 bits. Each is split into bf16 terms,
+ * and the products of terms that matter follow one another along k. */
 #include "pack/arguments.h"
 #include "solvers/product.h"
 
 #include <string.h>
 
 enum { VECTOR_BYTES = 16, CACHE_LINE_BYTES = 128, SPLIT_TERMS = 3, MAX_FOLDED_CHANNELS = 32 };
+/* From this k on, two terms lose no more than a sum in f32 may. Three lose nothing. */
+enum { LEAST_K_OF_TWO_TERMS = 256 };
+
+/* Which term of its values an operand has in each of `count` products: two bits for each. */
+struct terms {
+    int count, list;
+    int leading; /* the product of both leading terms, which alone gets infinities and NaNs */
+};
 
 /* `rows` times `width` lines of `length` elements become `rows` times `padded_width` lines of
  * `pitch`, with `before` lines of zeros ahead of each row. */
@@ -17,6 +28,7 @@ struct copy {
     int64_t rows, width, padded_width, before, length, pitch;
     int64_t source_ld;
     bool transposes;
+    struct terms terms; /* each of those follows the last within its line */
 };
 
 struct packer {
@@ -77,7 +89,13 @@ static const char *add_decoding(struct schedule *schedule, struct kernel *kernel
 {
     static const char *const sources[] = {OPERAND_SOURCES, "pack/padding.cl", "pack/decode.cl",
                                           NULL};
-    const struct decode_arguments decode = {moved->out.plane_stride, padding_of(copy)};
+    const struct terms planes = {moved->planes, 0 | 1 << 2 | 2 << 4, 0};
+    const struct terms terms = copy->terms.count ? copy->terms : planes;
+    const struct decode_arguments decode = {
+        copy->terms.count ? copy->pitch : moved->out.plane_stride, padding_of(copy)};
+    clg_define(&kernel->launch, "COPIES", terms.count);
+    clg_define(&kernel->launch, "TERM_LIST", terms.list);
+    clg_define(&kernel->launch, "LEADING_COPY", terms.leading);
     clg_own_arguments(kernel, "pack/arguments.h", &decode, sizeof decode);
     kernel->sources = sources;
     return clg_add_kernel(schedule, kernel, moved);
@@ -116,10 +134,11 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
     struct contraction moved = source_of(product, operand, copy);
     clgemm_type type = copy_type(packer, operand);
     bool decodes = needs_decoding(operand, type);
+    int64_t ld = copy->pitch * max64(copy->terms.count, 1);
     *operand = (struct operand){.type = type,
-                                .ld = copy->pitch,
+                                .ld = ld,
                                 .inc = 1,
-                                .plane_stride = saturating_mul(moved.m, copy->pitch),
+                                .plane_stride = saturating_mul(moved.m, ld),
                                 .k_major = operand->k_major};
     int64_t matrix = saturating_mul(operand->plane_stride, product->planes);
     int64_t bytes = saturating_mul(matrix, moved.batch * type_bytes(packer->type));
@@ -144,19 +163,21 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
     /* A work-item costs as much as a few more bytes would. */
     launch->microseconds =
         clg_memory_microseconds(schedule->device, 1.85 * (double)bytes + 5.6 * kernel.tiling.tiles);
-    if (decodes || product->planes > 1)
+    if (decodes || product->planes > 1 || copy->terms.count)
         return add_decoding(schedule, &kernel, &moved, copy);
     clg_add_sources(launch, "pack/arguments.h", "pack/padding.cl",
                     by_words ? "pack/transpose_bytes.cl" : "pack/copy.cl");
     return add_moving(schedule, launch, &kernel.tiling, &moved, copy);
 }
 
-static const char *pack_matrix(const struct packer *packer, struct operand *operand, int64_t lines)
+static const char *pack_matrix(const struct packer *packer, struct operand *operand, int64_t lines,
+                               struct terms terms)
 {
     int bytes = type_bytes(packer->type);
     /* Tensor cores can transpose only 16-bit elements as they load them. */
-    bool transposes = !operand->k_major && (bytes != 2 || needs_decoding(operand, packer->type) ||
-                                            has_groups_across(packer->product, operand));
+    bool transposes =
+        !operand->k_major && (bytes != 2 || terms.count || needs_decoding(operand, packer->type) ||
+                              has_groups_across(packer->product, operand));
     operand->k_major |= transposes;
     int64_t length = operand->k_major ? packer->product->k : lines;
     int64_t unit = length * bytes > CACHE_LINE_BYTES ? CACHE_LINE_BYTES / bytes : packer->vector;
@@ -168,8 +189,43 @@ static const char *pack_matrix(const struct packer *packer, struct operand *oper
         .pitch = round_up(length, unit),
         .source_ld = operand->ld,
         .transposes = transposes,
+        .terms = terms,
     };
     return add_copy(packer, operand, &copy);
+}
+
+static bool outgrows_16_bits(const struct operand *operand)
+{
+    return operand->expression.text || operand->block_scale.spread || has_own_scales(operand->type);
+}
+
+static int terms_of(const struct operand *operand, int most)
+{
+    return outgrows_16_bits(operand) ? most : operand->type == CLGEMM_F16 ? 2 : 1;
+}
+
+/* The smallest products come first, since tensor cores truncate what they add to a large sum. */
+static const char *pack_terms(struct packer *packer)
+{
+    struct contraction *product = packer->product;
+    if (product->window.rank)
+        return "an expression of a convolution's input needs math=rounded";
+    int most = product->k >= LEAST_K_OF_TWO_TERMS ? 2 : SPLIT_TERMS;
+    struct terms a = {0}, b = {0};
+    for (int order = most - 1; order >= 0; order--)
+        for (int i = 0; i <= order; i++)
+            if (i < terms_of(&product->a, most) && order - i < terms_of(&product->b, most)) {
+                a.list |= i << 2 * a.count++;
+                b.list |= (order - i) << 2 * b.count++;
+            }
+    a.leading = b.leading = a.count - 1;
+    packer->type = CLGEMM_BF16;
+    packer->vector = VECTOR_BYTES / type_bytes(packer->type);
+    const char *refusal = pack_matrix(packer, &product->a, product->m, a);
+    if (!refusal)
+        refusal = pack_matrix(packer, &product->b, product->n, b);
+    product->k = product->a.ld;
+    return product->k > CLGEMM_MAX_EXTENT ? "k is too long for the products of terms" : refusal;
 }
 
 /* `pitch` is the channels of a packed pixel. */
@@ -275,10 +331,10 @@ const char *clg_add_packing(struct schedule *schedule, struct contraction *contr
         return "there is nothing to repack";
     if (window->on_b || contraction->a.ones)
         return "the operands of this gradient cannot be repacked";
-    if (values[PACK_B] && contraction->b.in_panels)
+    if (contraction->b.in_panels)
         return "weights in panels are packed already";
     struct packer packer = {schedule, contraction, wider_type(contraction), 0};
-    if (both && must_widen(contraction, choice->family->main_loop)) {
+    if (both && must_widen(contraction, choice->solver->main_loop)) {
         contraction->whole_numbers = is_integer(packer.type);
         packer.type = CLGEMM_BF16;
     }
@@ -287,6 +343,10 @@ const char *clg_add_packing(struct schedule *schedule, struct contraction *contr
         refusal = refuse_copy(&packer, &contraction->b);
     if (refusal)
         return refusal;
+    if (type_bytes(packer.type) == 2 && !contraction->may_round &&
+        ((values[PACK_A] && outgrows_16_bits(&contraction->a)) ||
+         (values[PACK_B] && outgrows_16_bits(&contraction->b))))
+        return pack_terms(&packer);
     if (both && contraction->math == CLGEMM_MATH_SPLIT) {
         packer.type = CLGEMM_BF16;
         contraction->planes = SPLIT_TERMS;
@@ -294,8 +354,10 @@ const char *clg_add_packing(struct schedule *schedule, struct contraction *contr
     packer.vector = VECTOR_BYTES / type_bytes(packer.type);
     if (window->rank)
         return pack_convolution(&packer, values);
-    refusal = values[PACK_A] ? pack_matrix(&packer, &contraction->a, contraction->m) : NULL;
+    refusal = values[PACK_A]
+                  ? pack_matrix(&packer, &contraction->a, contraction->m, (struct terms){0})
+                  : NULL;
     if (!refusal && values[PACK_B])
-        refusal = pack_matrix(&packer, &contraction->b, contraction->n);
+        refusal = pack_matrix(&packer, &contraction->b, contraction->n, (struct terms){0});
     return refusal;
 }

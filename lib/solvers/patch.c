@@ -9,9 +9,10 @@ enum { MOST_STEPS = 18, WARP_COLUMNS = 32, QUAD_BYTES = 8 };
 
 static const struct preset presets[] = {
     /* tile_x, tile_y, columns, warps, groups for each compute unit */
-    {{16, 16, 64, 4, 3}}, {{28, 8, 64, 4, 3}}, {{28, 7, 64, 8, 2}}, {{28, 7, 32, 4, 4}},
-    {{28, 4, 64, 4, 4}},  {{14, 7, 64, 8, 1}}, {{28, 7, 32, 8, 1}}, {{14, 14, 64, 4, 4}},
-    {{64, 1, 64, 4, 4}},  {{8, 8, 32, 4, 4}},
+    {{16, 16, 64, 4, 3}, SPECIAL}, {{28, 8, 64, 4, 3}, SPECIAL},  {{28, 7, 64, 8, 2}, SPECIAL},
+    {{28, 7, 32, 4, 4}, SPECIAL},  {{28, 4, 64, 4, 4}, SPECIAL},  {{14, 7, 64, 8, 1}, SPECIAL},
+    {{28, 7, 32, 8, 1}, SPECIAL},  {{14, 14, 64, 4, 4}, SPECIAL}, {{64, 1, 64, 4, 4}, SPECIAL},
+    {{8, 8, 32, 4, 4}, SPECIAL},
 };
 
 struct shape {
@@ -96,7 +97,7 @@ static void define_shape(struct kernel *kernel, const struct contraction *contra
             clg_define(&kernel->launch, names[axis][i], numbers[i]);
     }
     const struct contraction wide = clg_groups_side_by_side(contraction);
-    clg_define_run(kernel, &wide, 8, true);
+    clg_define_vectors(kernel, &wide, 8, true);
     define_products(kernel, contraction);
     clg_define(&kernel->launch, "CHANNELS", window->channels);
     clg_define(&kernel->launch, "GROUP_OUTS", group_outputs(contraction));
@@ -149,9 +150,9 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     return NULL;
 }
 
-extern const struct family clg_mma_family;
+extern const struct solver clg_mma_solver;
 
-const struct family clg_patch_family = {
+const struct solver clg_patch_solver = {
     .name = "patch",
     .revision = 1,
     .parameters =
@@ -164,7 +165,7 @@ const struct family clg_patch_family = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
-    .trusted_with = &clg_mma_family,
+    .trusted_with = &clg_mma_solver,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -6,20 +6,26 @@ static const char *add_main_loop(struct schedule *schedule, const struct contrac
                                  const struct choice *choice)
 {
     const struct device *device = schedule->device;
-    const struct family *family = choice->family;
+    const struct solver *solver = choice->solver;
     struct kernel kernel;
     clg_kernel_init(&kernel, schedule);
-    const char *refusal = family->main_loop->configure(&kernel, device, product, choice->values);
+    const char *refusal = solver->main_loop->configure(&kernel, device, product, choice->values);
     if (refusal)
         return refusal;
-    if (product->epilogue.complex && kernel.run < 2)
+    if (product->epilogue.complex && kernel.vector_width < 2)
         return "a work-item needs both parts of a complex output";
     if (device->is_llvmpipe && (!kernel.iterations || kernel.iterations > LLVMPIPE_ITERATIONS))
         return kernel.iterations ? clg_needs_slices : "this driver silently cuts long loops short";
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
-        if (family->parameters[i].name && family->parameters[i].role == COMPILED)
-            clg_define(&kernel.launch, family->parameters[i].name, choice->values[i]);
+        if (solver->parameters[i].name && solver->parameters[i].role == COMPILED)
+            clg_define(&kernel.launch, solver->parameters[i].name, choice->values[i]);
     return clg_add_kernel(schedule, &kernel, product);
+}
+
+static bool is_pointwise(const struct task *task)
+{
+    return task->problem->operation == OPERATION_CONV &&
+           task->problem->conv.pass == CLGEMM_FORWARD && !task->contraction.window.rank;
 }
 
 const char *clg_solve_product(struct schedule *schedule, const struct task *task,
@@ -32,6 +38,10 @@ const char *clg_solve_product(struct schedule *schedule, const struct task *task
     struct contraction whole = task->contraction;
     const char *refusal = choice->values[TURN] ? clg_transpose_product(&whole) : NULL;
     struct contraction product = whole;
+    const struct main_loop *loop = choice->solver->main_loop;
+    if (is_pointwise(task) && !choice->values[TURN] && loop->wants_window &&
+        loop->wants_window(&product, choice->values))
+        clg_add_pointwise_window(&product, (int)task->problem->conv.rank);
     bool splits = choice->values[SPLIT_K] > 1;
     if (!refusal && splits)
         refusal = clg_split_k(schedule, &product, choice->values[SPLIT_K]);

@@ -23,6 +23,8 @@ struct main_loop {
     /* Whether it takes these 8-bit floats as they are. If not, or if NULL, repacking widens them.
      */
     bool (*takes_byte_floats)(const struct contraction *contraction);
+    /* Whether it takes a 1x1 convolution as a window, not as a plain matrix. NULL: never. */
+    bool (*wants_window)(const struct contraction *contraction, const int *values);
 };
 
 /* The solve() of a solver that has a main loop. */

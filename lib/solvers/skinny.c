@@ -10,9 +10,11 @@ enum { MOST_ROWS = 256 };
 
 static const struct preset presets[] = {
     /* rows, columns, warps, deals */
-    {{8, 16, 8, 0}},   {{8, 16, 16, 0}},  {{8, 16, 4, 0}},  {{8, 48, 16, 0}}, {{16, 32, 16, 1}},
-    {{16, 48, 12, 1}}, {{16, 48, 16, 0}}, {{16, 32, 8, 1}}, {{16, 16, 8, 0}}, {{16, 112, 4, 0}},
-    {{16, 64, 2, 0}},  {{32, 32, 8, 1}},  {{32, 64, 4, 1}}, {{16, 16, 4, 0}},
+    {{8, 16, 8, 0}, GENERAL},   {{8, 16, 16, 0}, SPECIAL},  {{8, 16, 4, 0}, SPECIAL},
+    {{8, 48, 16, 0}, SPECIAL},  {{16, 32, 16, 1}, SPECIAL}, {{16, 48, 12, 1}, SPECIAL},
+    {{16, 48, 16, 0}, SPECIAL}, {{16, 32, 8, 1}, SPECIAL},  {{16, 16, 8, 0}, SPECIAL},
+    {{16, 112, 4, 0}, SPECIAL}, {{16, 64, 2, 0}, SPECIAL},  {{32, 32, 8, 1}, SPECIAL},
+    {{32, 64, 4, 1}, SPECIAL},  {{16, 16, 4, 0}, SPECIAL},
 };
 
 static enum coding coding_of(const struct contraction *contraction)
@@ -112,7 +114,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return refusal;
     kernel->sources = sources;
     kernel->launch.group_size = 32 * (int64_t)values[WARPS];
-    clg_define_run(kernel, contraction, 1, false);
+    clg_define_vectors(kernel, contraction, 1, false);
     define_products(kernel, contraction);
     clg_define(&kernel->launch, "CODING", coding_of(contraction));
     clg_define(&kernel->launch, "STEP_BYTES", bytes_of(b->type, STEP));
@@ -122,7 +124,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     return NULL;
 }
 
-const struct family clg_skinny_family = {
+const struct solver clg_skinny_solver = {
     .name = "skinny",
     .revision = 1,
     .parameters =

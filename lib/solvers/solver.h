@@ -27,13 +27,17 @@ struct parameter {
 #define VALUES(...)                                                                                \
     (const int[]){__VA_ARGS__}, .count = sizeof((const int[]){__VA_ARGS__}) / sizeof(int)
 
+/* How many shapes a kernel is good for. The lookup keeps to the few general ones where it can. */
+enum generality { SPECIAL, GENERAL, UNIVERSAL };
+
 /* Values of a solver's own parameters, in the table's order, that work well together. */
 struct preset {
     int values[CLG_MAX_PARAMETERS - FIRST_OWN_PARAMETER];
+    enum generality generality;
 };
 
 struct choice {
-    const struct family *family;
+    const struct solver *solver;
     int values[CLG_MAX_PARAMETERS]; /* 0 for parameters that the solver lacks */
 };
 
@@ -45,15 +49,18 @@ struct task {
 
 struct main_loop;
 
-struct family {
+struct solver {
     const char *name;
     int revision; /* raise it when stored parameters lose their meaning */
     struct parameter parameters[CLG_MAX_PARAMETERS];
     const struct preset *presets;
     int preset_count;
+    /* Whether such a kernel is meant for this kind of device and problem; NULL if all are. */
+    bool (*is_native)(const struct device *device, const struct contraction *contraction,
+                      const int *values);
     /* A bf16 matmul that must come out right on a driver before the solver is used; or NULL. */
     const char *probe;
-    const struct family *trusted_with; /* whose probe has the same instructions; or NULL */
+    const struct solver *trusted_with; /* whose probe has the same instructions; or NULL */
     bool is_last_resort; /* it serves whatever the device can do at all, empty outputs too */
     /* Adds its steps, or returns why it cannot. A pure function; the values are allowed ones, and
      * the output is not empty. */
@@ -63,7 +70,7 @@ struct family {
 };
 
 /* NULL ends the list. */
-extern const struct family *const clg_families[];
+extern const struct solver *const clg_solvers[];
 
 /* The one refusal that a larger split_k can lift. */
 extern const char clg_needs_slices[];
@@ -75,6 +82,6 @@ const char *clg_solve(struct schedule *schedule, const struct task *task,
                       const struct choice *choice);
 
 /* The solver's bit in a set of them. */
-unsigned clg_solver_bit(const struct family *family);
+unsigned clg_solver_bit(const struct solver *solver);
 
 #endif

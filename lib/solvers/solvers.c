@@ -5,11 +5,11 @@
     apply(hopper) apply(mma) apply(skinny) apply(patch) apply(tiled) apply(gemv) apply(depthwise)  \
         apply(cpu) apply(overlap_add) apply(transpose) apply(direct)
 
-#define DECLARATION(name) extern const struct family clg_##name##_family;
-#define ADDRESS(name) &clg_##name##_family,
+#define DECLARATION(name) extern const struct solver clg_##name##_solver;
+#define ADDRESS(name) &clg_##name##_solver,
 
 EACH_SOLVER(DECLARATION)
-const struct family *const clg_families[] = {EACH_SOLVER(ADDRESS) NULL};
+const struct solver *const clg_solvers[] = {EACH_SOLVER(ADDRESS) NULL};
 
 const char clg_needs_slices[] = "k is too long for one launch of this kernel on this driver";
 
@@ -21,10 +21,10 @@ void clg_task_init(struct task *task, const struct device *device, const struct 
         clg_use_prepared_weights(&task->contraction, device, problem);
 }
 
-unsigned clg_solver_bit(const struct family *family)
+unsigned clg_solver_bit(const struct solver *solver)
 {
     unsigned bit = 1;
-    for (const struct family *const *each = clg_families; *each && *each != family; each++)
+    for (const struct solver *const *each = clg_solvers; *each && *each != solver; each++)
         bit <<= 1;
     return bit;
 }
@@ -33,7 +33,7 @@ const char *clg_solve(struct schedule *schedule, const struct task *task,
                       const struct choice *choice)
 {
     if (is_empty(&task->contraction))
-        return choice->family->is_last_resort ? NULL : "the output is empty";
-    schedule->solvers |= clg_solver_bit(choice->family);
-    return choice->family->solve(schedule, task, choice);
+        return choice->solver->is_last_resort ? NULL : "the output is empty";
+    schedule->solvers |= clg_solver_bit(choice->solver);
+    return choice->solver->solve(schedule, task, choice);
 }

@@ -3,7 +3,7 @@
 
 enum { MAX_PARTIAL_BYTES = 256 << 20, REDUCING_ITEMS = 64 };
 
-static int partial_run(const struct contraction *contraction)
+static int partial_width(const struct contraction *contraction)
 {
     return 16 / type_bytes(sum_type(contraction));
 }
@@ -13,7 +13,7 @@ const char *clg_split_k(struct schedule *schedule, struct contraction *contracti
     if (contraction->groups || phase_count(contraction) > 1)
         return "split_k needs products of one size";
     struct operand *out = &contraction->out;
-    int64_t ld = round_up(contraction->n, partial_run(contraction));
+    int64_t ld = round_up(contraction->n, partial_width(contraction));
     contraction->slices = slices;
     contraction->epilogue = (struct epilogue){0};
     *out = (struct operand){.type = sum_type(contraction), .ld = ld, .inc = 1};
@@ -37,19 +37,19 @@ const char *clg_add_reduction(struct schedule *schedule, const struct contractio
 
     struct kernel kernel;
     clg_kernel_init(&kernel, schedule);
-    int run = partial_run(&sum);
-    const char *refusal = clg_tile(&kernel.tiling, &sum, sum.m, ceil_div(sum.n, run), 0, 1);
+    int vector_width = partial_width(&sum);
+    const char *refusal =
+        clg_tile(&kernel.tiling, &sum, sum.m, ceil_div(sum.n, vector_width), 0, 1);
     kernel.sources = sources;
     clg_spread_items(&kernel.launch, device, kernel.tiling.tiles, REDUCING_ITEMS);
-    clg_define_run(&kernel, &sum, run, true);
-    /* Many slices mean a small output, whose few work-items spend their time waiting for loads. */
-    int in_flight = sum.k > 8 && !device->is_cpu ? 16 : 4;
-    clg_define(&kernel.launch, "SLICES_IN_FLIGHT", in_flight);
+    clg_define_vectors(&kernel, &sum, vector_width, true);
+    int most_in_flight = device->is_cpu ? 4 : 16, in_flight = sum.k > 8 ? most_in_flight : 4;
+    clg_define(&kernel.launch, "MOST_IN_FLIGHT", most_in_flight);
     double batch = (double)sum.batch, outputs = (double)sum.m * (double)sum.n;
     double reading = clg_memory_microseconds(device, batch * (double)sum.a.batch_stride[0] *
                                                          type_bytes(sum.a.type));
     double writing = clg_memory_microseconds(device, batch * outputs * type_bytes(sum.out.type)) *
-                     (kernel.whole_runs ? 1 : 2);
+                     (kernel.whole_vectors ? 1 : 2);
     /* A CPU spends more on so small a work-item than on its memory. */
     kernel.launch.microseconds = device->is_cpu
                                      ? 0.3 * (double)sum.k / in_flight + 10 * reading

@@ -1,4 +1,4 @@
-/* What the families for tensor cores share. */
+/* What the solvers for tensor cores share. */
 #ifndef CLG_TENSOR_CORES_H
 #define CLG_TENSOR_CORES_H
 
@@ -60,12 +60,12 @@ static inline void define_products(struct kernel *kernel, const struct contracti
 }
 
 /* The most adjacent outputs, up to 16 bytes, that are an aligned vector. */
-static inline int widest_run(const struct contraction *contraction)
+static inline int widest_vector(const struct contraction *contraction)
 {
-    int run = 16 / (int)max64(type_bytes(contraction->out.type), 2);
-    while (run > 1 && !clg_whole_vectors(contraction, &contraction->out, run))
-        run /= 2;
-    return run;
+    int vector_width = 16 / (int)max64(type_bytes(contraction->out.type), 2);
+    while (vector_width > 1 && !clg_whole_vectors(contraction, &contraction->out, vector_width))
+        vector_width /= 2;
+    return vector_width;
 }
 
 #endif

@@ -7,31 +7,32 @@ enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, TILE_K, ITEM_M, ITEM_N, BUFFERS, UN
 
 static const struct preset presets[] = {
     /* tile_m, tile_n, tile_k, item_m, item_n, buffers, unroll, lanes, band */
-    {{128, 128, 8, 8, 16, 2, 0, 4, 8}},  {{128, 256, 8, 8, 16, 1, 0, 4, 8}},
-    {{256, 128, 8, 16, 8, 2, 0, 8, 8}},  {{128, 128, 8, 8, 8, 1, 0, 16, 8}},
-    {{128, 128, 16, 8, 8, 1, 0, 16, 8}}, {{256, 64, 8, 16, 8, 2, 0, 8, 8}},
-    {{128, 64, 8, 16, 8, 2, 0, 8, 8}},   {{128, 64, 8, 8, 8, 2, 1, 8, 8}},
-    {{128, 64, 16, 8, 8, 2, 0, 8, 8}},   {{128, 64, 16, 8, 8, 1, 0, 8, 8}},
-    {{64, 128, 16, 8, 8, 2, 0, 8, 8}},   {{64, 64, 16, 8, 4, 2, 1, 8, 8}},
-    {{128, 32, 16, 8, 4, 2, 1, 8, 8}},   {{32, 128, 16, 4, 8, 2, 1, 2, 8}},
-    {{32, 64, 16, 4, 4, 1, 1, 2, 8}},    {{32, 64, 32, 8, 2, 1, 1, 2, 8}},
-    {{32, 32, 16, 4, 4, 2, 1, 8, 8}},    {{32, 32, 32, 2, 2, 2, 1, 8, 8}},
-    {{32, 16, 32, 2, 2, 2, 1, 2, 8}},    {{16, 64, 32, 2, 4, 2, 1, 8, 8}},
-    {{16, 64, 32, 4, 4, 2, 1, 2, 8}},    {{16, 16, 16, 2, 2, 1, 1, 8, 8}},
-    {{32, 32, 4, 4, 4, 0, 1, 8, 8}},     {{16, 16, 4, 4, 4, 0, 1, 4, 8}},
+    {{128, 128, 8, 8, 16, 2, 0, 4, 8}, SPECIAL},  {{128, 256, 8, 8, 16, 1, 0, 4, 8}, SPECIAL},
+    {{256, 128, 8, 16, 8, 2, 0, 8, 8}, SPECIAL},  {{128, 128, 8, 8, 8, 1, 0, 16, 8}, GENERAL},
+    {{128, 128, 16, 8, 8, 1, 0, 16, 8}, SPECIAL}, {{256, 64, 8, 16, 8, 2, 0, 8, 8}, SPECIAL},
+    {{128, 64, 8, 16, 8, 2, 0, 8, 8}, SPECIAL},   {{128, 64, 8, 8, 8, 2, 1, 8, 8}, SPECIAL},
+    {{128, 64, 16, 8, 8, 2, 0, 8, 8}, SPECIAL},   {{128, 64, 16, 8, 8, 1, 0, 8, 8}, SPECIAL},
+    {{64, 128, 16, 8, 8, 2, 0, 8, 8}, GENERAL},   {{64, 64, 16, 8, 4, 2, 1, 8, 8}, SPECIAL},
+    {{128, 32, 16, 8, 4, 2, 1, 8, 8}, SPECIAL},   {{32, 128, 16, 4, 8, 2, 1, 2, 8}, GENERAL},
+    {{32, 64, 16, 4, 4, 1, 1, 2, 8}, UNIVERSAL},  {{32, 64, 32, 8, 2, 1, 1, 2, 8}, SPECIAL},
+    {{32, 32, 16, 4, 4, 2, 1, 8, 8}, SPECIAL},    {{32, 32, 32, 2, 2, 2, 1, 8, 8}, SPECIAL},
+    {{32, 16, 32, 2, 2, 2, 1, 2, 8}, SPECIAL},    {{16, 64, 32, 2, 4, 2, 1, 8, 8}, SPECIAL},
+    {{16, 64, 32, 4, 4, 2, 1, 2, 8}, UNIVERSAL},  {{16, 16, 16, 2, 2, 1, 1, 8, 8}, GENERAL},
+    {{32, 32, 4, 4, 4, 0, 1, 8, 8}, SPECIAL},     {{16, 16, 4, 4, 4, 0, 1, 4, 8}, SPECIAL},
 };
 
 /* What follows from the parameters. */
 struct shape {
-    int run, a_width, b_width;
+    int vector_width, a_width, b_width;
     int items, registers; /* of a work-group; of a work-item, roughly */
     int loaded;           /* the elements that a work-item loads in a step */
     int local_bytes;
 };
 
-static int load_width(const struct contraction *contraction, const struct operand *operand, int run)
+static int load_width(const struct contraction *contraction, const struct operand *operand,
+                      int vector_width)
 {
-    int widest = operand->k_major ? (int)min64(4, 16 / type_bytes(operand->type)) : run;
+    int widest = operand->k_major ? (int)min64(4, 16 / type_bytes(operand->type)) : vector_width;
     return !operand->ones && clg_whole_vectors(contraction, operand, widest) ? widest : 1;
 }
 
@@ -40,16 +41,24 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     int bytes = type_bytes(sum_type(contraction));
     int lines = values[TILE_M] + values[TILE_N], own_lines = values[ITEM_M] + values[ITEM_N];
     struct shape shape;
-    shape.run = (int)min64(16 / bytes, min64(values[ITEM_M], values[ITEM_N]));
-    shape.a_width = load_width(contraction, &contraction->a, shape.run);
-    shape.b_width = load_width(contraction, &contraction->b, shape.run);
+    shape.vector_width = (int)min64(16 / bytes, min64(values[ITEM_M], values[ITEM_N]));
+    shape.a_width = load_width(contraction, &contraction->a, shape.vector_width);
+    shape.b_width = load_width(contraction, &contraction->b, shape.vector_width);
     shape.items = values[TILE_M] / values[ITEM_M] * (values[TILE_N] / values[ITEM_N]);
     shape.loaded = values[BUFFERS] ? (int)ceil_div((int64_t)lines * values[TILE_K], shape.items)
                                    : own_lines * values[TILE_K];
     shape.registers =
         (values[ITEM_M] * values[ITEM_N] + 2 * own_lines + shape.loaded) * bytes / 4 + 24;
-    shape.local_bytes = values[BUFFERS] * values[TILE_K] * (lines + 2 * shape.run) * bytes;
+    shape.local_bytes = values[BUFFERS] * values[TILE_K] * (lines + 2 * shape.vector_width) * bytes;
     return shape;
+}
+
+/* Only NVIDIA's work-items are known to hold so many registers without spilling. LLVM for AMD reads
+ * all of an unrolled step ahead. */
+static bool is_register_hungry(const struct shape *shape, const int *values, int sum_bytes)
+{
+    int read_ahead = values[UNROLL] * values[TILE_K] * (values[ITEM_M] + values[ITEM_N]);
+    return shape->registers > 128 || read_ahead * sum_bytes / 4 > 128;
 }
 
 /* Of a work-item in one step, from global memory. */
@@ -70,24 +79,21 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     double loads = loads_of(shape, values, TILE_M) + loads_of(shape, values, TILE_N);
     const struct window *window = &contraction->window;
     double gathers = window->rank ? loads_of(shape, values, window->on_b ? TILE_N : TILE_M) : 0;
-    double per_k = sums * fma_cost + own_lines * 2 / shape->run;
+    double per_k = sums * fma_cost + own_lines * 2 / shape->vector_width;
     /* Unrolled, the largest shares run out of registers to read ahead into. */
     per_k = values[UNROLL] ? per_k * (sums > 64 ? 1.12 : 1) : per_k + 2;
     double issuing = values[TILE_K] * per_k + 5.7 * loads + 19 * gathers + 2 * shape->loaded +
                      39 * values[BUFFERS];
     double sharing = 2.2 * values[TILE_K] * own_lines + 15 * shape->loaded;
-    double ends = 120 + sums * (kernel->whole_runs ? 9.6 : 52) * (1 + 1.6 / values[LANES]);
+    double ends = 120 + sums * (kernel->whole_vectors ? 9.6 : 52) * (1 + 1.6 / values[LANES]);
     double steps = kernel->tiling.slice_steps;
     double work = steps * fmax(issuing, sharing) + ends;
 
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction, groups * shape->items * work);
-    /* Only NVIDIA's work-items are known to hold so many registers without spilling. LLVM for AMD
-     * reads all of an unrolled step ahead. */
-    double read_ahead =
-        values[UNROLL] * values[TILE_K] * own_lines * type_bytes(sum_type(contraction)) / 4;
-    if (!device->compute_capability && (shape->registers > 128 || read_ahead > 128))
+    if (!device->compute_capability &&
+        is_register_hungry(shape, values, type_bytes(sum_type(contraction))))
         work *= 2;
     double items = (double)round_up(shape->items, 32);
     double resident = fmax(1, floor(65536 / (items * (shape->registers + 1.5 * loads + 8))));
@@ -120,14 +126,22 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     kernel->sources = sources[values[BUFFERS] > 0];
     kernel->launch.group_size = shape.items;
     kernel->launch.local_bytes = shape.local_bytes;
-    clg_define_run(kernel, contraction, shape.run, true);
+    clg_define_vectors(kernel, contraction, shape.vector_width, true);
     clg_define(&kernel->launch, "A_WIDTH", shape.a_width);
     clg_define(&kernel->launch, "B_WIDTH", shape.b_width);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }
 
-const struct family clg_tiled_family = {
+static bool is_native(const struct device *device, const struct contraction *contraction,
+                      const int *values)
+{
+    const struct shape shape = shape_of(contraction, values);
+    return is_register_hungry(&shape, values, type_bytes(sum_type(contraction))) ==
+           (device->compute_capability > 0);
+}
+
+const struct solver clg_tiled_solver = {
     .name = "tiled",
     .revision = 1,
     .parameters =
@@ -145,6 +159,7 @@ const struct family clg_tiled_family = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
+    .is_native = is_native,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

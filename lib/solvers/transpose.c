@@ -3,7 +3,7 @@
 #include "solvers/solver.h"
 #include "transpose/arguments.h"
 
-static const struct preset presets[] = {{{0}}};
+static const struct preset presets[] = {{{0}, UNIVERSAL}};
 
 static const char *solve(struct schedule *schedule, const struct task *task,
                          const struct choice *choice)
@@ -40,7 +40,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     return clg_add_launch(schedule, &launch);
 }
 
-const struct family clg_transpose_family = {
+const struct solver clg_transpose_solver = {
     .name = "transpose",
     .revision = 1,
     .presets = presets,

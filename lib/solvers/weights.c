@@ -5,7 +5,12 @@
 #include "solvers/product.h"
 #include "weights/arguments.h"
 
-enum { VECTOR_BYTES = 16, CACHE_LINE_BYTES = 128, PART_ALIGNMENT = 128 };
+enum {
+    VECTOR_BYTES = 16,
+    CACHE_LINE_BYTES = 128,
+    PART_ALIGNMENT = 128,
+    FEWEST_FLIPPED_CHANNELS = 16
+};
 
 /* A copy of matrices of `lines` by `depth` elements. Packed types count bytes. */
 struct arrangement {
@@ -31,7 +36,7 @@ static struct operand *weights_of(struct contraction *contraction)
 static bool stays_unflipped(const struct contraction *contraction)
 {
     return contraction->phases.count > 1 &&
-           (clg_phase_share(contraction) < 1 || contraction->n < PANEL_LINES);
+           (clg_phase_share(contraction) < 1 || contraction->n < FEWEST_FLIPPED_CHANNELS);
 }
 
 static bool suits_panels(const struct operand *weights, const struct problem *problem,
@@ -40,7 +45,8 @@ static bool suits_panels(const struct operand *weights, const struct problem *pr
     /* In a column-major product the weights are the contraction's A. */
     return (problem->operation != OPERATION_MATMUL || problem->matmul.layout == CLGEMM_ROW_MAJOR) &&
            type_bytes(weights->type) > 1 && !is_complex(problem->formula.b_type) &&
-           !weights->block_scale.spread && is_affordable(round_up(lines, PANEL_LINES), lines);
+           !weights->block_scale.spread &&
+           is_affordable(round_up(lines, PANEL_LINES(type_bytes(weights->type))), lines);
 }
 
 static struct arrangement arrangement_of(const struct contraction *contraction,
@@ -54,8 +60,9 @@ static struct arrangement arrangement_of(const struct contraction *contraction,
                              .depth = is_matmul ? problem->matmul.k : contraction->k};
     to.ld = to.depth = bytes_of(type, to.depth) / to.element_bytes;
     to.in_panels = device->is_cpu && suits_panels(weights, problem, to.lines);
-    if (to.in_panels)
-        to.ld *= PANEL_LINES;
+    if (to.in_panels) /* some room between them, or all would fall into the same sets of a cache */
+        to.ld =
+            (to.depth + (to.depth % 256 ? 0 : to.depth / 128 + 1)) * PANEL_LINES(to.element_bytes);
     if (device->is_cpu || !is_matmul || is_packed(type))
         return to;
     for (int unit = VECTOR_BYTES; unit <= CACHE_LINE_BYTES; unit *= 2) {
@@ -67,7 +74,8 @@ static struct arrangement arrangement_of(const struct contraction *contraction,
 
 static int64_t matrix_elements(const struct arrangement *to)
 {
-    return saturating_mul(to->in_panels ? ceil_div(to->lines, PANEL_LINES) : to->lines, to->ld);
+    return saturating_mul(
+        to->in_panels ? ceil_div(to->lines, PANEL_LINES(to->element_bytes)) : to->lines, to->ld);
 }
 
 /* The different matrices along an axis of the batch. */
@@ -109,7 +117,7 @@ void clg_use_prepared_weights(struct contraction *contraction, const struct devi
     weights->in_panels = to.in_panels;
     weights->k_major = !to.in_panels;
     weights->strided = weights->form != REAL;
-    weights->ld = to.in_panels ? PANEL_LINES : in_contraction(problem, to.ld);
+    weights->ld = to.in_panels ? PANEL_LINES(to.element_bytes) : in_contraction(problem, to.ld);
     weights->inc = to.in_panels ? to.ld : weights->strided ? 2 : 1;
 }
 
@@ -142,8 +150,8 @@ static const char *add_arranging(struct schedule *schedule, struct weights_layou
     copy.depth = to->depth;
     copy.to_ld = to->ld;
     copy.in_panels = to->in_panels;
-    copy.across = to->in_panels ? ceil_div(to->lines, PANEL_LINES) : to->lines;
-    copy.along = ceil_div(to->ld, PANEL_LINES);
+    copy.across = to->in_panels ? ceil_div(to->lines, PANEL_LINES(to->element_bytes)) : to->lines;
+    copy.along = ceil_div(to->ld, PANEL_LINES(to->element_bytes));
     copy.pieces = saturating_mul(saturating_mul(copy.across, copy.along), matrices);
     layout->offsets[role] = round_up(layout->bytes, PART_ALIGNMENT);
     int64_t bytes = saturating_mul(matrix_elements(to), matrices * to->element_bytes);

@@ -143,7 +143,7 @@ static double relative_error(const struct formula *formula, double terms)
     double relative = roundings * element_spacing(result_type(formula->out_type), 1);
     bool decoded = formula->scale_b == CLGEMM_PER_BLOCK || has_own_scales(formula->b_type) ||
                    *formula->expressions[OF_A] || *formula->expressions[OF_B];
-    if (decoded)
+    if (decoded && formula->math == CLGEMM_MATH_ROUNDED)
         relative +=
             element_spacing(type_bytes(formula->type) == 1 ? CLGEMM_BF16 : formula->type, 1);
     /* Hopper truncates the products of 8-bit floats within each 128, at random in sign. */

@@ -82,7 +82,7 @@ static clgemm_status read_parameters(struct choice *choice, json_t *parameters)
         CLG_TRY(clg_choice_set(choice, name, json_integer_value(value)));
     }
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
-        const struct parameter *parameter = &choice->family->parameters[i];
+        const struct parameter *parameter = &choice->solver->parameters[i];
         if (choice->values[i] != ANY_VALUE)
             continue;
         if (!parameter->is_optional)
@@ -94,13 +94,13 @@ static clgemm_status read_parameters(struct choice *choice, json_t *parameters)
 
 clgemm_status clg_entry_read(struct entry *entry, struct problem *problem, json_t *json)
 {
-    const char *text, *family;
+    const char *text, *solver;
     json_int_t revision;
     json_t *parameters;
     json_error_t error;
     *entry = (struct entry){0};
     if (json_unpack_ex(json, &error, 0, "{s:s, s:s, s:I, s:o, s:F, s?F}", "problem", &text,
-                       "family", &family, "revision", &revision, "parameters", &parameters,
+                       "family", &solver, "revision", &revision, "parameters", &parameters,
                        "microseconds", &entry->microseconds, "seconds", &entry->seconds))
         return clg_fail(CLGEMM_INVALID, "%s", error.text);
     if (entry->microseconds <= 0)
@@ -108,10 +108,10 @@ clgemm_status clg_entry_read(struct entry *entry, struct problem *problem, json_
     if (clg_problem_parse(problem, text, CLGEMM_F32))
         return CLGEMM_INVALID;
     clg_drop_expressions(problem); /* nothing in a file reaches the compiler as text */
-    CLG_TRY(clg_choice_start(&entry->choice, family));
-    if (revision != entry->choice.family->revision)
+    CLG_TRY(clg_choice_start(&entry->choice, solver));
+    if (revision != entry->choice.solver->revision)
         return clg_fail(CLGEMM_UNSUPPORTED, "it is for revision %lld of %s, not %d; tune it again",
-                        (long long)revision, family, entry->choice.family->revision);
+                        (long long)revision, solver, entry->choice.solver->revision);
     return read_parameters(&entry->choice, parameters);
 }
 
@@ -132,7 +132,8 @@ clgemm_status clg_database_reserve(struct database *database, size_t more)
     return entries && keys ? CLGEMM_SUCCESS : clg_out_of_memory();
 }
 
-static clgemm_status add_entries(struct database *database, json_t *root, const char *name)
+static clgemm_status add_entries(struct database *database, const struct device *device,
+                                 json_t *root, const char *name)
 {
     json_t *entries = json_object_get(root, "entries"), *json;
     CLG_TRY(clg_database_reserve(database, json_array_size(entries)));
@@ -148,28 +149,28 @@ static clgemm_status add_entries(struct database *database, json_t *root, const 
             continue;
         }
         char text[CLGEMM_MAX_TEXT];
-        struct contraction contraction;
+        struct task task;
         clg_problem_print(&problem, text);
-        clg_lower(&contraction, &problem);
+        clg_task_init(&task, device, &problem);
         entry->driver_hash = clg_text_hash(clg_entry_driver(json, root));
         entry->problem = strdup(text);
         if (!entry->problem)
             return clg_out_of_memory();
         database->keys[database->count++] =
-            (struct entry_key){clg_text_hash(text), traits_of(&contraction)};
+            (struct entry_key){clg_text_hash(text), traits_of(&task.contraction)};
     }
     return CLGEMM_SUCCESS;
 }
 
-static clgemm_status load_text(struct database *database, const char *path, const char *text,
-                               size_t size)
+static clgemm_status load_text(struct database *database, const struct device *device,
+                               const char *path, const char *text, size_t size)
 {
     const struct digest_name name = clg_digest_name(path, text, size);
     if (clg_digest_read(database, name))
         return CLGEMM_SUCCESS;
     json_t *root;
     CLG_TRY(clg_database_parse(&root, path, text, size));
-    clgemm_status status = add_entries(database, root, path);
+    clgemm_status status = add_entries(database, device, root, path);
     json_decref(root);
     if (!status && database->count >= FEWEST_TO_DIGEST)
         clg_digest_write(database, name);
@@ -185,7 +186,7 @@ clgemm_status clg_database_load_all(struct database *database, const struct devi
     if (is_absent(path))
         return CLGEMM_SUCCESS;
     CLG_TRY(clg_read_file(path, CLG_MAX_DATABASE_BYTES, &text, &size));
-    clgemm_status status = load_text(database, path, text, size);
+    clgemm_status status = load_text(database, device, path, text, size);
     free(text);
     return status;
 }
@@ -255,7 +256,7 @@ clgemm_status clg_database_add(struct database *own, struct database *related, b
     json_decref(ours);
     if (!*fits)
         return CLGEMM_SUCCESS;
-    CLG_TRY(add_entries(is_own ? own : related, root, name));
+    CLG_TRY(add_entries(is_own ? own : related, device, root, name));
     return is_own ? keep_one_driver(own, device) : CLGEMM_SUCCESS;
 }
 

@@ -13,18 +13,18 @@ struct record {
     double microseconds, seconds;
     struct entry_key key;
     uint32_t driver_hash;
-    uint8_t family, places[CLG_MAX_PARAMETERS]; /* in the tables */
+    uint8_t solver, places[CLG_MAX_PARAMETERS]; /* in the tables */
 };
 
 struct digest_name clg_digest_name(const char *path, const char *text, size_t size)
 {
     uint64_t key = hash_bytes(HASH_START, PACKAGE_VERSION, sizeof PACKAGE_VERSION);
-    for (const struct family *const *family = clg_families; *family; family++) {
-        key = hash_bytes(key, (*family)->name, strlen((*family)->name));
-        key = hash_bytes(key, &(*family)->revision, sizeof(int));
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++) {
+        key = hash_bytes(key, (*solver)->name, strlen((*solver)->name));
+        key = hash_bytes(key, &(*solver)->revision, sizeof(int));
         for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
-            key = hash_bytes(key, (*family)->parameters[i].values,
-                             (size_t)(*family)->parameters[i].count * sizeof(int));
+            key = hash_bytes(key, (*solver)->parameters[i].values,
+                             (size_t)(*solver)->parameters[i].count * sizeof(int));
     }
     return (struct digest_name){hash_bytes(HASH_START, path, strlen(path)),
                                 hash_bytes(key, text, size)};
@@ -33,16 +33,16 @@ struct digest_name clg_digest_name(const char *path, const char *text, size_t si
 /* Whatever the record holds, the choice has only values of the tables. */
 static bool unpack(struct entry *entry, const struct record *record)
 {
-    for (int i = 0; i <= record->family; i++)
-        if (!clg_families[i])
+    for (int i = 0; i <= record->solver; i++)
+        if (!clg_solvers[i])
             return false;
     *entry = (struct entry){NULL,
-                            {.family = clg_families[record->family]},
+                            {.solver = clg_solvers[record->solver]},
                             record->microseconds,
                             record->seconds,
                             record->driver_hash};
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
-        const struct parameter *parameter = &entry->choice.family->parameters[i];
+        const struct parameter *parameter = &entry->choice.solver->parameters[i];
         if (parameter->name)
             entry->choice.values[i] = parameter->values[record->places[i] % parameter->count];
     }
@@ -91,10 +91,10 @@ static void pack(struct record *record, const struct entry *entry, const struct 
     record->seconds = entry->seconds;
     record->key = *key;
     record->driver_hash = entry->driver_hash;
-    while (clg_families[record->family] != entry->choice.family)
-        record->family++;
+    while (clg_solvers[record->solver] != entry->choice.solver)
+        record->solver++;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
-        const struct parameter *parameter = &entry->choice.family->parameters[i];
+        const struct parameter *parameter = &entry->choice.solver->parameters[i];
         while (parameter->name && parameter->values[record->places[i]] != entry->choice.values[i])
             record->places[i]++;
     }

@@ -1,14 +1,17 @@
 #include "tuning/lookup.h"
 
 #include "solvers/weights.h"
+#include "tuning/sharing.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A measured neighbour is worth more than the estimate's own favourite, and less the further off.
  */
 enum { NEIGHBOURS = 4 };
 #define PRESET_PENALTY 1.15
+#define GENERAL_PRESET_PENALTY 1.08 /* where shapes share kernels */
 #define AS_GOOD_AS_TUNED 0.9F
 
 /* The sweep of split_k ends after so many values in a row that are refused or clearly slower. */
@@ -34,7 +37,7 @@ static const char *solve_child(struct schedule *schedule, const struct problem *
 {
     struct query query = *(const struct query *)schedule->planner;
     struct choice choice;
-    query.filter.family = NULL;
+    query.filter.solver = NULL;
     clg_query_ask(&query, query.device, problem);
     if (!clg_lookup(&choice, &query))
         return "no family serves its child problem";
@@ -61,7 +64,7 @@ clgemm_status clg_describe(struct schedule *schedule, const struct query *query,
 {
     const char *refusal = clg_estimate(schedule, query, choice);
     if (refusal)
-        return clg_fail(CLGEMM_UNSUPPORTED, "%s declines: %s", choice->family->name, refusal);
+        return clg_fail(CLGEMM_UNSUPPORTED, "%s declines: %s", choice->solver->name, refusal);
     CLG_TRY(clg_restart_described(schedule));
     solve(schedule, query, choice);
     return CLGEMM_SUCCESS;
@@ -88,19 +91,21 @@ static double estimate(const struct choice *choice, const struct query *query)
 
 static bool is_free(const struct choice *choice, const struct query *query, int parameter)
 {
-    return choice->family->parameters[parameter].role == SWEPT &&
-           (!query->filter.family || query->filter.values[parameter] == ANY_VALUE);
+    return choice->solver->parameters[parameter].role == SWEPT &&
+           (!query->filter.solver || query->filter.values[parameter] == ANY_VALUE);
 }
 
 struct fit {
     struct choice choice;
-    double microseconds;
+    double score; /* the estimated microseconds, with any penalty */
+    bool counts_compiling;
+    enum generality generality;
 };
 
 /* More slices cost more and more once the device is full, and soon the workspace or k runs out. */
 static void sweep_slices(struct fit *best, struct choice trial, const struct query *query)
 {
-    const struct parameter *slices = &trial.family->parameters[SPLIT_K];
+    const struct parameter *slices = &trial.solver->parameters[SPLIT_K];
     bool sweeps = is_free(&trial, query, SPLIT_K);
     double least = INFINITY;
     for (int i = 0, misses = 0; i < (sweeps ? slices->count : 1) && misses < MOST_MISSES; i++) {
@@ -113,20 +118,26 @@ static void sweep_slices(struct fit *best, struct choice trial, const struct que
             return;
         misses = refusal || schedule.microseconds > CLEAR_MISS * least ? misses + 1 : 0;
         least = refusal ? least : fmin(least, schedule.microseconds);
-        if (!refusal && schedule.microseconds < best->microseconds && !is_rejected(&trial, query))
-            *best = (struct fit){trial, schedule.microseconds};
+        double score = refusal ? INFINITY : schedule.microseconds;
+        if (best->counts_compiling && score < best->score)
+            score *= clg_compile_penalty(best->generality, &trial, query->device, &query->task);
+        if (score < best->score && !is_rejected(&trial, query)) {
+            best->choice = trial;
+            best->score = score;
+        }
     }
 }
 
-double clg_fit(struct choice *choice, const struct query *query)
+static double fit(struct choice *choice, const struct query *query, bool counts_compiling)
 {
     if (!clg_choice_restrict(choice, &query->filter))
         return INFINITY;
-    const struct parameter *parameters = choice->family->parameters;
+    const struct parameter *parameters = choice->solver->parameters;
     int combinations = 1;
     for (int i = SPLIT_K + 1; i < CLG_MAX_PARAMETERS; i++)
         combinations *= is_free(choice, query, i) ? parameters[i].count : 1;
-    struct fit best = {*choice, INFINITY};
+    struct fit best = {*choice, INFINITY, counts_compiling,
+                       clg_generality(choice, query->device, &query->task)};
     for (int combination = 0; combination < combinations; combination++) {
         for (int i = SPLIT_K + 1, rest = combination; i < CLG_MAX_PARAMETERS; i++)
             if (is_free(choice, query, i)) {
@@ -136,10 +147,15 @@ double clg_fit(struct choice *choice, const struct query *query)
         sweep_slices(&best, *choice, query);
     }
     *choice = best.choice;
-    return best.microseconds;
+    return best.score;
 }
 
-/* A problem may have an entry for each family. */
+double clg_fit(struct choice *choice, const struct query *query)
+{
+    return fit(choice, query, false);
+}
+
+/* A problem may have an entry for each solver. */
 static bool find_exact(struct choice *choice, const struct database *database,
                        const struct query *query, const char *problem)
 {
@@ -155,7 +171,7 @@ static bool find_exact(struct choice *choice, const struct database *database,
             continue;
         if (isinf(estimate(&stored, query))) {
             clg_log("%s: skipping its %s entry, which cannot run here", query->problem,
-                    stored.family->name);
+                    stored.solver->name);
             continue;
         }
         best = entry->microseconds;
@@ -174,7 +190,7 @@ int clg_nearest(struct neighbour *nearest, int wanted, const struct database *da
         float distance = distance_between(&database->keys[i].traits, &traits);
         const struct choice *choice = &database->entries[i].choice;
         if (distance >= farthest ||
-            (query->filter.family && query->filter.family != choice->family))
+            (query->filter.solver && query->filter.solver != choice->solver))
             continue;
         count += count < wanted;
         int place = count - 1;
@@ -190,24 +206,24 @@ struct best {
     struct choice choice;
     double score;
     const char *source;
-    bool is_near; /* a neighbour is so close that no preset is worth estimating */
+    bool is_near; /* a neighbour is so close that only general presets are worth estimating */
 };
 
 /* Such a kernel is for the tuner to try, or for a user who asks for its parameters. */
 static bool may_not_build(const struct choice *choice, const struct query *query)
 {
     struct schedule schedule;
-    for (int i = FIRST_OWN_PARAMETER; query->filter.family && i < CLG_MAX_PARAMETERS; i++)
-        if (choice->family->parameters[i].name && query->filter.values[i] != ANY_VALUE)
+    for (int i = FIRST_OWN_PARAMETER; query->filter.solver && i < CLG_MAX_PARAMETERS; i++)
+        if (choice->solver->parameters[i].name && query->filter.values[i] != ANY_VALUE)
             return false;
     return clg_estimate(&schedule, query, choice) || schedule.may_not_build;
 }
 
 /* Returns whether the choice can run. */
 static bool consider(struct best *best, struct choice choice, const struct query *query,
-                     double penalty, const char *source)
+                     double penalty, const char *source, bool counts_compiling)
 {
-    double score = clg_fit(&choice, query) * penalty;
+    double score = fit(&choice, query, counts_compiling) * penalty;
     if (score < best->score && may_not_build(&choice, query))
         return false;
     if (score < best->score)
@@ -216,7 +232,8 @@ static bool consider(struct best *best, struct choice choice, const struct query
 }
 
 static void consider_neighbours(struct best *best, const struct database *database,
-                                const struct query *query, const char *source)
+                                const struct query *query, const char *source,
+                                bool counts_compiling)
 {
     struct neighbour nearest[NEIGHBOURS];
     int count = clg_nearest(nearest, NEIGHBOURS, database, query);
@@ -224,10 +241,37 @@ static void consider_neighbours(struct best *best, const struct database *databa
         bool is_repeat = false;
         for (int j = 0; j < i; j++)
             is_repeat |= clg_choice_equal(nearest[i].choice, nearest[j].choice);
-        if (!is_repeat && consider(best, *nearest[i].choice, query,
-                                   distance_penalty(&nearest[i], query->device), source))
+        if (!is_repeat &&
+            consider(best, *nearest[i].choice, query, distance_penalty(&nearest[i], query->device),
+                     source, counts_compiling))
             best->is_near |= nearest[i].distance < AS_GOOD_AS_TUNED;
     }
+}
+
+static void consider_presets(struct best *best, const struct query *query, bool shares)
+{
+    /* No preset is tried where a near neighbour has a kernel that costs nothing. */
+    if (best->is_near &&
+        (!shares || clg_compile_penalty(clg_generality(&best->choice, query->device, &query->task),
+                                        &best->choice, query->device, &query->task) == 1))
+        return;
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+        for (int i = 0; i < (*solver)->preset_count; i++) {
+            const struct choice preset = clg_choice_preset(*solver, i);
+            bool is_general = shares && (*solver)->presets[i].generality &&
+                              clg_generality(&preset, query->device, &query->task);
+            if (is_general || !best->is_near)
+                consider(best, preset, query, is_general ? GENERAL_PRESET_PENALTY : PRESET_PENALTY,
+                         "estimate", shares);
+        }
+}
+
+static const struct solver *last_resort(void)
+{
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+        if ((*solver)->is_last_resort)
+            return *solver;
+    abort();
 }
 
 const char *clg_lookup(struct choice *choice, const struct query *query)
@@ -243,30 +287,28 @@ const char *clg_lookup(struct choice *choice, const struct query *query)
             return "shipped";
     }
     struct best best = {.score = INFINITY};
-    consider_neighbours(&best, &databases->user, query, "nearest");
-    consider_neighbours(&best, &databases->application, query, "nearest");
-    consider_neighbours(&best, &databases->shipped, query, "nearest");
+    /* Whoever tuned a kernel has compiled it already, and wants it. */
+    consider_neighbours(&best, &databases->user, query, "nearest", false);
+    consider_neighbours(&best, &databases->application, query, "nearest", false);
+    bool shares = clg_prefers_shared(query->device, &query->task) && !best.is_near;
+    consider_neighbours(&best, &databases->shipped, query, "nearest", shares);
     if (!best.source)
-        consider_neighbours(&best, &databases->architecture, query, "architecture");
-    const struct family *last = query->filter.family;
-    for (const struct family *const *family = clg_families; *family && !best.is_near; family++) {
-        for (int i = 0; i < (*family)->preset_count; i++)
-            consider(&best, clg_choice_preset(*family, i), query, PRESET_PENALTY, "estimate");
-        last = query->filter.family ? last : *family;
-    }
+        consider_neighbours(&best, &databases->architecture, query, "architecture", shares);
+    consider_presets(&best, query, shares);
+    const struct solver *last = query->filter.solver ? query->filter.solver : last_resort();
     *choice = best.choice;
-    if (!best.source && last)
+    if (!best.source)
         clg_set_message("%s declines: %s", last->name, clg_refusal_of(last, query));
     return best.source;
 }
 
-const char *clg_refusal_of(const struct family *family, const struct query *query)
+const char *clg_refusal_of(const struct solver *solver, const struct query *query)
 {
     struct schedule schedule;
-    struct choice example = clg_choice_preset(family, family->preset_count - 1);
+    struct choice example = clg_choice_preset(solver, solver->preset_count - 1);
     /* Where repacking was open to it, the lack of that is not the reason. */
     for (int i = PACK_A; i <= PACK_B; i++)
-        example.values[i] = family->parameters[i].name != NULL;
+        example.values[i] = solver->parameters[i].name != NULL;
     clg_choice_restrict(&example, &query->filter);
     const char *refusal = clg_estimate(&schedule, query, &example);
     return refusal ? refusal : "it failed on this driver";

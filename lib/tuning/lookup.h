@@ -39,8 +39,8 @@ const char *clg_estimate(struct schedule *schedule, const struct query *query,
 clgemm_status clg_describe(struct schedule *schedule, const struct query *query,
                            const struct choice *choice);
 
-/* Why the family serves the query with none of its presets. */
-const char *clg_refusal_of(const struct family *family, const struct query *query);
+/* Why the solver serves the query with none of its presets. */
+const char *clg_refusal_of(const struct solver *solver, const struct query *query);
 
 struct neighbour {
     const struct choice *choice;

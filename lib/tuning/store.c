@@ -161,17 +161,17 @@ clgemm_status store_remove(size_t *removed, const struct device *device, store_f
 
 json_t *store_entry_json(const struct entry *entry)
 {
-    const struct family *family = entry->choice.family;
+    const struct solver *solver = entry->choice.solver;
     json_t *parameters = json_object();
     int failed = 0;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
-        if (family->parameters[i].name)
-            failed |= json_object_set_new(parameters, family->parameters[i].name,
+        if (solver->parameters[i].name)
+            failed |= json_object_set_new(parameters, solver->parameters[i].name,
                                           json_integer(entry->choice.values[i]));
     json_t *json =
         failed ? NULL
                : json_pack("{s:s, s:s, s:i, s:O, s:f, s:f}", "problem", entry->problem, "family",
-                           family->name, "revision", family->revision, "parameters", parameters,
+                           solver->name, "revision", solver->revision, "parameters", parameters,
                            "microseconds", entry->microseconds, "seconds", entry->seconds);
     json_decref(parameters);
     return json;
@@ -215,7 +215,7 @@ static clgemm_status put_result(json_t *root, void *argument)
         if (!store_read_entry(&old, text, json_array_get(entries, i)) ||
             strcmp(text, ours->problem) != 0)
             continue;
-        bool is_rival = old.choice.family == ours->choice.family;
+        bool is_rival = old.choice.solver == ours->choice.solver;
         bool is_comparable =
             strcmp(clg_entry_driver(json_array_get(entries, i), root), result->device->driver) == 0;
         bool claims_better = old.microseconds <= ours->microseconds;

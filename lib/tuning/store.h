@@ -29,11 +29,11 @@ struct result {
     const struct device *device;
     struct entry entry;
     const struct database *tried; /* its entries for the problem have just lost to this one */
-    bool beat_all;                /* else only those of its own family have */
+    bool beat_all;                /* else only those of its own solver have */
 };
 
 /* The result replaces the entries that it beat, where they would hide it. One that another tuner
- * has stored meanwhile gives way only to a faster result of its family. Times from other
+ * has stored meanwhile gives way only to a faster result of its solver. Times from other
  * drivers are not compared with it. */
 clgemm_status store_result(struct result result);
 

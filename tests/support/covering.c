@@ -79,7 +79,7 @@ static bool is_split_k(const struct parameter *parameter)
 /* Mostly one that no case has yet. */
 static int draw_value(struct search *search, int index)
 {
-    const struct parameter *parameter = &search->covering->family->parameters[index];
+    const struct parameter *parameter = &search->covering->solver->parameters[index];
     int value, draws = one_in(&search->sampler, 4) ? 1 : 3 * parameter->count;
     do
         value = pick(&search->sampler, parameter->values, parameter->count);
@@ -90,13 +90,13 @@ static int draw_value(struct search *search, int index)
 static struct covering_case draw_case(struct search *search, const struct subject *subject,
                                       const struct choice *compiled)
 {
-    const struct family *family = search->covering->family;
-    struct covering_case drawn = {.choice = {.family = family}};
+    const struct solver *solver = search->covering->solver;
+    struct covering_case drawn = {.choice = {.solver = solver}};
     struct choice filter;
     char text[CLGEMM_MAX_TEXT] = "";
     clg_append(text, sizeof text, "%s", subject->problem);
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
-        const struct parameter *parameter = &family->parameters[i];
+        const struct parameter *parameter = &solver->parameters[i];
         int *value = &drawn.choice.values[i];
         if (!parameter->name)
             continue;
@@ -107,7 +107,7 @@ static struct covering_case draw_case(struct search *search, const struct subjec
             clg_append(text, sizeof text, " k=%d", subject->slice * *value);
     }
     assert_ok(clg_choice_parse(&filter, subject->filter));
-    filter.family = family;
+    filter.solver = solver;
     clg_choice_restrict(&drawn.choice, &filter);
     drawn.problem = problem_of(text);
     return drawn;
@@ -118,7 +118,7 @@ static int gain_of(const struct covering *covering, const struct choice *choice)
 {
     int gain = 0;
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
-        const struct parameter *parameter = &covering->family->parameters[i];
+        const struct parameter *parameter = &covering->solver->parameters[i];
         if (parameter->name && !is_covered(covering, i, choice->values[i]))
             gain += parameter->role == COMPILED ? CLG_MAX_PARAMETERS : 1;
     }
@@ -156,18 +156,18 @@ static void add_first_case(struct search *search, const struct subject *subject)
         ck_abort_msg("\"%s\" must serve %s", subject->filter, subject->problem);
 }
 
-void cover_parameters(struct covering *covering, const struct family *family,
+void cover_parameters(struct covering *covering, const struct solver *solver,
                       const struct device *device)
 {
     struct search search = {.covering = covering, .device = device};
     const struct subject *whole[COUNT_OF(subjects)], *split = NULL;
     int count = 0;
-    covering->family = family;
+    covering->solver = solver;
     covering->count = 0;
     for (const struct subject *each = subjects; each < subjects + COUNT_OF(subjects); each++) {
         struct choice filter;
         assert_ok(clg_choice_parse(&filter, each->filter));
-        if (strcmp(filter.family->name, family->name) == 0)
+        if (strcmp(filter.solver->name, solver->name) == 0)
             *(each->slice ? &split : &whole[count++]) = each;
     }
     for (int i = 0; i < count; i++)
@@ -189,13 +189,13 @@ clgemm_status check_coverage(const struct covering *covering)
 {
     char missing[CLG_MAX_MESSAGE] = "";
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++) {
-        const struct parameter *parameter = &covering->family->parameters[i];
+        const struct parameter *parameter = &covering->solver->parameters[i];
         for (int j = 0; parameter->name && j < parameter->count; j++)
             if (!is_covered(covering, i, parameter->values[j]))
                 clg_append(missing, sizeof missing, " %s=%d", parameter->name,
                            parameter->values[j]);
     }
     if (*missing)
-        return clg_fail(CLGEMM_UNSUPPORTED, "no case of %s has%s", covering->family->name, missing);
+        return clg_fail(CLGEMM_UNSUPPORTED, "no case of %s has%s", covering->solver->name, missing);
     return CLGEMM_SUCCESS;
 }

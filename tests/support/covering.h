@@ -8,7 +8,7 @@
 enum { MOST_COVERING_CASES = 96 };
 
 struct covering {
-    const struct family *family;
+    const struct solver *solver;
     struct covering_case {
         struct choice choice;
         struct problem problem;
@@ -17,7 +17,7 @@ struct covering {
 };
 
 /* Cases that the family serves on the device. They share compiled kernels where they can. */
-void cover_parameters(struct covering *covering, const struct family *family,
+void cover_parameters(struct covering *covering, const struct solver *solver,
                       const struct device *device);
 
 /* CLGEMM_UNSUPPORTED, with a message that lists them, if some values are in no case. */

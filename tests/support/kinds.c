@@ -37,6 +37,8 @@ static void sample_types(struct sampler *sampler, struct formula *formula, bool 
         formula->out_type = CLGEMM_I32;
     if (type == CLGEMM_F32)
         formula->math = PICK(CLGEMM_MATH_PLAIN, CLGEMM_MATH_TF32, CLGEMM_MATH_SPLIT);
+    else if (floats && one_in(sampler, 4))
+        formula->math = CLGEMM_MATH_ROUNDED;
 }
 
 /* For C, the bias or an extra tensor. */

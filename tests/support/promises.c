@@ -161,6 +161,9 @@ static bool tensor_core_problem(const struct problem *problem)
         return false;
     if (formula->type == CLGEMM_F32)
         return formula->math != CLGEMM_MATH_PLAIN;
+    if (is_conv(problem) && has_input_expressions(formula) && type_bytes(formula->type) <= 2 &&
+        formula->math != CLGEMM_MATH_ROUNDED)
+        return false;
     if (is_half(formula->type) && formula->b_type == formula->type)
         return true;
     if (is_half(formula->type) || type_bytes(formula->type) == 1)
@@ -258,7 +261,7 @@ static bool sm_90_device(const struct device *device)
 }
 
 static const struct promise {
-    const char *family;
+    const char *solver;
     bool (*runs_on)(const struct device *device);
     bool (*serves)(const struct problem *problem);
 } promises[] = {
@@ -275,47 +278,47 @@ static const struct promise {
     {"patch", sm_80_device, patch_problem},
 };
 
-static const struct promise *promise_of(const struct family *family)
+static const struct promise *promise_of(const struct solver *solver)
 {
     for (size_t i = 0; i < COUNT_OF(promises); i++)
-        if (strcmp(promises[i].family, family->name) == 0)
+        if (strcmp(promises[i].solver, solver->name) == 0)
             return &promises[i];
-    ck_abort_msg("%s does not say what the %s family must serve", __FILE__, family->name);
+    ck_abort_msg("%s does not say what the %s family must serve", __FILE__, solver->name);
     abort();
 }
 
-bool must_run_on(const struct family *family, const struct device *device)
+bool must_run_on(const struct solver *solver, const struct device *device)
 {
-    return promise_of(family)->runs_on(device);
+    return promise_of(solver)->runs_on(device);
 }
 
-bool must_serve(const struct family *family, const struct device *device,
+bool must_serve(const struct solver *solver, const struct device *device,
                 const struct problem *problem)
 {
     enum { LLVMPIPE_TERMS = 512 }; /* it cuts loops short, and not every sum can be split */
-    if (!must_run_on(family, device) ||
+    if (!must_run_on(solver, device) ||
         (real_type(problem->formula.type) == CLGEMM_F64 && !device->has_f64) ||
         (device->is_llvmpipe && terms_of(problem) > LLVMPIPE_TERMS))
         return false;
     if (!clg_problem_bytes(problem, CLGEMM_BUFFER_OUT))
-        return strcmp(family->name, "direct") == 0;
-    return promise_of(family)->serves(problem);
+        return strcmp(solver->name, "direct") == 0;
+    return promise_of(solver)->serves(problem);
 }
 
-clgemm_status check_promise(const struct family *family, const struct device *device,
+clgemm_status check_promise(const struct solver *solver, const struct device *device,
                             const struct problem *problem)
 {
-    if (!must_serve(family, device, problem))
+    if (!must_serve(solver, device, problem))
         return CLGEMM_SUCCESS;
     char text[CLGEMM_MAX_TEXT];
     struct query query = {.problem = text};
     clg_problem_print(problem, text);
     clg_query_ask(&query, device, problem);
-    for (int i = 0; i < family->preset_count; i++) {
-        struct choice choice = clg_choice_preset(family, i);
+    for (int i = 0; i < solver->preset_count; i++) {
+        struct choice choice = clg_choice_preset(solver, i);
         if (isfinite(clg_fit(&choice, &query)))
             return CLGEMM_SUCCESS;
     }
-    return clg_fail(CLGEMM_UNSUPPORTED, "%s must serve %s, but declines: %s", family->name, text,
-                    clg_refusal_of(family, &query));
+    return clg_fail(CLGEMM_UNSUPPORTED, "%s must serve %s, but declines: %s", solver->name, text,
+                    clg_refusal_of(solver, &query));
 }

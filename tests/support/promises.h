@@ -7,13 +7,13 @@
 #include "tooling.h"
 
 /* Whether the family promises anything on the device. A family with no promises fails the test. */
-bool must_run_on(const struct family *family, const struct device *device);
+bool must_run_on(const struct solver *solver, const struct device *device);
 
-bool must_serve(const struct family *family, const struct device *device,
+bool must_serve(const struct solver *solver, const struct device *device,
                 const struct problem *problem);
 
 /* CLGEMM_UNSUPPORTED, with a message, if the family must serve the problem and no preset does. */
-clgemm_status check_promise(const struct family *family, const struct device *device,
+clgemm_status check_promise(const struct solver *solver, const struct device *device,
                             const struct problem *problem);
 
 #endif

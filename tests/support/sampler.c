@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-void sample_choice(struct sampler *sampler, const struct family *family, int preset)
+void sample_choice(struct sampler *sampler, const struct solver *solver, int preset)
 {
-    const struct parameter *parameters = family->parameters;
-    sampler->choice = clg_choice_preset(family, preset);
+    const struct parameter *parameters = solver->parameters;
+    sampler->choice = clg_choice_preset(solver, preset);
     int *values = sampler->choice.values;
     bool varies = one_in(sampler, 2);
     for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
@@ -22,7 +22,7 @@ static int64_t edge(struct sampler *sampler, const char *suffix)
 {
     int found[CLG_MAX_PARAMETERS], count = 0;
     for (int i = FIRST_OWN_PARAMETER; i < CLG_MAX_PARAMETERS; i++) {
-        const char *name = sampler->choice.family->parameters[i].name;
+        const char *name = sampler->choice.solver->parameters[i].name;
         const char *ending = name ? strrchr(name, '_') : NULL;
         if (ending && strcmp(ending, suffix) == 0 && sampler->choice.values[i] > 1)
             found[count++] = sampler->choice.values[i];

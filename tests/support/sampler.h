@@ -46,7 +46,7 @@ static inline int pick(struct sampler *sampler, const int *values, int count)
 void sample_kind(struct sampler *sampler);
 
 /* The preset, or a variation on it. Its family may well decline it. */
-void sample_choice(struct sampler *sampler, const struct family *family, int preset);
+void sample_choice(struct sampler *sampler, const struct solver *solver, int preset);
 
 /* A large problem has hundreds of tiles and a long k. */
 struct problem sample_problem(struct sampler *sampler, bool large);

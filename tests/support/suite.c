@@ -39,13 +39,13 @@ void say(const char *format, ...)
     fflush(stdout);
 }
 
-bool is_under_test(const struct family *family)
+bool is_under_test(const struct solver *solver)
 {
     const char *text = clg_environment("CLGEMM_KERNEL");
     struct choice forced;
     if (text && clg_choice_parse(&forced, text))
         errx(EXIT_FAILURE, "CLGEMM_KERNEL: %s", clgemm_error_message());
-    return strcmp(family->name, "transpose") != 0 && (!text || forced.family == family);
+    return strcmp(solver->name, "transpose") != 0 && (!text || forced.solver == solver);
 }
 
 struct problem problem_of(const char *text)
@@ -88,8 +88,8 @@ static void assert_promises_hold_on_gpus(const struct problem *problem)
 {
     const struct device devices[] = {posed_gpu(90), posed_gpu(86), posed_gpu(0)};
     for (size_t i = 0; i < COUNT_OF(devices); i++)
-        for (const struct family *const *family = clg_families; *family; family++)
-            assert_ok(check_promise(*family, &devices[i], problem));
+        for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+            assert_ok(check_promise(*solver, &devices[i], problem));
 }
 
 clgemm_plan *session_plan(const struct session *session, const char *filter, const char *problem)
@@ -102,16 +102,16 @@ clgemm_plan *session_plan(const struct session *session, const char *filter, con
     query.databases = NULL;
     assert_ok(clg_choice_parse(&query.filter, filter));
     assert_promises_hold_on_gpus(&parsed);
-    const struct family *family = query.filter.family;
+    const struct solver *solver = query.filter.solver;
     if (clg_lookup(&choice, &query)) {
         assert_ok(clg_plan_with(&plan, session->context, &parsed, &choice));
         note_plan();
-    } else if (must_serve(family, query.device, &parsed)) {
+    } else if (must_serve(solver, query.device, &parsed)) {
         ck_abort_msg("\"%s\" must serve %s, but %s", filter, problem, clgemm_error_message());
-    } else if (must_run_on(family, query.device)) {
+    } else if (must_run_on(solver, query.device)) {
         note_refusal("%s: %s", tcase_name(), clgemm_error_message());
     } else {
-        note_refusal("the %s family is not for this device.", family->name);
+        note_refusal("the %s family is not for this device.", solver->name);
     }
     return plan;
 }
@@ -134,7 +134,7 @@ clgemm_plan *plan_of(const char *problem)
 clgemm_plan *plan_without_fallback(const char *problem)
 {
     const clgemm_context *context = shared_session()->context;
-    const struct family *forced = context->forced.family;
+    const struct solver *forced = context->forced.solver;
     clgemm_plan *plan = plan_of(problem);
     struct query query;
     struct choice first;
@@ -145,7 +145,7 @@ clgemm_plan *plan_without_fallback(const char *problem)
                       "%s must be served, but %s", problem, clgemm_error_message());
     else if (!clg_choice_equal(&first, &plan->choice))
         ck_abort_msg("%s fell back from %s to %s; CLGEMM_LOG=1 says why", problem,
-                     first.family->name, clgemm_plan_kernel(plan));
+                     first.solver->name, clgemm_plan_kernel(plan));
     return plan;
 }
 
@@ -153,7 +153,7 @@ clgemm_plan *plan_with_parameters(const char *problem, const char *parameters)
 {
     char filter[CLGEMM_MAX_TEXT] = "";
     clgemm_plan *usual = plan_of(problem);
-    clg_append(filter, sizeof filter, "%s %s", usual->choice.family->name, parameters);
+    clg_append(filter, sizeof filter, "%s %s", usual->choice.solver->name, parameters);
     clgemm_plan_destroy(usual);
     clgemm_plan *plan = session_plan(shared_session(), filter, problem);
     ck_assert_ptr_nonnull(plan);
@@ -186,22 +186,22 @@ void run_threads(void *(*work)(void *item), void *items, size_t count, size_t si
         pthread_join(threads[i], NULL);
 }
 
-const struct family *family_named(const char *name)
+const struct solver *solver_named(const char *name)
 {
     struct choice choice;
     assert_ok(clg_choice_start(&choice, name));
-    return choice.family;
+    return choice.solver;
 }
 
 static const struct parameter packing[] = {PACK_PARAMETERS};
 
-struct family packing_family(void)
+struct solver packing_solver(void)
 {
-    struct family family = *family_named("direct");
-    family.name = "packing";
+    struct solver solver = *solver_named("direct");
+    solver.name = "packing";
     for (int i = PACK_A; i <= FOLD; i++)
-        family.parameters[i] = packing[i];
-    return family;
+        solver.parameters[i] = packing[i];
+    return solver;
 }
 
 static void point_at(const char *variable, const char *folder, const char *name)

@@ -23,13 +23,13 @@ void run_in_one_process(void);
 
 #define add_table_test(tests, test, table) tcase_add_loop_test(tests, test, 0, COUNT_OF(table))
 
-/* Runs the test for each of clg_families, with its index in `_i`, or for CLGEMM_KERNEL's alone.
+/* Runs the test for each of clg_solvers, with its index in `_i`, or for CLGEMM_KERNEL's alone.
  * It leaves out `transpose`, which has no parameters and solves no problem that has a descriptor.
  */
-#define add_family_test(tests, test)                                                               \
-    for (int family = 0; clg_families[family]; family++)                                           \
-    tcase_add_loop_test(tests, test, family, family + is_under_test(clg_families[family]))
-bool is_under_test(const struct family *family);
+#define add_solver_test(tests, test)                                                               \
+    for (int solver = 0; clg_solvers[solver]; solver++)                                            \
+    tcase_add_loop_test(tests, test, solver, solver + is_under_test(clg_solvers[solver]))
+bool is_under_test(const struct solver *solver);
 
 /* Unlike Check's own assertions, which write to a file each time, this is free when it holds. */
 #define assert_ok(call)                                                                            \
@@ -94,9 +94,9 @@ void run_threads(void *(*work)(void *item), void *items, size_t count, size_t si
  * gets nothing but NULL counts as skipped. */
 clgemm_plan *session_plan(const struct session *session, const char *filter, const char *problem);
 
-const struct family *family_named(const char *name);
+const struct solver *solver_named(const char *name);
 
 /* `direct` behind the repacking steps, which otherwise only GPU families ask for. */
-struct family packing_family(void);
+struct solver packing_solver(void);
 
 #endif

@@ -9,7 +9,7 @@
 #include <time.h>
 
 extern const struct peer clblast_peer, database_peer, f32_peer, onednn_peer, openblas_peer,
-    pytorch_peer, untuned_peer;
+    pytorch_peer, release_peer, unprepared_peer, untuned_peer;
 
 static const struct peer *const peers[] = {
 #ifdef HAVE_OPENBLAS
@@ -21,7 +21,7 @@ static const struct peer *const peers[] = {
 #ifdef HAVE_CLBLAST
     &clblast_peer,
 #endif
-    &pytorch_peer,  &untuned_peer, &database_peer, &f32_peer,
+    &pytorch_peer,  &untuned_peer, &database_peer, &f32_peer, &unprepared_peer, &release_peer,
 };
 
 enum { ROUNDS = 7 };
@@ -75,6 +75,8 @@ static clgemm_status compare(struct comparison *result, const struct command *co
         status = alternate(result, &trial, plan, peer, state);
         peer->stop(state);
     }
+    if (!status && !is_verifiable(&job->problem))
+        complain("%s: its kernel was verified without the expressions", job->text);
     if (!status)
         printf("%10.1f %10.1f %6.2f %10.1f  %-8s %s\n", result->ours, result->theirs,
                result->theirs / result->ours,
@@ -103,7 +105,9 @@ int main(int argc, char **argv)
     const char *name = NULL;
     const struct own_option options[] = {
         {"peer", "NAME",
-         "openblas, onednn, clblast, pytorch (cuBLAS and cuDNN), untuned, database or f32", &name},
+         "openblas, onednn, clblast, pytorch (cuBLAS and cuDNN), untuned, database, f32, "
+         "unprepared or release",
+         &name},
         {0},
     };
     struct command command;

@@ -1,5 +1,6 @@
 /* libclgemm itself with other tuning: none, as on a device that nobody has tuned, or what a program
- * gets with $CLGEMM_PEER_DB as its folder of databases. Or with the same sizes in f32. */
+ * gets with $CLGEMM_PEER_DB as its folder of databases. Or with the same sizes in f32, or without
+ * constant_b. */
 #include "peers/peer.h"
 #include "tooling.h"
 
@@ -20,11 +21,27 @@ static void stop(void *state)
     free(twin);
 }
 
+static clgemm_status plan_with_own_buffers(struct twin *twin, clgemm_context *context,
+                                           const struct problem *problem)
+{
+    twin->has_own_buffers = true;
+    CLG_TRY(trial_init(&twin->trial, context, twin->trial.queue, problem));
+    return clg_plan_create(&twin->plan, context, problem);
+}
+
+/* Prepared weights belong to one context. */
+static clgemm_status plan_in(struct twin *twin, clgemm_context *context, const struct trial *trial)
+{
+    if (clg_has_constant_b(&trial->problem))
+        return plan_with_own_buffers(twin, context, &trial->problem);
+    return clg_plan_create(&twin->plan, context, &trial->problem);
+}
+
 static clgemm_status plan_untuned(struct twin *twin, const struct trial *trial)
 {
     clgemm_context *bare;
     CLG_TRY(clg_context_create_bare(&bare, trial->context->cl, &trial->context->device));
-    clgemm_status status = clg_plan_create(&twin->plan, bare, &trial->problem);
+    clgemm_status status = plan_in(twin, bare, trial);
     clgemm_context_destroy(bare);
     return status;
 }
@@ -36,7 +53,7 @@ static clgemm_status plan_by_other_database(struct twin *twin, const struct tria
         return clg_fail(CLGEMM_INVALID, "set CLGEMM_PEER_DB to a folder of databases");
     clgemm_context *other;
     CLG_TRY(clgemm_context_create(&other, trial->context->cl, trial->context->device.id));
-    clgemm_status status = clg_plan_create(&twin->plan, other, &trial->problem);
+    clgemm_status status = plan_in(twin, other, trial);
     clgemm_context_destroy(other);
     return status;
 }
@@ -47,9 +64,15 @@ static clgemm_status plan_in_f32(struct twin *twin, const struct trial *trial)
     struct formula *formula = &problem.formula;
     formula->type = formula->b_type = formula->out_type = CLGEMM_F32;
     formula->c_type = formula->bias_type = formula->scale_type = CLGEMM_F32;
-    twin->has_own_buffers = true;
-    CLG_TRY(trial_init(&twin->trial, trial->context, trial->queue, &problem));
-    return clg_plan_create(&twin->plan, trial->context, &problem);
+    return plan_with_own_buffers(twin, trial->context, &problem);
+}
+
+static clgemm_status plan_unprepared(struct twin *twin, const struct trial *trial)
+{
+    struct problem problem = trial->problem;
+    *(problem.operation == OPERATION_CONV ? &problem.conv.constant_b : &problem.matmul.constant_b) =
+        0;
+    return plan_with_own_buffers(twin, trial->context, &problem);
 }
 
 static clgemm_status start(void **state, const struct trial *trial,
@@ -90,6 +113,12 @@ static clgemm_status start_f32(void **state, const struct trial *trial)
     return start(state, trial, plan_in_f32);
 }
 
+static clgemm_status start_unprepared(void **state, const struct trial *trial)
+{
+    return start(state, trial, plan_unprepared);
+}
+
+const struct peer unprepared_peer = {"unprepared", start_unprepared, time_burst, stop};
 const struct peer untuned_peer = {"untuned", start_untuned, time_burst, stop};
 const struct peer f32_peer = {"f32", start_f32, time_burst, stop};
 const struct peer database_peer = {"database", start_other, time_burst, stop};

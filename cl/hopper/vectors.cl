@@ -1,10 +1,11 @@
 /* A long epilogue, or an output that the copy engine cannot write. The sums pass through local
- * memory, 32 columns at a time, so that the epilogue is one small loop over wide runs. */
+ * memory, 32 columns at a time, so that the epilogue is one small loop over wide vectors. */
 
 #define PASS_COLUMNS 32
-#define PASS_RUNS (PASS_COLUMNS / 4 / RUN) /* of each of a lane's two rows */
+#define PASS_VECTORS (PASS_COLUMNS / 4 / VECTOR_WIDTH) /* of each of a lane's two rows */
 
-/* The turn keeps both the pairs that are written and the runs that are read in different banks. */
+/* The rotation keeps both the pairs that are written and the vectors that are read in different
+ * banks. */
 INLINE uint slab_address(uint slab, uint row, uint column)
 {
     return slab + row * ROW_BYTES + (4 * column ^ (row % 2 * 80 + row / 2 % 2 * 32));
@@ -33,36 +34,38 @@ INLINE void share_pass(uint slab, const accumulator *sums, int pass)
                         : "memory");
 }
 
-INLINE run shared_run(uint slab, uint row, uint column)
+INLINE accumulators shared_vector(uint slab, uint row, uint column)
 {
-    uint words[RUN];
+    uint words[VECTOR_WIDTH];
 #pragma unroll
-    for (int i = 0; i < RUN; i += 2)
+    for (int i = 0; i < VECTOR_WIDTH; i += 2)
         PTX("ld.shared.v2.b32 {%0, %1}, [%2];"
             : "=r"(words[i]), "=r"(words[i + 1])
             : "r"(slab_address(slab, row, column + i / 4 * 4) + i % 4 * 4));
-    return AS(ACCUMULATOR, RUN, VLOAD(RUN, words));
+    return AS(ACCUMULATOR, VECTOR_WIDTH, VLOAD(VECTOR_WIDTH, words));
 }
 
-/* Runs past the edge read C and the bias inside it, so that no branch keeps their loads apart. */
+/* Vectors past the edge read C and the bias inside it, so that no branch keeps their loads apart.
+ */
 INLINE void write_pass(const struct call *call, const struct tile *tile, uint slab, const int *rows,
                        int pass, bool with_c)
 {
     const struct arguments *sizes = call->sizes;
 #pragma unroll 1
-    for (int i = 0; i < PASS_RUNS; i++) {
-        int place = (4 * i + lane_id() % 4) * RUN, in_tile = pass * PASS_COLUMNS + place;
+    for (int i = 0; i < PASS_VECTORS; i++) {
+        int place = (4 * i + lane_id() % 4) * VECTOR_WIDTH, in_tile = pass * PASS_COLUMNS + place;
         int column = tile->n * TILE_N + in_tile;
         results x[2];
 #pragma unroll
         for (int lower = 0; lower < 2; lower++)
-            x[lower] = finish_run(call, shared_run(slab + lower * 8 * ROW_BYTES, own_row(), place),
-                                  tile->out_batch, min(rows[lower], sizes->m - 1),
-                                  min(column, sizes->n - (WHOLE_RUNS ? RUN : 1)), with_c);
+            x[lower] =
+                finish_vector(call, shared_vector(slab + lower * 8 * ROW_BYTES, own_row(), place),
+                              tile->out_batch, min(rows[lower], sizes->m - 1),
+                              min(column, sizes->n - (WHOLE_VECTORS ? VECTOR_WIDTH : 1)), with_c);
 #pragma unroll
         for (int lower = 0; lower < 2; lower++)
             if (rows[lower] < sizes->m && column < sizes->n && in_tile < TILE_N)
-                store_run(call, x[lower], tile->out_batch, rows[lower], column);
+                store_vector(call, x[lower], tile->out_batch, rows[lower], column);
     }
 }
 

@@ -1,0 +1,78 @@
+/* Another build of libclgemm, such as the last release: the libclgemm.so that $CLGEMM_PEER_LIBRARY
+ * names. It works on the trial's own buffers. */
+#include "peers/peer.h"
+#include "tooling.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+
+#define THEIRS(function) ((__typeof__(function) *)dlsym(library, #function))
+
+/* One context for the whole run, as ours is. */
+static void *library;
+static clgemm_context *context;
+
+struct other_build {
+    const struct trial *trial;
+    clgemm_plan *plan;
+    __typeof__(clgemm_plan_enqueue) *enqueue;
+    int next_set;
+};
+
+static clgemm_status check(clgemm_status status)
+{
+    return status ? clg_fail(status, "the other build: %s", THEIRS(clgemm_error_message)())
+                  : CLGEMM_SUCCESS;
+}
+
+static clgemm_status load(const clgemm_context *ours)
+{
+    const char *path = clg_environment("CLGEMM_PEER_LIBRARY");
+    if (!path)
+        return clg_fail(CLGEMM_INVALID, "set CLGEMM_PEER_LIBRARY to another libclgemm.so");
+    library = dlopen(path, RTLD_NOW);
+    if (!library)
+        return clg_fail(CLGEMM_FILE_ERROR, "%s", dlerror());
+    return check(THEIRS(clgemm_context_create)(&context, ours->cl, ours->device.id));
+}
+
+static clgemm_status start(void **state, const struct trial *trial)
+{
+    if (!context)
+        CLG_TRY(load(trial->context));
+    char text[CLGEMM_MAX_TEXT];
+    clgemm_plan *plan;
+    clg_problem_print(&trial->problem, text);
+    CLG_TRY(check(THEIRS(clgemm_plan_text)(&plan, context, text)));
+    struct other_build *other = malloc(sizeof *other);
+    if (!other) {
+        THEIRS(clgemm_plan_destroy)(plan);
+        return clg_out_of_memory();
+    }
+    *other = (struct other_build){trial, plan, THEIRS(clgemm_plan_enqueue), 0};
+    *state = other;
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status time_burst(double *microseconds, void *state, int count)
+{
+    struct other_build *other = state;
+    const struct trial *trial = other->trial;
+    double start_time = seconds_now();
+    for (int i = 0; i < count; i++) {
+        const clgemm_operands *operands = &trial->operands[other->next_set];
+        other->next_set = (other->next_set + 1) % trial->sets;
+        CLG_TRY(check(other->enqueue(other->plan, trial->queue, operands, 0, NULL, NULL)));
+    }
+    CLG_TRY(CLG_CALL(clFinish, trial->queue));
+    *microseconds = (seconds_now() - start_time) * 1e6 / count;
+    return CLGEMM_SUCCESS;
+}
+
+static void stop(void *state)
+{
+    THEIRS(clgemm_plan_destroy)(((struct other_build *)state)->plan);
+    free(state);
+}
+
+const struct peer release_peer = {"release", start, time_burst, stop};
