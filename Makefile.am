@@ -12,7 +12,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md docs build-aux/setup.sh
+EXTRA_DIST = CHANGELOG.md LICENSE README.md docs build-aux/setup.sh
 EXTRA_DIST += python/pyproject.toml python/clgemm python/tests
 dist-hook:
 	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
