@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 enum { CHAINS = 12, REPEATS = 6 };
+/* For a while a CPU's threads may share a core, or its cores be busy with other work. */
+#define LEAST_CPU_SECONDS 0.5
 
 extern const struct embedded_file peak_kernels[];
 
@@ -22,7 +24,8 @@ static clgemm_status best_time(double *seconds, const struct probe *probe, cl_ke
     CLG_TRY(CLG_CALL(clSetKernelArg, kernel, 0, sizeof(cl_mem), &probe->zeros));
     CLG_TRY(CLG_CALL(clSetKernelArg, kernel, 1, sizeof steps, &steps));
     *seconds = INFINITY;
-    for (int repeat = 0; repeat < REPEATS; repeat++) {
+    double end = seconds_now() + (probe->context->device.is_cpu ? LEAST_CPU_SECONDS : 0);
+    for (int repeat = 0; repeat < REPEATS || seconds_now() < end; repeat++) {
         double start = seconds_now();
         CLG_TRY(CLG_CALL(clEnqueueNDRangeKernel, probe->queue, kernel, 1, NULL, &probe->items,
                          &probe->group_size, 0, NULL, NULL));
