@@ -21,9 +21,14 @@
 #include "solvers/sm_90a.h"
 #include "solvers/weights.h"
 
+/* The operating system. */
+#include "base/child.h"
+#include "base/console.h"
+#include "base/signals.h"
+#include "base/system.h"
+
 /* The files that the library keeps. */
 #include "base/binary_cache.h"
-#include "base/signals.h"
 #include "base/text.h"
 #include "tuning/digest.h"
 #include "tuning/record.h"

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum { THREADS = 4 };
@@ -135,19 +136,23 @@ START_TEST(the_programs_own_division_by_zero_is_not_stepped_over)
 END_TEST
 
 /* A library that is loaded late stands in for a compiler that first runs in a build. */
-START_TEST(only_a_drivers_handlers_are_taken_back)
+static void load_a_driver(void *unused)
 {
-    struct signal_handlers saved;
-    struct sigaction drivers = {0}, now;
-    signal(SIGUSR1, SIG_IGN);
-    clg_signals_save(&saved);
+    (void)unused;
+    struct sigaction drivers = {0};
     void *library = dlopen(getenv("CLGEMM_TEST_LAYER"), RTLD_LAZY);
     ck_assert_msg(library, "%s", dlerror());
     void *code = dlsym(library, "clFinish");
     memcpy(&drivers.sa_handler, &code, sizeof code);
     sigaction(SIGUSR1, &drivers, NULL);
     signal(SIGUSR2, count);
-    clg_signals_restore(&saved);
+}
+
+START_TEST(only_a_drivers_handlers_are_taken_back)
+{
+    struct sigaction now;
+    signal(SIGUSR1, SIG_IGN);
+    clg_call_keeping_signals(load_a_driver, NULL);
     ck_assert(!sigaction(SIGUSR1, NULL, &now) && now.sa_handler == SIG_IGN);
     ck_assert(!sigaction(SIGUSR2, NULL, &now) && now.sa_handler == count);
 }

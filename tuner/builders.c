@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { DEVICE_BYTES_PER_BUILDER = 512 << 20, CORES_FOR_TIMING = 2, MICROSECONDS_TO_STOP = 200 };
 #define FIRST_GUESS_SECONDS 1.0
@@ -29,7 +28,7 @@ uint64_t main_variant_name(const struct query *query, const struct choice *choic
 
 void builders_start(struct builders *builders, const struct device *device, double timeout)
 {
-    int64_t count = sysconf(_SC_NPROCESSORS_ONLN) - (device->is_cpu ? 0 : CORES_FOR_TIMING);
+    int64_t count = clg_core_count() - (device->is_cpu ? 0 : CORES_FOR_TIMING);
     count = min64(count, device->max_buffer_bytes / DEVICE_BYTES_PER_BUILDER); /* for its context */
     builders->device = device;
     builders->timeout = timeout;
@@ -106,7 +105,7 @@ void builders_order(struct builders *builders, const struct query *query,
             builder++;
         if (state->name || builder == end)
             continue;
-        bool connects = !builder->process.id && !builders->device->is_cpu;
+        bool connects = !builder->process.child.id && !builders->device->is_cpu;
         if (connects)
             process_send(&builder->process, &(struct request){.kind = DESCRIBE});
         struct request request = {.kind = COMPILE, .launch = schedule.launches[i]};
@@ -119,7 +118,7 @@ void builders_order(struct builders *builders, const struct query *query,
     free(schedule.launches);
 }
 
-void builders_pause(const struct builders *builders, bool paused)
+void builders_pause(struct builders *builders, bool paused)
 {
     if (builders->device->is_cpu || builders_idle(builders) == builders->count)
         return;
@@ -127,7 +126,7 @@ void builders_pause(const struct builders *builders, bool paused)
         if (builders->all[i].task)
             process_pause(&builders->all[i].process, paused);
     if (paused)
-        usleep(MICROSECONDS_TO_STOP);
+        clg_sleep(MICROSECONDS_TO_STOP * 1e-6);
 }
 
 static void finish(struct builders *builders, struct builder *builder, clgemm_status status)

@@ -48,7 +48,7 @@ void builders_order(struct builders *builders, const struct query *query,
 
 /* For timings that they would disturb. On a CPU device that is all of them, so there they run only
  * within builders_work(). */
-void builders_pause(const struct builders *builders, bool paused);
+void builders_pause(struct builders *builders, bool paused);
 
 /* Lets them work until one is done, for at most `seconds`. */
 void builders_work(struct builders *builders, double seconds);

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/utsname.h>
 
 #define TIMEOUT_SECONDS 120.0
 #define OUT_OF_REACH 4.0 /* times the best estimate: no lookup would choose such a family */
@@ -36,9 +35,9 @@ static void describe(const struct check *check)
                                             "CLGEMM_CACHE"};
     const struct device *device = &check->runner.device;
     const struct databases *databases = &check->databases;
-    struct utsname system;
-    if (uname(&system) == 0)
-        printf("%s on %s %s, %s\n", PACKAGE_STRING, system.sysname, system.release, system.machine);
+    char system[CLG_MAX_NAME];
+    clg_describe_system(system, sizeof system);
+    printf("%s on %s\n", PACKAGE_STRING, system);
     printf("%s %s (%s), driver %s\n", device->vendor, device->name, device->architecture,
            device->driver);
     printf("%d compute units, work-groups of %d, %d KiB of local memory, buffers of %d MiB\n",
@@ -116,6 +115,7 @@ static void check_entries(struct check *check, const struct database *database)
 
 int main(int argc, char **argv)
 {
+    clg_child_enter(worker_serve);
     static struct check check;
     struct command command;
     command_parse(&command, argc, argv,

@@ -1,8 +1,6 @@
 #include "database_files.h"
 
-#include <dirent.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static clgemm_status read_identity(struct database_file *file)
 {
@@ -31,28 +29,49 @@ static clgemm_status add_file(struct database_files *files, const char *path)
                       : clg_fail(CLGEMM_FILE_ERROR, "there is no file %s", path);
 }
 
-static int is_database(const struct dirent *entry)
+struct names {
+    char **all;
+    size_t count;
+    bool is_incomplete;
+};
+
+static void note_database(const char *name, void *argument)
 {
-    const char *suffix = strrchr(entry->d_name, '.');
-    return suffix && strcasecmp(suffix, ".json") == 0;
+    struct names *names = argument;
+    const char *suffix = strrchr(name, '.');
+    if (!suffix || strcasecmp(suffix, ".json") != 0)
+        return;
+    char **grown = realloc(names->all, (names->count + 1) * sizeof *grown);
+    if (grown)
+        names->all = grown;
+    if (grown && (grown[names->count] = strdup(name)))
+        names->count++;
+    else
+        names->is_incomplete = true;
+}
+
+static int alphabetically(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
 static clgemm_status add_path(struct database_files *files, const char *path)
 {
-    struct dirent **names;
-    int count = scandir(path, &names, is_database, alphasort);
-    if (count < 0)
+    struct names names = {0};
+    if (!clg_list_folder(path, note_database, &names))
         return add_file(files, path);
-    clgemm_status status = CLGEMM_SUCCESS;
-    if (!count)
+    clgemm_status status = names.is_incomplete ? clg_out_of_memory() : CLGEMM_SUCCESS;
+    if (names.count)
+        qsort(names.all, names.count, sizeof *names.all, alphabetically);
+    else
         complain("%s has no databases", path);
-    for (int i = 0; i < count; i++) {
-        char inside[CLG_MAX_PATH] = "";
-        clg_append(inside, sizeof inside, "%s/%s", path, names[i]->d_name);
+    for (size_t i = 0; i < names.count; i++) {
+        char inside[CLG_MAX_PATH];
+        clg_join_path(inside, path, names.all[i]);
         status = status ? status : add_file(files, inside);
-        free(names[i]);
+        free(names.all[i]);
     }
-    free(names);
+    free(names.all);
     return status;
 }
 
@@ -65,7 +84,7 @@ clgemm_status database_files_read(struct database_files *files, char *const *pat
     if (count)
         return CLGEMM_SUCCESS;
     clg_database_folder(folder);
-    if (access(folder, F_OK) == 0)
+    if (clg_file_exists(folder))
         return add_path(files, folder);
     complain("there are no databases%s%s", *folder ? " in " : "", folder);
     return CLGEMM_SUCCESS;

@@ -4,7 +4,6 @@
 #include "tooling.h"
 #include "tune.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 enum { MOST_SECONDS = 30 * 24 * 3600, MOST_SHARDS = 1000000 };
@@ -115,6 +114,7 @@ static int dispatch(struct command *command, const struct settings *settings)
 
 int main(int argc, char **argv)
 {
+    clg_child_enter(worker_serve);
     struct settings settings = {.start = seconds_now()};
     struct command command;
     command_parse(&command, argc, argv,
@@ -122,7 +122,6 @@ int main(int argc, char **argv)
                   "Finds the fastest kernel for each problem and stores it in the device's\n"
                   "database. With none, it tunes a spread of common ones in five minutes.",
                   options);
-    signal(SIGXFSZ, SIG_IGN); /* so that a write past the limit fails, and is cleaned up */
     succeed_or_exit(read_settings(&settings, &command));
     int status = dispatch(&command, &settings);
     command_close(&command);

@@ -5,12 +5,9 @@
 
 #include "worker.h"
 
-#include <sys/types.h>
-
 struct process {
-    pid_t id; /* 0 until it is first needed, and after it has been lost */
-    int socket;
-    int fatal_signal; /* that ended it during its last request, or 0 */
+    struct child_process child; /* none until it is first needed, and after it has been lost */
+    bool has_faulted;           /* during its last request */
 };
 
 /* From now on, Ctrl-C and SIGTERM cut every wait short. Any `tick` runs a few times a second. */
@@ -34,7 +31,7 @@ clgemm_status process_receive(struct process *process, struct reply *reply);
 clgemm_status process_ask(struct process *process, const struct request *request,
                           struct reply *reply, double seconds);
 
-void process_pause(const struct process *process, bool paused);
+void process_pause(struct process *process, bool paused);
 void process_kill(struct process *process);
 
 /* Kills it without waiting. A GPU's driver takes up to a second to end a dozen contexts. */

@@ -4,8 +4,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum { BAR_WIDTH = 20 };
 #define CLEAR_LINE "\r\033[K"
@@ -53,9 +51,8 @@ void progress_follow(size_t number, const char *problem, const struct outcome *s
 void progress_tick(void)
 {
     double now = seconds_now();
-    struct winsize window;
-    if (!run.problem || now < run.drawn + REDRAW_SECONDS ||
-        ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
+    int columns = clg_terminal_columns();
+    if (!run.problem || now < run.drawn + REDRAW_SECONDS || !columns)
         return;
     run.drawn = now;
     char bar[BAR_WIDTH + 1] = "", best[32] = "", line[256];
@@ -66,7 +63,7 @@ void progress_tick(void)
     int left = (int)ceil(fmax(0, run.end - now));
     snprintf(line, sizeof line, "[%s] %d:%02d left  %zu/%zu  %d tried%s  %.120s", bar, left / 60,
              left % 60, run.number, run.problems, run.so_far->tried, best, run.problem);
-    fprintf(stderr, CLEAR_LINE "%.*s", (window.ws_col ? window.ws_col : 80) - 1, line);
+    fprintf(stderr, CLEAR_LINE "%.*s", columns - 1, line);
 }
 
 void progress_failure(struct outcome *outcome, const char *problem, const char *kernel)

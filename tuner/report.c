@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #define PLACE "@DATA@"
 #define DOCTYPE "<!DOCTYPE html>"
@@ -26,7 +25,7 @@ static clgemm_status refuse(const char *path, const char *reason)
 static bool starts_like_a_page(const char *path)
 {
     char start[sizeof DOCTYPE] = "";
-    FILE *file = fopen(path, "rbe");
+    FILE *file = clg_open_to_read(path);
     if (!file)
         return false;
     bool matches = fgets(start, sizeof start, file) && strcmp(start, DOCTYPE) == 0;
@@ -36,13 +35,13 @@ static bool starts_like_a_page(const char *path)
 
 clgemm_status report_open(struct report *report, const char *path)
 {
-    struct stat facts;
+    struct file_facts facts = clg_file_facts(path);
     char *page;
     size_t size;
     *report = (struct report){.path = path};
-    if (stat(path, &facts) != 0 || (S_ISREG(facts.st_mode) && !facts.st_size))
+    if (facts.kind == NO_FILE || (facts.kind == REGULAR_FILE && !facts.bytes))
         return CLGEMM_SUCCESS;
-    if (!S_ISREG(facts.st_mode) || !starts_like_a_page(path))
+    if (facts.kind != REGULAR_FILE || !starts_like_a_page(path))
         return refuse(path, "no report");
     CLG_TRY(clg_read_file(path, MOST_PAGE_BYTES, &page, &size));
     const char *data = strstr(page, TITLE) ? strstr(page, DATA_TAG) : NULL;
@@ -53,30 +52,26 @@ clgemm_status report_open(struct report *report, const char *path)
 }
 
 /* Without a '<', no text in the data can end the script that holds it. */
-static void print_page(FILE *stream, const char *data)
+static int gather_escaped(const char *data, size_t size, void *page)
 {
-    const char *page = (const char *)report_page->text, *place = strstr(page, PLACE);
-    fwrite(page, 1, (size_t)(place - page), stream);
-    for (; *data; data++)
-        if (*data == '<')
-            fputs("\\u003c", stream);
-        else
-            fputc(*data, stream);
-    fputs(place + strlen(PLACE), stream);
+    int failed = 0;
+    for (size_t i = 0; i < size; i++)
+        failed |=
+            data[i] == '<' ? clg_gather_string(page, "\\u003c") : clg_gather(data + i, 1, page);
+    return failed;
 }
 
 static clgemm_status write_page(const struct report *report)
 {
-    char *data = json_dumps(report->data, JSON_COMPACT | JSON_REAL_PRECISION(6)), *page = NULL;
-    size_t size;
-    FILE *stream = data ? open_memstream(&page, &size) : NULL;
-    if (stream)
-        print_page(stream, data);
-    clgemm_status status = stream && fclose(stream) == 0
-                               ? clg_replace_file(report->path, page, size)
-                               : clg_out_of_memory();
-    free(data);
-    free(page);
+    const char *frame = (const char *)report_page->text, *place = strstr(frame, PLACE);
+    struct growing_text page = {0};
+    bool failed = clg_gather(frame, (size_t)(place - frame), &page) ||
+                  json_dump_callback(report->data, gather_escaped, &page,
+                                     JSON_COMPACT | JSON_REAL_PRECISION(6)) ||
+                  clg_gather_string(&page, place + strlen(PLACE));
+    clgemm_status status =
+        failed ? clg_out_of_memory() : clg_replace_file(report->path, page.bytes, page.size);
+    free(page.bytes);
     return status;
 }
 

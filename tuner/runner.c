@@ -58,7 +58,7 @@ bool runner_distrusts(struct runner *runner, const struct choice *choice)
 clgemm_status runner_plan(struct runner *runner, const struct choice *choice)
 {
     struct reply reply;
-    if (!runner->worker.id)
+    if (!runner->worker.child.id)
         CLG_TRY(runner_load(runner, &runner->request.problem));
     if (clg_choice_equal(choice, &runner->request.choice))
         return CLGEMM_SUCCESS;

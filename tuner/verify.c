@@ -4,7 +4,6 @@
 #include "tooling.h"
 
 #include <math.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,9 +20,7 @@ enum verdict { PASSED, FAILED_TO_RUN, REJECTED, VERDICTS };
 static bool is_kernels_fault(const struct runner *runner, clgemm_status status)
 {
     static const cl_int refusals[] = {CL_OUT_OF_RESOURCES, CL_INVALID_WORK_GROUP_SIZE};
-    int number = runner->worker.fatal_signal;
-    bool found =
-        status == CLGEMM_INVALID || number == SIGSEGV || number == SIGILL || number == SIGFPE;
+    bool found = status == CLGEMM_INVALID || runner->worker.has_faulted;
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
         found |= strstr(clgemm_error_message(), clg_opencl_error_name(refusals[i])) != NULL;
     return found;

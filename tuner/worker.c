@@ -4,8 +4,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum { KEPT_PLANS = 8 };
 
@@ -126,16 +124,15 @@ static clgemm_status answer(struct reply *reply, struct worker *worker,
                                    : CLGEMM_SUCCESS;
 }
 
-void worker_serve(int socket, const char *device_selector)
+void worker_serve(const struct channel *tuner, const char *device_selector)
 {
     static struct worker worker;
     static struct request request;
     static struct reply reply;
     worker.command.device = device_selector;
-    while (recv(socket, &request, sizeof request, MSG_WAITALL) == sizeof request) {
+    while (clg_channel_receive(tuner, &request, sizeof request)) {
         reply.status = answer(&reply, &worker, &request);
         snprintf(reply.message, sizeof reply.message, "%s", clgemm_error_message());
-        send(socket, &reply, sizeof reply, MSG_NOSIGNAL);
+        clg_channel_send(tuner, &reply, sizeof reply);
     }
-    _exit(EXIT_SUCCESS);
 }

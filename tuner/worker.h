@@ -16,7 +16,7 @@ enum request_kind {
     VERIFY,        /* its result */
 };
 
-/* Its pointers are to constants, which a forked process has at the same addresses. */
+/* Its pointers are to constants, which a child process has at the same addresses. */
 struct request {
     enum request_kind kind;
     struct problem problem;
@@ -39,8 +39,8 @@ struct reply {
     char message[CLG_MAX_MESSAGE];
 };
 
-/* Answers requests until the socket closes, and ends the process. */
-_Noreturn void worker_serve(int socket, const char *device_selector);
+/* Answers requests until the channel closes. */
+void worker_serve(const struct channel *tuner, const char *device_selector);
 
 /* The device's measured GFLOP/s for the problem's arithmetic; 0 for integers and for what tensor
  * cores may compute, which are not measured. */

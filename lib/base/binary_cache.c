@@ -5,13 +5,9 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define SUFFIX ".clbin"
 
@@ -22,7 +18,7 @@ static bool entry_path(char path[CLG_MAX_PATH], uint64_t key)
     clg_cache_folder(path);
     if (!*path)
         return false;
-    clg_append(path, CLG_MAX_PATH, "/%016" PRIx64 SUFFIX, key);
+    clg_append(path, CLG_MAX_PATH, "%c%016" PRIx64 SUFFIX, *clg_separators, key);
     return true;
 }
 
@@ -35,7 +31,7 @@ bool clg_cache_read(uint64_t key, char **bytes, size_t *size)
         *size -= sizeof key;
         uint64_t checksum = hash_bytes(key, *bytes, *size);
         if (memcmp(*bytes + *size, &checksum, sizeof checksum) == 0) {
-            utimensat(AT_FDCWD, path, NULL, 0); /* marks it as recently used */
+            clg_touch_file(path); /* marks it as recently used */
             return true;
         }
     }
@@ -51,23 +47,32 @@ static bool is_entry(const char *name)
            strncmp(name + KEY_DIGITS, SUFFIX, strlen(SUFFIX)) == 0;
 }
 
-static bool remove_oldest_if_full(DIR *folder)
+struct census {
+    const char *folder;
+    char oldest[CLG_MAX_PATH];
+    int64_t oldest_time, bytes;
+};
+
+static void count_entry(const char *name, void *argument)
 {
-    char oldest[CLG_MAX_PATH] = "";
-    time_t oldest_time = 0;
-    int64_t total = 0;
-    rewinddir(folder);
-    for (const struct dirent *file; (file = readdir(folder));) {
-        struct stat facts;
-        if (!is_entry(file->d_name) || fstatat(dirfd(folder), file->d_name, &facts, 0) != 0)
-            continue;
-        total += facts.st_size;
-        if (!*oldest || facts.st_mtime < oldest_time) {
-            memcpy(oldest, file->d_name, strlen(file->d_name) + 1);
-            oldest_time = facts.st_mtime;
-        }
+    struct census *census = argument;
+    char path[CLG_MAX_PATH];
+    if (!is_entry(name))
+        return;
+    clg_join_path(path, census->folder, name);
+    struct file_facts facts = clg_file_facts(path);
+    census->bytes += facts.bytes;
+    if (facts.kind != NO_FILE && facts.modified < census->oldest_time) {
+        memcpy(census->oldest, path, strlen(path) + 1);
+        census->oldest_time = facts.modified;
     }
-    return total > MAX_CACHE_BYTES && unlinkat(dirfd(folder), oldest, 0) == 0;
+}
+
+static bool remove_oldest_if_full(const char *folder)
+{
+    struct census census = {.folder = folder, .oldest_time = INT64_MAX};
+    return clg_list_folder(folder, count_entry, &census) && census.bytes > MAX_CACHE_BYTES &&
+           clg_remove_file(census.oldest);
 }
 
 void clg_cache_write(uint64_t key, const char *bytes, size_t size)
@@ -83,10 +88,6 @@ void clg_cache_write(uint64_t key, const char *bytes, size_t size)
     if (clg_make_folder(folder_path) || clg_replace_file(path, entry, size + sizeof checksum))
         clg_log("not caching a binary: %s", clgemm_error_message());
     free(entry);
-    DIR *folder = opendir(folder_path);
-    if (!folder)
-        return;
-    while (remove_oldest_if_full(folder))
+    while (remove_oldest_if_full(folder_path))
         continue;
-    closedir(folder);
 }

@@ -8,74 +8,90 @@
 enum { MAX_PLATFORMS = 16 };
 
 /* Drivers do not start safely from two threads at once: PoCL crashes, or shows one no device. */
-static pthread_mutex_t start_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct signal_handlers handlers_before_start;
-static sigset_t mask_before_start;
-
-/* A signal that comes meanwhile waits for the program's handler to be back. The threads that the
- * driver starts inherit the mask, so the program's handlers never run on those. */
-static void begin_start(void)
+static void start_driver(void (*call)(void *argument), void *argument)
 {
-    static const int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
-    sigset_t deferred;
-    sigfillset(&deferred);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&deferred, faults[i]);
-    pthread_mutex_lock(&start_lock);
-    pthread_sigmask(SIG_BLOCK, &deferred, &mask_before_start);
-    clg_signals_save(&handlers_before_start);
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    clg_call_deferring_signals(call, argument);
+    pthread_mutex_unlock(&lock);
 }
 
-static void end_start(void)
+struct listing {
+    cl_device_id *ids;
+    int room, count;
+    cl_uint platform_count;
+};
+
+static void list_devices(void *argument)
 {
-    sigset_t mask = mask_before_start;
-    clg_signals_restore(&handlers_before_start);
-    pthread_mutex_unlock(&start_lock);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    struct listing *listing = argument;
+    cl_platform_id platforms[MAX_PLATFORMS];
+    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &listing->platform_count) != CL_SUCCESS)
+        listing->platform_count = 0;
+    for (cl_uint i = 0; i < listing->platform_count && i < MAX_PLATFORMS; i++) {
+        cl_uint found, left = (cl_uint)(listing->room - listing->count);
+        if (left && clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, left,
+                                   listing->ids + listing->count, &found) == CL_SUCCESS)
+            listing->count += (int)min64(found, left);
+    }
 }
 
 clgemm_status clg_driver_devices(cl_device_id *ids, int room, int *count)
 {
-    cl_platform_id platforms[MAX_PLATFORMS];
-    cl_uint platform_count = 0;
-    *count = 0;
-    begin_start();
-    if (clGetPlatformIDs(MAX_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        platform_count = 0;
-    for (cl_uint i = 0; i < platform_count && i < MAX_PLATFORMS && *count < room; i++) {
-        cl_uint found, left = (cl_uint)(room - *count);
-        if (clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, left, ids + *count, &found) ==
-            CL_SUCCESS)
-            *count += (int)min64(found, left);
-    }
-    end_start();
+    struct listing listing = {.ids = ids, .room = room};
+    start_driver(list_devices, &listing);
+    *count = listing.count;
     if (!*count)
         return clg_fail(CLGEMM_DRIVER_ERROR,
                         "no OpenCL %s found; install your GPU's OpenCL driver, or PoCL "
                         "(pocl-opencl-icd) to run on the CPU",
-                        platform_count ? "device" : "platform");
+                        listing.platform_count ? "device" : "platform");
     return CLGEMM_SUCCESS;
+}
+
+struct creation {
+    cl_platform_id platform;
+    cl_device_id device;
+    cl_context context;
+    cl_int error;
+};
+
+static void create_context(void *argument)
+{
+    struct creation *creation = argument;
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
+                                          (cl_context_properties)creation->platform, 0};
+    creation->context =
+        clCreateContext(properties, 1, &creation->device, NULL, NULL, &creation->error);
 }
 
 clgemm_status clg_driver_context(cl_context *out, cl_device_id device)
 {
-    cl_platform_id platform;
-    CLG_TRY(CLG_CALL(clGetDeviceInfo, device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
-                     NULL));
-    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    struct creation creation = {.device = device};
+    CLG_TRY(CLG_CALL(clGetDeviceInfo, device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id),
+                     &creation.platform, NULL));
+    start_driver(create_context, &creation);
+    *out = creation.context;
+    return clg_check(creation.error, "clCreateContext");
+}
+
+struct build {
+    cl_program program;
+    cl_device_id device;
+    const char *options;
     cl_int error;
-    begin_start();
-    *out = clCreateContext(properties, 1, &device, NULL, NULL, &error);
-    end_start();
-    return clg_check(error, "clCreateContext");
+};
+
+static void build_program(void *argument)
+{
+    struct build *build = argument;
+    build->error = clBuildProgram(build->program, 1, &build->device, build->options, NULL, NULL);
 }
 
 /* Builds take seconds, so they neither wait for each other nor hold signals back. */
 cl_int clg_driver_build(cl_program program, cl_device_id device, const char *options)
 {
-    struct signal_handlers handlers;
-    clg_signals_save(&handlers);
-    cl_int error = clBuildProgram(program, 1, &device, options, NULL, NULL);
-    clg_signals_restore(&handlers);
-    return error;
+    struct build build = {program, device, options, CL_SUCCESS};
+    clg_call_keeping_signals(build_program, &build);
+    return build.error;
 }

@@ -3,14 +3,16 @@
 #define CLG_FILES_H
 
 #include "base/error.h"
-
-#include <stdbool.h>
-
-enum { CLG_MAX_PATH = 4096 };
+#include "base/file_system.h"
 
 /* These give the empty string when the environment names no such folder. */
 void clg_database_folder(char path[CLG_MAX_PATH]);
 void clg_cache_folder(char path[CLG_MAX_PATH]);
+
+/* Where the last part of the path starts. */
+int clg_name_offset(const char *path);
+
+void clg_join_path(char path[CLG_MAX_PATH], const char *folder, const char *name);
 
 /* Makes the folder and its parents. */
 clgemm_status clg_make_folder(const char *path);
@@ -30,13 +32,9 @@ clgemm_status clg_real_path(char real[CLG_MAX_PATH], const char *path);
  * belongs to its folder's owner. */
 clgemm_status clg_replace_file(const char *path, const void *bytes, size_t size);
 
-/* Keeps other processes from taking the lock of the same file, by whatever link they reach it. */
-struct file_lock {
-    int descriptor;
-    char path[CLG_MAX_PATH];
-};
+/* Until clg_unlock_file(), keeps other processes from taking the lock of the same file, by whatever
+ * link they reach it. */
 clgemm_status clg_lock_file(struct file_lock *lock, const char *path);
-void clg_unlock_file(struct file_lock *lock);
 
 /* The length of the byte-order mark that Windows editors put before UTF-8 text: 3 or 0. */
 size_t clg_bom_length(const char *text);

@@ -1,19 +1,14 @@
 /* Drivers that compile with LLVM put their own handlers on the process's signals, which then end or
- * ignore what the program meant to catch. A call that may start or run such a compiler goes between
- * these two. */
+ * ignore what the program meant to catch. A call that may start or run such a compiler goes through
+ * one of these; os/ has the code. */
 #ifndef CLG_SIGNALS_H
 #define CLG_SIGNALS_H
 
-#include <signal.h>
-
-struct signal_handlers {
-    struct sigaction actions[NSIG];
-    stack_t stack;
-};
-
-void clg_signals_save(struct signal_handlers *saved);
-
 /* Takes back what a driver took. What another thread of the program set meanwhile stays. */
-void clg_signals_restore(const struct signal_handlers *saved);
+void clg_call_keeping_signals(void (*call)(void *argument), void *argument);
+
+/* The same, and a signal that comes meanwhile waits for the program's handler to be back. Threads
+ * that the driver starts inherit the mask, so the program's handlers never run on those. */
+void clg_call_deferring_signals(void (*call)(void *argument), void *argument);
 
 #endif

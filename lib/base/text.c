@@ -153,8 +153,22 @@ void clg_printable_line(char *line, size_t capacity, const char *text)
             *line = '?';
 }
 
-const char *clg_environment(const char *name)
+int clg_gather(const char *bytes, size_t size, void *growing_text)
 {
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    struct growing_text *text = growing_text;
+    if (text->size + size >= text->capacity) {
+        size_t capacity = 2 * (text->size + size) + 1;
+        char *grown = realloc(text->bytes, capacity);
+        if (!grown)
+            return -1;
+        *text = (struct growing_text){grown, text->size, capacity};
+    }
+    memcpy(text->bytes + text->size, bytes, size);
+    text->bytes[text->size += size] = '\0';
+    return 0;
+}
+
+int clg_gather_string(struct growing_text *text, const char *string)
+{
+    return clg_gather(string, strlen(string), text);
 }

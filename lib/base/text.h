@@ -3,6 +3,7 @@
 #define CLG_TEXT_H
 
 #include "base/error.h"
+#include "base/system.h"
 
 #include <stdarg.h>
 #include <stdbool.h>
@@ -41,8 +42,15 @@ void clg_append(char *text, size_t capacity, const char *format, ...) CLG_PRINTF
 /* The first line of a driver's text, in ASCII that is safe in JSON and on terminals. */
 void clg_printable_line(char *line, size_t capacity, const char *text);
 
-/* An environment variable, or NULL if it is unset or empty. */
-const char *clg_environment(const char *name);
+/* It starts as zeros, and the caller frees `bytes`. */
+struct growing_text {
+    char *bytes;
+    size_t size, capacity;
+};
+
+/* These append, and return -1 if memory runs out. The first suits json_dump_callback(). */
+int clg_gather(const char *bytes, size_t size, void *growing_text);
+int clg_gather_string(struct growing_text *text, const char *string);
 
 /* <ctype.h> follows the program's locale, in which 'I' and 'i' need not be a pair. */
 static inline char ascii_lower(char letter)

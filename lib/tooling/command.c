@@ -1,6 +1,9 @@
 #include "tooling/command.h"
 
-#include <err.h>
+#include "base/console.h"
+#include "base/text.h"
+
+#include <errno.h>
 #include <getopt.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,13 +12,17 @@
 
 enum { MOST_OPTIONS = 24 };
 
+static const char *program = "clgemm";
+
 void complain(const char *format, ...)
 {
+    char line[2 * CLG_MAX_MESSAGE];
     va_list arguments;
     va_start(arguments, format);
-    fflush(stdout);
-    vwarnx(format, arguments);
+    clg_vformat(line, sizeof line, format, arguments);
     va_end(arguments);
+    fflush(stdout);
+    fprintf(stderr, "%.*s: %s\n", (int)strcspn(program, "."), program, line);
 }
 
 void succeed_or_exit(clgemm_status status)
@@ -51,6 +58,8 @@ void command_parse(struct command *command, int argc, char **argv, const char *u
                    const struct own_option *options)
 {
     *command = (struct command){0};
+    clg_console_begin(&argc, &argv);
+    program = argv[0] + clg_name_offset(argv[0]);
     const char *type = "f32", *help = NULL, *version = NULL;
     struct own_option all[MOST_OPTIONS] = {
         {"device", "D", "an index from clgemm-info, cpu, gpu or part of a name", &command->device},
@@ -67,7 +76,7 @@ void command_parse(struct command *command, int argc, char **argv, const char *u
                                    NULL, 0};
     for (int found, index; (found = getopt_long(argc, argv, "h", known, &index)) != -1;) {
         if (found == '?')
-            errx(EXIT_USAGE, "see --help");
+            succeed_or_exit(clg_fail(CLGEMM_INVALID, "see --help"));
         *(found == 'h' ? &help : all[index].value) = optarg ? optarg : "";
     }
     if (help)
@@ -117,5 +126,6 @@ void command_close(struct command *command)
 void flush_or_exit(void)
 {
     if (fflush(stdout) != 0 || ferror(stdout))
-        err(EXIT_FAILURE, "cannot write the output");
+        succeed_or_exit(
+            clg_fail(CLGEMM_FILE_ERROR, "cannot write the output: %s", strerror(errno)));
 }

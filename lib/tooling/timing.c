@@ -1,16 +1,15 @@
 #include "tooling/timing.h"
 
+#include "base/system.h"
+
 #include <math.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum { MOST_LAUNCHES = 4096 };
 
 double seconds_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    return clg_seconds_now();
 }
 
 static int ascending(const void *left, const void *right)

@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_PROBLEMS = 10000, MAX_LINES = 10 * MAX_PROBLEMS, SLOTS = 32749, MOST_QUOTED = 200 };
 
@@ -127,12 +126,17 @@ clgemm_status workload_add_named(struct workload *workload, const char *name, cl
                     clg_prefix_length(name, MOST_QUOTED), name);
 }
 
+static bool looks_like_a_path(const char *argument)
+{
+    return strchr(argument, '.') || strpbrk(argument, clg_separators);
+}
+
 /* An argument that names no file gets the message for what it looks like. */
 static bool is_problem(const char *argument)
 {
-    size_t word = strcspn(argument, " \t/");
-    return access(argument, F_OK) != 0 && argument[word] != '/' &&
-           (strchr(argument, '=') || (argument[word] && !strpbrk(argument, "./")));
+    size_t word = strcspn(argument, " \t");
+    return !clg_file_exists(argument) && strcspn(argument, clg_separators) >= word &&
+           (strchr(argument, '=') || (argument[word] && !looks_like_a_path(argument)));
 }
 
 clgemm_status workload_add(struct workload *workload, const char *argument, clgemm_type type)
@@ -143,11 +147,11 @@ clgemm_status workload_add(struct workload *workload, const char *argument, clge
                                  argument, clgemm_error_message())
                       : CLGEMM_SUCCESS;
     }
-    if (access(argument, F_OK) != 0 &&
+    if (!clg_file_exists(argument) &&
         (strcasecmp(argument, "matmul") == 0 || strcasecmp(argument, "conv") == 0))
         return clg_fail(CLGEMM_INVALID, "a problem is one argument; put it in quotes, as in "
                                         "\"matmul m=64 n=64 k=64\"");
-    if (access(argument, F_OK) != 0 && !strpbrk(argument, "./"))
+    if (!clg_file_exists(argument) && !looks_like_a_path(argument))
         return workload_add_named(workload, argument, type);
     return add_file(workload, argument, type);
 }

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { FEWEST_TO_DIGEST = 500 };
 
@@ -27,7 +26,8 @@ void clg_database_path(char path[CLG_MAX_PATH], const struct device *device)
         name[length++] = '-';
     clg_database_folder(path);
     if (*path)
-        clg_append(path, CLG_MAX_PATH, "/%.*s%dcu.json", (int)length, name, device->compute_units);
+        clg_append(path, CLG_MAX_PATH, "%c%.*s%dcu.json", *clg_separators, (int)length, name,
+                   device->compute_units);
 }
 
 clgemm_status clg_database_parse(json_t **root, const char *name, const char *text, size_t size)
@@ -54,7 +54,7 @@ clgemm_status clg_database_parse(json_t **root, const char *name, const char *te
 
 static bool is_absent(const char *path)
 {
-    return !*path || (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENOTDIR));
+    return !*path || (!clg_file_exists(path) && (errno == ENOENT || errno == ENOTDIR));
 }
 
 clgemm_status clg_database_read(json_t **root, const char *path)

@@ -114,7 +114,8 @@ void clg_digest_write(const struct database *database, struct digest_name name)
     char *text = (char *)(records + database->count);
     for (size_t i = 0; i < database->count; i++) {
         pack(&records[i], &database->entries[i], &database->keys[i]);
-        text = stpcpy(text, database->entries[i].problem) + 1;
+        size_t bytes = strlen(database->entries[i].problem) + 1;
+        text = (char *)memcpy(text, database->entries[i].problem, bytes) + bytes;
     }
     clg_cache_write(name.cache_key, (const char *)header, size);
     free(header);

@@ -6,46 +6,43 @@
 #include <stdlib.h>
 
 /* One entry on each line, so that grep and diff work on a database. */
-static bool print_json(FILE *stream, json_t *root)
+static bool print_json(struct growing_text *text, json_t *root)
 {
     const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(6);
     const char *key;
     json_t *value;
     size_t index;
-    int failed = fputs("{\n", stream) < 0;
+    int failed = clg_gather_string(text, "{\n") < 0;
     json_object_foreach(root, key, value)
     {
         if (strcmp(key, "entries") == 0)
             continue;
         json_t *name = json_string(key);
-        failed |= json_dumpf(name, stream, flags) || fputs(": ", stream) < 0 ||
-                  json_dumpf(value, stream, flags) || fputs(",\n", stream) < 0;
+        failed |= json_dump_callback(name, clg_gather, text, flags) ||
+                  clg_gather_string(text, ": ") < 0 ||
+                  json_dump_callback(value, clg_gather, text, flags) ||
+                  clg_gather_string(text, ",\n") < 0;
         json_decref(name);
     }
-    failed |= fputs("\"entries\": [", stream) < 0;
+    failed |= clg_gather_string(text, "\"entries\": [") < 0;
     json_array_foreach(json_object_get(root, "entries"), index, value)
     {
-        failed |= fputs(index ? ",\n" : "\n", stream) < 0 || json_dumpf(value, stream, flags);
+        failed |= clg_gather_string(text, index ? ",\n" : "\n") < 0 ||
+                  json_dump_callback(value, clg_gather, text, flags);
     }
-    return !failed && fputs("\n]\n}\n", stream) >= 0;
+    return !failed && clg_gather_string(text, "\n]\n}\n") >= 0;
 }
 
 static clgemm_status write_json(const char *path, json_t *root)
 {
-    char *text = NULL;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
-        return clg_out_of_memory();
-    bool printed = print_json(stream, root);
-    printed = fclose(stream) == 0 && printed;
-    clgemm_status status = printed ? CLGEMM_SUCCESS : clg_out_of_memory();
-    if (!status && size > CLG_MAX_DATABASE_BYTES)
+    struct growing_text text = {0};
+    clgemm_status status = print_json(&text, root) ? CLGEMM_SUCCESS : clg_out_of_memory();
+    if (!status && text.size > CLG_MAX_DATABASE_BYTES)
         status = clg_fail(CLGEMM_INVALID, "%s would outgrow the limit of %d MiB; prune it", path,
                           CLG_MAX_DATABASE_BYTES >> 20);
     if (!status)
-        status = clg_replace_file(path, text, size);
-    free(text);
+        status = clg_replace_file(path, text.bytes, text.size);
+    free(text.bytes);
     return status;
 }
 

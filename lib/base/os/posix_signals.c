@@ -1,15 +1,26 @@
 #include "base/signals.h"
 
-#include <link.h>
+#include "base/numbers.h"
+
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
+static struct sigaction programs_sigfpe, drivers_sigfpe;
+
+/* A program may have loaded these two without starting them, as Mesa's OpenGL does LLVM. */
+static bool is_drivers_library(const char *path)
+{
+    return strstr(path, "/libLLVM") || strstr(path, "/libpocl");
+}
+
+#ifdef __ELF__
+#include <link.h>
+
 /* The shared objects that were loaded before any driver, which come first in the loader's list. */
 static int programs_objects;
-
-static struct sigaction programs_sigfpe, drivers_sigfpe;
 
 static int count_object(struct dl_phdr_info *object, size_t size, void *count)
 {
@@ -39,10 +50,8 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *data)
         if (segment->p_type != PT_LOAD ||
             search->address - (object->dlpi_addr + segment->p_vaddr) >= segment->p_memsz)
             continue;
-        /* A program may have loaded these two without starting them, as Mesa's OpenGL does LLVM. */
-        search->is_drivers = search->objects_seen > programs_objects ||
-                             strstr(object->dlpi_name, "/libLLVM") ||
-                             strstr(object->dlpi_name, "/libpocl");
+        search->is_drivers =
+            search->objects_seen > programs_objects || is_drivers_library(object->dlpi_name);
         return 1;
     }
     return 0;
@@ -54,6 +63,20 @@ static bool is_drivers_code(uintptr_t address)
     dl_iterate_phdr(search_object, &search);
     return search.is_drivers;
 }
+#else
+#include <dlfcn.h>
+
+/* Apple's own driver compiles in another process, so the names are enough. */
+static void count_programs_objects(void)
+{
+}
+
+static bool is_drivers_code(uintptr_t address)
+{
+    Dl_info object;
+    return dladdr((void *)address, &object) && is_drivers_library(object.dli_fname);
+}
+#endif
 
 /* OpenCL lets a kernel divide an integer by zero, so a CPU driver's handler steps over those. Any
  * other SIGFPE is the program's. */
@@ -91,24 +114,31 @@ static void take_back(int number, struct sigaction programs, const struct sigact
     sigaction(number, &programs, NULL);
 }
 
-void clg_signals_save(struct signal_handlers *saved)
+void clg_call_keeping_signals(void (*call)(void *argument), void *argument)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, count_programs_objects);
-    memset(saved, 0, sizeof *saved);
+    struct sigaction saved[NSIG] = {0}, now;
+    stack_t stack;
     for (int number = 1; number < NSIG; number++)
-        sigaction(number, NULL, &saved->actions[number]);
-    sigaltstack(NULL, &saved->stack);
+        sigaction(number, NULL, &saved[number]);
+    sigaltstack(NULL, &stack);
+    call(argument);
+    for (int number = 1; number < NSIG; number++)
+        if (sigaction(number, NULL, &now) == 0 && now.sa_handler != saved[number].sa_handler &&
+            is_drivers_code((uintptr_t)now.sa_handler))
+            take_back(number, saved[number], &now);
+    sigaltstack(&stack, NULL);
 }
 
-void clg_signals_restore(const struct signal_handlers *saved)
+void clg_call_deferring_signals(void (*call)(void *argument), void *argument)
 {
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction now;
-        if (sigaction(number, NULL, &now) == 0 &&
-            now.sa_handler != saved->actions[number].sa_handler &&
-            is_drivers_code((uintptr_t)now.sa_handler))
-            take_back(number, saved->actions[number], &now);
-    }
-    sigaltstack(&saved->stack, NULL);
+    static const int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    sigset_t deferred, before;
+    sigfillset(&deferred);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&deferred, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &deferred, &before);
+    clg_call_keeping_signals(call, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
