@@ -13,9 +13,9 @@ check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =
 EXTRA_DIST = CHANGELOG.md LICENSE README.md docs build-aux/setup.sh
-EXTRA_DIST += python/pyproject.toml python/clgemm python/tests
+EXTRA_DIST += pyproject.toml build-aux/hatch_build.py python/pyproject.toml python/clgemm python/tests
 dist-hook:
-	find $(distdir) -name __pycache__ -prune -exec rm -rf {} +
+	find $(distdir) \( -name __pycache__ -o -name _bundle \) -prune -exec rm -rf {} +
 
 dist_man_MANS = man/clgemm-bench.1 man/clgemm-check.1 man/clgemm-info.1 man/clgemm-tune.1
 
@@ -29,7 +29,9 @@ EXTRA_DIST += clgemm-config.cmake.in clgemm-config-version.cmake.in
 CLEANFILES += $(cmake_DATA)
 
 include lib/local.am
+if PRELOADS
 include blas/local.am
+endif
 include tools/local.am
 include tools/peers/local.am
 include tuner/local.am

@@ -4,6 +4,7 @@ AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
+AM_MAINTAINER_MODE([enable])
 
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
@@ -13,6 +14,19 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10])
 PKG_CHECK_MODULES([OPENCL], [OpenCL])
+
+AC_CHECK_DECL([__ELF__], [is_elf=yes], [is_elf=no])
+
+dnl Standing in front of another library takes the dynamic linker of an ELF system.
+AC_ARG_ENABLE([preloads],
+    [AS_HELP_STRING([--disable-preloads], [leave out the libraries for LD_PRELOAD])], [],
+    [enable_preloads=$is_elf])
+AM_CONDITIONAL([PRELOADS], [test "$enable_preloads" = yes])
+
+dnl python/clgemm/_native.py says why.
+AC_ARG_ENABLE([wheel],
+    [AS_HELP_STRING([--enable-wheel], [let the library look for an OpenCL loader beside it first])])
+AM_CONDITIONAL([LOADER_BESIDE], [test "$enable_wheel" = yes && test "$is_elf" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla"

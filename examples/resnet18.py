@@ -2,7 +2,7 @@
 """Classifies a picture with ResNet-18. Every convolution and the classifier run in libclgemm, with
 their weights prepared, their batch norm folded in and their bias, residual and ReLU fused.
 
-    pip install ./python pyopencl pillow safetensors huggingface_hub
+    pip install . pyopencl pillow safetensors huggingface_hub
     CLGEMM_RECORD=resnet18.txt examples/resnet18.py cat.jpg
     clgemm-tune resnet18.txt
     examples/resnet18.py cat.jpg

@@ -1,8 +1,9 @@
 """Tuned matrix multiplication and convolution for OpenCL.
 
-NumPy arrays give NumPy arrays. PyOpenCL arrays stay on their device and queue.
+Arrays on the host give NumPy arrays. PyOpenCL arrays stay on their device and queue.
 """
 
+from ._contexts import Device, devices, set_device
 from ._conv import (
     conv,
     conv_bias_gradient,
@@ -10,18 +11,23 @@ from ._conv import (
     conv_filter_gradient,
     conv_transpose,
 )
-from ._library import BuildError, Error, InvalidError, UnsupportedError
+from ._errors import BuildError, Error, InvalidError, UnsupportedError
 from ._matmul import matmul
+from ._notices import PerformanceWarning
 from ._options import Options
 from ._prepared import PreparedWeights, prepare
 from ._tuning import problems, tune
 from ._weights import Weights
 
+__version__ = "0.1.0"
+
 __all__ = [
     "BuildError",
+    "Device",
     "Error",
     "InvalidError",
     "Options",
+    "PerformanceWarning",
     "PreparedWeights",
     "UnsupportedError",
     "Weights",
@@ -30,8 +36,10 @@ __all__ = [
     "conv_data_gradient",
     "conv_filter_gradient",
     "conv_transpose",
+    "devices",
     "matmul",
     "prepare",
     "problems",
+    "set_device",
     "tune",
 ]

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ._errors import InvalidError
 from ._formula import (
     Description,
     NeedsCopy,
@@ -14,7 +15,6 @@ from ._formula import (
     problem_text,
 )
 from ._launch import run, run_prepared
-from ._library import InvalidError
 from ._options import Options
 from ._prepared import PreparedWeights
 from ._view import Array, Dtype, Keys, Shape, View, packed

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ._device import buffer_of, empty
-from ._library import InvalidError, UnsupportedError
+from ._errors import InvalidError, UnsupportedError
 from ._types import TYPES
 from ._view import Array, Dtype, Shape, View, broadcast_strides, packed, reach_of
 

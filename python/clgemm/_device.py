@@ -6,7 +6,8 @@ import sys
 from ctypes import byref, c_void_p
 from typing import Any
 
-from ._library import InvalidError, Operands, Plan, check, library
+from ._errors import InvalidError
+from ._library import Operands, Plan, check, library
 from ._view import Array, View, reach_of
 
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ._library import InvalidError, UnsupportedError
+from ._errors import InvalidError, UnsupportedError
 from ._types import UNSIGNED_TYPES, type_name
 from ._view import Dtype, Keys, Shape, View, packed
 

@@ -1,11 +1,13 @@
-"""NumPy arrays, and whatever NumPy makes arrays of."""
+"""NumPy arrays."""
 
 import contextlib
 from ctypes import byref, c_int
 
 import numpy as np
 
-from ._library import Context, InvalidError, Operands, Plan, check, check_opencl, library
+from ._errors import InvalidError
+from ._library import Context, Operands, Plan, check, check_opencl, library
+from ._notices import compiling
 from ._view import Array, Dtype, View, argument_name, packed_like, reach_of
 
 CL_MEM_READ_ONLY, CL_MEM_USE_HOST_PTR, CL_MEM_COPY_HOST_PTR = 4, 8, 32
@@ -17,9 +19,8 @@ def copy_as(array: Array, view: View) -> Array:
     return copy
 
 
-def as_input(values: object) -> Array:
+def as_input(array: Array) -> Array:
     """A view that is mostly gaps is quicker to copy than to send."""
-    array = np.asarray(values)
     if not array.size or array.dtype.hasobject:
         return array
     lowest, end = reach_of(array)
@@ -57,6 +58,9 @@ def launch(context: Context, plan: Plan, operands: Operands, tensors: dict[str, 
     """The output is contiguous, and shares no memory with the rest."""
     lib, out = library(), tensors["out"]
     with contextlib.ExitStack() as stack:
+        if plan.compiles_at_launch:
+            plan.compiles_at_launch = False
+            stack.enter_context(compiling())
         lend(stack, context, operands, tensors)
         stack.callback(lib.clFinish, context.queue)  # after Ctrl-C too, the arrays must outlive it
         check(lib.clgemm_plan_enqueue(plan.handle, context.queue, byref(operands), 0, None, None))

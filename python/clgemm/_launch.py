@@ -1,16 +1,16 @@
 """From a call's arrays to a cached recipe, and its launch."""
 
-import functools
-import os
-import threading
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from . import _copy, _device, _host
+from . import _copy, _device, _foreign, _host
+from ._contexts import context_for, context_of, current_context, refuse_forked_child
 from ._convert import convert
-from ._library import Context, Error, InvalidError, Operands
+from ._errors import InvalidError
+from ._library import Context, Operands
+from ._notices import note_upload
 from ._options import check_exact, sort_options
 from ._overlap import overlaps_an_input
 from ._prepared import PreparedWeights
@@ -18,45 +18,25 @@ from ._recipe import Describe, Recipe, recipe_for, signature_of
 from ._types import is_integer
 from ._view import Array, Keys
 
-# Threads that miss the cache together would each make a context, and compile for it.
-context_lock = threading.Lock()
-
-# The process that started the driver, once there is one.
-driver_process: int | None = None
-
-
-@functools.lru_cache(maxsize=16)
-def context_for(cl_context: Any, cl_device: Any) -> Context:
-    return Context(cl_context.int_ptr, cl_device.int_ptr) if cl_context else Context(None, None)
-
-
-@functools.lru_cache(maxsize=64)
-def context_of(queue: Any) -> Context:
-    with context_lock:
-        return context_for(queue.context, queue.device) if queue else context_for(None, None)
-
 
 def forget_plans() -> None:
     for cached in (recipe_for, context_of, context_for):
         cached.cache_clear()
 
 
-def refuse_forked_child() -> None:
-    global driver_process
-    process = os.getpid()
-    driver_process = driver_process or process
-    if driver_process != process:
-        raise Error("OpenCL does not survive a fork; start processes with the spawn method")
-
-
-def take_host_arrays(tensors: dict[str, Array], queue: Any) -> None:
+def take_host_arrays(tensors: dict[str, Array], queue: Any, context: Context) -> None:
     on_device = _device.array_class()
     for name, values in tensors.items():
         if isinstance(values, on_device):
             continue
         if name != "out":
-            tensors[name] = _host.as_input(values)
-        elif queue is not None or not isinstance(values, np.ndarray):
+            array = _foreign.as_numpy(values)
+            if queue is not None or not context.is_cpu:  # a CPU reads it where it is
+                note_upload(name, array)
+            tensors[name] = _host.as_input(array)
+        elif queue is None:
+            tensors[name] = _foreign.as_writable_numpy(values)
+        else:
             raise TypeError("out must be an array of the same library as the inputs")
 
 
@@ -136,12 +116,13 @@ def run(
     refuse_forked_child()
     if prepared is None:
         queue, all_on_device = _device.find_queue(tensors)
-        context = context_of(queue)
+        context = current_context(queue)
     else:
         queue, all_on_device = _device.find_queue(tensors, prepared._queue)
-        context = prepared._context_for(queue, context_of)
+        context = prepared._context_for(queue)
+    given_out = tensors.get("out")
     if not all_on_device:
-        take_host_arrays(tensors, queue)
+        take_host_arrays(tensors, queue, context)
     needs_temporary = "out" in tensors and (queue is None or overlaps_an_input(tensors))
     signature = signature_of(tensors) + (prepared._signature if prepared else ())
     recipe = recipe_for(
@@ -160,7 +141,8 @@ def run(
     if prepared:
         operands.weights = prepared._handle_for(context, recipe, queue)
     if queue is None:
-        return run_on_host(context, recipe, operands, tensors)
+        result = run_on_host(context, recipe, operands, tensors)
+        return result if given_out is None else given_out
     return run_on_device(queue, recipe, operands, tensors, allocator)
 
 

@@ -3,32 +3,22 @@
 import ctypes
 import functools
 import os
+import shutil
 import threading
+import time
 import weakref
 from ctypes import byref, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from typing import Any
+
+from . import _native
+from ._errors import BuildError, Error, InvalidError, UnsupportedError
+from ._notices import CACHED_SECONDS, compiling
 
 # clgemm_buffer, by the names of Operands.
 BUFFERS = {"a": 0, "b": 1, "c": 2, "bias": 3, "out": 4, "scale_a": 6, "scale_b": 7, "zero_a": 8}
 BUFFERS |= {"zero_b": 9, "counts": 10, "t0": 11, "t1": 12, "t2": 13}
 
 CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU = 0x1000, 2
-
-
-class Error(RuntimeError):
-    """A failure, with the library's message."""
-
-
-class InvalidError(Error, ValueError):
-    """An argument is wrong."""
-
-
-class UnsupportedError(Error, NotImplementedError):
-    """A sound request that the library or the device cannot serve."""
-
-
-class BuildError(Error):
-    """A kernel does not compile, as with a mistake in an expression."""
 
 
 def _fields(kind: Any, names: str, suffix: str = "") -> list[tuple[str, Any]]:
@@ -53,6 +43,7 @@ class Operands(ctypes.Structure):
 
 _SIGNATURES: dict[str, list[Any]] = {
     "clgemm_error_message": [c_char_p],
+    "clgemm_device_find": [c_int, c_void_p, c_char_p],
     "clgemm_context_create": [c_int, c_void_p, c_void_p, c_void_p],
     "clgemm_context_destroy": [None, c_void_p],
     "clgemm_context_cl_context": [c_void_p, c_void_p],
@@ -81,24 +72,46 @@ _SIGNATURES: dict[str, list[Any]] = {
 }
 
 
+POCL_ADVICE = "; on Linux for x86-64, pip install 'clgemm[pocl]' brings PoCL"
+
+
+def load(path: str) -> ctypes.CDLL:
+    """With OpenCL's functions too, which Windows does not find through another library."""
+    loaded = ctypes.CDLL(path)
+    for symbol, (result, *arguments) in _SIGNATURES.items():
+        is_loaders = _native.IS_WINDOWS and not symbol.startswith("clgemm_")
+        function = getattr(ctypes.CDLL(_native.LOADER_NAME) if is_loaders else loaded, symbol)
+        function.restype, function.argtypes = result, arguments
+        setattr(loaded, symbol, function)
+    return loaded
+
+
+def lacks_loader(error: Exception) -> bool:
+    """Windows does not say which library is missing."""
+    if _native.IS_WINDOWS:
+        return not shutil.which(_native.LOADER_NAME, os.F_OK)
+    return str(error).startswith(_native.LOADER_NAME)
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
-    name = os.environ.get("CLGEMM_LIBRARY") or "libclgemm.so.0"
     try:
-        loaded = ctypes.CDLL(name)
-        for symbol, (result, *arguments) in _SIGNATURES.items():
-            function = getattr(loaded, symbol)
-            function.restype, function.argtypes = result, arguments
+        return load(_native.library_path())
     except (OSError, AttributeError) as error:
+        if lacks_loader(error):
+            raise Error(
+                f"there is no OpenCL loader ({_native.LOADER_NAME}); install your GPU's OpenCL"
+                f" driver, or PoCL (pocl-opencl-icd) to run on the CPU{POCL_ADVICE}"
+            ) from None
         advice = "install libclgemm and run ldconfig, or set CLGEMM_LIBRARY to libclgemm.so"
         raise Error(f"{error}; {advice}") from None
-    return loaded
 
 
 def check(status: int) -> None:
     if status:
         kind = {1: InvalidError, 2: UnsupportedError, 3: BuildError}.get(status, Error)
-        raise kind(library().clgemm_error_message().decode(errors="replace"))
+        message = library().clgemm_error_message().decode(errors="replace")
+        raise kind(message + POCL_ADVICE if message.startswith("no OpenCL") else message)
 
 
 def check_opencl(error: int, call: str) -> None:
@@ -137,7 +150,11 @@ class Plan:
     def __init__(self, context: Context, text: str) -> None:
         lib = library()
         self.handle = c_void_p()
-        check(lib.clgemm_plan_text(byref(self.handle), context.handle, text.encode()))
+        start = time.monotonic()
+        with compiling():
+            check(lib.clgemm_plan_text(byref(self.handle), context.handle, text.encode()))
+        # A driver for a CPU makes the machine code of a new kernel at its first launch.
+        self.compiles_at_launch = context.is_cpu and time.monotonic() - start > CACHED_SECONDS
         _release_with(self, lib.clgemm_plan_destroy, self.handle)
         self.bytes = {name: lib.clgemm_plan_bytes(self.handle, i) for name, i in BUFFERS.items()}
         self.defaults = Operands()

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ._errors import InvalidError
 from ._formula import (
     EXTRAS,
     Description,
@@ -14,7 +15,6 @@ from ._formula import (
     problem_text,
 )
 from ._launch import run, run_prepared
-from ._library import InvalidError
 from ._options import Options
 from ._prepared import PreparedWeights
 from ._view import Array, Dtype, Keys, Shape, View

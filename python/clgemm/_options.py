@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from ._library import InvalidError
+from ._errors import InvalidError
 from ._types import dtype_named
 from ._view import Array, Keys
 

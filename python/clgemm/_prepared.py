@@ -2,14 +2,16 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from . import _copy, _device, _host
+from ._contexts import current_context
 from ._convert import convert
-from ._library import Context, DeviceWeights, InvalidError, Operands
+from ._errors import InvalidError
+from ._foreign import as_numpy
+from ._library import Context, DeviceWeights, Operands
 from ._options import sort_options
 from ._recipe import Constants, Recipe, signature_of
 from ._types import check_dtype
@@ -24,7 +26,7 @@ class Binding(NamedTuple):
 
 def snapshot_of(name: str, values: Array, queue: Any) -> Array:
     is_on_device = isinstance(values, _device.array_class())
-    array = values if is_on_device else np.asarray(values)
+    array = values if is_on_device else as_numpy(values)
     check_dtype(name, array.dtype)
     # A transposed matrix is quicker to copy as it lies. All else is needed in its usual order.
     if name == "b" and array.ndim == 2:
@@ -105,14 +107,14 @@ class PreparedWeights:
             " conv_transpose and conv_data_gradient"
         )
 
-    def _context_for(self, queue: Any, context_of: Callable[[Any], Context]) -> Context:
+    def _context_for(self, queue: Any) -> Context:
         """Bound weights keep their library context, though tuning replaces the current one."""
         if self._binding is None:
             if self._queue is not None and self._queue.context != queue.context:
                 raise InvalidError("the weights were prepared in another OpenCL context")
-            return context_of(queue)
+            return current_context(queue)
         own = self._binding.weights.context
-        current = own if queue is None else context_of(queue)
+        current = own if queue is None else current_context(queue)
         if (current.cl, current.device) != (own.cl, own.device):
             other = "OpenCL context" if current.cl != own.cl else "device"
             raise InvalidError(

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._errors import InvalidError, UnsupportedError
 from ._formula import BiasPerElement, Description, NeedsCopy
-from ._library import Context, InvalidError, Plan, UnsupportedError
+from ._library import Context, Plan
 from ._types import (
     F32,
     I32,

@@ -3,43 +3,22 @@
 import contextlib
 import itertools
 import json
-import os
-import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from ._contexts import chosen_selector
+from ._errors import Error
 from ._launch import forget_plans
-from ._library import (
-    Error,
-    contexts_with_weights,
-    contexts_with_weights_lock,
-    library,
-    planned_problems,
-)
+from ._library import contexts_with_weights, contexts_with_weights_lock, library, planned_problems
+from ._native import database_folder, find_command
 
 
 def problems() -> list[str]:
     """The text of every problem that this process has made a plan for."""
     return list(planned_problems)
-
-
-def find_tuner() -> str:
-    """The one that belongs to $CLGEMM_LIBRARY, installed or in its build folder, comes first."""
-    named = os.environ.get("CLGEMM_LIBRARY")
-    top = Path(named).resolve().parent.parent if named else None
-    folders = [str(top / "bin"), str(top)] if top else []
-    found = shutil.which("clgemm-tune", path=os.pathsep.join([*folders, *os.get_exec_path()]))
-    if not found:
-        raise Error("clgemm-tune is not on the PATH; it is installed with libclgemm")
-    return found
-
-
-def database_folder() -> Path:
-    """As the library finds it."""
-    data = Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"))
-    return Path(os.environ.get("CLGEMM_DB") or data / "clgemm")
 
 
 def update_contexts_with_weights() -> None:
@@ -61,15 +40,23 @@ def tune(
     """Tunes problems, by default all that have been used so far, within `budget` seconds.
 
     Later calls get the new kernels. `device` is as for clgemm-tune; name it if your PyOpenCL arrays
-    are not on the default one. Returns what `clgemm-tune --json` prints.
+    are not on the one of set_device(). Returns what `clgemm-tune --json` prints.
     """
     lines = problems() if texts is None else [texts] if isinstance(texts, str) else list(texts)
     if not lines:
         return []
-    given = {"budget": budget, "device": device}
+    given = {"budget": budget, "device": chosen_selector() if device is None else device}
     options = [f"--{name}={value}" for name, value in given.items() if value is not None]
-    command = [find_tuner(), "--json", *options, "/dev/stdin"]
-    done = subprocess.run(command, input="\n".join(lines), capture_output=True, text=True)
+    tuner, environment = find_command("clgemm-tune")
+    if not tuner:
+        raise Error("clgemm-tune is not on the PATH; it is installed with libclgemm")
+    with tempfile.TemporaryDirectory() as folder:
+        workload = Path(folder, "problems.txt")
+        workload.write_text("\n".join(lines), "utf-8")
+        command = [tuner, "--json", *options, str(workload)]
+        done = subprocess.run(
+            command, env=environment, capture_output=True, encoding="utf-8", errors="replace"
+        )
     update_contexts_with_weights()
     forget_plans()
     if done.returncode:

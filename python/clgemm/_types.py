@@ -1,8 +1,10 @@
 """The dtype that each tensor has in the kernel. It is the same on the host and on the device."""
 
+import importlib
+
 import numpy as np
 
-from ._library import InvalidError, UnsupportedError
+from ._errors import InvalidError, UnsupportedError
 from ._view import Dtype, Keys, argument_name
 
 # The last three are the dtypes of the ml_dtypes package.
@@ -20,16 +22,23 @@ def type_name(dtype: Dtype) -> str:
     return TYPES.get(dtype.name) or UNSIGNED_TYPES[dtype.name]
 
 
+def numpy_dtype(name: str) -> Dtype:
+    """ml_dtypes is imported only for its own types, since that takes time."""
+    if hasattr(np, name):
+        return np.dtype(name)
+    try:
+        return np.dtype(getattr(importlib.import_module("ml_dtypes"), name))
+    except ImportError:
+        raise UnsupportedError(f"NumPy lacks {name}; pip install ml_dtypes") from None
+
+
 def dtype_named(name: object) -> Dtype:
     numpy_names = {ours: theirs for theirs, ours in TYPES.items()}
     if not isinstance(name, str) or name.lower() not in numpy_names:
         raise InvalidError(
             f"out_type is {name!r}; use one of {', '.join(numpy_names)}, or NumPy's in out_dtype"
         )
-    try:
-        return np.dtype(numpy_names[name.lower()])
-    except TypeError:
-        raise InvalidError(f"out_type={name} needs `import ml_dtypes`, for its dtype") from None
+    return numpy_dtype(numpy_names[name.lower()])
 
 
 def native(dtype: Dtype) -> Dtype:

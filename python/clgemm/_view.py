@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._library import InvalidError
+from ._errors import InvalidError
 
 Array = Any  # of NumPy or of PyOpenCL, which need not be installed
 Dtype = np.dtype[Any]

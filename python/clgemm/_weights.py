@@ -3,9 +3,8 @@
 import dataclasses
 import math
 
-import numpy as np
-
-from ._library import InvalidError
+from ._errors import InvalidError
+from ._foreign import as_numpy
 from ._view import Array, Keys
 
 # So many weights take so many bytes.
@@ -39,6 +38,7 @@ def tensors_and_words(b: Array | Weights) -> tuple[dict[str, Array], Keys]:
         for name, values in (("scale_b", b.scale), ("zero_b", b.zero)):
             if values is not None:
                 tensors[name] = values
-                is_single = math.prod(np.shape(values)) == 1
+                shape = values.shape if hasattr(values, "shape") else as_numpy(values).shape
+                is_single = math.prod(shape) == 1
                 words[name] = "tensor" if is_single else "block" if b.block else "column"
     return tensors, words

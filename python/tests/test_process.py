@@ -32,7 +32,7 @@ def first_call(factor):
     together.wait()
     return int(clgemm.matmul(a, a * factor).sum())
 print(*ThreadPoolExecutor(4).map(first_call, range(4)))
-print("contexts:", clgemm._launch.context_for.cache_info().misses)
+print("contexts:", clgemm._contexts.context_for.cache_info().misses)
 """
     for _ in range(3):
         assert output_of(program) == "0 64 128 192\ncontexts: 1\n"
