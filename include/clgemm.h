@@ -128,6 +128,9 @@ typedef enum clgemm_transpose {
     CLGEMM_TRANS = 112,
     CLGEMM_CONJ_TRANS = 113 /* the same as CLGEMM_TRANS for real types */
 } clgemm_transpose;
+typedef enum clgemm_uplo { CLGEMM_UPPER = 121, CLGEMM_LOWER = 122 } clgemm_uplo;
+typedef enum clgemm_diag { CLGEMM_NON_UNIT = 131, CLGEMM_UNIT = 132 } clgemm_diag;
+typedef enum clgemm_side { CLGEMM_LEFT = 141, CLGEMM_RIGHT = 142 } clgemm_side;
 
 /* How many values a bias, a scale, a zero point or an extra tensor has. The columns of a
  * convolution are its output channels, and it has nothing per row. */
@@ -273,9 +276,43 @@ typedef struct clgemm_conv {
 /* For padding_after: as much as before the input. */
 #define CLGEMM_SAME_PADDING INT64_C(-1)
 
+/* BLAS beside GEMM. op(A) follows `trans`. With CLGEMM_RIGHT, A and B change places in the product.
+ * A prime is the transpose, which the Hermitian routines conjugate. */
+typedef enum clgemm_routine {
+    CLGEMM_GEMV = 0,  /* out = alpha op(A) x + beta y, with x as B and y as C; A is m x n */
+    CLGEMM_SYMM = 1,  /* out = alpha A B + beta C, which is m x n; A is symmetric */
+    CLGEMM_HEMM = 2,  /* the same, with a Hermitian A */
+    CLGEMM_SYRK = 3,  /* out = alpha op(A) op(A)' + beta C; op(A) is n x k */
+    CLGEMM_HERK = 4,  /* the same, with real alpha and beta */
+    CLGEMM_SYR2K = 5, /* out = alpha op(A) op(B)' + alpha' op(B) op(A)' + beta C */
+    CLGEMM_HER2K = 6, /* the same, with a real beta */
+    CLGEMM_TRMM = 7,  /* out = alpha op(A) B, which is m x n; A is triangular */
+    CLGEMM_TRSM = 8   /* op(A) out = alpha B, likewise */
+} clgemm_routine;
+
+/* One routine, in f32, f64, c32 or c64. It ignores the fields that it lacks in BLAS. Of a
+ * symmetric, Hermitian or triangular matrix, only the triangle `uplo` is read or written, and of a
+ * unit diagonal nothing. The output of trmm and trsm has B's ldb, and is B if the operands' b is
+ * NULL. */
+typedef struct clgemm_blas {
+    size_t struct_size;
+    clgemm_routine routine;
+    clgemm_type type;       /* default CLGEMM_F32 */
+    clgemm_layout layout;   /* default CLGEMM_ROW_MAJOR */
+    clgemm_side side;       /* default CLGEMM_LEFT */
+    clgemm_uplo uplo;       /* default CLGEMM_LOWER */
+    clgemm_transpose trans; /* default CLGEMM_NO_TRANS */
+    clgemm_diag diag;       /* default CLGEMM_NON_UNIT */
+    int32_t unaligned;      /* as in clgemm_matmul */
+    int64_t m, n, k;
+    int64_t lda, ldb, ldc; /* default CLGEMM_PACKED */
+    int64_t incx, incy;    /* default 1, and never less */
+} clgemm_blas;
+
 /* Set the defaults: clgemm_matmul_init(&matmul, sizeof matmul). */
 void clgemm_matmul_init(clgemm_matmul *matmul, size_t struct_size);
 void clgemm_conv_init(clgemm_conv *conv, size_t struct_size);
+void clgemm_blas_init(clgemm_blas *blas, size_t struct_size);
 
 /* Checks the descriptor, and gives the `rank` sizes of y. With reach = dilation * (filter - 1) + 1
  * and pads = padding + padding_after, each is (input + pads - reach) / stride + 1, or for
@@ -305,6 +342,7 @@ typedef struct clgemm_plan clgemm_plan;
 clgemm_status clgemm_plan_matmul(clgemm_plan **out, clgemm_context *context,
                                  const clgemm_matmul *matmul);
 clgemm_status clgemm_plan_conv(clgemm_plan **out, clgemm_context *context, const clgemm_conv *conv);
+clgemm_status clgemm_plan_blas(clgemm_plan **out, clgemm_context *context, const clgemm_blas *blas);
 clgemm_status clgemm_plan_text(clgemm_plan **out, clgemm_context *context, const char *problem);
 
 /* NULL is allowed. Work already enqueued stays valid. */
@@ -398,8 +436,19 @@ void clgemm_weights_destroy(clgemm_weights *weights);
 
 /* ---- One call -------------------------------------------------------------------------------- */
 
-/* C = alpha * op(A) * op(B) + beta * C with the arguments of BLAS. The context keeps the plans of
- * recent shapes. sgemm is f32, dgemm f64, hgemm f16 and bgemm bf16. */
+/* Plan a problem and enqueue it. The context keeps the plans of recent ones. */
+clgemm_status clgemm_enqueue_matmul(clgemm_context *context, cl_command_queue queue,
+                                    const clgemm_matmul *matmul, const clgemm_operands *operands,
+                                    cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_enqueue_conv(clgemm_context *context, cl_command_queue queue,
+                                  const clgemm_conv *conv, const clgemm_operands *operands,
+                                  cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_enqueue_blas(clgemm_context *context, cl_command_queue queue,
+                                  const clgemm_blas *blas, const clgemm_operands *operands,
+                                  cl_uint num_wait, const cl_event *wait, cl_event *event);
+
+/* C = alpha * op(A) * op(B) + beta * C in that way, with the arguments of BLAS. sgemm is f32, dgemm
+ * f64, hgemm f16 and bgemm bf16. */
 clgemm_status clgemm_sgemm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
                            clgemm_transpose trans_a, clgemm_transpose trans_b, size_t m, size_t n,
                            size_t k, float alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b,
@@ -434,6 +483,166 @@ clgemm_status clgemm_zgemm(clgemm_context *context, cl_command_queue queue, clge
                            cl_mem b, size_t b_offset, size_t ldb, cl_double2 beta, cl_mem c,
                            size_t c_offset, size_t ldc, cl_uint num_wait, const cl_event *wait,
                            cl_event *event);
+
+/* The routines of clgemm_routine, with the arguments of BLAS. */
+clgemm_status clgemm_sgemv(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_transpose trans, size_t m, size_t n, float alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem x, size_t x_offset, size_t incx,
+                           float beta, cl_mem y, size_t y_offset, size_t incy, cl_uint num_wait,
+                           const cl_event *wait, cl_event *event);
+clgemm_status clgemm_dgemv(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_transpose trans, size_t m, size_t n, double alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem x, size_t x_offset, size_t incx,
+                           double beta, cl_mem y, size_t y_offset, size_t incy, cl_uint num_wait,
+                           const cl_event *wait, cl_event *event);
+clgemm_status clgemm_cgemv(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_transpose trans, size_t m, size_t n, cl_float2 alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem x, size_t x_offset, size_t incx,
+                           cl_float2 beta, cl_mem y, size_t y_offset, size_t incy, cl_uint num_wait,
+                           const cl_event *wait, cl_event *event);
+clgemm_status clgemm_zgemv(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_transpose trans, size_t m, size_t n, cl_double2 alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem x, size_t x_offset, size_t incx,
+                           cl_double2 beta, cl_mem y, size_t y_offset, size_t incy,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+
+clgemm_status clgemm_ssymm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, size_t m, size_t n, float alpha,
+                           cl_mem a, size_t a_offset, size_t lda, cl_mem b, size_t b_offset,
+                           size_t ldb, float beta, cl_mem c, size_t c_offset, size_t ldc,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_dsymm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, size_t m, size_t n, double alpha,
+                           cl_mem a, size_t a_offset, size_t lda, cl_mem b, size_t b_offset,
+                           size_t ldb, double beta, cl_mem c, size_t c_offset, size_t ldc,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_csymm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, size_t m, size_t n, cl_float2 alpha,
+                           cl_mem a, size_t a_offset, size_t lda, cl_mem b, size_t b_offset,
+                           size_t ldb, cl_float2 beta, cl_mem c, size_t c_offset, size_t ldc,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_zsymm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, size_t m, size_t n, cl_double2 alpha,
+                           cl_mem a, size_t a_offset, size_t lda, cl_mem b, size_t b_offset,
+                           size_t ldb, cl_double2 beta, cl_mem c, size_t c_offset, size_t ldc,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+
+clgemm_status clgemm_chemm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, size_t m, size_t n, cl_float2 alpha,
+                           cl_mem a, size_t a_offset, size_t lda, cl_mem b, size_t b_offset,
+                           size_t ldb, cl_float2 beta, cl_mem c, size_t c_offset, size_t ldc,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_zhemm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, size_t m, size_t n, cl_double2 alpha,
+                           cl_mem a, size_t a_offset, size_t lda, cl_mem b, size_t b_offset,
+                           size_t ldb, cl_double2 beta, cl_mem c, size_t c_offset, size_t ldc,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+
+clgemm_status clgemm_ssyrk(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                           float alpha, cl_mem a, size_t a_offset, size_t lda, float beta, cl_mem c,
+                           size_t c_offset, size_t ldc, cl_uint num_wait, const cl_event *wait,
+                           cl_event *event);
+clgemm_status clgemm_dsyrk(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                           double alpha, cl_mem a, size_t a_offset, size_t lda, double beta,
+                           cl_mem c, size_t c_offset, size_t ldc, cl_uint num_wait,
+                           const cl_event *wait, cl_event *event);
+clgemm_status clgemm_csyrk(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                           cl_float2 alpha, cl_mem a, size_t a_offset, size_t lda, cl_float2 beta,
+                           cl_mem c, size_t c_offset, size_t ldc, cl_uint num_wait,
+                           const cl_event *wait, cl_event *event);
+clgemm_status clgemm_zsyrk(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                           cl_double2 alpha, cl_mem a, size_t a_offset, size_t lda, cl_double2 beta,
+                           cl_mem c, size_t c_offset, size_t ldc, cl_uint num_wait,
+                           const cl_event *wait, cl_event *event);
+
+clgemm_status clgemm_cherk(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                           float alpha, cl_mem a, size_t a_offset, size_t lda, float beta, cl_mem c,
+                           size_t c_offset, size_t ldc, cl_uint num_wait, const cl_event *wait,
+                           cl_event *event);
+clgemm_status clgemm_zherk(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                           double alpha, cl_mem a, size_t a_offset, size_t lda, double beta,
+                           cl_mem c, size_t c_offset, size_t ldc, cl_uint num_wait,
+                           const cl_event *wait, cl_event *event);
+
+clgemm_status clgemm_ssyr2k(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                            clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                            float alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b,
+                            size_t b_offset, size_t ldb, float beta, cl_mem c, size_t c_offset,
+                            size_t ldc, cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_dsyr2k(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                            clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                            double alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b,
+                            size_t b_offset, size_t ldb, double beta, cl_mem c, size_t c_offset,
+                            size_t ldc, cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_csyr2k(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                            clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                            cl_float2 alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b,
+                            size_t b_offset, size_t ldb, cl_float2 beta, cl_mem c, size_t c_offset,
+                            size_t ldc, cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_zsyr2k(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                            clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                            cl_double2 alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b,
+                            size_t b_offset, size_t ldb, cl_double2 beta, cl_mem c, size_t c_offset,
+                            size_t ldc, cl_uint num_wait, const cl_event *wait, cl_event *event);
+
+clgemm_status clgemm_cher2k(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                            clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                            cl_float2 alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b,
+                            size_t b_offset, size_t ldb, float beta, cl_mem c, size_t c_offset,
+                            size_t ldc, cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_zher2k(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                            clgemm_uplo uplo, clgemm_transpose trans, size_t n, size_t k,
+                            cl_double2 alpha, cl_mem a, size_t a_offset, size_t lda, cl_mem b,
+                            size_t b_offset, size_t ldb, double beta, cl_mem c, size_t c_offset,
+                            size_t ldc, cl_uint num_wait, const cl_event *wait, cl_event *event);
+
+clgemm_status clgemm_strmm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, clgemm_transpose trans,
+                           clgemm_diag diag, size_t m, size_t n, float alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_dtrmm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, clgemm_transpose trans,
+                           clgemm_diag diag, size_t m, size_t n, double alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_ctrmm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, clgemm_transpose trans,
+                           clgemm_diag diag, size_t m, size_t n, cl_float2 alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_ztrmm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, clgemm_transpose trans,
+                           clgemm_diag diag, size_t m, size_t n, cl_double2 alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+
+clgemm_status clgemm_strsm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, clgemm_transpose trans,
+                           clgemm_diag diag, size_t m, size_t n, float alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_dtrsm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, clgemm_transpose trans,
+                           clgemm_diag diag, size_t m, size_t n, double alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_ctrsm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, clgemm_transpose trans,
+                           clgemm_diag diag, size_t m, size_t n, cl_float2 alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_ztrsm(clgemm_context *context, cl_command_queue queue, clgemm_layout layout,
+                           clgemm_side side, clgemm_uplo uplo, clgemm_transpose trans,
+                           clgemm_diag diag, size_t m, size_t n, cl_double2 alpha, cl_mem a,
+                           size_t a_offset, size_t lda, cl_mem b, size_t b_offset, size_t ldb,
+                           cl_uint num_wait, const cl_event *wait, cl_event *event);
 
 /* Copy `count` x `channels` x `pixels` elements to `count` x `pixels` x `channels`, and back. NCHW
  * to NHWC has the count N and H * W pixels; OIHW to OHWI has the count O and I channels. The two

@@ -13,6 +13,8 @@
 #include "tooling/workload.h"
 
 /* Plans with a given choice, and their programs. */
+#include "problem/blas.h"
+#include "problem/kinds.h"
 #include "runtime/context.h"
 #include "runtime/overlap.h"
 #include "runtime/plan.h"

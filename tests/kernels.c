@@ -26,6 +26,7 @@ struct survey {
     const struct solver *solver;
     const struct solver *promiser; /* whose promises hold for it */
     int64_t seed, shapes, large_every;
+    bool draws_routines;
     int tried, failed;
 };
 
@@ -125,8 +126,9 @@ static void try_case(struct survey *survey, int64_t number)
 {
     const char *name = survey->solver->name;
     const int64_t identity[] = {survey->seed, number};
-    struct sampler sampler = {.random = hash_bytes(hash_bytes(HASH_START, name, strlen(name)),
-                                                   identity, sizeof identity)};
+    struct sampler sampler = {
+        .random = hash_bytes(hash_bytes(HASH_START, name, strlen(name)), identity, sizeof identity),
+        .draws_routines = survey->draws_routines};
     struct problem problem;
     if (!find_case(&problem, &sampler, survey, number))
         ck_abort_msg("%s serves nothing that case %" PRId64 " draws", name, number);
@@ -153,9 +155,13 @@ static void try_case(struct survey *survey, int64_t number)
     }
 }
 
-static void survey_solver(const struct solver *solver, const struct solver *promiser)
+static void survey_solver(const struct solver *solver, const struct solver *promiser,
+                          bool draws_routines)
 {
-    struct survey survey = {.session = session_open(), .solver = solver, .promiser = promiser};
+    struct survey survey = {.session = session_open(),
+                            .solver = solver,
+                            .promiser = promiser,
+                            .draws_routines = draws_routines};
     const struct device device = survey.session.context->device;
     if (!must_run_on(promiser, &device)) {
         skip_test("the %s family is not for this device.", solver->name);
@@ -178,7 +184,16 @@ static void survey_solver(const struct solver *solver, const struct solver *prom
 
 START_TEST(solver_matches_reference)
 {
-    survey_solver(clg_solvers[_i], clg_solvers[_i]);
+    survey_solver(clg_solvers[_i], clg_solvers[_i], has_only_routines(clg_solvers[_i]));
+}
+END_TEST
+
+static const char *const families_with_triangles[] = {"direct", "cpu", "tiled", "mma"};
+
+START_TEST(routines_match_reference)
+{
+    const struct solver *solver = solver_named(families_with_triangles[_i]);
+    survey_solver(solver, solver, true);
 }
 END_TEST
 
@@ -197,13 +212,16 @@ START_TEST(packing_matches_reference)
 {
     struct solver solver = packing_solver();
     solver.main_loop = &(const struct main_loop){.configure = configure_packed};
-    survey_solver(&solver, solver_named("direct"));
+    survey_solver(&solver, solver_named("direct"), false);
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
     add_solver_test(tests, solver_matches_reference);
+    for (int i = 0; i < (int)COUNT_OF(families_with_triangles); i++)
+        if (is_under_test(solver_named(families_with_triangles[i])))
+            tcase_add_loop_test(tests, routines_match_reference, i, i + 1);
     if (!clg_environment("CLGEMM_KERNEL"))
         tcase_add_test(tests, packing_matches_reference);
 }

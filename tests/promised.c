@@ -24,7 +24,10 @@ static struct problem draw_promised(struct sampler *sampler, const struct solver
 static clgemm_status check_promises(const struct solver *solver, const struct device *device)
 {
     struct sampler sampler = {.random = (uint64_t)setting("CLGEMM_TEST_SEED", 1)};
+    const struct problem routine = problem_of("syrk n=8 k=8 type=f64");
     for (int64_t i = setting("CLGEMM_TEST_CASES", 1000); i > 0; i--) {
+        sampler.draws_routines =
+            has_only_routines(solver) || (i <= 100 && must_serve(solver, device, &routine));
         const struct problem problem = draw_promised(&sampler, solver, device);
         CLG_TRY(check_promise(solver, device, &problem));
     }

@@ -95,9 +95,27 @@ INLINE long spread_index(const struct call *call, enum source source, int spread
                                        : 0;
 }
 
+#define MEETS_DIAGONAL(call, row, column)                                                          \
+    !avoids_diagonal((call)->sizes, (row) + (int2)(0, 1), (column) + (int2)(0, VECTOR_WIDTH))
+
+/* Of a C that is a triangle. */
+INLINE results read_masked(const struct call *call, long index, struct place at)
+{
+    result values[VECTOR_WIDTH];
+#pragma unroll
+    for (int i = 0; i < VECTOR_WIDTH; i++)
+        values[i] =
+            at.column + i < call->sizes->n && is_in_triangle(call->sizes, at.row, at.column + i)
+                ? read_one(call, SOURCE_C, index + (C_STRIDED ? i * call->sizes->c.inc : i))
+                : 0;
+    return VLOAD(VECTOR_WIDTH, values);
+}
+
 INLINE results read_spread(const struct call *call, enum source source, int spread, struct place at)
 {
     long index = spread_index(call, source, spread, at);
+    if (source == SOURCE_C && MEETS_DIAGONAL(call, at.row, at.column))
+        return read_masked(call, index, at);
     if (spread == CLGEMM_PER_ELEMENT || spread == CLGEMM_PER_COLUMN)
         return read_vector(call, source, index, call->sizes->n - at.column,
                            spread == CLGEMM_PER_ELEMENT && C_STRIDED, call->sizes->c.inc);
@@ -173,17 +191,19 @@ INLINE void store_vector(const struct call *call, results x, int batch, int row,
 {
     __global output *to = call->out + output_index(call, batch, row, column);
     int count = call->sizes->n - column;
-    if (WHOLE_VECTORS) {
+    const bool is_masked = MEETS_DIAGONAL(call, row, column);
+    if (WHOLE_VECTORS && !is_masked) {
         STORE_ALIGNED(OUTPUT, VECTOR_WIDTH, x, to);
-    } else if (!OUT_STRIDED && count >= VECTOR_WIDTH) {
+    } else if (!OUT_STRIDED && count >= VECTOR_WIDTH && !is_masked) {
         STORE(OUTPUT, VECTOR_WIDTH, x, to);
     } else {
         result values[VECTOR_WIDTH];
         VSTORE(VECTOR_WIDTH, x, values);
 #pragma unroll
-        for (int i = 0; i < VECTOR_WIDTH - !OUT_STRIDED; i++)
-            if (i < count)
-                STORE(OUTPUT, 1, values[i],
+        for (int i = 0; i < VECTOR_WIDTH - !(OUT_STRIDED || TRIANGULAR); i++)
+            if (i < count && (!is_masked || is_in_triangle(call->sizes, row, column + i)))
+                STORE(OUTPUT, 1,
+                      is_imaginary_diagonal(call->sizes, row, column + i) ? 0 : values[i],
                       to + (OUT_STRIDED ? strided_column(i, call->sizes->out.inc) : i));
     }
 }

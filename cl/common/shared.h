@@ -57,6 +57,34 @@ struct tiling {
     cl_int group_band; /* where groups of rows make bands of their own, and `band` is 1 */
 };
 
+/* The part of a matrix that counts. In LOWER, a column (or k) is at most the row (or line). */
+enum triangle { WHOLE_MATRIX, LOWER, UPPER };
+
+/* Only one triangle of the output is read and written, or an input has stored zeros outside one. */
+struct triangles {
+    cl_int out, a, b;
+    cl_int pairs;         /* 1 if columns and k count the two parts of complex numbers, else 0 */
+    cl_int real_diagonal; /* the output is Hermitian */
+};
+
+/* All zeros for a kernel that leaves out no tile. */
+struct tile_size {
+    cl_int rows, columns, depth;
+};
+
+struct triangle_arguments {
+    struct triangles of;
+    struct tile_size tile;
+};
+
+/* The first tile in a row of them that meets the output's triangle, and the one after the last. */
+#define FIRST_TILE(triangles, size, row)                                                           \
+    ((triangles).out == UPPER ? ((row) * (size).rows << (triangles).pairs) / (size).columns : 0)
+#define END_TILE(triangles, size, row, tiles_n)                                                    \
+    ((triangles).out == UPPER                                                                      \
+         ? (tiles_n)                                                                               \
+         : ((((row) + 1) * (size).rows << (triangles).pairs) - 1) / (size).columns + 1)
+
 /* The offset counts bytes. Strides count elements, or bytes for inputs of two different sizes. */
 struct placement {
     cl_long offset, ld, inc, batch_stride[4];

@@ -106,6 +106,7 @@ INLINE int whole_row(const struct call *call, int row)
 INLINE struct tile enter_tile(struct call *call, struct arguments *own, int index, int tile_rows)
 {
     struct tile tile = tile_at(&call->sizes->tiling, index);
+    enter_triangles(&tile, call->sizes);
     if (!GROUPED && !PHASED)
         return tile;
     *own = *call->sizes;

@@ -95,7 +95,9 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
     }
 
     if (SHORT_EPILOGUE && height == ROWS && block->last && !reads_c(call) &&
-        row + height <= block->rows && column + COLUMNS <= block->columns) {
+        row + height <= block->rows && column + COLUMNS <= block->columns &&
+        avoids_diagonal(call->sizes, block->row + row + (int2)(0, ROWS),
+                        block->column + column + (int2)(0, COLUMNS))) {
         EACH_SUM(i, j)
         {
             results x = finish_vector(call, sums[i][j], block->out_batch, block->row + row + i,

@@ -55,22 +55,6 @@ clgemm_spread clg_buffer_spread(const struct formula *formula, clgemm_buffer buf
     return spreads[buffer];
 }
 
-/* Both tensors are dense, so each counts as one line. */
-static struct stored_matrix transposed_matrix(const struct transposition *job, clgemm_buffer buffer)
-{
-    int64_t elements = saturating_mul(job->count * job->rows, job->columns);
-    return (struct stored_matrix){
-        buffer != CLGEMM_BUFFER_B, elements, elements, 1, {1, 1, 1, 1}, {0}};
-}
-
-struct stored_matrix clg_stored_matrix(const struct problem *problem, clgemm_buffer buffer)
-{
-    if (problem->operation == OPERATION_TRANSPOSE)
-        return transposed_matrix(&problem->transposition, buffer);
-    return problem->operation == OPERATION_MATMUL ? clg_matmul_matrix(&problem->matmul, buffer)
-                                                  : clg_conv_matrix(&problem->conv, buffer);
-}
-
 bool clg_c_is_like_output(const struct problem *problem)
 {
     struct stored_matrix c = clg_stored_matrix(problem, CLGEMM_BUFFER_C);

@@ -1,5 +1,7 @@
 #include "problem/contraction.h"
 
+#include "problem/kinds.h"
+
 static struct aux aux_of(const struct formula *formula, clgemm_buffer buffer)
 {
     return (struct aux){clg_buffer_spread(formula, buffer),
@@ -18,15 +20,6 @@ static struct expression expression_of(const struct formula *formula, int which)
 {
     const char *text = formula->expressions[which];
     return (struct expression){clg_expression_names[which], *text ? text : NULL};
-}
-
-/* It is no product, but it has the sizes of an output, and it reads its input. */
-static void lower_transposition(struct contraction *contraction, const struct transposition *job)
-{
-    contraction->batch = job->count;
-    contraction->m = job->columns;
-    contraction->n = job->rows;
-    contraction->k = 1;
 }
 
 void clg_lower(struct contraction *contraction, const struct problem *problem)
@@ -58,12 +51,7 @@ void clg_lower(struct contraction *contraction, const struct problem *problem)
     contraction->b.zero = aux_of(formula, CLGEMM_BUFFER_ZERO_B);
     contraction->a.expression = expression_of(formula, OF_A);
     contraction->b.expression = expression_of(formula, OF_B);
-    if (problem->operation == OPERATION_MATMUL)
-        clg_lower_matmul(contraction, &problem->matmul);
-    else if (problem->operation == OPERATION_CONV)
-        clg_lower_conv(contraction, &problem->conv);
-    else
-        lower_transposition(contraction, &problem->transposition);
+    clg_kind_of(problem)->lower(contraction, problem);
 }
 
 double clg_phase_share(const struct contraction *contraction)
@@ -77,7 +65,8 @@ double clg_phase_share(const struct contraction *contraction)
 
 double clg_flop_count(const struct contraction *contraction)
 {
-    return 2.0 * (double)contraction->batch * (double)contraction->m * (double)contraction->n *
+    double per_term = has_triangles(contraction) && !contraction->adds_transpose ? 1 : 2;
+    return per_term * (double)contraction->batch * (double)contraction->m * (double)contraction->n *
            (double)contraction->k * (double)phase_count(contraction) * clg_phase_share(contraction);
 }
 

@@ -85,8 +85,11 @@ struct contraction {
     struct window window;
     struct phases phases;
     struct epilogue epilogue;
-    bool whole_numbers; /* the inputs are integers that were repacked as bf16 */
-    int planes;         /* the terms that each input is split into for math=split */
+    struct triangles triangles;
+    bool adds_transpose; /* the product's own is added to it, by a second one */
+    bool is_solve;       /* the triangle is divided by */
+    bool whole_numbers;  /* the inputs are integers that were repacked as bf16 */
+    int planes;          /* the terms that each input is split into for math=split */
     int slices; /* the parts that k is split into, stored as further batches of the output */
 };
 
@@ -94,6 +97,7 @@ struct contraction {
 void clg_lower(struct contraction *contraction, const struct problem *problem);
 
 /* For clg_lower(), which has filled in what the formula gives. */
+void clg_lower_blas(struct contraction *contraction, const struct problem *problem);
 void clg_lower_matmul(struct contraction *contraction, const clgemm_matmul *matmul);
 void clg_lower_conv(struct contraction *contraction, const clgemm_conv *conv);
 
@@ -108,6 +112,22 @@ bool clg_is_pointwise(const struct contraction *contraction); /* whether its A i
 static inline bool is_empty(const struct contraction *contraction)
 {
     return !contraction->batch || !contraction->m || !contraction->n;
+}
+
+static inline bool has_triangles(const struct contraction *contraction)
+{
+    return contraction->triangles.out || contraction->triangles.a || contraction->triangles.b;
+}
+
+static inline int mirrored(int triangle)
+{
+    return triangle ? LOWER + UPPER - triangle : WHOLE_MATRIX;
+}
+
+/* Those of the transposed product. */
+static inline struct triangles transposed_triangles(struct triangles of)
+{
+    return (struct triangles){mirrored(of.out), of.b, of.a, of.pairs, of.real_diagonal};
 }
 
 static inline int64_t tap_count(const struct window *window)

@@ -39,6 +39,9 @@ static const struct word passes[] = {{"forward", CLGEMM_FORWARD},
                                      {"filter_gradient", CLGEMM_FILTER_GRADIENT},
                                      {"bias_gradient", CLGEMM_BIAS_GRADIENT},
                                      {0}};
+static const struct word sides[] = {{"left", CLGEMM_LEFT}, {"right", CLGEMM_RIGHT}, {0}};
+static const struct word uplos[] = {{"lower", CLGEMM_LOWER}, {"upper", CLGEMM_UPPER}, {0}};
+static const struct word diagonals[] = {{"non_unit", CLGEMM_NON_UNIT}, {"unit", CLGEMM_UNIT}, {0}};
 
 #define AT(field) offsetof(struct problem, field)
 #define MATMUL(field) #field, AT(matmul.field)
@@ -71,7 +74,7 @@ static const struct word passes[] = {{"forward", CLGEMM_FORWARD},
     {MATMUL(unaligned), OPTIONAL, flags}
 /* clang-format on */
 
-static const struct key matmul_keys[] = {
+const struct key clg_matmul_keys[] = {
     {MATMUL(m), REQUIRED, NULL},
     {MATMUL(n), REQUIRED | OF_WEIGHTS, NULL},
     {MATMUL(k), REQUIRED | OF_WEIGHTS, NULL},
@@ -97,7 +100,7 @@ static const struct key matmul_keys[] = {
     {0},
 };
 
-static const struct key conv_keys[] = {
+const struct key clg_conv_keys[] = {
     {CONV(batch), ALWAYS_PRINTED, NULL},
     {CONV(input), REQUIRED | PER_AXIS, NULL},
     {CONV(in_channels), REQUIRED | OF_WEIGHTS, NULL},
@@ -118,7 +121,7 @@ static const struct key conv_keys[] = {
     {0},
 };
 
-static const struct key transposition_keys[] = {
+const struct key clg_transposition_keys[] = {
     {"count", AT(transposition.count), REQUIRED, NULL},
     {"rows", AT(transposition.rows), REQUIRED, NULL},
     {"columns", AT(transposition.columns), REQUIRED, NULL},
@@ -126,8 +129,25 @@ static const struct key transposition_keys[] = {
     {0},
 };
 
-const struct operation_keys clg_operations[] = {
-    [OPERATION_MATMUL] = {"matmul", &clg_sized_matmul, "batch", matmul_keys},
-    [OPERATION_CONV] = {"conv", &clg_sized_conv, "input", conv_keys},
-    [OPERATION_TRANSPOSE] = {"transpose", NULL, NULL, transposition_keys},
-};
+/* clang-format off */
+#define SIZE(field) {#field, AT(blas.field), REQUIRED, NULL}
+#define BLAS(field, words) {#field, AT(blas.field), OPTIONAL, words}
+#define BLAS_FORMULA_KEYS {MATMUL(type), TYPE, NULL}, {MATMUL(unaligned), OPTIONAL, flags}
+
+const struct key clg_gemv_keys[] = {
+    SIZE(m), SIZE(n), BLAS(layout, layouts), BLAS(trans, transposes),
+    BLAS(lda, NULL), BLAS(incx, NULL), BLAS(incy, NULL), BLAS_FORMULA_KEYS, {0}};
+const struct key clg_symm_keys[] = {
+    SIZE(m), SIZE(n), BLAS(layout, layouts), BLAS(side, sides), BLAS(uplo, uplos),
+    BLAS(lda, NULL), BLAS(ldb, NULL), BLAS(ldc, NULL), BLAS_FORMULA_KEYS, {0}};
+const struct key clg_syrk_keys[] = {
+    SIZE(n), SIZE(k), BLAS(layout, layouts), BLAS(uplo, uplos), BLAS(trans, transposes),
+    BLAS(lda, NULL), BLAS(ldc, NULL), BLAS_FORMULA_KEYS, {0}};
+const struct key clg_syr2k_keys[] = {
+    SIZE(n), SIZE(k), BLAS(layout, layouts), BLAS(uplo, uplos), BLAS(trans, transposes),
+    BLAS(lda, NULL), BLAS(ldb, NULL), BLAS(ldc, NULL), BLAS_FORMULA_KEYS, {0}};
+const struct key clg_trmm_keys[] = {
+    SIZE(m), SIZE(n), BLAS(layout, layouts), BLAS(side, sides), BLAS(uplo, uplos),
+    BLAS(trans, transposes), BLAS(diag, diagonals), BLAS(lda, NULL), BLAS(ldb, NULL),
+    BLAS_FORMULA_KEYS, {0}};
+/* clang-format on */

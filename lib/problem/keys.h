@@ -28,13 +28,9 @@ struct key {
     const struct word *words; /* for an enum */
 };
 
-struct operation_keys {
-    const char *name;
-    const struct sized_struct *descriptor;
-    const char *leader; /* the key whose axes the others follow */
-    const struct key *keys;
-};
-
-extern const struct operation_keys clg_operations[];
+/* A NULL name ends each list. */
+extern const struct key clg_matmul_keys[], clg_conv_keys[], clg_transposition_keys[];
+extern const struct key clg_gemv_keys[], clg_symm_keys[], clg_syrk_keys[], clg_syr2k_keys[],
+    clg_trmm_keys[];
 
 #endif

@@ -17,6 +17,7 @@ static void exchange_sides(struct contraction *contraction)
     contraction->n = given.m;
     contraction->a = given.b;
     contraction->b = given.a;
+    contraction->triangles = transposed_triangles(given.triangles);
     contraction->a_axes = given.b_axes;
     contraction->b_axes = given.a_axes;
     epilogue->row_scale = given.epilogue.column_scale;

@@ -6,7 +6,8 @@
 #include "problem/sized.h"
 #include "problem/types.h"
 
-enum operation { OPERATION_MATMUL, OPERATION_CONV, OPERATION_TRANSPOSE };
+/* Each has a row in kinds.c. The last has one for each routine. */
+enum operation { OPERATION_MATMUL, OPERATION_CONV, OPERATION_TRANSPOSE, OPERATION_BLAS };
 enum { CLG_BUFFERS = CLGEMM_BUFFER_EXTRA_2 + 1 };
 enum { OF_RESULT, OF_A, OF_B, EXPRESSIONS };
 
@@ -36,16 +37,23 @@ struct problem {
         clgemm_matmul matmul;
         clgemm_conv conv;
         struct transposition transposition;
+        struct {
+            struct formula formula_of_blas; /* it alone has the type and `unaligned` */
+            clgemm_blas blas;
+        };
     };
 };
 
-extern const struct sized_struct clg_sized_matmul, clg_sized_conv;
+extern const struct sized_struct clg_sized_matmul, clg_sized_conv, clg_sized_blas;
 extern const char *const clg_buffer_names[CLG_BUFFERS];
 extern const char *const clg_expression_names[EXPRESSIONS];
 
 /* Copy and check a caller's descriptor. */
 clgemm_status clg_problem_from_matmul(struct problem *problem, const clgemm_matmul *matmul);
 clgemm_status clg_problem_from_conv(struct problem *problem, const clgemm_conv *conv);
+clgemm_status clg_problem_from_blas(struct problem *problem, const clgemm_blas *blas);
+
+bool clg_problem_equal(const struct problem *first, const struct problem *second);
 
 /* `type` applies if the text names none. */
 clgemm_status clg_problem_parse(struct problem *problem, const char *text, clgemm_type type);
@@ -62,6 +70,14 @@ static inline bool clg_has_constant_b(const struct problem *problem)
 {
     return (problem->operation == OPERATION_MATMUL && problem->matmul.constant_b) ||
            (problem->operation == OPERATION_CONV && problem->conv.constant_b);
+}
+
+/* The input that the output may be: C, or the B of trmm and trsm, which have no C. */
+static inline clgemm_buffer clg_overwritten_input(const struct problem *problem)
+{
+    return problem->operation == OPERATION_BLAS && problem->blas.routine >= CLGEMM_TRMM
+               ? CLGEMM_BUFFER_B
+               : CLGEMM_BUFFER_C;
 }
 
 /* What the problem's prepared weights are: the same text for all problems that can share them. */

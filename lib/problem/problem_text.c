@@ -1,6 +1,6 @@
 /* Reads and writes the one-line form of a problem. */
 #include "base/text.h"
-#include "problem/keys.h"
+#include "problem/kinds.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -93,14 +93,13 @@ static const char *value_in(const struct line *line, const char *key)
 static clgemm_status read_pair(struct problem *problem, int64_t rank, const char *name,
                                const char *value)
 {
-    const struct key *keys = clg_operations[problem->operation].keys;
+    const struct key *keys = clg_kind_of(problem)->keys;
     for (const struct key *key = keys; key->name; key++) {
         void *field = (char *)problem + key->offset;
         if (strcmp(key->name, name) != 0)
             continue;
         if (key->traits & PER_AXIS)
-            return read_per_axis(field, rank, clg_operations[problem->operation].leader, name,
-                                 value);
+            return read_per_axis(field, rank, clg_kind_of(problem)->leader, name, value);
         if (key->traits & TYPE)
             return read_type(field, name, value);
         if (key->traits & QUOTED) {
@@ -114,22 +113,29 @@ static clgemm_status read_pair(struct problem *problem, int64_t rank, const char
     for (const struct key *key = keys; key->name; key++)
         clg_append(known, sizeof known, " %s", key->name);
     return clg_fail(CLGEMM_INVALID, "unknown key \"%s\"; %s takes%s", name,
-                    clg_operations[problem->operation].name, known);
+                    clg_kind_of(problem)->name, known);
 }
 
-static void set_defaults(struct problem *problem, enum operation operation, clgemm_type type)
+static clgemm_status find_kind(const struct problem_kind **out, const char *word)
 {
-    problem->operation = operation;
-    if (operation == OPERATION_MATMUL)
-        clgemm_matmul_init(&problem->matmul, sizeof problem->matmul);
-    else
-        clgemm_conv_init(&problem->conv, sizeof problem->conv);
-    problem->formula.type = type;
+    char known[128] = "";
+    for (*out = clg_kinds; (*out)->name; ++*out)
+        if ((*out)->check && strcmp((*out)->name, word) == 0)
+            return CLGEMM_SUCCESS;
+    for (const struct problem_kind *kind = clg_kinds + OPERATION_BLAS; kind->name; kind++)
+        clg_append(known, sizeof known, " %s", kind->name);
+    return clg_fail(CLGEMM_INVALID,
+                    "a problem starts with matmul or conv, not \"%s\", or with one of%s; for "
+                    "example, matmul m=64 n=64 k=64",
+                    word, known);
 }
 
 static clgemm_status read_rank(int64_t *rank, struct problem *problem, const struct line *line)
 {
-    const char *leader = clg_operations[problem->operation].leader, *text = value_in(line, leader);
+    const char *leader = clg_kind_of(problem)->leader;
+    if (!leader)
+        return CLGEMM_SUCCESS;
+    const char *text = value_in(line, leader);
     if (problem->operation == OPERATION_MATMUL)
         return read_axes(problem->matmul.batch, rank, CLGEMM_MAX_BATCH_RANK, leader,
                          text ? text : "1");
@@ -145,44 +151,25 @@ clgemm_status clg_problem_parse(struct problem *problem, const char *text, clgem
     struct line line;
     struct problem given;
     CLG_TRY(clg_line_split(&line, text));
-    bool matmul = strcmp(line.word, clg_operations[OPERATION_MATMUL].name) == 0;
-    if (!matmul && strcmp(line.word, clg_operations[OPERATION_CONV].name) != 0)
-        return clg_fail(CLGEMM_INVALID,
-                        "a problem starts with matmul or conv, not \"%s\"; for example, "
-                        "matmul m=64 n=64 k=64",
-                        line.word);
-    set_defaults(&given, matmul ? OPERATION_MATMUL : OPERATION_CONV, type);
-    int64_t rank;
+    const struct problem_kind *kind;
+    CLG_TRY(find_kind(&kind, line.word));
+    clg_problem_init(&given, kind, type);
+    int64_t rank = 0;
     CLG_TRY(read_rank(&rank, &given, &line));
     for (int i = 0; i < line.count; i++)
         CLG_TRY(read_pair(&given, rank, line.pairs[i].key, line.pairs[i].value));
-    for (const struct key *key = clg_operations[given.operation].keys; key->name; key++)
+    for (const struct key *key = kind->keys; key->name; key++)
         if (key->traits & REQUIRED && !value_in(&line, key->name))
             return clg_fail(CLGEMM_INVALID, "%s is missing; add %s=SIZE", key->name, key->name);
-    return matmul ? clg_problem_from_matmul(problem, &given.matmul)
-                  : clg_problem_from_conv(problem, &given.conv);
-}
-
-static void imply_strides(clgemm_matmul *implied, const clgemm_matmul *matmul)
-{
-    static const clgemm_buffer buffers[] = {CLGEMM_BUFFER_A, CLGEMM_BUFFER_B, CLGEMM_BUFFER_OUT};
-    int64_t *lds[] = {&implied->lda, &implied->ldb, &implied->ldc};
-    int64_t *strides[] = {implied->stride_a, implied->stride_b, implied->stride_c};
-    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
-        struct stored_matrix matrix = clg_matmul_matrix(matmul, buffers[i]);
-        int64_t unit = buffers[i] == CLGEMM_BUFFER_B ? clg_types[matmul->b_type].elements : 1;
-        *lds[i] = saturating_mul(round_up(matrix.length, unit), matrix.inc);
-        for (int axis = 0; axis < CLGEMM_MAX_BATCH_RANK; axis++)
-            strides[i][axis] = clg_packed_stride(&matrix, axis);
-    }
-    memcpy(implied->stride_c_in, matmul->stride_c, sizeof matmul->stride_c);
+    return kind->check(problem, &given);
 }
 
 /* What each key would be if it were left out of this problem's text. */
 static void imply_values(struct problem *implied, const struct problem *problem)
 {
     const struct formula *formula = &problem->formula;
-    set_defaults(implied, problem->operation, CLGEMM_F32);
+    const struct problem_kind *kind = clg_kind_of(problem);
+    clg_problem_init(implied, kind, CLGEMM_F32);
     implied->formula.b_type = clg_default_type(formula, CLGEMM_BUFFER_B);
     implied->formula.out_type = clg_default_type(formula, CLGEMM_BUFFER_OUT);
     implied->formula.c_type = clg_default_type(formula, CLGEMM_BUFFER_C);
@@ -190,13 +177,8 @@ static void imply_values(struct problem *implied, const struct problem *problem)
     implied->formula.scale_type = clg_default_type(formula, CLGEMM_BUFFER_SCALE_A);
     for (int i = 0; i < CLGEMM_MAX_EXTRAS; i++)
         implied->formula.extra_type[i] = clg_default_type(formula, CLGEMM_BUFFER_EXTRA_0);
-    if (problem->operation == OPERATION_MATMUL)
-        imply_strides(&implied->matmul, &problem->matmul);
-    if (problem->operation != OPERATION_CONV)
-        return;
-    memcpy(implied->conv.padding_after, problem->conv.padding, sizeof implied->conv.padding);
-    implied->conv.in_pitch = problem->conv.in_channels;
-    implied->conv.out_pitch = problem->conv.out_channels;
+    if (kind->imply)
+        kind->imply(implied, problem);
 }
 
 static int rank_of(const struct problem *problem)
@@ -244,8 +226,8 @@ void clg_problem_print(const struct problem *problem, char text[CLGEMM_MAX_TEXT]
 {
     struct problem implied;
     imply_values(&implied, problem);
-    snprintf(text, CLGEMM_MAX_TEXT, "%s", clg_operations[problem->operation].name);
-    for (const struct key *key = clg_operations[problem->operation].keys; key->name; key++) {
+    snprintf(text, CLGEMM_MAX_TEXT, "%s", clg_kind_of(problem)->name);
+    for (const struct key *key = clg_kind_of(problem)->keys; key->name; key++) {
         if (!is_printed(key, problem, &implied))
             continue;
         clg_append(text, CLGEMM_MAX_TEXT, " %s=", key->name);
@@ -256,16 +238,16 @@ void clg_problem_print(const struct problem *problem, char text[CLGEMM_MAX_TEXT]
 /* The descriptor of an earlier release would silently hold another problem. */
 static clgemm_status check_fields_fit(const struct problem *problem, size_t struct_size)
 {
-    const struct operation_keys *operation = &clg_operations[problem->operation];
+    const struct problem_kind *kind = clg_kind_of(problem);
     struct problem implied;
     imply_values(&implied, problem);
-    for (const struct key *key = operation->keys; key->name; key++)
+    for (const struct key *key = kind->keys; key->name; key++)
         if (key->offset - offsetof(struct problem, formula) >= struct_size &&
             is_printed(key, problem, &implied))
             return clg_fail(CLGEMM_UNSUPPORTED,
                             "the text sets %s, which this program's %s lacks; compile it with a "
                             "newer clgemm.h, or use clgemm_plan_text",
-                            key->name, operation->descriptor->name);
+                            key->name, kind->descriptor->name);
     return CLGEMM_SUCCESS;
 }
 
@@ -284,8 +266,8 @@ void clg_weights_print(const struct problem *problem, char text[CLG_MAX_WEIGHTS_
     struct problem implied;
     imply_values(&implied, problem);
     implied.formula.b_type = implied.formula.scale_type = CLGEMM_DEFAULT_TYPE; /* they follow A's */
-    snprintf(whole, sizeof whole, "%s", clg_operations[problem->operation].name);
-    for (const struct key *key = clg_operations[problem->operation].keys; key->name; key++)
+    snprintf(whole, sizeof whole, "%s", clg_kind_of(problem)->name);
+    for (const struct key *key = clg_kind_of(problem)->keys; key->name; key++)
         if (describes_weights(key, problem) && is_printed(key, problem, &implied)) {
             clg_append(whole, sizeof whole, " %s=", key->name);
             print_value(whole, key, (const char *)problem + key->offset, values_of(key, problem));
@@ -302,16 +284,16 @@ void clg_weights_print(const struct problem *problem, char text[CLG_MAX_WEIGHTS_
 
 static clgemm_status parse_descriptor(void *descriptor, enum operation operation, const char *text)
 {
-    const char *name = clg_operations[operation].name;
-    const struct sized_struct *kind = clg_operations[operation].descriptor;
+    const char *name = clg_kinds[operation].name;
+    const struct sized_struct *kind = clg_kinds[operation].descriptor;
     CLG_TRY(clg_check_sized(descriptor, kind));
     if (!text)
         return clg_fail(CLGEMM_INVALID, "clgemm_%s_parse: text is NULL", name);
     struct problem problem;
     CLG_TRY(clg_problem_parse(&problem, text, CLGEMM_F32));
     if (problem.operation != operation)
-        return clg_fail(CLGEMM_INVALID, "the text is a %s, not a %s",
-                        clg_operations[problem.operation].name, name);
+        return clg_fail(CLGEMM_INVALID, "the text is a %s, not a %s", clg_kind_of(&problem)->name,
+                        name);
     size_t struct_size = *(const size_t *)descriptor;
     CLG_TRY(check_fields_fit(&problem, struct_size));
     clg_write_sized(descriptor, struct_size, &problem.matmul, kind->size);

@@ -26,8 +26,7 @@ static clgemm_status bind_buffer(struct bound_operands *bound, struct location *
     size_t element = (size_t)type_bytes(type);
     bool is_out = role == CLGEMM_BUFFER_OUT;
     const struct need need = {plan->problem_text, plan->bytes[role], element,
-                              .reads =
-                                  !is_out || (bound->reads_c && !bound->buffers[CLGEMM_BUFFER_C]),
+                              .reads = !is_out || bound->reads_output,
                               .writes = is_out || role == CLGEMM_BUFFER_WORKSPACE};
     CLG_TRY(clg_locate_buffer(location, plan->context, clg_buffer_name(&plan->problem, role),
                               buffer, offset, need));
@@ -108,19 +107,24 @@ clgemm_status clg_bind_operands(struct bound_operands *bound, const clgemm_plan 
     CLG_TRY(clg_bind_scalars(bound, plan, &own));
     if ((own.weights || *plan->weights_text) && plan->sequence.schedule.count)
         CLG_TRY(bind_weights(bound, plan, own.weights));
-    bool in_place = !own.c && plan->c_is_like_output;
-    const bool unused[CLG_BUFFERS] = {[CLGEMM_BUFFER_A] = !bound->reads_inputs,
-                                      [CLGEMM_BUFFER_B] = !bound->reads_inputs,
-                                      [CLGEMM_BUFFER_C] = !bound->reads_c || in_place,
-                                      [CLGEMM_BUFFER_WORKSPACE] = !own.workspace};
+    const clgemm_buffer overwritten = clg_overwritten_input(&plan->problem);
+    bool in_place = !given[overwritten].buffer && plan->c_is_like_output;
+    bool unused[CLG_BUFFERS] = {[CLGEMM_BUFFER_A] = !bound->reads_inputs,
+                                [CLGEMM_BUFFER_B] = !bound->reads_inputs,
+                                [CLGEMM_BUFFER_C] = !bound->reads_c,
+                                [CLGEMM_BUFFER_WORKSPACE] = !own.workspace};
+    bool output_is_input = in_place && !unused[overwritten];
+    unused[overwritten] |= in_place;
+    bound->reads_output =
+        output_is_input || plan->task.contraction.adds_transpose || plan->task.contraction.is_solve;
     struct location locations[CLG_BUFFERS] = {{0}};
     for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
         if (plan->bytes[role] && !unused[role] && !bound->buffers[role])
             CLG_TRY(bind_buffer(bound, &locations[role], plan, role, given[role].buffer,
                                 given[role].offset));
-    if (bound->reads_c && in_place) {
-        bound->buffers[CLGEMM_BUFFER_C] = bound->buffers[CLGEMM_BUFFER_OUT];
-        bound->offsets[CLGEMM_BUFFER_C] = bound->offsets[CLGEMM_BUFFER_OUT];
+    if (output_is_input) {
+        bound->buffers[overwritten] = bound->buffers[CLGEMM_BUFFER_OUT];
+        bound->offsets[overwritten] = bound->offsets[CLGEMM_BUFFER_OUT];
     }
     return clg_check_apart(&plan->problem, locations);
 }

@@ -105,7 +105,8 @@ static clgemm_status check_pair(const struct problem *problem, const struct loca
 {
     const struct location *first = &locations[written], *second = &locations[other];
     const char *name = other == CLGEMM_BUFFER_OUT ? "out" : clg_buffer_name(problem, other);
-    if (written == CLGEMM_BUFFER_OUT && other == CLGEMM_BUFFER_C && first->start == second->start) {
+    if (written == CLGEMM_BUFFER_OUT && other == clg_overwritten_input(problem) &&
+        first->start == second->start) {
         if (clg_c_is_like_output(problem))
             return CLGEMM_SUCCESS;
         return clg_fail(CLGEMM_INVALID,

@@ -218,6 +218,16 @@ clgemm_status clgemm_plan_conv(clgemm_plan **out, clgemm_context *context, const
     return clg_plan_create(out, context, &problem);
 }
 
+clgemm_status clgemm_plan_blas(clgemm_plan **out, clgemm_context *context, const clgemm_blas *blas)
+{
+    struct problem problem;
+    CLG_REQUIRE(out);
+    *out = NULL;
+    CLG_REQUIRE(context);
+    CLG_TRY(clg_problem_from_blas(&problem, blas));
+    return clg_plan_create(out, context, &problem);
+}
+
 clgemm_status clgemm_plan_text(clgemm_plan **out, clgemm_context *context, const char *problem)
 {
     struct problem parsed;

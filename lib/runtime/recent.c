@@ -5,20 +5,6 @@
 
 #include <string.h>
 
-static bool is_same(const struct problem *first, const struct problem *second)
-{
-    if (first->operation != second->operation || first->formula.type != second->formula.type)
-        return false;
-    if (first->operation == OPERATION_TRANSPOSE) {
-        const struct transposition *a = &first->transposition, *b = &second->transposition;
-        return a->count == b->count && a->rows == b->rows && a->columns == b->columns;
-    }
-    const clgemm_matmul *a = &first->matmul, *b = &second->matmul;
-    return a->m == b->m && a->n == b->n && a->k == b->k && a->lda == b->lda && a->ldb == b->ldb &&
-           a->ldc == b->ldc && a->layout == b->layout && a->trans_a == b->trans_a &&
-           a->trans_b == b->trans_b;
-}
-
 /* Puts the problem's plan first in the list and returns a new reference to it. If the list has
  * none, that is `fresh`, which may be NULL. */
 static clgemm_plan *promote(clgemm_context *context, const struct problem *problem,
@@ -28,10 +14,10 @@ static clgemm_plan *promote(clgemm_context *context, const struct problem *probl
     size_t place = 0;
     pthread_mutex_lock(&context->recent_lock);
     while (place + 1 < CLG_RECENT_PLANS && recent[place] &&
-           !is_same(&recent[place]->problem, problem))
+           !clg_problem_equal(&recent[place]->problem, problem))
         place++;
     clgemm_plan *plan = recent[place];
-    if (plan && is_same(&plan->problem, problem)) {
+    if (plan && clg_problem_equal(&plan->problem, problem)) {
         dropped = fresh;
     } else {
         dropped = fresh ? plan : NULL;
@@ -69,4 +55,37 @@ void clg_forget_recent_plans(clgemm_context *context)
         context->recent[i] = NULL;
     }
     pthread_mutex_unlock(&context->recent_lock);
+}
+
+clgemm_status clgemm_enqueue_matmul(clgemm_context *context, cl_command_queue queue,
+                                    const clgemm_matmul *matmul, const clgemm_operands *operands,
+                                    cl_uint num_wait, const cl_event *wait, cl_event *event)
+{
+    struct problem problem;
+    CLG_REQUIRE(context);
+    CLG_REQUIRE(queue);
+    CLG_TRY(clg_problem_from_matmul(&problem, matmul));
+    return clg_enqueue_problem(context, queue, &problem, operands, num_wait, wait, event);
+}
+
+clgemm_status clgemm_enqueue_conv(clgemm_context *context, cl_command_queue queue,
+                                  const clgemm_conv *conv, const clgemm_operands *operands,
+                                  cl_uint num_wait, const cl_event *wait, cl_event *event)
+{
+    struct problem problem;
+    CLG_REQUIRE(context);
+    CLG_REQUIRE(queue);
+    CLG_TRY(clg_problem_from_conv(&problem, conv));
+    return clg_enqueue_problem(context, queue, &problem, operands, num_wait, wait, event);
+}
+
+clgemm_status clgemm_enqueue_blas(clgemm_context *context, cl_command_queue queue,
+                                  const clgemm_blas *blas, const clgemm_operands *operands,
+                                  cl_uint num_wait, const cl_event *wait, cl_event *event)
+{
+    struct problem problem;
+    CLG_REQUIRE(context);
+    CLG_REQUIRE(queue);
+    CLG_TRY(clg_problem_from_blas(&problem, blas));
+    return clg_enqueue_problem(context, queue, &problem, operands, num_wait, wait, event);
 }

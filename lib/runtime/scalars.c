@@ -45,11 +45,24 @@ static clgemm_status check_scalars(const struct formula *formula, const clgemm_o
     return CLGEMM_SUCCESS;
 }
 
+static clgemm_status check_routine_scalars(clgemm_routine routine, const clgemm_operands *operands)
+{
+    if (routine >= CLGEMM_TRMM && (operands->beta != 0 || operands->beta_imag != 0))
+        return clg_fail(CLGEMM_INVALID, "beta must be 0 for trmm and trsm, which have no C");
+    if (routine == CLGEMM_HERK && operands->alpha_imag != 0)
+        return clg_fail(CLGEMM_INVALID, "alpha_imag must be 0 for herk");
+    if ((routine == CLGEMM_HERK || routine == CLGEMM_HER2K) && operands->beta_imag != 0)
+        return clg_fail(CLGEMM_INVALID, "beta_imag must be 0 for herk and her2k");
+    return CLGEMM_SUCCESS;
+}
+
 clgemm_status clg_bind_scalars(struct bound_operands *bound, const clgemm_plan *plan,
                                const clgemm_operands *operands)
 {
     const struct formula *formula = &plan->problem.formula;
     CLG_TRY(check_scalars(formula, operands));
+    if (plan->problem.operation == OPERATION_BLAS)
+        CLG_TRY(check_routine_scalars(plan->problem.blas.routine, operands));
     clgemm_type type = result_type(formula->out_type);
     bound->reads_inputs = plan->task.contraction.k &&
                           !(is_zero(operands->alpha, type) && is_zero(operands->alpha_imag, type));

@@ -60,8 +60,9 @@ static clgemm_status set_arguments(cl_kernel kernel, const struct launch *launch
 {
     _Alignas(cl_ulong) unsigned char arguments[CLG_MAX_ARGUMENT_BYTES];
     memcpy(arguments, launch->arguments, launch->argument_bytes);
+    const struct scalars scalars = clg_apply_rule(&launch->rule, bound->scalars);
     if (launch->set_scalars)
-        launch->set_scalars(arguments + launch->scalars_at, &bound->scalars, bound->reads_inputs);
+        launch->set_scalars(arguments + launch->scalars_at, &scalars, bound->reads_inputs);
     for (int i = 0; i < launch->binding_count; i++) {
         const struct binding *binding = &launch->bindings[i];
         const cl_long offset = bound->offsets[binding->address.buffer] + binding->address.offset;

@@ -20,7 +20,7 @@ struct bound_operands {
     cl_mem buffers[PLAN_BUFFERS];
     cl_long offsets[PLAN_BUFFERS]; /* in bytes */
     struct scalars scalars;
-    bool reads_inputs, reads_c;
+    bool reads_inputs, reads_c, reads_output;
     bool aligned; /* as far as the plan cares */
 };
 

@@ -34,6 +34,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     static const char *const sources[] = {COMMON_SOURCES, "direct/direct.cl", NULL};
+    kernel->tile = (struct tile_size){values[ROWS], values[COLUMNS], 1};
     const char *refusal =
         clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[ROWS]),
                         ceil_div(contraction->n, values[COLUMNS]), contraction->k, 1);

@@ -15,9 +15,33 @@ void clg_own_arguments(struct kernel *kernel, const char *header, const void *ar
     clg_add_arguments(&kernel->launch, arguments, bytes);
 }
 
+/* See unfold_tile() in cl/common/triangles.cl. Away from the edge, the sums repeat after as many
+ * rows as a tile has columns. */
+static int64_t folded_width(struct triangles of, struct tile_size size, int64_t tiles_m,
+                            int64_t tiles_n)
+{
+    int64_t width = 0;
+    for (int64_t row = 0; row < min64(ceil_div(tiles_m, 2), 2 * (int64_t)size.columns + 1); row++) {
+        int64_t partner = tiles_m - 1 - row;
+        int64_t tiles = END_TILE(of, size, row, tiles_n) - FIRST_TILE(of, size, row);
+        if (partner != row)
+            tiles += min64(END_TILE(of, size, partner, tiles_n), tiles_n) -
+                     FIRST_TILE(of, size, partner);
+        width = max64(width, tiles);
+    }
+    return width;
+}
+
 const char *clg_tile_kernel(struct kernel *kernel, const struct contraction *contraction,
                             int64_t tiles_m, int64_t tiles_n, int64_t steps, int64_t band)
 {
+    const struct triangles *triangles = &contraction->triangles;
+    if (kernel->tile.rows && triangles->out) {
+        tiles_n = folded_width(*triangles, kernel->tile, tiles_m, tiles_n);
+        tiles_m = ceil_div(tiles_m, 2);
+    }
+    if (kernel->tile.rows && triangles->b) /* so that the longest tiles can all go first */
+        band = tiles_m;
     const char *refusal = clg_tile(&kernel->tiling, contraction, tiles_m, tiles_n, steps, band);
     kernel->launch.groups = kernel->tiling.tiles;
     return refusal;
@@ -41,10 +65,14 @@ const char *clg_add_kernel(struct schedule *schedule, struct kernel *kernel,
     struct launch *launch = &kernel->launch;
     const struct address scratch = clg_take_workspace(schedule, kernel->scratch_bytes);
     schedule->persistent_bytes = max64(schedule->persistent_bytes, kernel->persistent_bytes);
+    /* Half of the steps are left out, but the launch lasts as long as its longest tile. */
+    if (kernel->tile.rows && (contraction->triangles.a || contraction->triangles.b))
+        launch->microseconds *=
+            0.5 + 0.5 / (double)ceil_div(launch->groups, schedule->device->compute_units);
     if (launch->is_described) {
         clg_add_sources(launch, "common/arguments.h", "isa/x86.cl", "isa/nvidia.cl",
                         "common/small_floats.cl", "common/packed.cl", "common/kernel.cl",
-                        "common/taps.cl", "common/tiles.cl");
+                        "common/taps.cl", "common/triangles.cl", "common/tiles.cl");
         clg_add_source_list(launch, kernel->sources);
         clg_add_kernel_options(kernel, schedule->device, contraction);
         clg_add_kernel_arguments(kernel, contraction, scratch);

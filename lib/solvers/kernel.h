@@ -13,8 +13,9 @@
 struct kernel {
     const char *const *sources; /* files of cl/; NULL ends the list */
     struct tiling tiling;
-    int vector_width;   /* the epilogue's */
-    bool whole_vectors; /* they are aligned, and no edge cuts one */
+    struct tile_size tile; /* set before clg_tile_kernel(), it lets tiles follow triangles */
+    int vector_width;      /* the epilogue's */
+    bool whole_vectors;    /* they are aligned, and no edge cuts one */
     int64_t iterations; /* no fewer than all of a work-item's loops take; 0 if that is not known */
     int64_t scratch_bytes, persistent_bytes;
     struct launch launch;

@@ -150,6 +150,10 @@ void clg_add_kernel_arguments(struct kernel *kernel, const struct contraction *c
         arguments.phases = phase_arguments_of(contraction);
         bytes = sizeof arguments;
     }
+    if (has_triangles(contraction)) {
+        arguments.triangles = (struct triangle_arguments){contraction->triangles, kernel->tile};
+        bytes += sizeof arguments.triangles;
+    }
     struct launch *launch = &kernel->launch;
     launch->scalars_at = launch->argument_bytes;
     launch->set_scalars =

@@ -104,6 +104,7 @@ void clg_add_kernel_options(struct kernel *kernel, const struct device *device,
     clg_define(launch, "BATCH_RANK", contraction->batch_rank);
     clg_define(launch, "GROUPED", contraction->groups > 0);
     clg_define(launch, "PHASED", phase_count(contraction) > 1);
+    clg_define(launch, "TRIANGULAR", has_triangles(contraction));
     clg_define(launch, "RANK", contraction->window.rank);
     clg_define(launch, "WINDOW_SIDE", contraction->window.on_b);
     clg_define(launch, "PLANES", contraction->planes);

@@ -81,6 +81,10 @@ void clg_task_init(struct task *task, const struct device *device, const struct 
 const char *clg_solve(struct schedule *schedule, const struct task *task,
                       const struct choice *choice);
 
+/* For clg_solve(): a routine of BLAS as child products, which the choice's main loop computes. */
+const char *clg_solve_blas(struct schedule *schedule, const struct task *task,
+                           const struct choice *choice);
+
 /* The solver's bit in a set of them. */
 unsigned clg_solver_bit(const struct solver *solver);
 

@@ -3,7 +3,7 @@
 
 #define EACH_SOLVER(apply)                                                                         \
     apply(hopper) apply(mma) apply(skinny) apply(patch) apply(tiled) apply(gemv) apply(depthwise)  \
-        apply(cpu) apply(overlap_add) apply(transpose) apply(direct)
+        apply(cpu) apply(overlap_add) apply(substitution) apply(transpose) apply(direct)
 
 #define DECLARATION(name) extern const struct solver clg_##name##_solver;
 #define ADDRESS(name) &clg_##name##_solver,
@@ -35,5 +35,7 @@ const char *clg_solve(struct schedule *schedule, const struct task *task,
     if (is_empty(&task->contraction))
         return choice->solver->is_last_resort ? NULL : "the output is empty";
     schedule->solvers |= clg_solver_bit(choice->solver);
+    if (task->problem->operation == OPERATION_BLAS && choice->solver->main_loop)
+        return clg_solve_blas(schedule, task, choice);
     return choice->solver->solve(schedule, task, choice);
 }

@@ -27,10 +27,26 @@ static struct address in_parent(struct address address, const struct child *chil
     return (struct address){base.buffer, base.offset + address.offset};
 }
 
+struct scalars clg_apply_rule(const struct scalar_rule *rule, struct scalars callers)
+{
+    if (rule->beta_is_alpha)
+        callers.beta[0] = callers.alpha[0], callers.beta[1] = callers.alpha[1];
+    if (rule->fixed_alpha)
+        callers.alpha[0] = rule->fixed_alpha, callers.alpha[1] = 0;
+    if (rule->fixed_beta)
+        callers.beta[0] = rule->fixed_beta, callers.beta[1] = 0;
+    callers.alpha[1] ^= rule->imaginary_sign;
+    return callers;
+}
+
 static void adopt(struct launch *launch, const struct child *child)
 {
     for (int i = 0; i < launch->binding_count; i++)
         launch->bindings[i].address = in_parent(launch->bindings[i].address, child);
+    if (child->rule) {
+        launch->rule = *child->rule;
+        return;
+    }
     if (launch->set_scalars)
         launch->set_scalars(launch->arguments + launch->scalars_at, &child->scalars, true);
     launch->set_scalars = NULL;
@@ -57,7 +73,10 @@ const char *clg_add_launch(struct schedule *schedule, const struct launch *launc
 const char *clg_add_child(struct schedule *schedule, const struct child *child)
 {
     int first = schedule->count;
-    const char *refusal = schedule->solve_child(schedule, &child->problem);
+    const int64_t in_use = schedule->workspace_in_use;
+    const char *refusal = child->solve ? child->solve(schedule, &child->problem, child->context)
+                                       : schedule->solve_child(schedule, &child->problem);
+    schedule->workspace_in_use = in_use;
     for (int i = first; !refusal && schedule->launches && i < schedule->count; i++)
         adopt(&schedule->launches[i], child);
     return refusal;
@@ -65,9 +84,10 @@ const char *clg_add_child(struct schedule *schedule, const struct child *child)
 
 struct address clg_take_workspace(struct schedule *schedule, int64_t bytes)
 {
-    const struct address address = {CLGEMM_BUFFER_WORKSPACE, schedule->workspace_bytes};
-    schedule->workspace_bytes = min64(
+    const struct address address = {CLGEMM_BUFFER_WORKSPACE, schedule->workspace_in_use};
+    schedule->workspace_in_use = min64(
         address.offset + round_up(min64(bytes, INT64_MAX / 4), WORKSPACE_ALIGNMENT), INT64_MAX / 2);
+    schedule->workspace_bytes = max64(schedule->workspace_bytes, schedule->workspace_in_use);
     return address;
 }
 

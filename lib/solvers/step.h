@@ -27,6 +27,15 @@ struct binding {
 
 enum { CLG_MAX_BINDINGS = 16, CLG_MAX_ARGUMENT_BYTES = 1280 };
 
+/* How a step's alpha and beta follow from the caller's. With all zeros, they are the caller's. */
+struct scalar_rule {
+    cl_ulong fixed_alpha, fixed_beta; /* the bits of a real number, unless they are 0 */
+    cl_ulong imaginary_sign;          /* the bit of alpha's imaginary part to flip */
+    bool beta_is_alpha;               /* the caller's */
+};
+
+struct scalars clg_apply_rule(const struct scalar_rule *rule, struct scalars callers);
+
 /* A kernel's parameters are its buffers, and then one struct of arguments. With arguments of all
  * zeros, a kernel for CPUs touches no buffer. */
 struct launch {
@@ -45,6 +54,7 @@ struct launch {
      * read, only launches that write the output run, and they are told so here. */
     void (*set_scalars)(void *arguments, const struct scalars *scalars, bool reads_inputs);
     size_t scalars_at; /* where in the arguments set_scalars() is pointed */
+    struct scalar_rule rule;
 };
 
 struct schedule {
@@ -52,6 +62,7 @@ struct schedule {
     struct launch *launches; /* NULL if they are only counted and estimated */
     int count;
     int64_t workspace_bytes, persistent_bytes;
+    int64_t workspace_in_use; /* what a child has taken is free again after it */
     double microseconds;
     bool may_not_build; /* a kernel leaves the compiler no local memory of its own */
     unsigned solvers;   /* a bit for each of clg_solvers that took part */
@@ -66,6 +77,12 @@ struct child {
     struct problem problem;
     struct address addresses[CLG_BUFFERS]; /* of its buffers, by clgemm_buffer */
     struct scalars scalars;
+    const struct scalar_rule
+        *rule; /* unless it is NULL, the caller's scalars go through it instead */
+    /* Unless it is NULL, it takes the place of the lookup, and gets `context`. */
+    const char *(*solve)(struct schedule *schedule, const struct problem *problem,
+                         const void *context);
+    const void *context;
 };
 
 /* Functions that return text return why the solver must decline, or NULL. */

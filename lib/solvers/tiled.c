@@ -117,6 +117,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return "the device has too little local memory";
     if (shape.registers > 255 || shape.registers * shape.items > 65536 || shape.loaded > 64)
         return "the tile needs too many registers";
+    kernel->tile = (struct tile_size){values[TILE_M], values[TILE_N], values[TILE_K]};
     const char *refusal =
         clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[TILE_M]),
                         ceil_div(contraction->n, values[TILE_N]),

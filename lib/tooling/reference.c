@@ -15,7 +15,8 @@ struct output_shape reference_shape(const struct problem *problem)
 {
     struct output_shape shape = problem->operation == OPERATION_MATMUL
                                     ? matmul_shape(&problem->matmul)
-                                    : conv_shape(&problem->conv);
+                                : problem->operation == OPERATION_BLAS ? blas_shape(&problem->blas)
+                                                                       : conv_shape(&problem->conv);
     return (struct output_shape){shape.lines, shape.length * parts_of(problem)};
 }
 
@@ -24,6 +25,8 @@ int64_t reference_offset(const struct problem *problem, clgemm_buffer buffer, in
     if (problem->operation == OPERATION_CONV)
         return conv_offset(&problem->conv, buffer, index);
     int parts = parts_of(problem);
+    if (problem->operation == OPERATION_BLAS)
+        return blas_offset(&problem->blas, index / parts) * parts + index % parts;
     return matmul_offset(&problem->matmul, buffer, index / parts) * parts + index % parts;
 }
 
@@ -68,6 +71,8 @@ struct product reference_product(const struct reference *reference, int64_t inde
     struct running_sum running = {reference, {.exists = true}, 0, 0};
     if (reference->problem->operation == OPERATION_MATMUL)
         sum_matmul(&running, index / parts_of(reference->problem));
+    else if (reference->problem->operation == OPERATION_BLAS)
+        sum_blas(&running, index / parts_of(reference->problem));
     else
         sum_conv(&running, index);
     running.product.sum = (double)running.sum;
@@ -179,7 +184,9 @@ static struct estimate linear_part(const struct reference *reference, struct pro
         !is_integer(result_type(formula->out_type)))
         bias *= numbers->alpha * scale;
     struct estimate x = {bias, fabs(bias)};
-    if (alpha != 0 && product.magnitude != 0) {
+    if (product.has_alpha) {
+        x = (struct estimate){part ? product.imaginary : product.sum, product.magnitude};
+    } else if (alpha != 0 && product.magnitude != 0) {
         x.value += scale * part_of(numbers->alpha, numbers->alpha_imag, product.sum,
                                    product.imaginary, part);
         x.magnitude += alpha * fabs(scale) * product.magnitude;
@@ -187,7 +194,8 @@ static struct estimate linear_part(const struct reference *reference, struct pro
     if (numbers->beta != 0 || numbers->beta_imag != 0) {
         int64_t at = reference_offset(reference->problem, CLGEMM_BUFFER_C, index - part);
         double c = value_at(reference, CLGEMM_BUFFER_C, at);
-        double imaginary = parts == 2 ? value_at(reference, CLGEMM_BUFFER_C, at + 1) : 0;
+        double imaginary =
+            parts == 2 && !product.is_real ? value_at(reference, CLGEMM_BUFFER_C, at + 1) : 0;
         x.value += part_of(numbers->beta, numbers->beta_imag, c, imaginary, part);
         x.magnitude +=
             (fabs(numbers->beta) + fabs(numbers->beta_imag)) * (fabs(c) + fabs(imaginary));
@@ -202,6 +210,8 @@ struct range reference_output(const struct reference *reference, struct product 
     const clgemm_operands *numbers = reference->operands;
     clgemm_type type = real_type(formula->out_type), result = result_type(type);
     bool exact = is_integer(result) || (reference->small && formula->activation <= CLGEMM_CLAMP);
+    if (product.is_real && index % 2)
+        return (struct range){0, 0};
     struct estimate x = linear_part(reference, product, index);
     double epsilon = exact ? 0 : element_spacing(result, 1);
     double error = exact ? 0 : relative_error(formula, (double)product.terms) * x.magnitude;

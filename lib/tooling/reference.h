@@ -27,6 +27,10 @@ struct reference {
     const clgemm_operands *operands; /* for its numbers */
     struct host_expressions expressions;
     bool small; /* the inputs are such that sums are exact */
+    /* For trsm. Each output is judged as the one unknown of its equation, given the others that the
+     * device `found`. That bounds the backward error, whatever the triangle's condition. */
+    const void *found;
+    double diagonal; /* unless it is 0, every element on the diagonal of a triangular A */
 };
 
 /* Outputs are numbered from 0 in the order of memory, as `lines` of `length` elements. */
@@ -38,9 +42,17 @@ struct output_shape reference_shape(const struct problem *problem);
 /* Where output `index` lies in the output's buffer, or in C's. */
 int64_t reference_offset(const struct problem *problem, clgemm_buffer buffer, int64_t index);
 
+/* The elements of a stored line, from `first` up to `end`, that the problem has in the buffer. */
+struct stored_part {
+    int64_t first, end;
+};
+struct stored_part stored_part(const struct problem *problem, clgemm_buffer buffer, int64_t line);
+
 /* One output before its epilogue. */
 struct product {
-    bool exists;           /* false for the rows after the last group */
+    bool exists;           /* false after the last group, and outside a triangle */
+    bool has_alpha;        /* the sums include it */
+    bool is_real;          /* on a Hermitian diagonal */
     double sum, imaginary; /* of the terms */
     double magnitude;      /* the sum of their absolute values */
     int64_t terms;
@@ -88,5 +100,9 @@ void sum_matmul(struct running_sum *running, int64_t index);
 struct output_shape conv_shape(const clgemm_conv *conv);
 int64_t conv_offset(const clgemm_conv *conv, clgemm_buffer buffer, int64_t index);
 void sum_conv(struct running_sum *running, int64_t index);
+
+struct output_shape blas_shape(const clgemm_blas *blas);
+int64_t blas_offset(const clgemm_blas *blas, int64_t index);
+void sum_blas(struct running_sum *running, int64_t index);
 
 #endif

@@ -1,5 +1,6 @@
 #include "tooling/trial.h"
 
+#include "problem/blas.h"
 #include "runtime/context.h"
 #include "runtime/plan.h"
 #include "tooling/element.h"
@@ -24,6 +25,10 @@ enum {
     FEWEST_SAMPLES = 128,
     MOST_SAMPLES = 65536,
 };
+
+/* With elements that shrink as the order grows, it makes a triangle so near to the identity that
+ * neither a solution nor a peer's many calls in place overflow. */
+#define DIAGONAL 1.03125
 
 struct sample {
     int64_t index;
@@ -76,6 +81,11 @@ static clgemm_status fill(struct trial *trial, clgemm_buffer role, double *value
         deal_rows(stored, &trial->problem.matmul);
     else
         elements_draw(stored, type, 0, count, false, &state);
+    for (int64_t i = 0; role == CLGEMM_BUFFER_A && has_triangular_a(&trial->problem) && i < count;
+         i++)
+        element_set(stored, type, i,
+                    element_get(stored, type, i) /
+                        (2 * sqrt((double)order_of(&trial->problem.blas))));
     for (int64_t i = 0; i < count; i++)
         values[i] = element_get(stored, type, i);
     clgemm_status status = CLG_CALL(clEnqueueWriteBuffer, trial->queue, buffer, CL_TRUE, 0,
@@ -84,6 +94,25 @@ static clgemm_status fill(struct trial *trial, clgemm_buffer role, double *value
     for (; filled < size && !status; filled *= 2)
         status = CLG_CALL(clEnqueueCopyBuffer, trial->queue, buffer, buffer, 0, (size_t)filled,
                           (size_t)min64(filled, size - filled), 0, NULL, NULL);
+    return status;
+}
+
+static clgemm_status write_diagonal(const struct trial *trial, int set)
+{
+    const clgemm_blas *blas = &trial->problem.blas;
+    const clgemm_type type = trial->problem.formula.type;
+    const size_t size = (size_t)type_bytes(type), order = (size_t)order_of(blas);
+    char *diagonal = calloc(order, size);
+    if (!diagonal)
+        return clg_out_of_memory();
+    for (size_t i = 0; i < order; i++)
+        element_set(diagonal + i * size, real_type(type), 0, DIAGONAL);
+    const size_t start[3] = {trial->pitch[CLGEMM_BUFFER_A] * (size_t)set}, origin[3] = {0};
+    const size_t region[3] = {size, order, 1};
+    clgemm_status status = CLG_CALL(
+        clEnqueueWriteBufferRect, trial->queue, trial->buffers[CLGEMM_BUFFER_A], CL_TRUE, start,
+        origin, region, ((size_t)blas->lda + 1) * size, 0, size, 0, diagonal, 0, NULL, NULL);
+    free(diagonal);
     return status;
 }
 
@@ -99,7 +128,7 @@ static int64_t sample_index(struct output_shape shape, int64_t number, uint64_t 
     return line * shape.length + place;
 }
 
-static clgemm_status take_samples(struct trial *trial, double values[][PERIOD])
+static clgemm_status take_samples(struct trial *trial)
 {
     struct contraction contraction;
     clg_lower(&contraction, &trial->problem);
@@ -107,17 +136,26 @@ static clgemm_status take_samples(struct trial *trial, double values[][PERIOD])
     int64_t outputs = shape.lines * shape.length;
     int64_t wanted = max64(FEWEST_SAMPLES, SAMPLED_TERMS / (contraction.k + 1));
     trial->sample_count = min64(outputs, min64(wanted, MOST_SAMPLES));
+    free(trial->samples);
     trial->samples = calloc((size_t)trial->sample_count + 1, sizeof *trial->samples);
     if (!trial->samples)
         return clg_out_of_memory();
-    struct reference reference = {.problem = &trial->problem, .operands = trial->operands};
+    struct reference reference = {.problem = &trial->problem,
+                                  .operands = trial->operands,
+                                  .found = trial->readback + GUARD_BYTES,
+                                  .diagonal = DIAGONAL};
     for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
-        reference.tensors[role] = (struct tensor){values[role], period_of(type_of(trial, role))};
+        reference.tensors[role] =
+            (struct tensor){trial->values + (size_t)role * PERIOD, period_of(type_of(trial, role))};
     uint64_t state = 0;
-    for (int64_t i = 0; i < trial->sample_count; i++) {
-        int64_t index = trial->sample_count == outputs ? i : sample_index(shape, i, &state);
-        trial->samples[i] = (struct sample){
-            index, reference_output(&reference, reference_product(&reference, index), index)};
+    for (int64_t i = 0, drawn = trial->sample_count; i < drawn; i++) {
+        int64_t index = drawn == outputs ? i : sample_index(shape, i, &state);
+        const struct product product = reference_product(&reference, index);
+        if (product.exists)
+            trial->samples[i - (drawn - trial->sample_count)] =
+                (struct sample){index, reference_output(&reference, product, index)};
+        else
+            trial->sample_count--;
     }
     return CLGEMM_SUCCESS;
 }
@@ -143,8 +181,7 @@ static clgemm_status size_buffers(struct trial *trial, const struct device *devi
     return CLGEMM_SUCCESS;
 }
 
-static clgemm_status create_buffers(struct trial *trial, cl_context context,
-                                    double values[][PERIOD])
+static clgemm_status create_buffers(struct trial *trial, cl_context context)
 {
     for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++) {
         if (!trial->bytes[role] && role != CLGEMM_BUFFER_OUT)
@@ -154,8 +191,12 @@ static clgemm_status create_buffers(struct trial *trial, cl_context context,
             clCreateBuffer(context, CL_MEM_READ_WRITE, buffer_bytes(trial, role), NULL, &error);
         CLG_TRY(clg_check(error, "clCreateBuffer"));
         /* The output too, so that no timed launch is the first to touch its pages. */
-        CLG_TRY(fill(trial, role, values[role]));
+        CLG_TRY(fill(trial, role, trial->values + (size_t)role * PERIOD));
     }
+    for (int set = 0;
+         has_triangular_a(&trial->problem) && trial->bytes[CLGEMM_BUFFER_A] && set < trial->sets;
+         set++)
+        CLG_TRY(write_diagonal(trial, set));
     return CLGEMM_SUCCESS;
 }
 
@@ -195,7 +236,7 @@ bool is_plain_product(const struct problem *problem)
     return formula->b_type == formula->type && formula->out_type == formula->type &&
            clg_c_is_like_output(problem) && !formula->bias && !formula->activation &&
            !formula->scale_a && !formula->scale_b && !has_expressions(formula) &&
-           (problem->operation == OPERATION_CONV ||
+           (problem->operation != OPERATION_MATMUL ||
             (matmul->batch[1] == 1 && !matmul->groups && matmul->inc_a == CLGEMM_PACKED &&
              matmul->inc_b == CLGEMM_PACKED && matmul->inc_c == CLGEMM_PACKED));
 }
@@ -205,17 +246,14 @@ clgemm_status trial_init(struct trial *trial, clgemm_context *context, cl_comman
 {
     *trial = (struct trial){.problem = *problem, .context = context, .queue = queue};
     CLG_TRY(size_buffers(trial, &context->device));
-    double(*values)[PERIOD] = calloc(CLG_BUFFERS, sizeof *values);
+    trial->values = calloc(CLG_BUFFERS, PERIOD * sizeof *trial->values);
     trial->readback = malloc(trial->pitch[CLGEMM_BUFFER_OUT] + GUARD_BYTES);
     trial->operands = calloc((size_t)trial->sets, sizeof *trial->operands);
-    clgemm_status status = values && trial->readback && trial->operands
-                               ? create_buffers(trial, context->cl, values)
+    clgemm_status status = trial->values && trial->readback && trial->operands
+                               ? create_buffers(trial, context->cl)
                                : clg_out_of_memory();
     for (int set = 0; set < trial->sets && !status; set++)
         describe_set(trial, set);
-    if (!status && is_verifiable(problem))
-        status = take_samples(trial, values);
-    free(values);
     return status ? status : CLG_CALL(clFinish, queue);
 }
 
@@ -227,6 +265,7 @@ void trial_free(struct trial *trial)
     for (int set = 0; trial->operands && set < trial->sets; set++)
         clgemm_weights_destroy((clgemm_weights *)trial->operands[set].weights);
     free(trial->operands);
+    free(trial->values);
     free(trial->samples);
     free(trial->readback);
     *trial = (struct trial){0};
@@ -273,16 +312,28 @@ static clgemm_status check_coverage(const struct trial *trial, size_t read_bytes
     clgemm_type type = type_of(trial, CLGEMM_BUFFER_OUT);
     int size = type_bytes(type);
     int64_t outputs = shape.lines * shape.length, inside = 0;
+    const bool is_triangle =
+        trial->problem.operation == OPERATION_BLAS && is_rank_update(&trial->problem.blas);
+    const int64_t parts = is_complex(trial->problem.formula.type) ? 2 : 1;
     /* Without gaps, the lines are one. */
-    if ((int64_t)trial->bytes[CLGEMM_BUFFER_OUT] == outputs * size)
+    if (is_triangle)
+        outputs = shape.lines * (shape.lines + 1) / 2 * parts;
+    else if ((int64_t)trial->bytes[CLGEMM_BUFFER_OUT] == outputs * size)
         shape = (struct output_shape){1, outputs};
     else if (clg_stored_matrix(&trial->problem, CLGEMM_BUFFER_OUT).inc != 1)
         shape = (struct output_shape){outputs, 1};
-    for (int64_t line = 0; outputs && line < shape.lines; line++)
-        inside += count_written(
-            trial->readback + GUARD_BYTES +
-                size * reference_offset(&trial->problem, CLGEMM_BUFFER_OUT, line * shape.length),
-            shape.length, type);
+    for (int64_t line = 0; outputs && line < shape.lines; line++) {
+        int64_t first = line * shape.length, count = shape.length;
+        if (is_triangle) {
+            const struct stored_part part = stored_part(&trial->problem, CLGEMM_BUFFER_OUT, line);
+            first += part.first * parts;
+            count = (part.end - part.first) * parts;
+        }
+        inside +=
+            count_written(trial->readback + GUARD_BYTES +
+                              size * reference_offset(&trial->problem, CLGEMM_BUFFER_OUT, first),
+                          count, type);
+    }
     if (inside < outputs)
         return clg_fail(CLGEMM_INVALID, "%" PRId64 " of %" PRId64 " outputs were not written",
                         outputs - inside, outputs);
@@ -338,6 +389,8 @@ static clgemm_status verify_by_samples(struct trial *trial, clgemm_plan *plan)
     size_t bytes = trial->pitch[CLGEMM_BUFFER_OUT] + GUARD_BYTES;
     CLG_TRY(prepare_weights(trial, plan));
     CLG_TRY(launch_over(POISON, trial->readback, bytes, trial, plan));
+    if (!trial->samples || plan->task.contraction.is_solve)
+        CLG_TRY(take_samples(trial));
     if (!is_integer(type_of(trial, CLGEMM_BUFFER_OUT))) {
         CLG_TRY(check_coverage(trial, bytes));
         return check_samples(trial);
@@ -349,7 +402,7 @@ static clgemm_status verify_by_samples(struct trial *trial, clgemm_plan *plan)
 
 clgemm_status trial_verify(struct trial *trial, clgemm_plan *plan)
 {
-    if (trial->samples)
+    if (is_verifiable(&trial->problem))
         return verify_by_samples(trial, plan);
     struct problem problem = plan->problem;
     struct trial plain;

@@ -14,6 +14,7 @@ struct trial {
     cl_mem buffers[CLG_BUFFERS];
     size_t bytes[CLG_BUFFERS], pitch[CLG_BUFFERS];
     clgemm_operands *operands; /* for each set */
+    double *values;            /* one period of each buffer */
     struct sample *samples;
     int64_t sample_count;
     unsigned char *readback;

@@ -33,6 +33,8 @@ static const struct subject {
     {"depthwise",
      "conv batch=2 input=9x31 in_channels=272 out_channels=272 groups=272 filter=3x3 padding=1", 0},
 
+    {"substitution", "trsm m=301 n=75", 0},
+
     {"overlap_add",
      "conv batch=2 input=9x7 in_channels=20 out_channels=6 filter=5x4 stride=3x2 pass=transposed",
      0},

@@ -2,6 +2,8 @@
 
 #include "tooling.h"
 
+#include <math.h>
+
 enum {
     POISON = 0xFF, /* a NaN in every floating type, and not the one that arithmetic makes */
 };
@@ -39,15 +41,39 @@ static void draw_matrices(struct exercise *exercise, clgemm_buffer role, clgemm_
     int64_t parts = is_complex(exercise->problem.formula.type) ? 2 : 1;
     int64_t lines =
         matrix.lines * matrix.batch[0] * matrix.batch[1] * matrix.batch[2] * matrix.batch[3];
-    int64_t adjacent = matrix.inc == 1 ? matrix.length : 1;
     for (int64_t line = 0; line < lines; line++) {
         int64_t start = line % matrix.lines * matrix.ld, rest = line / matrix.lines;
         for (int axis = 0; axis < CLGEMM_MAX_BATCH_RANK; rest /= matrix.batch[axis++])
             start += rest % matrix.batch[axis] * matrix.stride[axis];
-        for (int64_t i = 0; i < matrix.length; i += adjacent)
+        const struct stored_part part =
+            stored_part(&exercise->problem, layout, line % matrix.lines);
+        int64_t adjacent = matrix.inc == 1 ? part.end - part.first : 1;
+        for (int64_t i = part.first; i < part.end; i += adjacent)
             draw_elements(exercise, role, (start + i * matrix.inc) * parts, adjacent * parts,
                           random);
     }
+}
+
+/* A Hermitian diagonal has no imaginary parts. The triangle of a solve is made well-conditioned. */
+static void adjust_square(struct exercise *exercise, clgemm_buffer role)
+{
+    const clgemm_blas *blas = &exercise->problem.blas;
+    const struct array *array = &exercise->arrays[role];
+    const struct stored_matrix matrix = clg_stored_matrix(&exercise->problem, role);
+    const int64_t parts = is_complex(exercise->problem.formula.type) ? 2 : 1;
+    const size_t size = (size_t)type_bytes(array->type);
+    unsigned char *stored = array->stored + array->start;
+    if (role == CLGEMM_BUFFER_B || (role == CLGEMM_BUFFER_A) != has_side(blas))
+        return;
+    for (int64_t i = 0; blas->routine == CLGEMM_TRSM && i < array->count; i++) {
+        double value = element_get(stored, array->type, i);
+        if (!isnan(value))
+            element_set(stored, array->type, i,
+                        i / parts % (matrix.ld + 1) ? value / 8 / sqrt((double)matrix.lines)
+                                                    : value + copysign(1, value));
+    }
+    for (int64_t line = 0; is_hermitian(blas) && line < matrix.lines; line++)
+        memset(stored + (size_t)(2 * line * (matrix.ld + 1) + 1) * size, POISON, size);
 }
 
 static void draw_array(struct exercise *exercise, clgemm_buffer role)
@@ -61,21 +87,19 @@ static void draw_array(struct exercise *exercise, clgemm_buffer role)
         draw_matrices(exercise, role, CLGEMM_BUFFER_C, &random);
     else
         draw_elements(exercise, role, 0, exercise->arrays[role].count, &random);
-}
-
-static clgemm_buffer role_of_c(const struct recipe *recipe)
-{
-    return recipe->separate_c ? CLGEMM_BUFFER_C : CLGEMM_BUFFER_OUT;
+    if (exercise->problem.operation == OPERATION_BLAS)
+        adjust_square(exercise, role);
 }
 
 /* What a launch must not read stays NaN. */
-static bool is_read(const struct recipe *recipe, clgemm_buffer role)
+static bool is_read(const struct exercise *exercise, clgemm_buffer role)
 {
+    const struct recipe *recipe = &exercise->recipe;
+    if (role == CLGEMM_BUFFER_OUT)
+        return !recipe->separate_c && is_read(exercise, clg_overwritten_input(&exercise->problem));
     if (role <= CLGEMM_BUFFER_B)
         return recipe->alpha != 0 || recipe->alpha_imag != 0;
-    if (role == CLGEMM_BUFFER_C || role == CLGEMM_BUFFER_OUT)
-        return role == role_of_c(recipe) && (recipe->beta != 0 || recipe->beta_imag != 0);
-    return true;
+    return role != CLGEMM_BUFFER_C || recipe->beta != 0 || recipe->beta_imag != 0;
 }
 
 static void read_values(struct array *array)
@@ -97,7 +121,7 @@ static void init_array(struct exercise *exercise, cl_context context, clgemm_buf
     array->bytes = array->start + bytes + (role == CLGEMM_BUFFER_OUT ? recipe->tail * unit : 0);
     array->values = allocate((size_t)array->count * sizeof(double));
     array->stored = allocate(array->bytes);
-    if (bytes && is_read(recipe, role))
+    if (bytes && is_read(exercise, role))
         draw_array(exercise, role);
     read_values(array);
     cl_int error = CL_SUCCESS;
@@ -112,6 +136,14 @@ void exercise_init(struct exercise *exercise, const struct session *session,
                    const struct problem *problem, struct recipe recipe)
 {
     recipe.separate_c |= !clg_c_is_like_output(problem);
+    if (problem->operation == OPERATION_BLAS) {
+        const clgemm_blas *blas = &problem->blas;
+        recipe.reals |= blas->routine == CLGEMM_TRSM;
+        recipe.alpha_imag *= blas->routine != CLGEMM_HERK;
+        recipe.beta *= blas->routine < CLGEMM_TRMM;
+        recipe.beta_imag *=
+            blas->routine < CLGEMM_TRMM && !(is_rank_update(blas) && is_hermitian(blas));
+    }
     *exercise = (struct exercise){.problem = *problem, .recipe = recipe};
     clgemm_type out_type = problem->formula.out_type;
     exercise->operands = (clgemm_operands){
@@ -130,7 +162,8 @@ void exercise_init(struct exercise *exercise, const struct session *session,
                                             : 0,
     };
     for (clgemm_buffer role = 0; role < (clgemm_buffer)ROLE_COUNT; role++)
-        if (role != CLGEMM_BUFFER_WORKSPACE && (role != CLGEMM_BUFFER_C || recipe.separate_c))
+        if (role != CLGEMM_BUFFER_WORKSPACE &&
+            (role != clg_overwritten_input(problem) || recipe.separate_c))
             init_array(exercise, session->context->cl, role);
     exercise->result = allocate(exercise->arrays[CLGEMM_BUFFER_OUT].bytes);
 }

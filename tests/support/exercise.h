@@ -17,7 +17,7 @@ enum { ROLE_COUNT = CLG_BUFFERS };
 
 struct recipe {
     double alpha, beta, alpha_imag, beta_imag;
-    bool separate_c;            /* it always is if it differs from the output */
+    bool separate_c;            /* always if it differs from the output; in trmm and trsm, of B */
     bool reals;                 /* else small integers, which must come out exact */
     size_t offsets[ROLE_COUNT]; /* by clgemm_buffer */
     size_t tail;                /* canaries after the output */

@@ -29,11 +29,14 @@ struct reference exercise_reference(const struct exercise *exercise)
     struct reference reference = {.problem = &exercise->problem,
                                   .operands = &exercise->operands,
                                   .expressions = {of_result, of_a, of_b},
-                                  .small = !exercise->recipe.reals};
+                                  .small = !exercise->recipe.reals,
+                                  .found =
+                                      exercise->result + exercise->arrays[CLGEMM_BUFFER_OUT].start};
     for (int role = 0; role < ROLE_COUNT; role++)
         reference.tensors[role] = (struct tensor){exercise->arrays[role].values, INT64_MAX};
     if (!exercise->recipe.separate_c)
-        reference.tensors[CLGEMM_BUFFER_C] = reference.tensors[CLGEMM_BUFFER_OUT];
+        reference.tensors[clg_overwritten_input(&exercise->problem)] =
+            reference.tensors[CLGEMM_BUFFER_OUT];
     return reference;
 }
 

@@ -118,9 +118,30 @@ static void sample_layout(struct sampler *sampler, struct kind *kind)
     kind->batch_rank = kind->grouped ? 0 : PICK(1, 1, 1, 1, 2, 2, 3, 4);
 }
 
+static void sample_routine(struct sampler *sampler, struct kind *kind)
+{
+    *kind = (struct kind){.granule = PICK(1, 4, 4), .ragged = one_in(sampler, 2)};
+    clgemm_blas *blas = &kind->blas;
+    clgemm_blas_init(blas, sizeof *blas);
+    blas->routine = between(sampler, CLGEMM_GEMV, CLGEMM_TRSM);
+    blas->type = is_hermitian(blas) || one_in(sampler, 4) ? PICK(CLGEMM_C32, CLGEMM_C64)
+                                                          : PICK(CLGEMM_F32, CLGEMM_F64);
+    blas->layout = PICK(CLGEMM_ROW_MAJOR, CLGEMM_COL_MAJOR);
+    blas->side = PICK(CLGEMM_LEFT, CLGEMM_RIGHT);
+    blas->trans = between(sampler, CLGEMM_NO_TRANS, CLGEMM_CONJ_TRANS);
+    if (is_rank_update(blas) && blas->trans != CLGEMM_NO_TRANS)
+        blas->trans = is_hermitian(blas) ? CLGEMM_CONJ_TRANS : CLGEMM_TRANS;
+    kind->formula.unaligned = blas->unaligned = one_in(sampler, 6);
+    kind->formula.type = kind->formula.out_type = blas->type;
+}
+
 void sample_kind(struct sampler *sampler)
 {
     struct kind *kind = &sampler->kind;
+    if (sampler->draws_routines) {
+        sample_routine(sampler, kind);
+        return;
+    }
     *kind = (struct kind){.rank = PICK(0, 0, 0, 0, 0, 1, 2, 2, 3)};
     kind->column_major = !kind->rank && one_in(sampler, 4);
     if (kind->rank && one_in(sampler, 2))

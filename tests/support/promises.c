@@ -46,6 +46,9 @@ static int64_t channels_written(const clgemm_conv *conv)
 static int64_t terms_of(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
+    if (problem->operation == OPERATION_BLAS)
+        return is_rank_update(&problem->blas) ? problem->blas.k
+                                              : max64(problem->blas.m, problem->blas.n);
     if (!is_conv(problem))
         return problem->matmul.k;
     if (conv->pass < CLGEMM_FILTER_GRADIENT)
@@ -231,6 +234,27 @@ static bool overlap_add_problem(const struct problem *problem)
            !formula->zero_b && !has_input_expressions(formula);
 }
 
+static bool no_problem(const struct problem *problem)
+{
+    (void)problem;
+    return false;
+}
+
+/* The routines of BLAS have promises apart from the other problems. */
+static bool serves_routine(const char *solver, const struct problem *problem)
+{
+    if (problem->blas.routine == CLGEMM_TRSM)
+        return strcmp(solver, "substitution") == 0;
+    if (strcmp(solver, "mma") == 0)
+        return problem->formula.type == CLGEMM_F64 && terms_of(problem);
+    return !strcmp(solver, "direct") || !strcmp(solver, "cpu") || !strcmp(solver, "tiled");
+}
+
+bool has_only_routines(const struct solver *solver)
+{
+    return strcmp(solver->name, "substitution") == 0;
+}
+
 /* ---- The devices of each family -------------------------------------------------------------- */
 
 static bool any_device(const struct device *device)
@@ -271,6 +295,7 @@ static const struct promise {
     {"gemv", work_group_device, gemv_problem},
     {"depthwise", work_group_device, depthwise_problem},
     {"overlap_add", any_device, overlap_add_problem},
+    {"substitution", any_device, no_problem},
     {"transpose", any_device, transpose_problem},
     {"mma", sm_80_device, mma_problem},
     {"hopper", sm_90_device, hopper_problem},
@@ -302,6 +327,8 @@ bool must_serve(const struct solver *solver, const struct device *device,
         return false;
     if (!clg_problem_bytes(problem, CLGEMM_BUFFER_OUT))
         return strcmp(solver->name, "direct") == 0;
+    if (problem->operation == OPERATION_BLAS)
+        return serves_routine(solver->name, problem);
     return promise_of(solver)->serves(problem);
 }
 

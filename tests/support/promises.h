@@ -16,4 +16,7 @@ bool must_serve(const struct solver *solver, const struct device *device,
 clgemm_status check_promise(const struct solver *solver, const struct device *device,
                             const struct problem *problem);
 
+/* It serves no matmul and no convolution. */
+bool has_only_routines(const struct solver *solver);
+
 #endif

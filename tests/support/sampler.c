@@ -176,12 +176,37 @@ static clgemm_conv sample_conv(struct sampler *sampler, bool large)
     return conv;
 }
 
+static struct problem sample_blas(struct sampler *sampler, bool large)
+{
+    struct problem problem;
+    clgemm_blas blas = sampler->kind.blas;
+    int64_t slices = max64(sampler->choice.values[SPLIT_K], 1);
+    int64_t *const sizes[] = {&blas.m, &blas.n, &blas.k};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++)
+        *sizes[i] =
+            large ? large_extent(sampler, 1000, 2500) : extent(sampler, "_m", 3 + slices / 8);
+    if (!large && one_in(sampler, 40))
+        blas.k = 0;
+    blas.uplo = PICK(CLGEMM_UPPER, CLGEMM_LOWER);
+    blas.diag = PICK(CLGEMM_NON_UNIT, CLGEMM_UNIT);
+    blas.incx = PICK(1, 1, 3);
+    blas.incy = PICK(1, 1, 2);
+    assert_ok(clg_problem_from_blas(&problem, &blas));
+    blas.lda = pitch(sampler, problem.blas.lda);
+    blas.ldb = pitch(sampler, problem.blas.ldb);
+    blas.ldc = pitch(sampler, problem.blas.ldc);
+    assert_ok(clg_problem_from_blas(&problem, &blas));
+    return problem;
+}
+
 struct problem sample_problem(struct sampler *sampler, bool large)
 {
     enum { LARGEST_BUFFER = 80 << 20 };
     for (;;) {
         struct problem problem;
-        if (sampler->kind.rank) {
+        if (sampler->draws_routines) {
+            problem = sample_blas(sampler, large);
+        } else if (sampler->kind.rank) {
             clgemm_conv conv = sample_conv(sampler, large);
             assert_ok(clg_problem_from_conv(&problem, &conv));
         } else {

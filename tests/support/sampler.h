@@ -14,14 +14,16 @@ struct kind {
     clgemm_transpose trans_a, trans_b;
     bool strided[3]; /* A, B and the output */
     int batch_rank;
-    int granule; /* lines start at multiples of so many elements */
-    bool ragged; /* sizes need not be multiples of the granule */
+    int granule;      /* lines start at multiples of so many elements */
+    clgemm_blas blas; /* of a sampler that draws routines */
+    bool ragged;      /* sizes need not be multiples of the granule */
 };
 
 struct sampler {
     uint64_t random;
     struct kind kind;
     struct choice choice;
+    bool draws_routines; /* of clgemm_blas, and nothing else */
 };
 
 /* From `least` to `most`, both included. */

@@ -1,6 +1,6 @@
 /* CLBlast with the parameters that it ships, on the trial's own queue and buffers. */
 #include "peers/peer.h"
-#include "tooling.h"
+#include "peers/routines.h"
 
 #include <clblast_c.h>
 #include <stdlib.h>
@@ -39,13 +39,43 @@ static CLBlastStatusCode multiply(const struct trial *trial, int set)
                                       at.out_offset, ldc, stride_c, batch, &queue, NULL);
 }
 
+static CLBlastStatusCode call_routine(const struct trial *trial, int set)
+{
+    const clgemm_blas *blas = &trial->problem.blas;
+    const clgemm_operands at = trial->operands[set];
+    cl_command_queue queue = trial->queue;
+    CLBlastSide side = (CLBlastSide)blas->side;
+    CLBlastTriangle uplo = (CLBlastTriangle)blas->uplo;
+    CLBlastTranspose trans = (CLBlastTranspose)blas->trans;
+    size_t m = (size_t)blas->m, n = (size_t)blas->n, k = (size_t)blas->k;
+#define AT(buffer, ld) at.buffer, at.buffer##_offset, (size_t)blas->ld
+#define CALL(name, ...)                                                                            \
+    (trial->problem.formula.type == CLGEMM_F64                                                     \
+         ? CLBlastD##name((CLBlastLayout)blas->layout, __VA_ARGS__, &queue, NULL)                  \
+         : CLBlastS##name((CLBlastLayout)blas->layout, __VA_ARGS__, &queue, NULL))
+#define TRIANGULAR side, uplo, trans, (CLBlastDiagonal)blas->diag, m, n, 1, AT(a, lda), AT(out, ldb)
+    switch (blas->routine) {
+    case CLGEMM_GEMV:
+        return CALL(gemv, trans, m, n, 1, AT(a, lda), AT(b, incx), 0, AT(out, incy));
+    case CLGEMM_SYMM:
+        return CALL(symm, side, uplo, m, n, 1, AT(a, lda), AT(b, ldb), 0, AT(out, ldc));
+    case CLGEMM_SYRK:
+        return CALL(syrk, uplo, trans, n, k, 1, AT(a, lda), 0, AT(out, ldc));
+    case CLGEMM_TRMM:
+        return CALL(trmm, TRIANGULAR);
+    default:
+        return CALL(trsm, TRIANGULAR);
+    }
+}
+
 static clgemm_status time_burst(double *microseconds, void *state, int count)
 {
     struct clblast *clblast = state;
     const struct trial *trial = clblast->trial;
     double start = seconds_now();
     for (int i = 0; i < count; i++) {
-        CLBlastStatusCode error = multiply(trial, clblast->next_set);
+        CLBlastStatusCode error =
+            (is_real_routine(&trial->problem) ? call_routine : multiply)(trial, clblast->next_set);
         if (error != CLBlastSuccess)
             return clg_fail(CLGEMM_DRIVER_ERROR, "CLBlast failed with status %d", error);
         clblast->next_set = (clblast->next_set + 1) % trial->sets;
@@ -57,9 +87,11 @@ static clgemm_status time_burst(double *microseconds, void *state, int count)
 
 static clgemm_status start(void **state, const struct trial *trial)
 {
-    if (trial->problem.operation != OPERATION_MATMUL || !is_plain_product(&trial->problem) ||
-        trial->problem.matmul.type > CLGEMM_F64)
-        return clg_fail(CLGEMM_UNSUPPORTED, "the CLBlast peer has only plain f32 and f64 matmul");
+    if (!is_real_routine(&trial->problem) &&
+        (trial->problem.operation != OPERATION_MATMUL || !is_plain_product(&trial->problem) ||
+         trial->problem.matmul.type > CLGEMM_F64))
+        return clg_fail(CLGEMM_UNSUPPORTED,
+                        "the CLBlast peer has only plain matmul, " REAL_ROUTINES);
     struct clblast *clblast = calloc(1, sizeof *clblast);
     if (!clblast)
         return clg_out_of_memory();

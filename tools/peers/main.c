@@ -8,8 +8,8 @@
 #include <string.h>
 #include <time.h>
 
-extern const struct peer clblast_peer, database_peer, f32_peer, onednn_peer, openblas_peer,
-    pytorch_peer, release_peer, unprepared_peer, untuned_peer;
+extern const struct peer clblast_peer, cublas_peer, database_peer, f32_peer, onednn_peer,
+    openblas_peer, pytorch_peer, release_peer, unprepared_peer, untuned_peer;
 
 static const struct peer *const peers[] = {
 #ifdef HAVE_OPENBLAS
@@ -21,7 +21,8 @@ static const struct peer *const peers[] = {
 #ifdef HAVE_CLBLAST
     &clblast_peer,
 #endif
-    &pytorch_peer,  &untuned_peer, &database_peer, &f32_peer, &unprepared_peer, &release_peer,
+    &pytorch_peer,    &untuned_peer, &database_peer, &f32_peer,
+    &unprepared_peer, &release_peer, &cublas_peer,
 };
 
 enum { ROUNDS = 7 };
@@ -105,7 +106,7 @@ int main(int argc, char **argv)
     const char *name = NULL;
     const struct own_option options[] = {
         {"peer", "NAME",
-         "openblas, onednn, clblast, pytorch (cuBLAS and cuDNN), untuned, database, f32, "
+         "openblas, onednn, clblast, pytorch (cuBLAS and cuDNN), cublas, untuned, database, f32, "
          "unprepared or release",
          &name},
         {0},

@@ -1,6 +1,6 @@
 /* OpenBLAS on all cores, working on a host copy of the trial's buffers. */
 #include "peers/peer.h"
-#include "tooling.h"
+#include "peers/routines.h"
 
 #include <cblas.h>
 #include <limits.h>
@@ -72,9 +72,35 @@ static void multiply(const clgemm_matmul *matmul, const void *a, const void *b, 
 static void *matrix(const struct openblas *openblas, clgemm_buffer role, int64_t index)
 {
     const struct trial *trial = openblas->trial;
-    int64_t stride = clg_matmul_matrix(&trial->problem.matmul, role).stride[0];
+    int64_t stride = clg_stored_matrix(&trial->problem, role).stride[0];
     return (char *)openblas->buffers[role] + trial->pitch[role] * (size_t)openblas->next_set +
            index * stride * type_bytes(trial->problem.matmul.type);
+}
+
+static void call_routine(const struct openblas *openblas)
+{
+    const struct trial *trial = openblas->trial;
+    const clgemm_blas *blas = &trial->problem.blas;
+    enum CBLAS_SIDE side = (enum CBLAS_SIDE)blas->side;
+    enum CBLAS_UPLO uplo = (enum CBLAS_UPLO)blas->uplo;
+    enum CBLAS_TRANSPOSE trans = (enum CBLAS_TRANSPOSE)blas->trans;
+    int m = (int)blas->m, n = (int)blas->n, k = (int)blas->k;
+#define AT(role, ld) matrix(openblas, CLGEMM_BUFFER_##role, 0), (int)blas->ld
+#define CALL(name, ...)                                                                            \
+    (trial->problem.formula.type == CLGEMM_F64                                                     \
+         ? cblas_d##name((enum CBLAS_ORDER)blas->layout, __VA_ARGS__)                              \
+         : cblas_s##name((enum CBLAS_ORDER)blas->layout, __VA_ARGS__))
+#define TRIANGULAR side, uplo, trans, (enum CBLAS_DIAG)blas->diag, m, n, 1, AT(A, lda), AT(OUT, ldb)
+    if (blas->routine == CLGEMM_GEMV)
+        CALL(gemv, trans, m, n, 1, AT(A, lda), AT(B, incx), 0, AT(OUT, incy));
+    else if (blas->routine == CLGEMM_SYMM)
+        CALL(symm, side, uplo, m, n, 1, AT(A, lda), AT(B, ldb), 0, AT(OUT, ldc));
+    else if (blas->routine == CLGEMM_SYRK)
+        CALL(syrk, uplo, trans, n, k, 1, AT(A, lda), 0, AT(OUT, ldc));
+    else if (blas->routine == CLGEMM_TRMM)
+        CALL(trmm, TRIANGULAR);
+    else
+        CALL(trsm, TRIANGULAR);
 }
 
 static clgemm_status time_burst(double *microseconds, void *state, int count)
@@ -83,7 +109,10 @@ static clgemm_status time_burst(double *microseconds, void *state, int count)
     const clgemm_matmul *matmul = &openblas->trial->problem.matmul;
     double start = seconds_now();
     for (int i = 0; i < count; i++) {
-        for (int64_t index = 0; index < matmul->batch[0]; index++)
+        bool is_routine = is_real_routine(&openblas->trial->problem);
+        if (is_routine)
+            call_routine(openblas);
+        for (int64_t index = 0; !is_routine && index < matmul->batch[0]; index++)
             multiply(matmul, matrix(openblas, CLGEMM_BUFFER_A, index),
                      matrix(openblas, CLGEMM_BUFFER_B, index),
                      matrix(openblas, CLGEMM_BUFFER_OUT, index));
@@ -104,6 +133,8 @@ static void stop(void *state)
 static clgemm_status copy_buffer(void **copy, const struct trial *trial, clgemm_buffer role)
 {
     size_t bytes = trial->pitch[role] * (size_t)trial->sets;
+    if (!trial->buffers[role])
+        return CLGEMM_SUCCESS;
     *copy = aligned_alloc(ALIGNMENT, bytes);
     if (!*copy)
         return clg_out_of_memory();
@@ -114,11 +145,14 @@ static clgemm_status copy_buffer(void **copy, const struct trial *trial, clgemm_
 static clgemm_status start(void **state, const struct trial *trial)
 {
     const clgemm_matmul *matmul = &trial->problem.matmul;
-    if (trial->problem.operation != OPERATION_MATMUL || !is_plain_product(&trial->problem) ||
-        real_type(matmul->type) > CLGEMM_F64)
-        return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS has only plain f32, f64, c32 and c64 matmul");
-    if (matmul->lda > INT_MAX || matmul->ldb > INT_MAX || matmul->ldc > INT_MAX)
-        return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS needs leading dimensions below 2^31");
+    if (!is_real_routine(&trial->problem) &&
+        (trial->problem.operation != OPERATION_MATMUL || !is_plain_product(&trial->problem) ||
+         real_type(matmul->type) > CLGEMM_F64))
+        return clg_fail(CLGEMM_UNSUPPORTED,
+                        "OpenBLAS has only plain f32, f64, c32 and c64 matmul, and " REAL_ROUTINES);
+    for (size_t i = 0; i < COUNT_OF(roles); i++)
+        if (clg_stored_matrix(&trial->problem, roles[i]).ld > INT_MAX)
+            return clg_fail(CLGEMM_UNSUPPORTED, "OpenBLAS needs leading dimensions below 2^31");
     CLG_TRY(check_kernels());
     struct openblas *openblas = calloc(1, sizeof *openblas);
     if (!openblas)
