@@ -105,4 +105,4 @@ static clgemm_status start(void **state, const struct trial *trial)
     return status;
 }
 
-const struct peer clblast_peer = {"clblast", start, time_burst, free};
+const struct peer clblast_peer = {"clblast", start, time_burst, free, NULL};

@@ -135,4 +135,4 @@ static clgemm_status start(void **state, const struct trial *trial)
     return status;
 }
 
-const struct peer cublas_peer = {"cublas", start, time_burst, stop};
+const struct peer cublas_peer = {"cublas", start, time_burst, stop, NULL};

@@ -1,20 +1,29 @@
-/* oneDNN's f32 convolution on all cores: channels-last, with the filter already in the layout that
- * oneDNN prefers. */
+/* oneDNN 3 on all cores: matmul, and forward convolution with channels-last activations. A filter,
+ * and a matmul's constant B, are in the layout that oneDNN prefers. */
 #include "peers/peer.h"
 #include "tooling.h"
 
 #include <dnnl.h>
 #include <dnnl_debug.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { INPUT, FILTER, OUTPUT, BIAS, TENSORS };
+enum { INPUT, WEIGHTS, OUTPUT, BIAS, TENSORS };
 
 static const int argument_names[TENSORS] = {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST,
                                             DNNL_ARG_BIAS};
+static const clgemm_buffer roles[TENSORS] = {CLGEMM_BUFFER_A, CLGEMM_BUFFER_B, CLGEMM_BUFFER_OUT,
+                                             CLGEMM_BUFFER_BIAS};
+static const dnnl_data_type_t data_types[CLG_LAST_TYPE + 1] = {
+    [CLGEMM_F32] = dnnl_f32, [CLGEMM_F16] = dnnl_f16, [CLGEMM_BF16] = dnnl_bf16,
+    [CLGEMM_I8] = dnnl_s8,   [CLGEMM_U8] = dnnl_u8,   [CLGEMM_I32] = dnnl_s32};
 
 struct onednn {
+    const struct problem *problem;
     dnnl_engine_t engine;
     dnnl_stream_t stream;
+    dnnl_memory_desc_t layouts[TENSORS];
     dnnl_primitive_desc_t description;
     dnnl_primitive_t primitive;
     int tensors, sets, next_set;
@@ -25,12 +34,51 @@ static clgemm_status check(dnnl_status_t status, const char *function)
 {
     if (status == dnnl_success)
         return CLGEMM_SUCCESS;
-    return clg_fail(CLGEMM_DRIVER_ERROR, "%s failed with %s", function, dnnl_status2str(status));
+    return clg_fail(status == dnnl_unimplemented ? CLGEMM_UNSUPPORTED : CLGEMM_DRIVER_ERROR,
+                    "%s failed with %s", function, dnnl_status2str(status));
 }
 
 #define DNNL_TRY(function, ...) CLG_TRY(check(function(__VA_ARGS__), #function))
 
-static clgemm_status describe(dnnl_convolution_desc_t *description, const clgemm_conv *conv)
+static clgemm_type type_of(const struct onednn *onednn, int tensor)
+{
+    return clg_buffer_type(&onednn->problem->formula, roles[tensor]);
+}
+
+struct tensor_form {
+    int axes;
+    const dnnl_dim_t *sizes;
+    dnnl_format_tag_t layout;
+};
+
+static clgemm_status lay_out(struct onednn *onednn, const struct tensor_form forms[TENSORS])
+{
+    for (int i = 0; i < onednn->tensors; i++)
+        DNNL_TRY(dnnl_memory_desc_create_with_tag, &onednn->layouts[i], forms[i].axes,
+                 forms[i].sizes, data_types[type_of(onednn, i)], forms[i].layout);
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status describe_matmul(struct onednn *onednn, const clgemm_matmul *matmul)
+{
+    const int64_t batch = matmul->batch[0];
+    const dnnl_dims_t a = {batch, matmul->m, matmul->k}, b = {batch, matmul->k, matmul->n},
+                      out = {batch, matmul->m, matmul->n}, bias = {1, 1, matmul->n};
+    const int plain = batch == 1, axes = 3 - plain;
+    const dnnl_format_tag_t rows = plain ? dnnl_ab : dnnl_abc, columns = plain ? dnnl_ba : dnnl_acb;
+    const dnnl_format_tag_t of_b = matmul->trans_b ? columns : rows;
+    CLG_TRY(lay_out(onednn, (const struct tensor_form[TENSORS]){
+                                {axes, a + plain, matmul->trans_a ? columns : rows},
+                                {axes, b + plain, matmul->constant_b ? dnnl_format_tag_any : of_b},
+                                {axes, out + plain, rows},
+                                {axes, bias + plain, rows}}));
+    const dnnl_memory_desc_t *layouts = onednn->layouts;
+    DNNL_TRY(dnnl_matmul_primitive_desc_create, &onednn->description, onednn->engine,
+             layouts[INPUT], layouts[WEIGHTS], layouts[BIAS], layouts[OUTPUT], NULL);
+    return CLGEMM_SUCCESS;
+}
+
+static clgemm_status describe_conv(struct onednn *onednn, const clgemm_conv *conv)
 {
     static const dnnl_format_tag_t channels_last[] = {dnnl_nwc, dnnl_nhwc, dnnl_ndhwc};
     int rank = (int)conv->rank, grouped = conv->groups > 1;
@@ -48,54 +96,52 @@ static clgemm_status describe(dnnl_convolution_desc_t *description, const clgemm
         before[axis] = conv->padding[axis];
         after[axis] = conv->padding_after[axis];
     }
-    const struct {
-        int axes;
-        const dnnl_dim_t *sizes;
-        dnnl_format_tag_t layout;
-    } shapes[TENSORS] = {
-        [INPUT] = {rank + 2, input, channels_last[rank - 1]},
-        [FILTER] = {rank + 2 + grouped, filter + !grouped, dnnl_format_tag_any},
-        [OUTPUT] = {rank + 2, output, channels_last[rank - 1]},
-        [BIAS] = {1, bias, dnnl_x},
-    };
-    dnnl_memory_desc_t tensors[TENSORS];
-    for (int i = 0; i < TENSORS; i++)
-        DNNL_TRY(dnnl_memory_desc_init_by_tag, &tensors[i], shapes[i].axes, shapes[i].sizes,
-                 dnnl_f32, shapes[i].layout);
-    DNNL_TRY(dnnl_dilated_convolution_forward_desc_init, description, dnnl_forward_inference,
-             dnnl_convolution_auto, &tensors[INPUT], &tensors[FILTER],
-             conv->bias ? &tensors[BIAS] : NULL, &tensors[OUTPUT], stride, gaps, before, after);
+    CLG_TRY(lay_out(onednn, (const struct tensor_form[TENSORS]){
+                                {rank + 2, input, channels_last[rank - 1]},
+                                {rank + 2 + grouped, filter + !grouped, dnnl_format_tag_any},
+                                {rank + 2, output, channels_last[rank - 1]},
+                                {1, bias, dnnl_x}}));
+    const dnnl_memory_desc_t *layouts = onednn->layouts;
+    DNNL_TRY(dnnl_convolution_forward_primitive_desc_create, &onednn->description, onednn->engine,
+             dnnl_forward_inference, dnnl_convolution_auto, layouts[INPUT], layouts[WEIGHTS],
+             layouts[BIAS], layouts[OUTPUT], stride, gaps, before, after, NULL);
     return CLGEMM_SUCCESS;
 }
 
-/* Random values are the same in any layout, so the filter needs no reordering. */
-static clgemm_status create_tensor(dnnl_exec_arg_t *argument, const struct onednn *onednn, int name)
+/* Random values are the same in any layout, so the weights need no reordering. They repeat, as
+ * the trial's do. */
+static clgemm_status create_tensor(dnnl_exec_arg_t *argument, const struct onednn *onednn,
+                                   int tensor)
 {
-    const dnnl_memory_desc_t *layout =
-        dnnl_primitive_desc_query_md(onednn->description, dnnl_query_exec_arg_md, name);
+    enum { PERIOD = 10007 };
+    const_dnnl_memory_desc_t layout = dnnl_primitive_desc_query_md(
+        onednn->description, dnnl_query_exec_arg_md, argument_names[tensor]);
+    const clgemm_type type = type_of(onednn, tensor);
     void *values;
-    argument->arg = name;
+    argument->arg = argument_names[tensor];
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     DNNL_TRY(dnnl_memory_create, &argument->memory, layout, onednn->engine, DNNL_MEMORY_ALLOCATE);
     DNNL_TRY(dnnl_memory_get_data_handle, argument->memory, &values);
-    uint64_t state = (uint64_t)name;
-    size_t count = dnnl_memory_desc_get_size(layout) / sizeof(float);
-    for (size_t i = 0; i < count; i++)
-        ((float *)values)[i] = (float)(next_random(&state) >> 40) * 0x1p-23F - 1;
+    uint64_t state = (uint64_t)tensor;
+    int64_t bytes = (int64_t)dnnl_memory_desc_get_size(layout);
+    int64_t filled = min64(bytes, bytes_of(type, PERIOD));
+    elements_draw(values, type, 0, filled / type_bytes(type), false, &state);
+    for (; filled < bytes; filled *= 2)
+        memcpy((char *)values + filled, values, (size_t)min64(filled, bytes - filled));
     return CLGEMM_SUCCESS;
 }
 
-static clgemm_status prepare(struct onednn *onednn, const clgemm_conv *conv)
+static clgemm_status prepare(struct onednn *onednn)
 {
-    dnnl_convolution_desc_t convolution;
-    CLG_TRY(describe(&convolution, conv));
+    const struct problem *problem = onednn->problem;
     DNNL_TRY(dnnl_engine_create, &onednn->engine, dnnl_cpu, 0);
     DNNL_TRY(dnnl_stream_create, &onednn->stream, onednn->engine, dnnl_stream_default_flags);
-    DNNL_TRY(dnnl_primitive_desc_create, &onednn->description, &convolution, NULL, onednn->engine,
-             NULL);
+    CLG_TRY(problem->operation == OPERATION_CONV ? describe_conv(onednn, &problem->conv)
+                                                 : describe_matmul(onednn, &problem->matmul));
     DNNL_TRY(dnnl_primitive_create, &onednn->primitive, onednn->description);
     for (int set = 0; set < onednn->sets; set++)
         for (int i = 0; i < onednn->tensors; i++)
-            CLG_TRY(create_tensor(&onednn->arguments[set][i], onednn, argument_names[i]));
+            CLG_TRY(create_tensor(&onednn->arguments[set][i], onednn, i));
     return CLGEMM_SUCCESS;
 }
 
@@ -116,9 +162,11 @@ static clgemm_status time_burst(double *microseconds, void *state, int count)
 static void stop(void *state)
 {
     struct onednn *onednn = state;
-    for (int set = 0; set < onednn->sets; set++)
-        for (int i = 0; i < onednn->tensors; i++)
+    for (int i = 0; i < onednn->tensors; i++) {
+        dnnl_memory_desc_destroy(onednn->layouts[i]);
+        for (int set = 0; set < onednn->sets; set++)
             dnnl_memory_destroy(onednn->arguments[set][i].memory);
+    }
     dnnl_primitive_destroy(onednn->primitive);
     dnnl_primitive_desc_destroy(onednn->description);
     dnnl_stream_destroy(onednn->stream);
@@ -126,23 +174,35 @@ static void stop(void *state)
     free(onednn);
 }
 
+static bool is_served(const struct problem *problem)
+{
+    struct problem plain = *problem;
+    struct formula *formula = &plain.formula;
+    if (!data_types[formula->type] || !data_types[formula->b_type] ||
+        !data_types[formula->out_type] || formula->zero_a || formula->zero_b ||
+        (formula->bias && formula->bias != CLGEMM_PER_COLUMN))
+        return false;
+    formula->bias = CLGEMM_NONE;
+    formula->b_type = formula->out_type = formula->c_type = formula->type;
+    return is_plain_product(&plain) &&
+           (plain.operation == OPERATION_CONV ? plain.conv.pass == CLGEMM_FORWARD
+                                              : plain.matmul.layout == CLGEMM_ROW_MAJOR);
+}
+
 static clgemm_status start(void **state, const struct trial *trial)
 {
-    struct problem plain = trial->problem;
-    const clgemm_conv *conv = &trial->problem.conv;
-    plain.formula.bias = CLGEMM_NONE;
-    if (plain.operation != OPERATION_CONV || !is_plain_product(&plain) ||
-        conv->type != CLGEMM_F32 || conv->pass != CLGEMM_FORWARD)
-        return clg_fail(CLGEMM_UNSUPPORTED,
-                        "the oneDNN peer has only plain f32 forward convolution");
+    if (!is_served(&trial->problem))
+        return clg_fail(CLGEMM_UNSUPPORTED, "the oneDNN peer has only plain row-major matmul and "
+                                            "forward convolution, in 32 bits or fewer");
     struct onednn *onednn =
         calloc(1, sizeof *onednn + (size_t)trial->sets * sizeof *onednn->arguments);
     if (!onednn)
         return clg_out_of_memory();
+    onednn->problem = &trial->problem;
     onednn->sets = trial->sets;
-    onednn->tensors = trial->problem.conv.bias ? TENSORS : BIAS;
+    onednn->tensors = trial->problem.formula.bias ? TENSORS : BIAS;
     double unused;
-    clgemm_status status = prepare(onednn, &trial->problem.conv);
+    clgemm_status status = prepare(onednn);
     if (!status)
         status = time_burst(&unused, onednn, 1);
     if (status)
@@ -152,4 +212,12 @@ static clgemm_status start(void **state, const struct trial *trial)
     return status;
 }
 
-const struct peer onednn_peer = {"onednn", start, time_burst, stop};
+static const char *version(void)
+{
+    static char text[32];
+    const dnnl_version_t *found = dnnl_version();
+    snprintf(text, sizeof text, "%d.%d.%d", found->major, found->minor, found->patch);
+    return text;
+}
+
+const struct peer onednn_peer = {"onednn", start, time_burst, stop, version};

@@ -170,4 +170,9 @@ static clgemm_status start(void **state, const struct trial *trial)
     return time_burst(&unused, openblas, 1);
 }
 
-const struct peer openblas_peer = {"openblas", start, time_burst, stop};
+static const char *version(void)
+{
+    return openblas_get_config();
+}
+
+const struct peer openblas_peer = {"openblas", start, time_burst, stop, version};

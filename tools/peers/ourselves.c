@@ -1,6 +1,6 @@
 /* libclgemm itself with other tuning: none, as on a device that nobody has tuned, or what a program
- * gets with $CLGEMM_PEER_DB as its folder of databases. Or with the same sizes in f32, or without
- * constant_b. */
+ * gets with $CLGEMM_PEER_DB as its folder of databases. Or with the same sizes in f32, without
+ * constant_b, or without a permission of `math`. */
 #include "peers/peer.h"
 #include "tooling.h"
 
@@ -75,6 +75,13 @@ static clgemm_status plan_unprepared(struct twin *twin, const struct trial *tria
     return plan_with_own_buffers(twin, trial->context, &problem);
 }
 
+static clgemm_status plan_plain(struct twin *twin, const struct trial *trial)
+{
+    struct problem problem = trial->problem;
+    problem.formula.math = CLGEMM_MATH_PLAIN;
+    return plan_with_own_buffers(twin, trial->context, &problem);
+}
+
 static clgemm_status start(void **state, const struct trial *trial,
                            clgemm_status (*plan)(struct twin *, const struct trial *))
 {
@@ -118,7 +125,13 @@ static clgemm_status start_unprepared(void **state, const struct trial *trial)
     return start(state, trial, plan_unprepared);
 }
 
-const struct peer unprepared_peer = {"unprepared", start_unprepared, time_burst, stop};
-const struct peer untuned_peer = {"untuned", start_untuned, time_burst, stop};
-const struct peer f32_peer = {"f32", start_f32, time_burst, stop};
-const struct peer database_peer = {"database", start_other, time_burst, stop};
+static clgemm_status start_plain(void **state, const struct trial *trial)
+{
+    return start(state, trial, plan_plain);
+}
+
+const struct peer plain_peer = {"plain", start_plain, time_burst, stop, NULL};
+const struct peer unprepared_peer = {"unprepared", start_unprepared, time_burst, stop, NULL};
+const struct peer untuned_peer = {"untuned", start_untuned, time_burst, stop, NULL};
+const struct peer f32_peer = {"f32", start_f32, time_burst, stop, NULL};
+const struct peer database_peer = {"database", start_other, time_burst, stop, NULL};

@@ -13,6 +13,8 @@ struct peer {
     clgemm_status (*time)(double *microseconds, void *state, int count);
     /* Follows every start that succeeded. */
     void (*stop)(void *state);
+    /* Once it has started; or NULL. */
+    const char *(*version)(void);
 };
 
 #endif

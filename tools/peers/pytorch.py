@@ -1,9 +1,13 @@
-"""Times cuBLAS and cuDNN for pytorch.c, replayed from CUDA graphs so that Python costs nothing.
+"""Times PyTorch for pytorch.c, on the device that its argument names: "cuda" or "cpu".
+
+On a GPU, cuBLAS and cuDNN are replayed from CUDA graphs so that Python costs nothing. The first
+line of output is PyTorch's version.
 
 "start SETS PROBLEM" prepares a problem. "time COUNT" answers with the microseconds for each of
 COUNT launches.
 """
 
+import math
 import shlex
 import sys
 import time
@@ -13,6 +17,7 @@ from itertools import accumulate, pairwise
 import torch
 from torch.nn import functional
 
+DEVICE = sys.argv[-1]
 TYPES = {
     "f32": torch.float32,
     "f64": torch.float64,
@@ -21,7 +26,7 @@ TYPES = {
     "e4m3": torch.float8_e4m3fn,
     "i8": torch.int8,
 }
-SHARED_KEYS = {"batch", "type", "math", "groups"}
+SHARED_KEYS = {"batch", "type", "math", "groups", "constant_b"}
 # cuBLAS has no quantised weights, so it multiplies weights of A's type.
 WEIGHT_KEYS = {"b_type", "scale_b", "zero_b", "block", "scale_type"}
 FUSED_LAYER = {"bias": "1", "activation": "gelu", "t0": "element", "expression": "x + t0"}
@@ -30,6 +35,7 @@ KEYS = {
     "conv": {"input", "in_channels", "out_channels", "filter", "stride", "padding", "dilation"}
     | {"pass"},
 }
+PERIOD = 100003  # as in lib/tooling/trial.c
 GRADIENTS = ["data_gradient", "filter_gradient"]
 
 Keys = dict[str, str]
@@ -39,7 +45,9 @@ Launch = Callable[[], object]
 def uniform(keys: Keys, *shape: int) -> torch.Tensor:
     dtype = TYPES[keys.get("type", "f32")]
     bound = 1 if dtype.is_floating_point else 127
-    return torch.empty(shape, device="cuda").uniform_(-bound, bound).to(dtype)
+    count = math.prod(shape)
+    period = torch.empty(min(count, PERIOD), device=DEVICE).uniform_(-bound, bound).to(dtype)
+    return period.repeat(-(-count // PERIOD))[:count].view(shape)
 
 
 def byte_matmul(keys: Keys, m: int, n: int, k: int) -> Launch:
@@ -48,6 +56,13 @@ def byte_matmul(keys: Keys, m: int, n: int, k: int) -> Launch:
     if keys["type"] == "i8":
         return lambda: torch._int_mm(a, b)
     return lambda: torch._scaled_mm(a, b, one, one, out_dtype=torch.bfloat16)
+
+
+def integer_matmul(a: torch.Tensor, b: torch.Tensor) -> Launch:
+    if a.dim() > 2:
+        raise ValueError("PyTorch has no batched matmul of i8")
+    out = torch.zeros(len(a), b.shape[1], dtype=torch.int32)
+    return lambda: torch._int_mm(a, b, out=out)
 
 
 def grouped_matmul(a: torch.Tensor, weights: torch.Tensor, out: torch.Tensor) -> Launch:
@@ -68,12 +83,14 @@ def fused_layer(keys: Keys, a: torch.Tensor, b: torch.Tensor, residual: torch.Te
 
 def matmul(keys: Keys) -> Launch:
     m, n, k = (int(keys[name]) for name in "mnk")
-    if keys.get("type") in ("e4m3", "i8"):
+    if keys.get("type") in ("e4m3", "i8") and DEVICE == "cuda":
         return byte_matmul(keys, m, n, k)
     batch = [int(keys["batch"])] if "batch" in keys else []
     of_b = [int(keys["groups"])] if "groups" in keys else batch
     a = uniform(keys, *batch, k, m).mT if "trans_a" in keys else uniform(keys, *batch, m, k)
     b = uniform(keys, *of_b, n, k).mT if "trans_b" in keys else uniform(keys, *of_b, k, n)
+    if keys.get("type") == "i8":
+        return integer_matmul(a, b)
     out = uniform(keys, *batch, m, n)
     if keys.keys() & FUSED_LAYER:
         return fused_layer(keys, a, b, out)
@@ -113,8 +130,10 @@ class Problem:
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
         self.launches = [(matmul if operation == "matmul" else conv)(keys) for _ in range(sets)]
         self.graphs: dict[int, torch.cuda.CUDAGraph] = {}
+        self.next = 0
         self.launches[0]()
-        torch.cuda.synchronize()
+        if DEVICE == "cuda":
+            torch.cuda.synchronize()
 
     def capture(self, count: int) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
@@ -130,7 +149,16 @@ class Problem:
         torch.cuda.synchronize()
         return graph
 
+    def eager_microseconds(self, count: int) -> float:
+        start = time.perf_counter()
+        for i in range(self.next, self.next + count):
+            self.launches[i % len(self.launches)]()
+        self.next += count
+        return (time.perf_counter() - start) * 1e6 / count
+
     def microseconds(self, count: int) -> float:
+        if DEVICE == "cpu":
+            return self.eager_microseconds(count)
         if count not in self.graphs:
             self.graphs[count] = self.capture(count)
         start = time.perf_counter()
@@ -140,6 +168,8 @@ class Problem:
 
 
 def main() -> None:
+    print(torch.__version__)
+    torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
     problem = None
     for line in sys.stdin:

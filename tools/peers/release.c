@@ -1,5 +1,6 @@
 /* Another build of libclgemm, such as the last release: the libclgemm.so that $CLGEMM_PEER_LIBRARY
- * names. It works on the trial's own buffers. */
+ * names. It works on the trial's own buffers, with its shipped databases and any in
+ * $CLGEMM_PEER_DB. */
 #include "peers/peer.h"
 #include "tooling.h"
 
@@ -33,6 +34,10 @@ static clgemm_status load(const clgemm_context *ours)
     library = dlopen(path, RTLD_NOW);
     if (!library)
         return clg_fail(CLGEMM_FILE_ERROR, "%s", dlerror());
+    /* It might not understand the entries of ours. */
+    const char *folder = clg_environment("CLGEMM_PEER_DB");
+    if (setenv("CLGEMM_DB", folder ? folder : "/nonexistent", 1))
+        return clg_out_of_memory();
     return check(THEIRS(clgemm_context_create)(&context, ours->cl, ours->device.id));
 }
 
@@ -75,4 +80,4 @@ static void stop(void *state)
     free(state);
 }
 
-const struct peer release_peer = {"release", start, time_burst, stop};
+const struct peer release_peer = {"release", start, time_burst, stop, NULL};
