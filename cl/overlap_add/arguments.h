@@ -9,6 +9,7 @@
 struct overlap_arguments {
     struct forward_axis axes[3];
     cl_int pixels[3], taps;
+    struct divisor runs, phases; /* of one line of outputs along axis 0; a run has one phase */
 };
 
 #define OWN_ARGUMENTS struct overlap_arguments overlap

@@ -6,10 +6,17 @@
 #include "solvers/kernel.h"
 #include "solvers/solver.h"
 
-enum { COLUMNS = FIRST_OWN_PARAMETER };
+enum { COLUMNS = FIRST_OWN_PARAMETER, PIXELS };
 enum { MOST_CHANNELS = 32, MOST_CONTRIBUTION_BYTES = 256 << 20, MOST_TERMS = 4096 };
+enum { SPARE_BYTES = 32 }; /* for the last vector */
 
-static const struct preset presets[] = {/* columns */ {{1}, SPECIAL}, {{4}, SPECIAL}};
+static const struct preset presets[] = {
+    /* columns, pixels */
+    {{1, 1}, SPECIAL},
+    {{4, 1}, SPECIAL},
+    {{1, 12}, GENERAL},
+    {{4, 12}, GENERAL},
+};
 
 static int64_t forward_taps(const struct phases *phases)
 {
@@ -43,7 +50,8 @@ static const char *add_contributions(struct schedule *schedule, const struct tas
         clg_problem_bytes(&child.problem, CLGEMM_BUFFER_OUT) > MOST_CONTRIBUTION_BYTES)
         return "the contributions of all taps are too large for the workspace";
     *sums = (struct operand){.type = matmul.out_type, .batch_stride = {matmul.m * matmul.n}};
-    move_to_workspace(schedule, sums, clg_problem_bytes(&child.problem, CLGEMM_BUFFER_OUT));
+    move_to_workspace(schedule, sums,
+                      clg_problem_bytes(&child.problem, CLGEMM_BUFFER_OUT) + SPARE_BYTES);
     child.addresses[CLGEMM_BUFFER_A] = address_of(&whole->a);
     child.addresses[CLGEMM_BUFFER_B] = address_of(&whole->b);
     child.addresses[CLGEMM_BUFFER_C] = (struct address){NO_BUFFER, 0};
@@ -52,7 +60,7 @@ static const char *add_contributions(struct schedule *schedule, const struct tas
 }
 
 static const char *add_overlapping(struct schedule *schedule, const struct contraction *whole,
-                                   const struct operand *sums, int columns)
+                                   const struct operand *sums, int columns, int pixels)
 {
     static const char *const sources[] = {EPILOGUE_SOURCES, "overlap_add/overlap_add.cl", NULL};
     const struct device *device = schedule->device;
@@ -64,18 +72,25 @@ static const char *add_overlapping(struct schedule *schedule, const struct contr
     struct contraction sum = clg_finishing(whole, sums);
     sum.m = whole->window.images * phases->size[0] * phases->size[1] * phases->size[2];
 
+    int64_t strides = min64(phases->stride[0], phases->size[0]);
+    int64_t runs = strides * ceil_div(phases->size[0], phases->stride[0] * pixels);
+    overlap.runs = clg_divisor(runs);
+    overlap.phases = clg_divisor(strides);
+
     struct kernel kernel;
     clg_kernel_init(&kernel, schedule);
-    const char *refusal = clg_tile(&kernel.tiling, &sum, sum.m, ceil_div(sum.n, columns), 0, 1);
+    const char *refusal = clg_tile(&kernel.tiling, &sum, sum.m / phases->size[0] * runs,
+                                   ceil_div(sum.n, columns), 0, 1);
     kernel.sources = sources;
     clg_own_arguments(&kernel, "overlap_add/arguments.h", &overlap, sizeof overlap);
     clg_spread_items(&kernel.launch, device, kernel.tiling.tiles, HELPER_GROUP);
+    clg_define(&kernel.launch, "PIXELS", pixels);
     clg_define_vectors(&kernel, &sum, columns, false);
-    /* Finding its taps costs a work-item more than reading them does. */
-    double cycles =
-        kernel.tiling.tiles * (150 + (double)tap_count(&whole->window) * (50 + 3 * columns));
+    double taps = (double)tap_count(&whole->window) * clg_phase_share(whole);
+    double cycles = device->is_cpu ? 90 + taps * (6 + 1.5 * pixels) + pixels * (6 + columns)
+                                   : (150 + taps * (50 + 3 * columns) * pixels * pixels) / 30;
     kernel.launch.microseconds =
-        cycles / (device->is_cpu ? 1 : 30) / device->compute_units / device->clock_mhz +
+        cycles * kernel.tiling.tiles / device->compute_units / device->clock_mhz +
         clg_memory_microseconds(device, (double)sum.batch * (double)sums->batch_stride[0] *
                                             type_bytes(sums->type));
     return refusal ? refusal : clg_add_kernel(schedule, &kernel, &sum);
@@ -95,14 +110,25 @@ static const char *solve(struct schedule *schedule, const struct task *task,
         return "it takes no zero points or expressions of its inputs";
     struct operand sums;
     const char *refusal = add_contributions(schedule, task, &sums);
-    return refusal ? refusal : add_overlapping(schedule, whole, &sums, choice->values[COLUMNS]);
+    return refusal ? refusal
+                   : add_overlapping(schedule, whole, &sums, choice->values[COLUMNS],
+                                     choice->values[PIXELS]);
+}
+
+static bool is_native(const struct device *device, const struct contraction *contraction,
+                      const int *values)
+{
+    (void)contraction, (void)values;
+    return device->is_cpu;
 }
 
 const struct solver clg_overlap_add_solver = {
     .name = "overlap_add",
     .revision = 1,
-    .parameters = {[COLUMNS] = {"columns", COMPILED, VALUES(1, 4)}},
+    .parameters = {[COLUMNS] = {"columns", COMPILED, VALUES(1, 4)},
+                   [PIXELS] = {"pixels", COMPILED, VALUES(1, 12), .is_optional = true}},
     .presets = presets,
     .preset_count = COUNT_OF(presets),
+    .is_native = is_native,
     .solve = solve,
 };
