@@ -18,7 +18,7 @@ static bool has_room_for_every_value(const struct device *device)
 
 START_TEST(every_value_is_in_a_case)
 {
-    const struct device devices[] = {posed_gpu(90), posed_cpu(64), posed_cpu(32)};
+    const struct device devices[] = {posed_gpu(90), posed_cpu(64), posed_cpu(32), posed_amx_cpu()};
     int checked = 0;
     for (size_t i = 0; i < COUNT_OF(devices); i++) {
         if (!must_run_on(clg_solvers[_i], &devices[i]))

@@ -36,8 +36,8 @@ static clgemm_status check_promises(const struct solver *solver, const struct de
 
 START_TEST(a_family_serves_what_it_promises)
 {
-    const struct device devices[] = {posed_gpu(90), posed_gpu(80), posed_gpu(86),
-                                     posed_gpu(0),  posed_cpu(64), posed_cpu(16)};
+    const struct device devices[] = {posed_gpu(90), posed_gpu(80), posed_gpu(86),  posed_gpu(0),
+                                     posed_cpu(64), posed_cpu(16), posed_amx_cpu()};
     int checked = 0;
     for (const struct device *device = devices; device < devices + COUNT_OF(devices); device++) {
         if (!must_run_on(clg_solvers[_i], device))

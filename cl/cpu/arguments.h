@@ -5,8 +5,16 @@
 #include "common/shared.h"
 #endif
 
+/* The rows of a filter gradient's B that are gathered before they are packed. */
+#define GATHERED_PIXELS 16
+
 /* How a matrix is cut into parts and k into blocks, and how a worker's scratch is laid out. */
 struct blocking {
+    cl_long window_bytes; /* from a group's first input to its last */
+    cl_long slices_at;    /* after the workers' parts: the sums of each tile, if k is split */
+    cl_int slice_bytes;
+    cl_int strip_depth,
+        fetches; /* for AMX: the k staged at once, and the lines fetched in a step */
     cl_int parts_m, parts_n, part_rows, pieces;
     cl_int depth, pitch; /* the values of k in a block, and the words of a packed line */
     cl_int worker_bytes, staged_at, sums_at; /* after a line of zeros, and the panels */

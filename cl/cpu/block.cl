@@ -2,7 +2,7 @@
 
 /* Rows and columns of the output, and a stretch of k. */
 struct block {
-    int batch, out_batch;
+    int batch;
     int row, rows, column, columns, k, depth;
     bool first, last; /* among the blocks that add up to these outputs */
     int tile;
@@ -141,6 +141,11 @@ INLINE accumulators span_part(const struct call *call, const struct strip *strip
         return 0;
     return load_part(call, SIDE_A, &strip->lines[i], span->rows[i] + at * A_UNIT, span->k + at,
                      count);
+}
+
+INLINE __global uchar *aligned_scratch(const struct call *call)
+{
+    return call->scratch + (-(size_t)call->scratch & (CACHE_LINE - 1));
 }
 
 /* A worker's own part of the scratch. */

@@ -8,7 +8,7 @@ OUTLINE struct block block_at(struct call *call, struct arguments *own, int piec
     int index = piece / blocking->pieces, part = piece % blocking->pieces;
     const struct tile tile = enter_tile(call, own, index, blocking->part_rows);
     const struct arguments *sizes = call->sizes;
-    struct block block = {tile.batch, tile.out_batch};
+    struct block block = {tile.batch};
     int row =
         GROUPED ? tile.m * blocking->part_rows : cut(sizes->m, ROWS, blocking->parts_m, tile.m);
     int rows = GROUPED ? min(blocking->part_rows, sizes->m - row)
@@ -28,8 +28,8 @@ OUTLINE struct block block_at(struct call *call, struct arguments *own, int piec
 
 INLINE struct scratch own_scratch(const struct call *call, int worker)
 {
-    __global uchar *start = call->scratch + (-(size_t)call->scratch & (CACHE_LINE - 1)) +
-                            (long)worker * call->sizes->blocking.worker_bytes;
+    __global uchar *start =
+        aligned_scratch(call) + (long)worker * call->sizes->blocking.worker_bytes;
     return (struct scratch){
         (__global input *)start,
         (__global accumulators *)(start + call->sizes->blocking.pitch * sizeof(accumulator)),
@@ -42,8 +42,9 @@ __attribute__((noinline)) void work(const struct call *restrict call, __global i
                                     int number, int workers)
 {
     const struct blocking *blocking = &call->sizes->blocking;
-    const struct scratch scratch = own_scratch(call, number);
-    for (int k = 0; A_RANK > 0 && k < blocking->depth * A_UNIT; k++)
+    const bool splits = call->sizes->tiling.slices.value > 1;
+    struct scratch scratch = own_scratch(call, number);
+    for (int k = 0; A_RANK > 0 && !RAW_WORDS && k < blocking->depth * A_UNIT; k++)
         scratch.zeros[k] = 0;
 
     /* A tile has several pieces only if its k is one block, so they can share a packed B. Another
@@ -64,8 +65,18 @@ __attribute__((noinline)) void work(const struct call *restrict call, __global i
         next.is_packed = next.first && next.tile == block.tile;
         if (block.rows <= 0)
             continue;
-        multiply_block(GROUPED || PHASED ? &seen : call, &block, &next, &scratch);
         packed_tile = block.tile;
+        block.last &= !splits;
+        /* A total has its turn too, as a last block with nothing to add. */
+        for (int owner = block.tile; owner >= 0;) {
+            scratch.sums = splits ? slice_sums(call, owner) : scratch.sums;
+            multiply_block(GROUPED || PHASED ? &seen : call, &block, &next, &scratch);
+            owner = done || block.last
+                        ? -1
+                        : add_slices(call, counters + workers * COUNTERS_APART, &block);
+            block.first = block.is_packed = block.depth = 0;
+            block.last = true;
+        }
     }
     finish_work(&worker);
 }
@@ -73,6 +84,13 @@ __attribute__((noinline)) void work(const struct call *restrict call, __global i
 KERNEL
 {
     const struct call call = THIS_CALL;
-    if (arguments.tiling.tiles) /* the tuner compiles by launching with no sizes and no buffers */
-        work(&call, (__global int *)call.persistent, get_group_id(0), get_num_groups(0));
+    if (!arguments.tiling.tiles) /* the tuner compiles by launching with no sizes and no buffers */
+        return;
+#if IS_AMX
+    configure_tiles();
+#endif
+    work(&call, (__global int *)call.persistent, get_group_id(0), get_num_groups(0));
+#if IS_AMX
+    release_tiles();
+#endif
 }

@@ -6,6 +6,32 @@
 #define CACHE_LINE 64
 #define COLUMNS (VECTORS * VECTOR_WIDTH)
 #define A_RANK (IS_WINDOW(SIDE_A) ? RANK : 0)
+#define VECTOR_BYTES_AS_WORDS JOIN(WORDS_IN_, VECTOR_BYTES)
+#define WORDS_IN_16 4
+#define WORDS_IN_32 8
+#define WORDS_IN_64 16
+
+/* A store and a load at any address, whatever type it points at. */
+#define SET(scalar, width, value, to)                                                              \
+    (((__global struct __attribute__((packed, may_alias)) {                                        \
+         VECTOR(scalar, width)                                                                     \
+         whole;                                                                                    \
+     } *)(to))                                                                                     \
+         ->whole = (value))
+#define GET(scalar, width, from)                                                                   \
+    (((__global const struct __attribute__((packed, may_alias)) {                                  \
+         VECTOR(scalar, width) whole;                                                              \
+     } *)(from))                                                                                   \
+         ->whole)
+
+INLINE void prefetch_far_line(__global const uchar *address)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+    __builtin_prefetch((const void *)(size_t)address, 0, 2);
+#else
+    prefetch(address, 1);
+#endif
+}
 
 /* A rectangle of an operand as it lies in memory: `count` rows of `length` adjacent elements. */
 struct patch {

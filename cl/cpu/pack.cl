@@ -1,5 +1,6 @@
 /* Copies operands into the scratch as words: B as panels that are VECTORS wide with k as the
- * slow axis, and A, where it cannot be read in place, as rows of `pitch` vectors. */
+ * slow axis, and A, where it cannot be read in place, as rows of `pitch` words. The words
+ * come from decoded.cl or raw.cl. */
 
 /* Each round moves one bit of an element's column into its row. Unrolled, the rounds are merged
  * by LLVM into twice as many shuffles. */
@@ -50,100 +51,13 @@ INLINE void transpose_rows(__global accumulators *to, int pitch, const struct ca
     }
 }
 
-/* The columns of a vector, `count` of them, are taps and channels, and `k` is a pixel. */
-INLINE accumulators window_part(const struct call *call, const struct line *first, int count,
-                                bool in_one_tap, int k)
-{
-    const struct depth depth = depth_at(call, SIDE_B, k);
-    if (in_one_tap)
-        return is_stored(call, SIDE_B, first, &depth)
-                   ? load_part(call, SIDE_B, first, first->start + depth.offset, k, count)
-                   : 0;
-    accumulator values[VECTOR_WIDTH] = {0};
-    for (int i = 0; i < count; i++) {
-        const struct line line = line_at(call, SIDE_B, first->batch, first->index + i);
-        if (is_stored(call, SIDE_B, &line, &depth))
-            values[i] = element(call, SIDE_B, &line, line.start + depth.offset, k);
-    }
-    return VLOAD(VECTOR_WIDTH, values);
-}
-
-INLINE void pack_window(__global accumulators *to, const struct call *call,
-                        const struct block *block, int column)
-{
-    const struct line first = line_at(call, SIDE_B, block->batch, block->column + column);
-    int count = min(block->columns - column, VECTOR_WIDTH), tap = first.index;
-    bool in_one_tap = divide(&tap, &window_of(call->sizes)->tap_pitch) + count <=
-                      window_of(call->sizes)->channels;
-    for (int k = 0; k < block->depth; k += TERMS) {
-        accumulators words = 0;
-        for (int t = 0; t < TERMS && k + t < block->depth && count > 0; t++)
-            words =
-                add_term(words, window_part(call, &first, count, in_one_tap, block->k + k + t), t);
-        to[k / TERMS * VECTORS] = words;
-    }
-}
-
-/* The columns of a register tile in prepared weights. Vectors of one panel share a line. */
-#define VECTORS_IN_A_LINE (COLUMNS % B_PANEL_LINES ? 1 : B_PANEL_LINES / VECTOR_WIDTH)
-struct prepared_tile {
-    struct line lines[VECTORS];
-};
-
-/* Panels are padded with zeros. Past the last one, the sums are never stored. */
-INLINE struct prepared_tile prepared_tile_at(const struct call *call, const struct block *block,
-                                             int column)
-{
-    const int width = VECTORS_IN_A_LINE * VECTOR_WIDTH, last = (call->sizes->n - 1) / width * width;
-    struct prepared_tile tile;
-#pragma unroll
-    for (int j = 0; j < VECTORS; j += VECTORS_IN_A_LINE) {
-        tile.lines[j] = line_at(call, SIDE_B, block->batch,
-                                min(block->column + column + j * VECTOR_WIDTH, last));
-        tile.lines[j].start += (long)block->k * B_PANEL_LINES * B_UNIT;
-    }
-    return tile;
-}
-
-INLINE accumulators prepared_vector(const struct call *call, const struct prepared_tile *tile,
-                                    long k, int j)
-{
-    const struct line *line = &tile->lines[j - j % VECTORS_IN_A_LINE];
-    return elements(call, SIDE_B, line,
-                    line->start +
-                        (k * B_PANEL_LINES + j % VECTORS_IN_A_LINE * VECTOR_WIDTH) * B_UNIT,
-                    0, false);
-}
-
-OUTLINE void convert_prepared(__global accumulators *to, const struct call *call,
-                              const struct block *block)
-{
-    for (int column = 0; column < block->columns; column += COLUMNS) {
-        const struct prepared_tile tile = prepared_tile_at(call, block, column);
-        for (long k = 0; k < block->depth; k++)
-#pragma unroll
-            for (int j = 0; j < VECTORS; j++)
-                to[k * VECTORS + j] = prepared_vector(call, &tile, k, j);
-        to += call->sizes->blocking.pitch * VECTORS;
-    }
-}
-
 enum { ROWS_AHEAD = 8 };
 
-OUTLINE void pack_b(__global accumulators *to, const struct call *call, const struct block *block)
+/* Packs a patch of B that lies along n. */
+INLINE void pack_rows(__global accumulators *to, const struct call *call, struct patch patch,
+                      int panels)
 {
-    const struct patch patch = b_patch(call, block);
-    int panels = panel_count(block), panel_size = call->sizes->blocking.pitch * VECTORS;
-    if (B_K_MAJOR || IS_WINDOW(SIDE_B)) {
-        for (int j = 0; j < panels * VECTORS; j++)
-            if (B_K_MAJOR)
-                transpose_rows(to + j / VECTORS * panel_size + j % VECTORS, VECTORS, call, SIDE_B,
-                               &patch, j * VECTOR_WIDTH);
-            else
-                pack_window(to + j / VECTORS * panel_size + j % VECTORS, call, block,
-                            j * VECTOR_WIDTH);
-        return;
-    }
+    const int panel_size = call->sizes->blocking.pitch * VECTORS;
     for (int k = 0; k < word_rows(SIDE_B, &patch); k++)
         for (int panel = 0; panel < panels; panel++) {
             __global accumulators *row = to + panel * panel_size + k * VECTORS;
@@ -152,7 +66,9 @@ OUTLINE void pack_b(__global accumulators *to, const struct call *call, const st
                 for (int j = 0; j < VECTORS; j++) {
                     int at = panel * COLUMNS + j * VECTOR_WIDTH;
                     row[j] = patch_words(call, SIDE_B, &patch, k, at, true);
-                    prefetch_element(&patch, SIDE_B, k + ROWS_AHEAD, at);
+#pragma unroll
+                    for (int t = 0; t < TERMS && j % TERMS == 0 && !IS_WINDOW(SIDE_B); t++)
+                        prefetch_element(&patch, SIDE_B, (k + ROWS_AHEAD) * TERMS + t, at);
                 }
             } else {
 #pragma nounroll
@@ -163,62 +79,79 @@ OUTLINE void pack_b(__global accumulators *to, const struct call *call, const st
         }
 }
 
-/* For quads: the last row of each panel gets the sums of its columns. */
+/* In a filter gradient k is a pixel, so the rows of B are those of the im2col matrix. They pass
+ * through A's staging area, which is free between blocks. */
+INLINE void pack_window(const struct scratch *scratch, const struct call *call,
+                        const struct block *block)
+{
+    const int panels = panel_count(block),
+              pitch = (panels * COLUMNS * B_UNIT) + CACHE_LINE / sizeof(input);
+    for (int k = 0; k < block->depth; k += GATHERED_PIXELS) {
+        int count = min(GATHERED_PIXELS, block->depth - k);
+        gather_window((__global uchar *)scratch->staged, pitch * sizeof(input), call, block->batch,
+                      block->k + k, count, block->column, block->columns, 0);
+        /* The last panel's spare columns are packed too, so they had better not be subnormal. */
+        for (int i = 0; block->columns % COLUMNS && i < count; i++)
+            fill_bytes((__global uchar *)((__global input *)scratch->staged + i * pitch +
+                                          block->columns * B_UNIT),
+                       0, (panels * COLUMNS - block->columns) * B_UNIT * sizeof(input));
+        pack_rows(scratch->panels + k / TERMS * VECTORS, call,
+                  (struct patch){(__global input *)scratch->staged, pitch, count, panels * COLUMNS},
+                  panels);
+    }
+}
+
+OUTLINE void pack_b(const struct scratch *scratch, const struct call *call,
+                    const struct block *block)
+{
+    const struct patch patch = b_patch(call, block);
+    __global accumulators *to = scratch->panels;
+    int panels = panel_count(block), panel_size = call->sizes->blocking.pitch * VECTORS;
+    if (B_IN_PANELS)
+        convert_prepared(to, call, block);
+    else if (IS_WINDOW(SIDE_B))
+        pack_window(scratch, call, block);
+    else if (!B_K_MAJOR)
+        pack_rows(to, call, patch, panels);
+    else
+        for (int j = 0; j < panels * VECTORS; j++)
+            transpose_rows(to + j / VECTORS * panel_size + j % VECTORS, VECTORS, call, SIDE_B,
+                           &patch, j * VECTOR_WIDTH);
+    /* The tiles of AMX take whole steps. */
+    for (int k = WORDS(block->depth); IS_AMX && k % VECTOR_WIDTH; k++)
+        for (int j = 0; j < panels * VECTORS; j++)
+            to[j / VECTORS * panel_size + k * VECTORS + j % VECTORS] = 0;
+}
+
+/* Where A's words have an offset, the last row of each panel gets the sums of its columns. */
+#define SUMS_COLUMNS (TERMS == 4 && (!IS_AMX || A_ZERO))
+
 INLINE void sum_columns(__global accumulators *panel, const struct call *call,
                         const struct block *block)
 {
+    const accumulators ones = 0x01010101;
     int pitch = call->sizes->blocking.pitch;
     for (int column = 0; column < block->columns; column += COLUMNS, panel += pitch * VECTORS)
         for (int j = 0; j < VECTORS; j++) {
             accumulators sums = 0;
             for (int k = 0; k < WORDS(block->depth); k++)
-                sums = add_words((accumulators)0x01010101, panel[k * VECTORS + j], sums);
+                sums = (STORAGE(B_TYPE)) - 1 < 0 ? add_words(ones, panel[k * VECTORS + j], sums)
+                                                 : add_words(panel[k * VECTORS + j], ones, sums);
             panel[(pitch - 1) * VECTORS + j] = sums;
         }
-}
-
-/* The last vector overlaps the one before, which is cheaper than a scalar tail. A span shorter than
- * a vector spills over into room that the next one overwrites. */
-INLINE void convert_span(__global TERM *to, long pitch, const struct call *call,
-                         const struct strip *strip, const struct span *span)
-{
-#define CONVERT_PART(at, count)                                                                    \
-    PUT(TERM, VECTOR_WIDTH,                                                                        \
-        CONVERT(TERM, VECTOR_WIDTH, SHIFT_PART(span_part(call, strip, span, i, at, count))),       \
-        to + i * pitch + (at))
-#define SHIFT_PART(part) (TERMS == 4 ? (part) + offset_of_a(call, &strip->lines[i]) : (part))
-    if (span->length < VECTOR_WIDTH) {
-#pragma nounroll
-        for (int i = 0; i < ROWS; i++)
-            CONVERT_PART(0, span->length);
-        return;
-    }
-    for (int k = 0; k < span->length; k += VECTOR_WIDTH)
-#pragma unroll
-        for (int i = 0; i < ROWS; i++)
-            CONVERT_PART(min(k, span->length - VECTOR_WIDTH), VECTOR_WIDTH);
 }
 
 /* Stages GROUP_ROWS rows of A, from the block's `row` on. */
 OUTLINE void stage_a(const struct scratch *scratch, const struct call *call,
                      const struct block *block, int row)
 {
-    if (!A_K_MAJOR) {
-        const struct patch patch =
-            patch_at(call, SIDE_A, block->batch, block->row + row,
-                     min(GROUP_ROWS, block->rows - row), block->k, block->depth);
-        for (int k = 0; k < WORDS(block->depth); k += VECTOR_WIDTH)
-            transpose_rows(scratch->staged + k / VECTOR_WIDTH,
-                           call->sizes->blocking.pitch / VECTOR_WIDTH, call, SIDE_A, &patch, k);
+    if (A_K_MAJOR) {
+        stage_rows(scratch, call, block, row);
         return;
     }
-    struct strip strip;
-    start_strip(&strip, call, block, row);
-    struct depth depth = strip.first_depth;
-    for (int k = 0; k < block->depth;) {
-        const struct span span = take_span(call, block, &strip, k, &depth, scratch->zeros);
-        convert_span((__global TERM *)scratch->staged + k, call->sizes->blocking.pitch * TERMS,
-                     call, &strip, &span);
-        k += span.length;
-    }
+    const struct patch patch = patch_at(call, SIDE_A, block->batch, block->row + row,
+                                        min(GROUP_ROWS, block->rows - row), block->k, block->depth);
+    for (int k = 0; k < WORDS(block->depth); k += VECTOR_WIDTH)
+        transpose_rows(scratch->staged + k / VECTOR_WIDTH,
+                       call->sizes->blocking.pitch / VECTOR_WIDTH, call, SIDE_A, &patch, k);
 }

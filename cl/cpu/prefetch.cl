@@ -26,7 +26,7 @@ INLINE struct region region_of(enum side side, struct patch patch)
 }
 
 /* In the order in which they are needed. */
-enum { NEXT_SUMS, NEXT_A, NEXT_OUT, NEXT_B, REGIONS };
+enum { NEXT_SUMS, NEXT_A_ABOVE, NEXT_A, NEXT_OUT, NEXT_B, REGIONS };
 
 struct lookahead {
     struct region regions[REGIONS];

@@ -9,6 +9,6 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
     add_block(scratch, call, block);
     for (int row = 0; block->last && row < block->rows; row++)
         for (int column = 0; column < block->columns; column += VECTOR_WIDTH)
-            write_vector(call, *sums_at(scratch, block, row, column), block->out_batch,
+            write_vector(call, *sums_at(scratch, block, row, column), block->batch,
                          block->row + row, block->column + column, reads_c(call));
 }

@@ -1,6 +1,9 @@
 /* Packed and staged operands consist of words, each with TERMS adjacent values of k. For floats and
- * wide integers a word is one accumulator. 8-bit integers are pairs of i16, with their zero points
- * taken off, or quads: A as u8 and B as i8, which leaves A's offset to be taken off the sums. */
+ * wide integers a word is one accumulator. Otherwise it is what one lane of the INSTRUCTION takes:
+ *
+ *     pmaddwd     a pair of i16, with their zero points taken off
+ *     vpdpbusd    a quad: A as u8 and B as i8, which leaves A's offset to be taken off the sums
+ *     the others  a pair of bf16 or a quad of bytes, as they are stored */
 
 #define WORDS(count) (((count) + TERMS - 1) / TERMS)
 #define TERM JOIN(TERM_, TERMS)
@@ -10,7 +13,9 @@
 
 #if TERMS == 1
 #define add_words ADD_PRODUCT
-#elif TERMS == 4 && VECTOR_WIDTH == 16 && defined(__AVX512F__)
+#elif BF16_WORDS
+#define add_words add_bf16_pairs
+#elif TERMS == 4 && VECTOR_WIDTH == 16 && defined(__AVX512F__) && !STAND_INS
 /* PoCL does not know that the CPU has VNNI, so there is no builtin. The host has asked CPUID. */
 INLINE accumulators add_words(accumulators a, accumulators b, accumulators sums)
 {
@@ -51,23 +56,6 @@ INLINE accumulators add_words(accumulators a, accumulators b, accumulators sums)
 }
 #endif
 
-/* What makes a line of A unsigned. */
-INLINE accumulator offset_of_a(const struct call *call, const struct line *line)
-{
-    return TERMS < 4 ? 0
-                     : zero_point(call, SIDE_A, line, 0) + ((STORAGE(A_TYPE)) - 1 < 0 ? 128 : 0);
-}
-
-/* Puts one value of k in its place in words that lie across the lines. */
-INLINE accumulators add_term(accumulators words, accumulators values, int t)
-{
-#if TERMS == 1
-    return values;
-#else
-    return words | (values & (TERM)-1) << 32 / TERMS * t;
-#endif
-}
-
 /* A patch's rows and their length, if k is counted in words. */
 INLINE int word_rows(enum side side, const struct patch *patch)
 {
@@ -85,28 +73,4 @@ INLINE bool has_words(enum side side, const struct patch *patch, int row, int ro
 {
     return (row + rows) * (K_MAJOR(side) ? 1 : TERMS) <= patch->count &&
            (at + length) * (K_MAJOR(side) ? TERMS : 1) <= patch->length;
-}
-
-INLINE accumulators patch_words(const struct call *call, enum side side, const struct patch *patch,
-                                int row, int at, bool whole)
-{
-    if (TERMS == 1)
-        return patch_part(call, side, patch, row, at, whole);
-    const struct line line = line_at(call, side, patch->batch, patch->line);
-    union {
-        VECTOR(TERM, VECTOR_WIDTH) parts[TERMS];
-        accumulators words;
-    } joined = {.words = 0};
-#pragma unroll
-    for (int t = 0; t < TERMS; t++)
-        if (K_MAJOR(side))
-            joined.parts[t] =
-                CONVERT(TERM, VECTOR_WIDTH,
-                        patch_part(call, side, patch, row, at * TERMS + t * VECTOR_WIDTH, whole));
-        else
-            joined.words = add_term(joined.words,
-                                    patch_part(call, side, patch, row * TERMS + t, at, whole) +
-                                        (side == SIDE_A ? offset_of_a(call, &line) : 0),
-                                    t);
-    return joined.words;
 }

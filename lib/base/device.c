@@ -3,10 +3,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/x86.h"
 
-#ifdef __x86_64__
-#include <cpuid.h>
-#endif
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,15 +85,21 @@ static clgemm_status query_capability(struct device *device)
     return CLGEMM_SUCCESS;
 }
 
-/* A CPU device is the host. No driver's name for it tells. */
-static bool host_has_vnni(void)
+/* CPUID speaks for a device only if that is the host's own CPU. One that can call the host's
+ * functions as native kernels is; a remote one is not. */
+static void query_instructions(struct device *device)
 {
-#ifdef __x86_64__
-    unsigned eax, ebx, ecx, edx;
-    return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) && ecx & bit_AVX512VNNI;
-#else
-    return false;
-#endif
+    cl_device_exec_capabilities can = 0;
+    if (!device->is_cpu || device->is_llvmpipe)
+        return;
+    if (device->vector_bytes == 64)
+        clGetDeviceInfo(device->id, CL_DEVICE_EXECUTION_CAPABILITIES, sizeof can, &can, NULL);
+    const struct x86_features host =
+        can & CL_EXEC_NATIVE_KERNEL ? clg_x86_features() : (struct x86_features){0};
+    device->has_stand_ins = clg_environment("CLGEMM_STAND_INS") != NULL;
+    device->has_vnni = host.vnni;
+    device->has_avx512_bf16 = host.avx512_bf16 || device->has_stand_ins;
+    device->has_amx = host.amx || device->has_stand_ins;
 }
 
 static void name_architecture(struct device *device)
@@ -136,7 +140,7 @@ static clgemm_status query_arithmetic(struct device *device)
     device->has_fma = has_fast_fma(device, f32);
     device->has_f64_fma = device->has_f64 && has_fast_fma(device, f64);
     device->vector_bytes = 4 * (int)max64(floats, 1);
-    device->has_vnni = device->is_cpu && device->vector_bytes == 64 && host_has_vnni();
+    query_instructions(device);
     return CLGEMM_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/sequence.h"
 
+#include "base/x86.h"
 #include "runtime/context.h"
 #include "runtime/program.h"
 
@@ -34,6 +35,9 @@ static clgemm_status build_kernel(cl_kernel *kernel, clgemm_context *context,
 {
     const struct device *device = &context->device;
     size_t limit;
+    const char *denial = launch->needs_tile_state ? clg_request_tile_state() : NULL;
+    if (denial)
+        return clg_fail(CLGEMM_BUILD_FAILED, "the system denies AMX's tile state: %s", denial);
     CLG_TRY(clg_kernel_create(kernel, context, &launch->variant, persist));
     CLG_TRY(CLG_CALL(clGetKernelWorkGroupInfo, *kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
                      sizeof limit, &limit, NULL));

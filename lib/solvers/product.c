@@ -42,7 +42,9 @@ const char *clg_solve_product(struct schedule *schedule, const struct task *task
     if (is_pointwise(task) && !choice->values[TURN] && loop->wants_window &&
         loop->wants_window(&product, choice->values))
         clg_add_pointwise_window(&product, (int)task->problem->conv.rank);
-    bool splits = choice->values[SPLIT_K] > 1;
+    bool splits = choice->values[SPLIT_K] > 1 && !loop->adds_slices;
+    if (loop->adds_slices)
+        product.slices = choice->values[SPLIT_K];
     if (!refusal && splits)
         refusal = clg_split_k(schedule, &product, choice->values[SPLIT_K]);
     if (!refusal && product.phases.count && product.k && !product.phases.is_flipped)

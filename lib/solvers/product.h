@@ -25,6 +25,7 @@ struct main_loop {
     bool (*takes_byte_floats)(const struct contraction *contraction);
     /* Whether it takes a 1x1 convolution as a window, not as a plain matrix. NULL: never. */
     bool (*wants_window)(const struct contraction *contraction, const int *values);
+    bool adds_slices; /* itself, so that split_k needs no step around it */
 };
 
 /* The solve() of a solver that has a main loop. */

@@ -40,7 +40,8 @@ struct scalars clg_apply_rule(const struct scalar_rule *rule, struct scalars cal
  * zeros, a kernel for CPUs touches no buffer. */
 struct launch {
     int64_t groups, group_size, local_bytes;
-    double microseconds; /* estimated, without the cost of launching */
+    double microseconds;   /* estimated, without the cost of launching */
+    bool needs_tile_state; /* the operating system must let the process use AMX */
 
     /* The lookup estimates thousands of launches. For those the rest is not even cleared, and the
      * functions that would fill it in do nothing. */

@@ -23,6 +23,13 @@ static const struct subject {
     {"cpu dots=1", "matmul m=27 n=301 k=203", 0},
     {"cpu dots=0", NARROW "trans_b=1", 64},
 
+    {"amx", "matmul m=2101 n=77 k=1100 type=bf16", 0},
+    {"amx", "matmul m=75 n=141 k=2203 trans_a=1 trans_b=1 type=u8 b_type=i8 zero_a=tensor", 0},
+    {"amx", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
+
+    {"avx512_bf16", "matmul m=801 n=141 k=301 type=bf16", 0},
+    {"avx512_bf16", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
+
     {"tiled", "matmul m=601 n=300 k=70", 0},
     {"tiled", NARROW "trans_b=1", 32},
 

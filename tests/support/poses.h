@@ -40,4 +40,12 @@ static inline struct device posed_cpu(int vector_bytes)
     };
 }
 
+static inline struct device posed_amx_cpu(void)
+{
+    struct device device = posed_cpu(64);
+    device.has_avx512_bf16 = device.has_amx = true;
+    device.compute_units = 64;
+    return device;
+}
+
 #endif

@@ -163,7 +163,7 @@ static bool tensor_core_problem(const struct problem *problem)
     if (is_conv(problem) && formula->zero_b == CLGEMM_PER_COLUMN)
         return false;
     if (formula->type == CLGEMM_F32)
-        return formula->math != CLGEMM_MATH_PLAIN;
+        return formula->math == CLGEMM_MATH_TF32 || formula->math == CLGEMM_MATH_SPLIT;
     if (is_conv(problem) && has_input_expressions(formula) && type_bytes(formula->type) <= 2 &&
         formula->math != CLGEMM_MATH_ROUNDED)
         return false;
@@ -234,6 +234,34 @@ static bool overlap_add_problem(const struct problem *problem)
            !formula->zero_b && !has_input_expressions(formula);
 }
 
+/* A matrix times a vector is computed as its transpose, in which A's zero point is B's. */
+static bool has_stored_inputs(const struct problem *problem)
+{
+    const struct formula *formula = &problem->formula;
+    const clgemm_matmul *matmul = &problem->matmul;
+    if (has_input_expressions(formula) || formula->zero_b)
+        return false;
+    return is_conv(problem)
+               ? !is_pass(problem, CLGEMM_BIAS_GRADIENT)
+               : matmul->inc_a == CLGEMM_PACKED && matmul->inc_b == CLGEMM_PACKED &&
+                     (!formula->zero_a ||
+                      (matmul->layout == CLGEMM_ROW_MAJOR && matmul->n > 1 &&
+                       (matmul->trans_a == CLGEMM_NO_TRANS || formula->zero_a != CLGEMM_PER_ROW)));
+}
+
+static bool avx512_bf16_problem(const struct problem *problem)
+{
+    return problem->formula.type == CLGEMM_BF16 && problem->formula.b_type == CLGEMM_BF16 &&
+           problem->formula.scale_b != CLGEMM_PER_BLOCK && has_stored_inputs(problem);
+}
+
+static bool amx_problem(const struct problem *problem)
+{
+    clgemm_type type = problem->formula.type;
+    return avx512_bf16_problem(problem) ||
+           ((type == CLGEMM_I8 || type == CLGEMM_U8) && has_stored_inputs(problem));
+}
+
 static bool no_problem(const struct problem *problem)
 {
     (void)problem;
@@ -268,6 +296,16 @@ static bool cpu_device(const struct device *device)
     return device->is_cpu && !device->is_llvmpipe;
 }
 
+static bool amx_device(const struct device *device)
+{
+    return device->has_amx;
+}
+
+static bool avx512_bf16_device(const struct device *device)
+{
+    return device->has_avx512_bf16;
+}
+
 /* Every desktop GPU has this much. */
 static bool work_group_device(const struct device *device)
 {
@@ -291,6 +329,8 @@ static const struct promise {
 } promises[] = {
     {"direct", any_device, any_problem},
     {"cpu", cpu_device, any_problem},
+    {"amx", amx_device, amx_problem},
+    {"avx512_bf16", avx512_bf16_device, avx512_bf16_problem},
     {"tiled", work_group_device, any_problem},
     {"gemv", work_group_device, gemv_problem},
     {"depthwise", work_group_device, depthwise_problem},

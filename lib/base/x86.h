@@ -1,0 +1,19 @@
+/* The instructions of the host's own CPU that no driver's name for it tells of. */
+#ifndef CLG_X86_H
+#define CLG_X86_H
+
+#include <stdbool.h>
+
+struct x86_features {
+    bool vnni, avx512_bf16, amx;
+};
+
+/* Those that the CPU has and whose registers the operating system saves. None on other CPUs. */
+struct x86_features clg_x86_features(void);
+
+/* Lets every thread of the process use AMX, or returns why it cannot. From then on the system
+ * refuses signal stacks that are too small for its registers, so ask only for a kernel that has it.
+ */
+const char *clg_request_tile_state(void);
+
+#endif

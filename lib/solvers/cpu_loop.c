@@ -1,0 +1,245 @@
+#include "solvers/cpu_loop.h"
+
+#include "cpu/arguments.h"
+
+enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, MOST_SLICE_BYTES = 256 << 20 };
+enum { MOST_JOINED_CHANNELS = 16, MOST_STREAMING_STRIPS = 4 };
+enum { SWEEP_ROWS = 16 }; /* of B at a time; a core does not keep up with twice as many streams */
+/* The columns that a sweep prefetches ahead. A whole sweep ahead overflows the second-level cache,
+ * except the larger one that comes with 512-bit vectors. */
+enum { SHORT_REACH = 256 };
+
+/* See cl/cpu/words.cl. */
+static int terms_in_a_word(const struct device *device, const struct contraction *contraction,
+                           const struct cpu_design *design)
+{
+    if (design->micro_kernel != ANY_VECTORS)
+        return 4 / type_bytes(contraction->a.type);
+    if (design->loop != PANELS || contraction->b.in_panels || sum_type(contraction) != CLGEMM_I32 ||
+        contraction->a.type == CLGEMM_I32)
+        return 1;
+    return device->has_vnni && contraction->b.type == CLGEMM_I8 && !contraction->b.zero.spread ? 4
+                                                                                               : 2;
+}
+
+static void shape_register_tile(struct cpu_shape *shape, const struct device *device,
+                                const struct contraction *contraction,
+                                const struct cpu_design *design)
+{
+    int rows = design->rows;
+    shape->bytes = type_bytes(sum_type(contraction));
+    shape->lanes = design->vector_bytes / shape->bytes;
+    shape->columns = design->vectors * shape->lanes;
+    shape->terms = terms_in_a_word(device, contraction, design);
+    shape->k_step = is_packed(contraction->b.type) ? 32 : shape->lanes * shape->terms;
+    shape->short_rows = (int)ceil_div(rows, design->micro_kernel == AMX_TILES ? 2 : 3);
+    shape->group_rows =
+        contraction->a.k_major ? rows : rows * shape->lanes / (int)gcd(rows, shape->lanes);
+    shape->strips = max64(ceil_div(contraction->m, rows), 1);
+    shape->panels = max64(ceil_div(contraction->n, shape->columns), 1);
+    /* Few channels make short spans, which several panels would each have to find again. */
+    bool joins_spans = is_window(contraction, &contraction->a) && design->loop == PANELS &&
+                       contraction->window.channels <= MOST_JOINED_CHANNELS && shape->panels >= 2;
+    shape->stages_a = !contraction->a.k_major || is_coded(&contraction->a) ||
+                      type_bytes(contraction->a.type) < shape->bytes || joins_spans;
+}
+
+static void shape_tiles(struct cpu_shape *shape, const struct device *device,
+                        const struct contraction *contraction, const struct cpu_design *design)
+{
+    const int rows = design->rows;
+    int64_t cached_words = design->loop == SWEEPS
+                               ? shape->strips * rows + 2 * (int64_t)design->vectors
+                               : shape->depth / shape->terms;
+    /* The next block then arrives at twice the usual pace, and needs room beside this one. */
+    shape->streams_b =
+        design->loop == PANELS && !shape->packs_b && shape->strips <= MOST_STREAMING_STRIPS;
+    cached_words *= 1 + shape->streams_b;
+    int64_t cached_lines = design->block_kib * INT64_C(1024) / (cached_words * shape->bytes);
+    int64_t most_panels = min64(max64(cached_lines / shape->columns, 1), shape->panels);
+    int64_t most_rows = MOST_SUM_BYTES / (most_panels * shape->columns * shape->bytes);
+    if (design->loop != PANELS)
+        most_rows = min64(most_rows, cached_lines);
+    else if (shape->blocks == 1 && contraction->slices == 1)
+        most_rows = CLGEMM_MAX_EXTENT;
+    shape->tiles_m = round_up(ceil_div(shape->strips, max64(most_rows / rows, 1)), design->split_m);
+
+    int64_t others = saturating_mul(shape->tiles_m, contraction->batch * contraction->slices);
+    int64_t workers = device->compute_units;
+    int64_t multiple = others >= 16 * workers ? 1 : workers / gcd(workers, others);
+    if (contraction->groups || phase_count(contraction) > 1) /* their tiles differ in size */
+        multiple = workers / gcd(workers, contraction->groups ? 1 : shape->tiles_m);
+    shape->tiles_n = min64(round_up(ceil_div(shape->panels, most_panels), multiple), shape->panels);
+}
+
+static struct cpu_shape shape_of(const struct device *device, const struct contraction *contraction,
+                                 const struct cpu_design *design)
+{
+    struct cpu_shape shape = {.packs_b = design->packs_b};
+    shape_register_tile(&shape, device, contraction, design);
+    shape.slice_k = max64(ceil_div(contraction->k, contraction->slices), 1);
+    shape.blocks = ceil_div(shape.slice_k, (int64_t)design->block_k * shape.terms);
+    shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
+    shape_tiles(&shape, device, contraction, design);
+    return shape;
+}
+
+/* Enough pieces for workers to end together, each worth about a packing of B. */
+static int pieces_of_a_tile(const struct kernel *kernel, const struct cpu_shape *shape,
+                            const struct cpu_design *design)
+{
+    enum { FEWEST_ROWS = 48, PIECES_FOR_A_WORKER = 32 };
+    if (shape->blocks > 1 || design->loop != PANELS || kernel->tiling.slices.value > 1)
+        return 1;
+    int64_t most =
+        shape->strips / shape->tiles_m * design->rows / max64(FEWEST_ROWS, shape->group_rows);
+    int64_t wanted = PIECES_FOR_A_WORKER * kernel->launch.groups / kernel->tiling.tiles;
+    return (int)max64(min64(most, wanted), 1);
+}
+
+static int64_t window_bytes(const struct contraction *contraction)
+{
+    const struct window *window = &contraction->window;
+    int64_t pixels = window->images * window->input[0] * window->input[1] * window->input[2];
+    return bytes_of((window->on_b ? contraction->b : contraction->a).type,
+                    span(pixels, window->input_pitch[0], window->channels));
+}
+
+/* In one block of a strip. */
+static int64_t most_spans(const struct contraction *contraction, const struct cpu_shape *shape)
+{
+    const struct window *window = &contraction->window;
+    return is_window(contraction, &contraction->a) ? shape->depth / max64(window->channels, 1) + 2
+                                                   : 1;
+}
+
+static struct blocking blocking_of(const struct contraction *contraction,
+                                   const struct cpu_shape *shape, const struct cpu_design *design)
+{
+    int64_t rows = ceil_div(shape->strips, shape->tiles_m) * design->rows;
+    int64_t columns = ceil_div(shape->panels, shape->tiles_n) * shape->columns;
+    /* A vector to spare, and an odd number of cache lines, so that neighbours fall into different
+     * sets. */
+    int64_t line_bytes = ceil_div(shape->depth / shape->terms * shape->bytes, CACHE_LINE) + 1;
+    line_bytes = (line_bytes | 1) * CACHE_LINE;
+    int64_t staged_bytes = design->loop != PANELS ? rows * SWEEP_ROWS * shape->bytes
+                           : shape->stages_a      ? shape->group_rows * line_bytes
+                                             : most_spans(contraction, shape) * (design->rows + 1) *
+                                                   (int64_t)sizeof(cl_long);
+    if (contraction->window.on_b)
+        staged_bytes = max64(
+            staged_bytes, GATHERED_PIXELS * (bytes_of(contraction->b.type, columns) + CACHE_LINE));
+    int64_t slice_bytes = round_up(rows * columns * shape->bytes, CACHE_LINE);
+    int64_t sum_bytes = contraction->slices > 1 ? 0
+                        : design->loop != PANELS || shape->blocks > 1
+                            ? slice_bytes
+                            : round_up(design->rows * columns * shape->bytes, CACHE_LINE);
+    int64_t staged_at = line_bytes + (shape->packs_b ? columns * line_bytes : 0);
+    int64_t sums_at = staged_at + round_up(staged_bytes, CACHE_LINE);
+    int64_t strip_parts = ceil_div(shape->depth, max64(design->strip_k, 1) * shape->terms);
+    return (struct blocking){
+        .window_bytes = window_bytes(contraction),
+        .slice_bytes = contraction->slices > 1 ? (cl_int)slice_bytes : 0,
+        .strip_depth = (cl_int)round_up(ceil_div(shape->depth, strip_parts), shape->k_step),
+        .fetches = design->fetches,
+        .parts_m = (cl_int)shape->tiles_m,
+        .parts_n = (cl_int)shape->tiles_n,
+        .part_rows = (cl_int)rows,
+        .pieces = shape->pieces,
+        .depth = (cl_int)shape->depth,
+        .pitch = (cl_int)(line_bytes / shape->bytes),
+        .staged_at = (cl_int)staged_at,
+        .sums_at = (cl_int)sums_at,
+        .worker_bytes = (cl_int)(sums_at + sum_bytes),
+        .is_pointwise = clg_is_pointwise(contraction),
+        .streams_b = shape->streams_b,
+    };
+}
+
+#define LOOP_SOURCES(...)                                                                          \
+    {                                                                                              \
+        COMMON_SOURCES, "cpu/memory.cl", "cpu/block.cl", __VA_ARGS__, "cpu/shares.cl",             \
+            "cpu/slices.cl", "cpu/cpu.cl"                                                          \
+    }
+#define PANEL_SOURCES(words, micro_kernel)                                                         \
+    "cpu/words.cl", "cpu/window.cl", "cpu/prepared.cl", words, "cpu/pack.cl", "cpu/prefetch.cl",   \
+        "cpu/waiting.cl", micro_kernel, "cpu/panels.cl"
+
+static const char *const *sources_of(const struct cpu_design *design)
+{
+    static const char *const thin[][CLG_MAX_SOURCES] = {
+        [DOT_PRODUCTS] = LOOP_SOURCES("cpu/dots.cl", "cpu/thin.cl"),
+        [SWEEPS] = LOOP_SOURCES("cpu/sweeps.cl", "cpu/thin.cl"),
+    };
+    static const char *const panels[][CLG_MAX_SOURCES] = {
+        [ANY_VECTORS] = LOOP_SOURCES(PANEL_SOURCES("cpu/decoded.cl", "cpu/vector_tile.cl")),
+        [BF16_VECTORS] =
+            LOOP_SOURCES("isa/x86_matrix.cl", PANEL_SOURCES("cpu/raw.cl", "cpu/vector_tile.cl")),
+        [AMX_TILES] =
+            LOOP_SOURCES("isa/x86_matrix.cl", PANEL_SOURCES("cpu/raw.cl", "cpu/amx_tile.cl")),
+    };
+    return design->loop == PANELS ? panels[design->micro_kernel] : thin[design->loop];
+}
+
+static void define_loop(struct launch *launch, const struct device *device,
+                        const struct contraction *contraction, const struct cpu_shape *shape,
+                        const struct cpu_design *design)
+{
+    bool is_raw = design->micro_kernel != ANY_VECTORS;
+    clg_define(launch, "VECTOR_LANES", shape->lanes);
+    clg_define(launch, "TERMS", shape->terms);
+    clg_define(launch, "K_STEP", shape->k_step);
+    clg_define(launch, "B_STEP_BYTES", bytes_of(contraction->b.type, shape->k_step));
+    clg_define(launch, "SHORT_ROWS", shape->short_rows);
+    clg_define(launch, "GROUP_ROWS", shape->group_rows);
+    clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
+    clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
+    clg_define(launch, "STAGES_A", shape->stages_a);
+    clg_define(launch, "GATHERS_A",
+               is_window(contraction, &contraction->a) &&
+                   contraction->a.type == sum_type(contraction) && !is_coded(&contraction->a));
+    clg_define(launch, "PACKS_B", shape->packs_b);
+    clg_define(launch, "RAW_WORDS", is_raw);
+    clg_define(launch, "BF16_WORDS", is_raw && contraction->a.type == CLGEMM_BF16);
+    clg_define(launch, "IS_AMX", design->micro_kernel == AMX_TILES);
+    clg_define(launch, "STAND_INS", is_raw && device->has_stand_ins);
+}
+
+const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *device,
+                                   const struct contraction *contraction,
+                                   const struct cpu_design *design)
+{
+    if (contraction->slices > 1 && (contraction->groups || phase_count(contraction) > 1))
+        return "split_k needs products of one size";
+    struct cpu_shape shape = shape_of(device, contraction, design);
+    if (shape.tiles_m > shape.strips)
+        return "there are too few rows for split_m";
+    const char *refusal = clg_tile_kernel(kernel, contraction, shape.tiles_m, shape.tiles_n,
+                                          ceil_div(contraction->k, shape.k_step), 1);
+    if (refusal)
+        return refusal;
+    struct launch *launch = &kernel->launch;
+    int64_t tiles = shape.tiles = kernel->tiling.tiles;
+    kernel->sources = sources_of(design);
+    launch->group_size = 1;
+    launch->groups = min64(tiles, device->compute_units);
+    shape.pieces = pieces_of_a_tile(kernel, &shape, design);
+    struct blocking blocking = blocking_of(contraction, &shape, design);
+    if (tiles * blocking.slice_bytes > MOST_SLICE_BYTES)
+        return "the output is too large for split_k";
+    blocking.slices_at = launch->groups * blocking.worker_bytes;
+    clg_own_arguments(kernel, "cpu/arguments.h", &blocking, sizeof blocking);
+    kernel->scratch_bytes = blocking.slices_at + tiles * blocking.slice_bytes + CACHE_LINE;
+    /* Counters, which it leaves as zeros. */
+    kernel->persistent_bytes =
+        launch->groups * CACHE_LINE + (contraction->slices > 1 ? tiles * (int)sizeof(cl_int) : 0);
+    clg_define_vectors(kernel, contraction, shape.lanes, false);
+    define_loop(launch, device, contraction, &shape, design);
+    launch->microseconds = clg_cpu_microseconds(device, contraction, design, &shape);
+    return NULL;
+}
+
+bool clg_cpu_wants_window(const struct contraction *contraction)
+{
+    return contraction->k > MOST_JOINED_CHANNELS;
+}

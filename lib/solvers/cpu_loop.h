@@ -1,0 +1,69 @@
+/* The main loop for CPUs, which the families cpu, amx and avx512_bf16 share: work-groups of one,
+ * packed panels and cache blocking. They differ in its micro-kernel. */
+#ifndef CLG_CPU_LOOP_H
+#define CLG_CPU_LOOP_H
+
+#include "solvers/product.h"
+
+enum loop { PANELS, DOT_PRODUCTS, SWEEPS };
+
+/* What multiplies in PANELS. The later ones take A and B as they are stored. */
+enum micro_kernel { ANY_VECTORS, BF16_VECTORS, AMX_TILES };
+
+/* A family's parameters. */
+struct cpu_design {
+    enum loop loop;
+    enum micro_kernel micro_kernel;
+    bool packs_b;
+    int vector_bytes, rows, vectors; /* of a register tile */
+    int block_k, strip_k;            /* words; the second is what AMX stages of a strip at once */
+    int block_kib, split_m;
+    int fetches;
+};
+
+/* What follows from them. */
+struct cpu_shape {
+    int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
+    int terms, k_step;         /* the values of k in a word, and in the least part of a block */
+    int short_rows, group_rows;
+    bool stages_a, packs_b, streams_b;
+    int64_t strips, panels;   /* register tiles down and across a matrix */
+    int64_t tiles_m, tiles_n; /* the parts that workers take */
+    int64_t slice_k, depth, blocks;
+    int64_t tiles; /* of all matrices and slices */
+    int pieces;    /* of a tile */
+};
+
+#define BLOCK_K_PARAMETER                                                                          \
+    {                                                                                              \
+        "block_k", RUN_TIME, VALUES(32, 64, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096)        \
+    }
+#define BLOCK_KIB_PARAMETER                                                                        \
+    {                                                                                              \
+        "block_kib", RUN_TIME, VALUES(16, 32, 64, 128, 256, 384, 512, 768, 1024)                   \
+    }
+#define SPLIT_M_PARAMETER                                                                          \
+    {                                                                                              \
+        "split_m", SWEPT, VALUES(1, 2, 3, 4, 6, 8, 12, 16, 32, 64)                                 \
+    }
+
+/* As a main loop's configure(). The family defines VECTOR_BYTES, ROWS and VECTORS. */
+const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *device,
+                                   const struct contraction *contraction,
+                                   const struct cpu_design *design);
+
+double clg_cpu_microseconds(const struct device *device, const struct contraction *contraction,
+                            const struct cpu_design *design, const struct cpu_shape *shape);
+
+/* A window costs a strip only a few divisions. With one, the 1x1 layers of a network run the
+ * program of its other layers, which saves seconds of compiling. */
+bool clg_cpu_wants_window(const struct contraction *contraction);
+
+/* Prepared weights that ANY_VECTORS can take as they are. */
+static inline bool is_packed_already(const struct contraction *contraction)
+{
+    const struct operand *b = &contraction->b;
+    return b->in_panels && b->type == sum_type(contraction) && !is_coded(b);
+}
+
+#endif
