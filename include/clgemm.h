@@ -116,9 +116,10 @@ typedef enum clgemm_type {
  * faster, plain arithmetic runs. docs/numerics.md has the error bounds. */
 typedef enum clgemm_math {
     CLGEMM_MATH_PLAIN = 0,
-    CLGEMM_MATH_TF32 = 1,   /* f32 may be rounded to 11 significant bits */
-    CLGEMM_MATH_SPLIT = 2,  /* f32 accuracy from three bf16 terms; an infinite input may give NaN */
-    CLGEMM_MATH_ROUNDED = 3 /* scaled weights and inputs' expressions may be rounded to 16 bits */
+    CLGEMM_MATH_TF32 = 1,  /* f32 may be rounded to 11 significant bits */
+    CLGEMM_MATH_SPLIT = 2, /* f32 accuracy from three bf16 terms; an infinite input may give NaN */
+    CLGEMM_MATH_ROUNDED = 3, /* scaled weights and inputs' expressions may be rounded to 16 bits */
+    CLGEMM_MATH_WINOGRAD = 4 /* a 3x3 convolution in f32 may take fewer multiplications */
 } clgemm_math;
 
 /* The values are those of CBLAS. */

@@ -5,6 +5,7 @@
 #include "support/sampler.h"
 
 #define FILTER "in_channels=24 out_channels=32 filter=4x4 "
+#define WINOGRAD "in_channels=96 out_channels=80 filter=3x3 math=winograd"
 
 /* The first problem of each row prepares them. */
 static const char *const sharers[][4] = {
@@ -23,6 +24,7 @@ static const char *const sharers[][4] = {
     {"matmul m=30 n=40 k=70 type=i8 zero_b=column",
      "matmul m=2 n=40 k=70 type=u8 b_type=i8 zero_b=column"},
     {"conv input=9x9 " FILTER, "conv batch=3 input=12x7 stride=2 padding=1 " FILTER},
+    {"conv input=28x28 " WINOGRAD, "conv input=4x4 " WINOGRAD, "conv batch=2 input=3x3 " WINOGRAD},
     {"conv input=5x5 stride=2 pass=transposed " FILTER,
      "conv batch=2 input=3x8 stride=2 pass=transposed " FILTER},
     {"conv input=9x9 stride=3 pass=data_gradient " FILTER,
@@ -84,6 +86,7 @@ static const struct {
     {PRODUCT, PRODUCT " batch=2", "batch=2"},
     {PRODUCT, PRODUCT " scale_b=column", "scale_b=column"},
     {PRODUCT, "conv input=2x2 in_channels=32 out_channels=32 filter=1x1", "needs \"conv"},
+    {"conv input=9x9 stride=2 " WINOGRAD, "conv input=9x9 " WINOGRAD, "math=winograd"},
     {"conv input=9x9 stride=2 pass=transposed " FILTER,
      "conv input=9x9 stride=2 padding=1 pass=transposed " FILTER, "padding=1x1"},
 };
@@ -170,7 +173,7 @@ START_TEST(a_copy_is_at_most_a_tenth_larger)
         sample_kind(&sampler);
         const struct problem problem = sample_problem(&sampler, one_in(&sampler, 2));
         int64_t dense = dense_bytes(&problem);
-        if (!sampler.kind.constant_b ||
+        if (!sampler.kind.constant_b || clg_suits_winograd(&problem) ||
             dense < bytes_of(problem.formula.b_type, INT64_C(256) * 256))
             continue;
         struct schedule schedule = {.device = &devices[checked++ % COUNT_OF(devices)]};

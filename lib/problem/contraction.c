@@ -22,13 +22,22 @@ static struct expression expression_of(const struct formula *formula, int which)
     return (struct expression){clg_expression_names[which], *text ? text : NULL};
 }
 
+/* A permission that cannot apply leaves a problem like any plain one. */
+static clgemm_math math_of(const struct problem *problem)
+{
+    const struct formula *formula = &problem->formula;
+    bool applies = formula->math == CLGEMM_MATH_WINOGRAD ? clg_suits_winograd(problem)
+                                                         : formula->type == CLGEMM_F32;
+    return applies ? formula->math : CLGEMM_MATH_PLAIN;
+}
+
 void clg_lower(struct contraction *contraction, const struct problem *problem)
 {
     const struct formula *formula = &problem->formula;
     *contraction = (struct contraction){
         .batch_rank = 1,
         .batch_size = {1, 1, 1, 1},
-        .math = formula->type == CLGEMM_F32 ? formula->math : CLGEMM_MATH_PLAIN,
+        .math = math_of(problem),
         .may_round = formula->math == CLGEMM_MATH_ROUNDED,
         .a = operand_of(formula, CLGEMM_BUFFER_A),
         .b = operand_of(formula, CLGEMM_BUFFER_B),

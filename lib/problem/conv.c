@@ -206,6 +206,21 @@ clgemm_status clg_problem_from_conv(struct problem *problem, const clgemm_conv *
     return clg_check_bytes(problem);
 }
 
+bool clg_suits_winograd(const struct problem *problem)
+{
+    enum { FEWEST_CHANNELS = 8 }; /* with fewer, the transforms cost more than they save */
+    const struct formula *formula = &problem->formula;
+    const clgemm_conv *conv = &problem->conv;
+    if (problem->operation != OPERATION_CONV || formula->math != CLGEMM_MATH_WINOGRAD ||
+        conv->rank != 2 || conv->pass >= CLGEMM_FILTER_GRADIENT || conv->b_type != CLGEMM_F32 ||
+        *formula->expressions[OF_A] || *formula->expressions[OF_B])
+        return false;
+    for (int axis = 0; axis < conv->rank; axis++)
+        if (conv->filter[axis] != 3 || conv->stride[axis] != 1 || conv->dilation[axis] != 1)
+            return false;
+    return min64(conv->in_channels, conv->out_channels) / conv->groups >= FEWEST_CHANNELS;
+}
+
 clgemm_status clgemm_conv_output(const clgemm_conv *conv, int64_t output[CLGEMM_MAX_RANK])
 {
     struct problem problem;

@@ -221,7 +221,7 @@ static clgemm_status check_fusion(struct formula *formula)
 
 clgemm_status clg_check_formula(struct formula *formula)
 {
-    CLG_TRY(clg_check_range("math", formula->math, CLGEMM_MATH_PLAIN, CLGEMM_MATH_ROUNDED));
+    CLG_TRY(clg_check_range("math", formula->math, CLGEMM_MATH_PLAIN, CLGEMM_MATH_WINOGRAD));
     CLG_TRY(clg_check_range("activation", formula->activation, CLGEMM_IDENTITY, CLGEMM_TANH));
     CLG_TRY(clg_check_range("unaligned", formula->unaligned, 0, 1));
     CLG_TRY(check_spreads(formula));

@@ -80,6 +80,9 @@ static inline clgemm_buffer clg_overwritten_input(const struct problem *problem)
                : CLGEMM_BUFFER_C;
 }
 
+/* Whether it has math=winograd, and a filter that can be transformed. */
+bool clg_suits_winograd(const struct problem *problem);
+
 /* What the problem's prepared weights are: the same text for all problems that can share them. */
 enum { CLG_MAX_WEIGHTS_TEXT = 512 };
 void clg_weights_print(const struct problem *problem, char text[CLG_MAX_WEIGHTS_TEXT]);

@@ -257,6 +257,8 @@ static bool describes_weights(const struct key *key, const struct problem *probl
     bool is_backward = problem->operation == OPERATION_CONV && problem->conv.pass;
     if (key->offset == offsetof(struct problem, formula.scale_type))
         return problem->formula.scale_b;
+    if (key->offset == offsetof(struct problem, formula.math))
+        return clg_suits_winograd(problem);
     return key->traits & OF_WEIGHTS || (is_backward && key->traits & OF_FLIPPED_WEIGHTS);
 }
 

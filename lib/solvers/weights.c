@@ -3,6 +3,7 @@
 #include "solvers/weights.h"
 
 #include "solvers/product.h"
+#include "solvers/winograd.h"
 #include "weights/arguments.h"
 
 enum {
@@ -206,11 +207,20 @@ static const char *add_b(struct schedule *schedule, struct weights_layout *layou
     return add_arranging(schedule, layout, CLGEMM_BUFFER_B, address_of(weights), copy, &to);
 }
 
+int64_t clg_after_weights(const struct device *device, const struct problem *problem)
+{
+    struct weights_layout layout = {0};
+    add_b(&(struct schedule){.device = device}, &layout, problem);
+    return round_up(layout.bytes, PART_ALIGNMENT);
+}
+
 const char *clg_solve_weights(struct schedule *schedule, struct weights_layout *layout,
                               const struct problem *problem)
 {
     *layout = (struct weights_layout){0};
     const char *refusal = add_b(schedule, layout, problem);
+    if (!refusal && clg_suits_winograd(problem))
+        refusal = clg_prepare_winograd(schedule, layout, problem);
     if (!refusal)
         refusal = add_plain_copy(schedule, layout, problem, CLGEMM_BUFFER_SCALE_B);
     if (!refusal)

@@ -24,6 +24,9 @@ void clg_use_prepared_weights(struct contraction *contraction, const struct devi
  * padding. False if there is none. */
 bool clg_as_plain_b(struct problem *problem, const struct contraction *prepared);
 
+/* The first free, aligned byte after the prepared B. */
+int64_t clg_after_weights(const struct device *device, const struct problem *problem);
+
 /* The steps that read only constant operands, and so run once. Their output is the buffer that
  * `layout` describes. */
 const char *clg_solve_weights(struct schedule *schedule, struct weights_layout *layout,

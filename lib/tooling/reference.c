@@ -6,6 +6,8 @@
 #include <float.h>
 #include <math.h>
 
+enum { WINOGRAD_ROUNDINGS = 32 }; /* see docs/numerics.md */
+
 static int parts_of(const struct problem *problem)
 {
     return is_complex(problem->formula.type) ? 2 : 1;
@@ -164,7 +166,7 @@ static double part_of(double a, double a_imaginary, double b, double b_imaginary
 }
 
 struct estimate {
-    double value, magnitude;
+    double value, magnitude, tile_magnitude;
 };
 
 static struct estimate linear_part(const struct reference *reference, struct product product,
@@ -183,9 +185,10 @@ static struct estimate linear_part(const struct reference *reference, struct pro
     if (formula->bias_type == CLGEMM_I32 && is_integer(formula->type) &&
         !is_integer(result_type(formula->out_type)))
         bias *= numbers->alpha * scale;
-    struct estimate x = {bias, fabs(bias)};
+    struct estimate x = {bias, fabs(bias),
+                         alpha != 0 ? alpha * fabs(scale) * product.tile_magnitude : 0};
     if (product.has_alpha) {
-        x = (struct estimate){part ? product.imaginary : product.sum, product.magnitude};
+        x = (struct estimate){part ? product.imaginary : product.sum, product.magnitude, 0};
     } else if (alpha != 0 && product.magnitude != 0) {
         x.value += scale * part_of(numbers->alpha, numbers->alpha_imag, product.sum,
                                    product.imaginary, part);
@@ -209,12 +212,14 @@ struct range reference_output(const struct reference *reference, struct product 
     const struct formula *formula = &reference->problem->formula;
     const clgemm_operands *numbers = reference->operands;
     clgemm_type type = real_type(formula->out_type), result = result_type(type);
-    bool exact = is_integer(result) || (reference->small && formula->activation <= CLGEMM_CLAMP);
+    bool exact = is_integer(result) || (reference->small && formula->activation <= CLGEMM_CLAMP &&
+                                        product.tile_magnitude == 0);
     if (product.is_real && index % 2)
         return (struct range){0, 0};
     struct estimate x = linear_part(reference, product, index);
     double epsilon = exact ? 0 : element_spacing(result, 1);
     double error = exact ? 0 : relative_error(formula, (double)product.terms) * x.magnitude;
+    error += WINOGRAD_ROUNDINGS * epsilon * x.tile_magnitude;
     double value = activate(formula->activation, x.value, numbers);
     if (formula->activation > CLGEMM_CLAMP)
         error = activation_error(reference, x.value, error);

@@ -56,6 +56,7 @@ struct product {
     double sum, imaginary; /* of the terms */
     double magnitude;      /* the sum of their absolute values */
     int64_t terms;
+    double tile_magnitude; /* for math=winograd: the same, with the largest inputs nearby */
     struct place place;
     int64_t a_line, b_line, b_set; /* which scales and zero points apply */
     int64_t shared_column;         /* which value of a bias per column does */

@@ -1,5 +1,7 @@
 #include "tooling/reference.h"
 
+#include <math.h>
+
 /* The filter slides over the wide tensor, and the narrow one has a pixel for each of its positions.
  * They are x and y, or for a transposed convolution y and x. */
 struct tensor_shape {
@@ -80,6 +82,33 @@ static int64_t partner(const struct geometry *geometry, bool from_narrow, int64_
     return found + pixel * pitch;
 }
 
+/* Of one channel, among the pixels that can share a tile of Winograd's with an output. */
+static double largest_nearby(const struct reference *reference, const struct geometry *geometry,
+                             int64_t pixel, int64_t channel)
+{
+    enum { REACH = 4 };
+    const clgemm_conv *conv = geometry->conv;
+    bool forward = conv->pass == CLGEMM_FORWARD;
+    const struct tensor_shape *out = forward ? &geometry->narrow : &geometry->wide;
+    const struct tensor_shape *in = forward ? &geometry->wide : &geometry->narrow;
+    const int64_t row = pixel / max64(out->size[1], 1), image = row / max64(out->size[0], 1);
+    int64_t centre[2] = {row - image * out->size[0], pixel - row * out->size[1]}, first[2], end[2];
+    for (int axis = 0; axis < 2; axis++) {
+        centre[axis] += forward ? 1 - conv->padding[axis] : conv->padding[axis] - 1;
+        first[axis] = max64(centre[axis] - REACH, 0);
+        end[axis] = min64(centre[axis] + REACH + 1, in->size[axis]);
+    }
+    int64_t top = image * in->size[0];
+    double largest = 0;
+    for (int64_t y = first[0]; y < end[0]; y++)
+        for (int64_t x = first[1]; x < end[1]; x++) {
+            double size = fabs(value_at(reference, CLGEMM_BUFFER_A,
+                                        ((top + y) * in->size[1] + x) * in->pitch + channel));
+            largest = size > largest ? size : largest;
+        }
+    return largest;
+}
+
 static void sum_over_taps(struct running_sum *running, const struct geometry *geometry,
                           int64_t index)
 {
@@ -91,13 +120,20 @@ static void sum_over_taps(struct running_sum *running, const struct geometry *ge
     int64_t channel = index % out->channels, first = channel / outs * ins;
     running->product.place = (struct place){0, index / out->channels, channel};
     running->product.b_line = running->product.shared_column = channel;
+#define FILTER_INDEX(tap, i)                                                                       \
+    (forward ? (channel * geometry->taps + (tap)) * ins + (i)                                      \
+             : ((first + (i)) * geometry->taps + (tap)) * outs + channel % outs)
     for (int64_t tap = 0; tap < geometry->taps; tap++) {
         int64_t pixel = partner(geometry, forward, index / out->channels, tap);
         for (int64_t i = 0; pixel >= 0 && i < ins; i++)
-            add_term(running, pixel * in->pitch + first + i,
-                     forward ? (channel * geometry->taps + tap) * ins + i
-                             : ((first + i) * geometry->taps + tap) * outs + channel % outs,
-                     0);
+            add_term(running, pixel * in->pitch + first + i, FILTER_INDEX(tap, i), 0);
+    }
+    const struct reference *reference = running->reference;
+    for (int64_t i = 0, count = clg_suits_winograd(reference->problem) ? ins : 0; i < count; i++) {
+        double largest = largest_nearby(reference, geometry, index / out->channels, first + i);
+        for (int64_t tap = 0; tap < geometry->taps; tap++)
+            running->product.tile_magnitude +=
+                largest * fabs(value_at(reference, CLGEMM_BUFFER_B, FILTER_INDEX(tap, i)));
     }
 }
 

@@ -46,6 +46,11 @@ static const struct subject {
      "conv batch=2 input=9x7 in_channels=20 out_channels=6 filter=5x4 stride=3x2 pass=transposed",
      0},
 
+    {"winograd",
+     "conv batch=2 input=13x10 in_channels=38 out_channels=92 groups=2 filter=3x3 padding=1 "
+     "math=winograd",
+     0},
+
     {"mma", "matmul m=1100 n=520 k=520 trans_b=1 type=bf16", 0},
     {"mma", "matmul m=601 n=523 k=517 type=f16 out_type=f32", 0},
     {"mma", FEW_CHANNELS "type=bf16", 0},

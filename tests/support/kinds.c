@@ -36,7 +36,8 @@ static void sample_types(struct sampler *sampler, struct formula *formula, bool 
     if (is_byte(type) && one_in(sampler, 3))
         formula->out_type = CLGEMM_I32;
     if (type == CLGEMM_F32)
-        formula->math = PICK(CLGEMM_MATH_PLAIN, CLGEMM_MATH_TF32, CLGEMM_MATH_SPLIT);
+        formula->math = PICK(CLGEMM_MATH_PLAIN, CLGEMM_MATH_TF32, CLGEMM_MATH_SPLIT,
+                             sampler->kind.rank == 2 ? CLGEMM_MATH_WINOGRAD : CLGEMM_MATH_PLAIN);
     else if (floats && one_in(sampler, 4))
         formula->math = CLGEMM_MATH_ROUNDED;
 }

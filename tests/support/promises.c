@@ -262,6 +262,15 @@ static bool amx_problem(const struct problem *problem)
            ((type == CLGEMM_I8 || type == CLGEMM_U8) && has_stored_inputs(problem));
 }
 
+static bool winograd_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    return slides_one_filter(problem) && conv->math == CLGEMM_MATH_WINOGRAD && conv->rank == 2 &&
+           taps_of(conv) == 9 && steps_at_most(conv, 3, 1) && conv->b_type == CLGEMM_F32 &&
+           !has_input_expressions(&problem->formula) && channels_read(conv) >= 8 &&
+           channels_written(conv) >= 8;
+}
+
 static bool no_problem(const struct problem *problem)
 {
     (void)problem;
@@ -336,6 +345,7 @@ static const struct promise {
     {"depthwise", work_group_device, depthwise_problem},
     {"overlap_add", any_device, overlap_add_problem},
     {"substitution", any_device, no_problem},
+    {"winograd", work_group_device, winograd_problem},
     {"transpose", any_device, transpose_problem},
     {"mma", sm_80_device, mma_problem},
     {"hopper", sm_90_device, hopper_problem},

@@ -123,6 +123,8 @@ static void sample_axis(struct sampler *sampler, clgemm_conv *conv, int axis, in
     conv->filter[axis] = conv->rank == 3 ? PICK(1, 2, 3) : PICK(1, 2, 3, 3, 3, 5, 7);
     conv->stride[axis] = PICK(1, 1, 1, 1, 2, 2, 3);
     conv->dilation[axis] = PICK(1, 1, 1, 2, 3);
+    if (conv->math == CLGEMM_MATH_WINOGRAD && !one_in(sampler, 8))
+        conv->filter[axis] = 3, conv->stride[axis] = conv->dilation[axis] = 1;
     int64_t reach = conv->dilation[axis] * (conv->filter[axis] - 1) + 1;
     conv->padding[axis] = one_in(sampler, 2) ? reach / 2 : between(sampler, 0, reach);
     conv->padding_after[axis] =
