@@ -135,8 +135,8 @@ INLINE void sum_columns(__global accumulators *panel, const struct call *call,
         for (int j = 0; j < VECTORS; j++) {
             accumulators sums = 0;
             for (int k = 0; k < WORDS(block->depth); k++)
-                sums = (STORAGE(B_TYPE)) - 1 < 0 ? add_words(ones, panel[k * VECTORS + j], sums)
-                                                 : add_words(panel[k * VECTORS + j], ones, sums);
+                sums = B_IS_SIGNED ? add_words(ones, panel[k * VECTORS + j], sums)
+                                   : add_words(panel[k * VECTORS + j], ones, sums);
             panel[(pitch - 1) * VECTORS + j] = sums;
         }
 }

@@ -201,6 +201,7 @@ static void define_loop(struct launch *launch, const struct device *device,
     clg_define(launch, "PACKS_B", shape->packs_b);
     clg_define(launch, "RAW_WORDS", is_raw);
     clg_define(launch, "BF16_WORDS", is_raw && contraction->a.type == CLGEMM_BF16);
+    clg_define(launch, "B_IS_SIGNED", shape->terms == 4 && contraction->b.type == CLGEMM_I8);
     clg_define(launch, "IS_AMX", design->micro_kernel == AMX_TILES);
     clg_define(launch, "STAND_INS", is_raw && device->has_stand_ins);
 }
