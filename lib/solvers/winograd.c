@@ -36,7 +36,7 @@ static double transform_microseconds(const struct device *device, int64_t items,
         return operations * pieces / device->compute_units / device->clock_mhz + memory / 2;
     }
     /* Few or wide work-items leave a GPU waiting for their loads. */
-    double lanes = (double)device->compute_units * (double)max64(device->unit_lanes, 1);
+    double lanes = 64.0 * device->compute_units;
     double alone = (1500 + 4.0 * pairs_of(tile) * (tile + 1) * width) / device->clock_mhz;
     double spills = pairs_of(tile) * width > 100 ? 3 : 1;
     return alone + spills * fmax(memory, operations * width / lanes / device->clock_mhz);
