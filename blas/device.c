@@ -1,5 +1,5 @@
 /* Which device a process uses, and how it starts. The worker comes to the same one. */
-#include "gemm.h"
+#include "call.h"
 
 #include <math.h>
 #include <stdlib.h>

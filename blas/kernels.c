@@ -123,19 +123,8 @@ static struct shape shape_at(const struct pieces *pieces, int corner)
     const struct extent counts = pieces->counts;
     size_t n = corner & 1 ? counts.n - 1 : 0, m = corner & 2 ? counts.m - 1 : 0,
            k = corner & 4 ? counts.k - 1 : 0;
-    const struct gemm piece = piece_at(pieces, (k * counts.m + m) * counts.n + n);
-    static const clgemm_type types[2][2] = {{CLGEMM_F32, CLGEMM_F64}, {CLGEMM_C32, CLGEMM_C64}};
-    struct shape shape = {types[is_complex(&piece)][is_double(&piece)],
-                          piece.trans_a,
-                          piece.trans_b,
-                          .m = piece.m,
-                          .n = piece.n,
-                          .k = piece.k};
-    for (int which = A; which < MATRICES; which++) {
-        const struct matrix matrix = matrix_of(&piece, which);
-        shape.lds[which] = (int64_t)(pieces->is_in_place ? matrix.ld : padded(matrix.rows));
-    }
-    return shape;
+    const struct call piece = piece_at(pieces, (k * counts.m + m) * counts.n + n);
+    return shape_of(&piece, pieces->is_in_place);
 }
 
 /* The worst of the corners'. */
@@ -155,7 +144,7 @@ static enum verdict verdict_on(const struct pieces *pieces, bool waits)
 
 bool has_kernels(const struct pieces *pieces, bool waits)
 {
-    const struct gemm *call = pieces->call;
+    const struct call *call = pieces->call;
     connect_to_worker();
     while (receive(0))
         continue;
@@ -169,7 +158,7 @@ bool has_kernels(const struct pieces *pieces, bool waits)
     while ((verdict = verdict_on(pieces, waits)) == PENDING && receive(patience))
         continue;
     if (verdict == PENDING && state == RUNNING)
-        log_line("%cgemm %d x %d x %d: the host serves it until its kernel is ready", call->letter,
-                 call->m, call->n, call->k);
+        log_line("%c%s %d x %d x %d: the host serves it until its kernel is ready", call->letter,
+                 routines[call->routine].name, call->m, call->n, call->k);
     return verdict == READY || (verdict == PENDING && state == LOST && may_compile_here());
 }

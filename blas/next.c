@@ -1,97 +1,20 @@
-/* Finds the BLAS that a call would have reached without this library. */
-#include "gemm.h"
+/* Finds the BLAS that a call would have reached without this library. Plug-ins such as NumPy load a
+ * BLAS for themselves, and two may differ in the width of their integers. */
+#include "call.h"
 
-#include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-struct library {
-    uintptr_t start, end;
-    char path[PATH_MAX];
-};
-
-/* For the library that holds `address` or, without one, that comes after `countdown` others. */
-struct search {
-    uintptr_t address;
-    int countdown;
-    struct library found;
-};
-
-static int pick_library(struct dl_phdr_info *info, size_t size, void *argument)
-{
-    (void)size;
-    struct search *search = argument;
-    uintptr_t start = UINTPTR_MAX, end = 0;
-    for (int i = 0; i < info->dlpi_phnum; i++)
-        if (info->dlpi_phdr[i].p_type == PT_LOAD) { /* these ascend */
-            uintptr_t at = info->dlpi_addr + info->dlpi_phdr[i].p_vaddr;
-            start = at < start ? at : start;
-            end = at + info->dlpi_phdr[i].p_memsz;
-        }
-    if (search->address ? search->address < start || search->address >= end : search->countdown--)
-        return false;
-    search->found.start = start;
-    search->found.end = end;
-    snprintf(search->found.path, sizeof search->found.path, "%s", info->dlpi_name);
-    return true;
-}
-
-/* Keeps the function's library loaded. False if that is this one. */
-static bool pin(const void *function)
-{
-    static const char here;
-    Dl_info theirs, ours;
-    if (!dladdr(function, &theirs) || !dladdr(&here, &ours) || theirs.dli_fbase == ours.dli_fbase)
-        return false;
-    dlopen(theirs.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-    return true;
-}
-
-/* In a library or in those that it needs. */
-static void *find_from(const struct library *library, const char *symbol)
-{
-    void *handle = *library->path ? dlopen(library->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!handle)
-        return NULL;
-    void *found = dlsym(handle, symbol);
-    found = found && pin(found) ? found : NULL;
-    dlclose(handle);
-    return found;
-}
-
-static void *find_in_global_scope(const char *symbol)
-{
-    void *found = dlsym(RTLD_NEXT, symbol);
-    return found && pin(found) ? found : NULL;
-}
-
-void *find_elsewhere(const char *symbol)
-{
-    void *found = find_in_global_scope(symbol);
-    for (int index = 1; !found; index++) {
-        struct search search = {.countdown = index};
-        if (!dl_iterate_phdr(pick_library, &search))
-            break;
-        found = find_from(&search.found, symbol);
-    }
-    return found;
-}
-
-/* As the dynamic linker does. Plug-ins such as NumPy load a BLAS for themselves, and two may differ
- * in the width of their integers. */
-static void *find_gemm(char letter, bool by_cblas, const struct library *caller)
+static void *find_routine(char letter, int routine, bool by_cblas, const struct library *caller)
 {
     char symbol[16];
-    snprintf(symbol, sizeof symbol, by_cblas ? "cblas_%cgemm" : "%cgemm_", letter);
-    void *found = find_in_global_scope(symbol);
-    found = found ? found : find_from(caller, symbol);
-    return found ? found : find_elsewhere(symbol);
+    snprintf(symbol, sizeof symbol, by_cblas ? "cblas_%c%s" : "%c%s_", letter,
+             routines[routine].name);
+    return find_for(caller, symbol);
 }
 
-/* The host of one function for one calling library. The list only grows, so it needs no lock. */
+/* The host of one function for one calling library. The lists only grow, so they need no lock. */
 struct binding {
     struct binding *next;
     uintptr_t start, end;
@@ -99,36 +22,36 @@ struct binding {
     struct host host;
 };
 
-static struct binding *_Atomic bindings;
+static struct binding *_Atomic bindings[CLGEMM_TRSM + 1];
 
 /* Apart, so that its large frame is not on the path of every small call. */
-__attribute__((noinline)) static struct host *bind(char letter, bool by_cblas, uintptr_t caller)
+__attribute__((noinline)) static struct host *bind(char letter, int routine, bool by_cblas,
+                                                   const void *caller)
 {
     static struct host none;
-    /* Generated code is in no library. */
-    struct search search = {.address = caller, .found = {caller, caller + 1, ""}};
-    dl_iterate_phdr(pick_library, &search);
-    void *cblas = by_cblas ? find_gemm(letter, true, &search.found) : NULL;
-    void *function = cblas ? cblas : find_gemm(letter, false, &search.found);
+    const struct library library = library_at((uintptr_t)caller);
+    void *cblas = by_cblas ? find_routine(letter, routine, true, &library) : NULL;
+    void *function = cblas ? cblas : find_routine(letter, routine, false, &library);
     struct binding *binding = function ? malloc(sizeof *binding) : NULL;
     if (!binding)
         return &none;
-    *binding = (struct binding){.next = bindings,
-                                .start = search.found.start,
-                                .end = search.found.end,
+    struct host *gemm = routine == GEMM ? &binding->host : host_of(letter, GEMM, by_cblas, caller);
+    *binding = (struct binding){.next = bindings[routine],
+                                .start = library.start,
+                                .end = library.end,
                                 .by_cblas = by_cblas,
-                                .host = {function, letter, cblas != NULL, UNASKED}};
-    while (!atomic_compare_exchange_weak(&bindings, &binding->next, binding))
+                                .host = {function, letter, cblas != NULL, gemm, UNASKED}};
+    while (!atomic_compare_exchange_weak(&bindings[routine], &binding->next, binding))
         continue;
     return &binding->host;
 }
 
-struct host *host_of(char letter, bool by_cblas, const void *caller)
+struct host *host_of(char letter, int routine, bool by_cblas, const void *caller)
 {
     const uintptr_t at = (uintptr_t)caller;
-    for (struct binding *binding = bindings; binding; binding = binding->next)
+    for (struct binding *binding = bindings[routine]; binding; binding = binding->next)
         if (binding->host.letter == letter && binding->by_cblas == by_cblas &&
             at >= binding->start && at < binding->end)
             return &binding->host;
-    return bind(letter, by_cblas, at);
+    return bind(letter, routine, by_cblas, caller);
 }

@@ -1,52 +1,90 @@
 /* Runs a call on the device: where it lies, or in pieces through buffers that are kept. */
-#include "gemm.h"
+#include "call.h"
 
-struct on_device {
-    cl_mem buffers[MATRICES];
-    size_t lds[MATRICES];
-};
+#include <stdlib.h>
 
-static bool multiply(const struct device *device, cl_command_queue queue, const struct gemm *call,
-                     const struct on_device *data)
+/* Without its queue and its buffer. */
+static struct copy copy_of(const struct call *call, int which, bool to_host)
 {
-    const cl_double2 alpha = {{part_of(call, call->alpha, 0), part_of(call, call->alpha, 1)}};
-    const cl_double2 beta = {{part_of(call, call->beta, 0), part_of(call, call->beta, 1)}};
-    const cl_float2 single_alpha = {{(float)alpha.s[0], (float)alpha.s[1]}};
-    const cl_float2 single_beta = {{(float)beta.s[0], (float)beta.s[1]}};
-#define CALL(function, alpha, beta)                                                                \
-    function(device->context, queue, CLGEMM_COL_MAJOR, call->trans_a, call->trans_b,               \
-             (size_t)call->m, (size_t)call->n, (size_t)call->k, alpha, data->buffers[A], 0,        \
-             data->lds[A], data->buffers[B], 0, data->lds[B], beta, data->buffers[C], 0,           \
-             data->lds[C], 0, NULL, NULL)
-    clgemm_status status = call->letter == 's'
-                               ? CALL(clgemm_sgemm, single_alpha.s[0], single_beta.s[0])
-                           : call->letter == 'd' ? CALL(clgemm_dgemm, alpha.s[0], beta.s[0])
-                           : call->letter == 'c' ? CALL(clgemm_cgemm, single_alpha, single_beta)
-                                                 : CALL(clgemm_zgemm, alpha, beta);
+    const struct matrix matrix = matrix_of(call, which);
+    const size_t size = element_bytes(call);
+    return (struct copy){.host = matrix.start,
+                         .columns = matrix.columns,
+                         .column_bytes = matrix.rows * size,
+                         .host_pitch = matrix.ld * size,
+                         .buffer_pitch = padded(matrix.rows) * size,
+                         .to_host = to_host,
+                         .triangle = matrix.triangle};
+}
+
+/* It starts after `gate`, unless that is NULL. */
+static bool compute(const struct device *device, cl_command_queue queue, const struct call *call,
+                    const cl_mem buffers[MATRICES], bool is_in_place, cl_event gate)
+{
+    const struct shape shape = shape_of(call, is_in_place);
+    const cl_double2 alpha = scalar_of(call, ALPHA), beta = scalar_of(call, BETA);
+    clgemm_operands operands;
+    clgemm_operands_init(&operands, sizeof operands);
+    operands.alpha = alpha.s[0], operands.alpha_imag = alpha.s[1];
+    operands.beta = beta.s[0], operands.beta_imag = beta.s[1];
+    operands.a = buffers[A], operands.b = buffers[B], operands.out = buffers[C];
+    const clgemm_matmul matmul = matmul_of(&shape);
+    const clgemm_blas blas = blas_of(&shape);
+    clgemm_status status = call->routine == GEMM
+                               ? clgemm_enqueue_matmul(device->context, queue, &matmul, &operands,
+                                                       gate != NULL, &gate, NULL)
+                               : clgemm_enqueue_blas(device->context, queue, &blas, &operands,
+                                                     gate != NULL, &gate, NULL);
     if (status)
         log_line("%s", clgemm_error_message());
     clFlush(queue);
     return !status;
 }
 
-/* False, with C untouched, if it cannot. */
-static bool run_in_place(const struct device *device, const struct gemm *call)
+/* For routines that write C in several launches, which wait until all are enqueued. If some are
+ * not, the host must find C as it was. PoCL aborts if commands wait for an event that fails, so
+ * they run, and C is put back. */
+static bool compute_all_or_nothing(const struct device *device, const struct call *call,
+                                   const cl_mem buffers[MATRICES])
 {
-    struct on_device data = {0};
-    bool has_buffers = true;
-    for (int which = A; which < MATRICES && has_buffers; which++) {
-        const struct matrix matrix = matrix_of(call, which);
+    cl_event gate = clCreateUserEvent(device->cl, NULL);
+    if (!gate)
+        return false;
+    bool done = compute(device, device->queues[0], call, buffers, true, gate);
+    struct copy copy = copy_of(call, C, false);
+    const size_t bytes = copy.columns * copy.buffer_pitch;
+    char *saved = done ? NULL : malloc(bytes);
+    if (saved)
+        move_columns(&copy, saved, 0, bytes);
+    clSetUserEventStatus(gate, done || saved ? CL_COMPLETE : CL_OUT_OF_HOST_MEMORY);
+    clReleaseEvent(gate);
+    clFinish(device->queues[0]);
+    copy.to_host = true;
+    if (saved)
+        move_columns(&copy, saved, 0, bytes);
+    free(saved);
+    return done;
+}
+
+/* False, with C untouched, if it cannot. */
+static bool run_in_place(const struct device *device, const struct call *call)
+{
+    cl_mem buffers[MATRICES] = {0};
+    bool done = true;
+    for (int which = A; which < MATRICES && done; which++) {
         cl_mem_flags flags = CL_MEM_USE_HOST_PTR | (which == C ? 0 : CL_MEM_READ_ONLY);
-        data.lds[which] = matrix.ld;
         if (which == C || is_read(call, which))
-            has_buffers = (data.buffers[which] = clCreateBuffer(
-                               device->cl, flags, span_bytes(call, which), matrix.start, NULL));
+            done = (buffers[which] = clCreateBuffer(device->cl, flags, span_bytes(call, which),
+                                                    matrix_of(call, which).start, NULL));
     }
-    bool done = has_buffers && multiply(device, device->queues[0], call, &data);
+    if (done && (has_two_products(call) || call->routine == CLGEMM_TRSM))
+        done = compute_all_or_nothing(device, call, buffers);
+    else if (done)
+        done = compute(device, device->queues[0], call, buffers, true, NULL);
     clFinish(device->queues[0]);
     for (int which = A; which < MATRICES; which++)
-        if (data.buffers[which])
-            clReleaseMemObject(data.buffers[which]);
+        if (buffers[which])
+            clReleaseMemObject(buffers[which]);
     return done;
 }
 
@@ -60,9 +98,9 @@ static struct kept {
 } kept[2][MATRICES];
 
 struct piece {
-    struct gemm call;
+    struct call call;
     cl_command_queue queue;
-    struct on_device data;
+    cl_mem buffers[MATRICES];
 };
 
 static bool reserve(struct kept *room, const struct device *device, size_t bytes)
@@ -75,32 +113,21 @@ static bool reserve(struct kept *room, const struct device *device, size_t bytes
     return room->buffer != NULL;
 }
 
-static struct copy copy_of(const struct piece *piece, int which, bool to_host)
-{
-    const struct matrix matrix = matrix_of(&piece->call, which);
-    const size_t size = element_bytes(&piece->call);
-    return (struct copy){.queue = piece->queue,
-                         .buffer = piece->data.buffers[which],
-                         .host = matrix.start,
-                         .columns = matrix.columns,
-                         .column_bytes = matrix.rows * size,
-                         .host_pitch = matrix.ld * size,
-                         .buffer_pitch = piece->data.lds[which] * size,
-                         .to_host = to_host};
-}
-
 /* A blocking write may return once the host's memory is free, and the other queue reads A. */
 static bool upload(const struct piece *piece, const struct device *device, int which)
 {
-    const struct copy copy = copy_of(piece, which, false);
+    struct copy copy = copy_of(&piece->call, which, false);
+    copy.queue = piece->queue, copy.buffer = piece->buffers[which];
     return copy_in_chunks(device, &copy) && (which != A || !clFinish(piece->queue));
 }
 
 /* After a failure the host starts again, so it must not find half of a C that it needs. */
 static bool download(const struct piece *piece, const struct device *device)
 {
-    const struct copy copy = copy_of(piece, C, true);
-    return is_read(&piece->call, C) ? copy_at_once(&copy) : copy_in_chunks(device, &copy);
+    struct copy copy = copy_of(&piece->call, C, true);
+    copy.queue = piece->queue, copy.buffer = piece->buffers[C];
+    return is_read(&piece->call, C) ? read_back_safely(device, &copy)
+                                    : copy_in_chunks(device, &copy);
 }
 
 static bool launch(struct piece *piece, const struct device *device, int turn, bool has_new_a)
@@ -109,15 +136,18 @@ static bool launch(struct piece *piece, const struct device *device, int turn, b
     for (int which = A; which < MATRICES; which++) {
         const struct matrix matrix = matrix_of(&piece->call, which);
         struct kept *room = &kept[which == A ? 0 : turn][which];
-        size_t ld = piece->data.lds[which] = padded(matrix.rows);
-        if (!reserve(room, device, ld * padded(matrix.columns) * element_bytes(&piece->call)))
+        piece->buffers[which] = NULL;
+        if (!has_matrix(&piece->call, which))
+            continue;
+        if (!reserve(room, device,
+                     padded(matrix.rows) * padded(matrix.columns) * element_bytes(&piece->call)))
             return false;
-        piece->data.buffers[which] = room->buffer;
+        piece->buffers[which] = room->buffer;
         if (is_read(&piece->call, which) && (which != A || has_new_a) &&
             !upload(piece, device, which))
             return false;
     }
-    return multiply(device, piece->queue, &piece->call, &piece->data);
+    return compute(device, piece->queue, &piece->call, piece->buffers, false, NULL);
 }
 
 /* A panel of A stays while slabs of B and C pass it. Pieces come back in their order. */
@@ -145,16 +175,17 @@ static size_t run_in_pieces(const struct device *device, const struct pieces *pi
 
 size_t run_on_device(const struct device *device, const struct pieces *pieces)
 {
-    const struct gemm *call = pieces->call;
+    const struct call *call = pieces->call;
+    const char *name = routines[call->routine].name;
     size_t done = pieces->is_in_place ? run_in_place(device, call) : run_in_pieces(device, pieces);
     if (done < pieces->count)
-        log_line("%cgemm %d x %d x %d: the device failed after %zu of %zu pieces, and the host "
+        log_line("%c%s %d x %d x %d: the device failed after %zu of %zu pieces, and the host "
                  "finishes it",
-                 call->letter, call->m, call->n, call->k, done, pieces->count);
+                 call->letter, name, call->m, call->n, call->k, done, pieces->count);
     else if (pieces->is_in_place)
-        log_line("%cgemm %d x %d x %d in place", call->letter, call->m, call->n, call->k);
+        log_line("%c%s %d x %d x %d in place", call->letter, name, call->m, call->n, call->k);
     else
-        log_line("%cgemm %d x %d x %d in %zu pieces", call->letter, call->m, call->n, call->k,
+        log_line("%c%s %d x %d x %d in %zu pieces", call->letter, name, call->m, call->n, call->k,
                  done);
     return done;
 }

@@ -44,7 +44,7 @@ static const char *launch_idly(const struct device *device, clgemm_plan *plan)
     operands.b = buffers[B];
     operands.out = buffers[C];
     /* Then the call does not read them, and they may be larger than any buffer. */
-    operands.alpha = buffers[A] && buffers[B];
+    operands.alpha = buffers[A] && (buffers[B] || !clgemm_plan_bytes(plan, CLGEMM_BUFFER_B));
     launches_idly = true;
     clgemm_status status = clgemm_plan_enqueue(plan, device->queues[0], &operands, 0, NULL, NULL);
     launches_idly = false;
@@ -66,23 +66,14 @@ static long page_faults_of_children(void)
 const char *rehearse(enum compiling *compiling, const struct device *device,
                      const struct shape *shape)
 {
-    clgemm_matmul matmul;
-    clgemm_matmul_init(&matmul, sizeof matmul);
-    matmul.type = shape->type;
-    matmul.layout = CLGEMM_COL_MAJOR;
-    matmul.trans_a = shape->trans_a;
-    matmul.trans_b = shape->trans_b;
-    matmul.m = shape->m;
-    matmul.n = shape->n;
-    matmul.k = shape->k;
-    matmul.lda = shape->lds[A];
-    matmul.ldb = shape->lds[B];
-    matmul.ldc = shape->lds[C];
+    const clgemm_matmul matmul = matmul_of(shape);
+    const clgemm_blas blas = blas_of(shape);
     has_compiled_source = false;
     const long faults_before = page_faults_of_children();
     clgemm_plan *plan;
     const char *failure = NULL;
-    if (clgemm_plan_matmul(&plan, device->context, &matmul))
+    if (shape->routine == GEMM ? clgemm_plan_matmul(&plan, device->context, &matmul)
+                               : clgemm_plan_blas(&plan, device->context, &blas))
         failure = clgemm_error_message();
     else if (device->is_cpu)
         failure = launch_idly(device, plan);

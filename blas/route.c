@@ -1,5 +1,5 @@
 /* Decides which calls go to the process's one device, and lets them take turns at it. */
-#include "gemm.h"
+#include "call.h"
 
 #include <errno.h>
 #include <fenv.h>
@@ -58,7 +58,7 @@ static bool traps_or_flushes_to_zero(void)
 
 /* BLAS forbids it, yet some programs rely on what their own BLAS then does. Blocks of one array, as
  * LAPACK passes them, interleave without sharing. */
-static bool may_share_with_c(const struct gemm *call, int which)
+static bool may_share_with_c(const struct call *call, int which)
 {
     if (!is_read(call, which))
         return false;
@@ -88,15 +88,19 @@ static void start_device(void)
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
 }
 
-static bool is_worth_copying(const struct gemm *call)
+static bool is_worth_copying(const struct call *call)
 {
-    double m = call->m, n = call->n, k = call->k;
-    double bytes = (m * k + k * n + m * n) * (double)element_bytes(call);
-    return (double)flop_of(call) >= FLOP_PER_COPIED_BYTE * bytes;
+    double elements = 0;
+    for (int which = A; which < MATRICES; which++) {
+        const struct matrix matrix = matrix_of(call, which);
+        int trips = (which == C) + is_read(call, which);
+        elements += trips * (double)matrix.rows * (double)matrix.columns;
+    }
+    return (double)flop_of(call) >= FLOP_PER_COPIED_BYTE * elements * (double)element_bytes(call);
 }
 
 /* Returns how many pieces are done. */
-static size_t try_device(struct pieces *pieces, const struct host *host, const struct gemm *call)
+static size_t try_device(struct pieces *pieces, const struct host *host, const struct call *call)
 {
     if (state == UNTRIED)
         start_device();
@@ -104,13 +108,15 @@ static size_t try_device(struct pieces *pieces, const struct host *host, const s
     if (state != WORKING || !(insists || device.works_in_place || is_worth_copying(call)))
         return 0;
     *pieces = cut_into_pieces(&device, call);
+    if (!pieces->count)
+        return 0;
     /* A problem is recorded when it is planned. */
     return has_kernels(pieces, insists || settings()->records) ? run_on_device(&device, pieces) : 0;
 }
 
 /* Cost estimates and drivers raise floating-point flags, which NumPy would blame on the product. A
  * thread that was cancelled in here would keep the lock. */
-static size_t take_turn(struct pieces *pieces, const struct host *host, const struct gemm *call)
+static size_t take_turn(struct pieces *pieces, const struct host *host, const struct call *call)
 {
     fenv_t callers_environment;
     int callers_errno = errno, cancel_state;
@@ -126,10 +132,10 @@ static size_t take_turn(struct pieces *pieces, const struct host *host, const st
     return done;
 }
 
-bool offload(struct host *host, const struct gemm *call)
+bool offload(struct host *host, const struct call *call)
 {
-    if (is_forked || (host->function && flop_of(call) < settings()->min_flop) || !call->m ||
-        !call->n || is_called_back())
+    if (is_forked || (host->function && flop_of(call) < settings()->min_flop) || !is_valid(call) ||
+        does_nothing(call) || is_called_back())
         return false;
     /* Plain loops are too slow for anything but a result that would be wrong. */
     if (!rounds_to_nearest() || (host->function && traps_or_flushes_to_zero()))
@@ -142,7 +148,7 @@ bool offload(struct host *host, const struct gemm *call)
     if (!done)
         return false;
     for (; done < pieces.count; done++) {
-        const struct gemm piece = piece_at(&pieces, done);
+        const struct call piece = piece_at(&pieces, done);
         run_on_host(host, &piece);
     }
     return true;

@@ -1,5 +1,5 @@
 /* What the environment asks for, and what goes to standard error. */
-#include "gemm.h"
+#include "call.h"
 
 #include <fenv.h>
 #include <math.h>

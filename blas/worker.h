@@ -2,17 +2,9 @@
 #ifndef BLAS_WORKER_H
 #define BLAS_WORKER_H
 
-#include "gemm.h"
+#include "call.h"
 
 #define WORKER_NAME "clgemm-blas-worker"
-
-/* A request: all that the plan of a piece depends on. It has no padding, so bytes compare. */
-struct shape {
-    clgemm_type type;
-    clgemm_transpose trans_a, trans_b;
-    int m, n, k;
-    int64_t lds[MATRICES];
-};
 
 enum verdict {
     PENDING,
@@ -21,7 +13,7 @@ enum verdict {
     UNSHARED, /* nothing that the worker compiles can reach the program */
 };
 
-/* Each request has one, in the same order. */
+/* A request is a struct shape. Each has one of these, in the same order. */
 struct reply {
     struct shape shape;
     enum verdict verdict;

@@ -308,5 +308,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, the_callers_floating_point_flags_and_traps_are_left_alone);
     tcase_add_test(tests, threads_may_call_at_once);
     add_host_tests(tests);
+    add_routine_tests(tests);
     add_worker_tests(tests);
 }

@@ -19,6 +19,7 @@ const char *layer_path(void); /* those two lie beside it */
 int count_in_log(const char *text);
 
 void add_host_tests(TCase *tests);
+void add_routine_tests(TCase *tests);
 void add_worker_tests(TCase *tests);
 
 #endif

@@ -15,10 +15,21 @@ grep -q OpenCL "$scratch/needed"
 grep -iE 'blas|dnn|cuda|c\+\+' "$scratch/needed" && exit 1
 
 # Whatever the drop-in BLAS exports stands in front of the whole program.
-for letter in c d s z; do printf 'cblas_%sgemm\n%sgemm_\n' $letter $letter; done |
-    sort >"$scratch/gemms"
+for routine in gemm symm syrk syr2k trmm trsm hemm herk her2k; do
+    case $routine in he*) letters='c z' ;; *) letters='s d c z' ;; esac
+    for letter in $letters; do printf 'cblas_%s\n%s_\n' "$letter$routine" "$letter$routine"; done
+done | sort >"$scratch/level3"
 nm -D --defined-only .libs/libclgemm_blas.so | awk '{ print $3 }' | sort |
-    diff -u "$scratch/gemms" -
+    diff -u "$scratch/level3" -
+
+# CLBlast has each function that the other preload exports, mangled names included.
+clblast=$(${CC:-cc} -print-file-name=libclblast.so)
+if [ -f "$clblast" ] && [ "$(getconf LONG_BIT)" = 64 ]; then
+    nm -D --defined-only "$clblast" | awk '{ print $3 }' | sort >"$scratch/clblast"
+    nm -D --defined-only .libs/libclgemm_clblast.so | awk '{ print $3 }' | sort |
+        comm -23 - "$scratch/clblast" >"$scratch/others"
+    printf '%s\n' clReleaseContext clRetainContext | diff -u - "$scratch/others"
+fi
 
 # Some drivers' event times are zero or far off, so no choice may depend on them.
 ! nm -D $library clgemm-tune | grep clGetEventProfilingInfo

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Netlib's level-3 testers for GEMM, with every call sent to the device by libclgemm_blas.
+# Netlib's level-3 testers, with every call sent to the device by libclgemm_blas.
 set -eu
 # shellcheck source=tests/support/scratch.sh
 . "${srcdir:?}/tests/support/scratch.sh"
@@ -8,19 +8,21 @@ testers=${CLGEMM_TEST_NETLIB:-/usr/lib/$(${CC:-cc} -print-multiarch)/blas}
 library=${CLGEMM_TEST_BLAS:?}
 cd "$scratch"
 
-# TESTER INPUT VERDICTS EDITS, where the edits shorten the input's lists. The full ones make
+# TESTER INPUT VERDICTS EDITS, with so many verdicts for each routine. The edits shorten the input's lists. The full ones make
 # thousands of plans, which CLGEMM_TEST_FULL=1 has time for.
 run_tester() {
     edits=$4
     [ -z "${CLGEMM_TEST_FULL:-}" ] || edits=
-    sed -e '/PUT F FOR NO TEST/{/GEMM\|gemm/!s/ T PUT/ F PUT/;}' -e "$edits" "$testers/$2" |
+    sed -e "$edits" "$testers/$2" |
         LD_LIBRARY_PATH=$testers:${library%/*}${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
             LD_PRELOAD=$library CLGEMM_BLAS_MIN_FLOP=0 CLGEMM_LOG=1 \
             "$testers/$1" >"$1.out" 2>log
     cat ./*.out >verdicts
     rm ./*.out
-    if [ "$(grep -c PASSED verdicts)" != "$3" ] || grep '\*\*\*' verdicts || grep 'the host' log ||
-        ! grep -q 'gemm 9 x 9 x 9 in' log; then
+    routines=$(grep -c 'T PUT F FOR NO TEST' "$testers/$2")
+    served=$(sed -n 's/^clgemm_blas: \([a-z2]*\) 9 x 9 x 9 in .*/\1/p' log | sort -u | wc -l)
+    if [ "$(grep -c PASSED verdicts)" != $(($3 * routines)) ] || grep '\*\*\*' verdicts ||
+        grep 'the host' log || [ "$served" != "$routines" ]; then
         echo "$1 failed with CLGEMM_KERNEL=${CLGEMM_KERNEL:-}"
         cat verdicts
         exit 1
