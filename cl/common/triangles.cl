@@ -59,6 +59,14 @@ INLINE bool is_imaginary_diagonal(const struct arguments *sizes, int row, int co
     return sizes->triangles.of.real_diagonal && column == 2 * row + 1;
 }
 
+/* For workers with equal shares of the columns of tiles: long and short ones come in pairs. */
+INLINE int balanced_column(const struct arguments *sizes, int index, int count)
+{
+    const struct triangles of = sizes->triangles.of;
+    const bool starts_long = of.out == LOWER || of.b == UPPER;
+    return (index % 2 == 0) == starts_long ? index / 2 : count - 1 - index / 2;
+}
+
 /* An output's triangle is folded into a rectangle: each row of tiles in its upper half continues
  * with one of the lower half. The few tiles that are left over fall outside the triangle. */
 INLINE void unfold_tile(struct tile *tile, const struct arguments *sizes)
@@ -97,6 +105,7 @@ INLINE void enter_triangles(struct tile *tile, const struct arguments *sizes)
 #define needed_rows(sizes, rows, columns) (rows)
 #define needed_depth(sizes, rows, columns, depth) (depth)
 #define avoids_diagonal(sizes, rows, columns) true
+#define balanced_column(sizes, index, count) (index)
 #define is_in_triangle(sizes, row, column) true
 #define is_imaginary_diagonal(sizes, row, column) false
 #define enter_triangles(tile, sizes)

@@ -13,12 +13,19 @@ OUTLINE struct block block_at(struct call *call, struct arguments *own, int piec
         GROUPED ? tile.m * blocking->part_rows : cut(sizes->m, ROWS, blocking->parts_m, tile.m);
     int rows = GROUPED ? min(blocking->part_rows, sizes->m - row)
                        : cut(sizes->m, ROWS, blocking->parts_m, tile.m + 1) - row;
+    const int n = balanced_column(sizes, tile.n, blocking->parts_n);
+    block.column = cut(sizes->n, COLUMNS, blocking->parts_n, n);
+    block.columns = cut(sizes->n, COLUMNS, blocking->parts_n, n + 1) - block.column;
+    const int2 columns = block.column + (int2)(0, block.columns);
+    const int2 needed = needed_rows(sizes, (int2)(row, row + rows), columns);
+    const int2 depth =
+        needed_depth(sizes, needed, columns,
+                     (int2)(tile.first_step * K_STEP, min(tile.end_step * K_STEP, sizes->k)));
+    row = needed.x, rows = needed.y - needed.x;
     block.row = row + cut(rows, GROUP_ROWS, blocking->pieces, part);
     block.rows = row + cut(rows, GROUP_ROWS, blocking->pieces, part + 1) - block.row;
-    block.column = cut(sizes->n, COLUMNS, blocking->parts_n, tile.n);
-    block.columns = cut(sizes->n, COLUMNS, blocking->parts_n, tile.n + 1) - block.column;
-    block.k = tile.first_step * K_STEP + done;
-    int rest = min(tile.end_step * K_STEP, sizes->k) - block.k;
+    block.k = depth.x + done;
+    int rest = depth.y - block.k;
     block.depth = min(rest, blocking->depth);
     block.first = done == 0;
     block.tile = index;

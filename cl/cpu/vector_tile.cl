@@ -78,6 +78,12 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
                           int panels, struct lookahead *ahead)
 {
     int column = panel * COLUMNS;
+    const int2 rows = block->row + row + (int2)(0, height);
+    const int2 columns = block->column + column + (int2)(0, COLUMNS);
+    const int2 depth =
+        needed_depth(call->sizes, rows, columns, block->k + (int2)(0, block->depth)) - block->k;
+    if (TRIANGULAR && depth.x == depth.y && !block->first && !block->last)
+        return;
     __global accumulators *waiting = waiting_sums(scratch, block, row, panel, panels, height);
     struct panel b = {scratch->panels + panel * call->sizes->blocking.pitch * VECTORS};
     if (!PACKS_B)
@@ -104,18 +110,23 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
             a[i] = STAGES_A ? (__global accumulator *)scratch->staged +
                                   (row % GROUP_ROWS + i) * call->sizes->blocking.pitch
                             : listed->rows[i];
-        add_products(sums, height, call, a, &b, STAGES_A ? 0 : listed->first,
-                     STAGES_A ? WORDS(block->depth) : listed->length, ahead);
+            /* A product with triangles has one span, of one term in a word. */
+#pragma unroll
+        for (int i = 0; i < ROWS * TRIANGULAR; i++)
+            a[i] += depth.x;
+        add_products(sums, height, call, a, &b, STAGES_A || TRIANGULAR ? depth.x : listed->first,
+                     STAGES_A || TRIANGULAR ? WORDS(depth.y - depth.x) : listed->length, ahead);
     }
 
-    if (SHORT_EPILOGUE && height == ROWS && block->last && !reads_c(call) &&
+    if (SHORT_EPILOGUE && height == ROWS && block->last && (SHORT_ADDEND || !reads_c(call)) &&
         row + height <= block->rows && column + COLUMNS <= block->columns &&
-        avoids_diagonal(call->sizes, block->row + row + (int2)(0, ROWS),
-                        block->column + column + (int2)(0, COLUMNS))) {
+        avoids_diagonal(call->sizes, rows, columns)) {
         EACH_SUM(i, j)
         {
             results x = finish_vector(call, sums[i][j], block->batch, block->row + row + i,
                                       block->column + column + j * VECTOR_WIDTH, false);
+            if (SHORT_ADDEND && reads_c(call))
+                x = add_c(call, x, block->batch, rows.x + i, columns.x + j * VECTOR_WIDTH);
             __global output *to =
                 call->out +
                 output_index(call, block->batch, block->row + row + i, block->column + column) +

@@ -9,6 +9,16 @@ INLINE __global accumulators *waiting_sums(const struct scratch *scratch, const 
 
 #define SHORT_EPILOGUE (SHORT_ACTIVATION && !EXPRESSION && !OUT_STRIDED && OUT_BYTES > 1)
 
+/* Nothing follows the addition of C, as in the updates of BLAS. */
+#define SHORT_ADDEND (!BIAS && !ACTIVATION && !COMPLEX && !C_STRIDED)
+
+INLINE results add_c(const struct call *call, results x, int batch, int row, int column)
+{
+    long index = element_index(call, &call->sizes->c, false, batch, row, column);
+    return MULTIPLY_ADD(RESULT, read_adjacent(call, SOURCE_C, index),
+                        (results)SCALAR(call->sizes->scalars.beta[0]), x);
+}
+
 /* The general epilogue is too long to unroll, so it goes through memory. */
 OUTLINE void write_waiting(const struct call *call, const struct block *block,
                            __global const accumulators *waiting, int height, int row, int column)

@@ -1,26 +1,18 @@
 /* Makes a dense, aligned matrix of one that may be stored as a triangle, of which it reads nothing
- * else. Each work-item writes ROWS x COLUMNS elements of PARTS real numbers. */
+ * else. Each work-item writes ROWS vectors of WIDTH real numbers, of which an element has PARTS. */
 
-typedef VECTOR(SCALAR_TYPE, PARTS) element;
+typedef SCALAR_TYPE real;
+typedef VECTOR(SCALAR_TYPE, WIDTH) reals;
+#define COLUMNS (WIDTH / PARTS)
 
-INLINE element read_element(__global const SCALAR_TYPE *from, long index, bool conjugates)
-{
-    element value = VLOAD(PARTS, from + index * PARTS);
-#if PARTS == 2
-    value.y = conjugates ? -value.y : value.y;
+/* The workspace is aligned to 16 bytes, which is all of a vector on a GPU. */
+#if ROWS > 1
+#define STORE_ROW(values, to) PUT(SCALAR_TYPE, WIDTH, values, to)
+#else
+#define STORE_ROW(values, to) (AT(SCALAR_TYPE, WIDTH, to) = (values))
 #endif
-    return value;
-}
 
-INLINE element real_part(element value)
-{
-#if PARTS == 2
-    value.y = 0;
-#endif
-    return value;
-}
-
-/* How the source holds a block that lies on one side of the diagonal. */
+/* How the source holds what lies on one side of the diagonal. */
 struct reading {
     bool is_zero, transposes, conjugates;
 };
@@ -33,27 +25,65 @@ INLINE struct reading reading_at(const struct unfold_arguments *job, int row, in
                             job->conjugates != (is_outside && job->structure == HERMITIAN_MATRIX)};
 }
 
-INLINE element element_at(__global const SCALAR_TYPE *from, const struct unfold_arguments *job,
-                          int row, int column)
+INLINE real part_at(__global const real *from, const struct unfold_arguments *job, int row,
+                    int column, int part)
 {
     const struct reading how = reading_at(job, row, column);
-    if (how.is_zero || column >= job->columns)
-        return 0;
     if (row == column && job->structure == UNIT_TRIANGULAR_MATRIX)
-        return real_part(1);
-    const element value = read_element(
-        from, how.transposes ? column * job->from_ld + row : row * job->from_ld + column,
-        how.conjugates);
-    return row == column && job->structure == HERMITIAN_MATRIX ? real_part(value) : value;
+        return !part;
+    if (how.is_zero || (row == column && part && job->structure == HERMITIAN_MATRIX))
+        return 0;
+    const long index = how.transposes ? column * job->from_ld + row : row * job->from_ld + column;
+    return part && how.conjugates ? -from[index * PARTS + part] : from[index * PARTS + part];
 }
 
-#define WRITE_ROW(i, value_at_j)                                                                   \
-    do {                                                                                           \
-        SCALAR_TYPE values[COLUMNS * PARTS];                                                       \
-        _Pragma("unroll") for (int j = 0; j < COLUMNS; j++)                                        \
-            VSTORE(PARTS, value_at_j, values + j * PARTS);                                         \
-        AT(SCALAR_TYPE, WIDTH, to + (i)*job.to_ld * PARTS) = VLOAD(WIDTH, values);                 \
-    } while (0)
+INLINE void put_row(__global real *to, reals values, bool conjugates)
+{
+#if PARTS == 2
+    values.odd = conjugates ? -values.odd : values.odd;
+#endif
+    STORE_ROW(values, to);
+}
+
+/* PoCL would interleave the work-items of a group. */
+#if ROWS > 1
+__attribute__((noinline))
+#else
+INLINE
+#endif
+void unfold_block(__global real *restrict to, __global const real *restrict from,
+                  const struct unfold_arguments *job, int row, int column)
+{
+    const struct reading how = reading_at(job, row, column);
+    const int rows = min(ROWS, job->rows - row), columns = min(COLUMNS, job->columns - column);
+    const long from_ld = job->from_ld * PARTS, to_ld = job->to_ld * PARTS;
+    to += row * to_ld + column * PARTS;
+    if (columns < COLUMNS || (job->triangle && column < row + ROWS && row < column + COLUMNS)) {
+        for (int i = 0; i < rows; i++)
+            for (int j = 0; j < columns * PARTS; j++)
+                to[i * to_ld + j] = part_at(from, job, row + i, column + j / PARTS, j % PARTS);
+    } else if (how.is_zero) {
+        for (int i = 0; i < rows; i++)
+            put_row(to + i * to_ld, 0, false);
+    } else if (how.transposes) {
+        from += column * from_ld + row * PARTS;
+        /* A core does not foresee lines that lie a row apart. */
+        for (int j = 0; ROWS > 1 && j < COLUMNS * (ROWS / COLUMNS); j++)
+            prefetch_line((__global const uchar *)(from + (COLUMNS + j % COLUMNS) * from_ld +
+                                                   j / COLUMNS * WIDTH));
+        for (int i = 0; i < rows; i++) {
+            real values[WIDTH];
+#pragma unroll
+            for (int j = 0; j < WIDTH; j++)
+                values[j] = from[j / PARTS * from_ld + i * PARTS + j % PARTS];
+            put_row(to + i * to_ld, VLOAD(WIDTH, values), how.conjugates);
+        }
+    } else {
+        from += row * from_ld + column * PARTS;
+        for (int i = 0; i < rows; i++)
+            put_row(to + i * to_ld, VLOAD(WIDTH, from + i * from_ld), how.conjugates);
+    }
+}
 
 ENTRY_POINT(__global const uchar *restrict from_buffer, __global uchar *restrict to_buffer,
             const struct unfold_arguments job)
@@ -61,21 +91,7 @@ ENTRY_POINT(__global const uchar *restrict from_buffer, __global uchar *restrict
     if (get_global_id(0) >= (size_t)job.tiling.tiles)
         return;
     const struct tile tile = tile_at(&job.tiling, get_global_id(0));
-    const int row = tile.m * ROWS, column = tile.n * COLUMNS, rows = min(ROWS, job.rows - row);
-    const long ld = job.from_ld;
-    __global const SCALAR_TYPE *from = SHIFTED(const SCALAR_TYPE, from_buffer, job.from_offset);
-    __global SCALAR_TYPE *to =
-        SHIFTED(SCALAR_TYPE, to_buffer, job.to_offset) + (row * job.to_ld + column) * PARTS;
-    const struct reading how = reading_at(&job, row, column);
-    const bool meets_diagonal = job.triangle && column < row + ROWS && row < column + COLUMNS;
-#pragma nounroll
-    for (int i = 0; i < rows; i++)
-        if (meets_diagonal || column + COLUMNS > job.columns)
-            WRITE_ROW(i, element_at(from, &job, row + i, column + j));
-        else if (how.is_zero)
-            WRITE_ROW(i, (element)0);
-        else if (how.transposes)
-            WRITE_ROW(i, read_element(from, (column + j) * ld + row + i, how.conjugates));
-        else
-            WRITE_ROW(i, read_element(from, (row + i) * ld + column + j, how.conjugates));
+    unfold_block(SHIFTED(real, to_buffer, job.to_offset),
+                 SHIFTED(const real, from_buffer, job.from_offset), &job, tile.m * ROWS,
+                 tile.n * COLUMNS);
 }

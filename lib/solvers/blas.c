@@ -41,7 +41,6 @@ static const char *add_unfolding(struct schedule *schedule, struct unfold_argume
     clg_define_word(&launch, "SCALAR_TYPE", clg_types[real_type(type)].arithmetic);
     clg_define(&launch, "PARTS", parts);
     clg_define(&launch, "ROWS", rows);
-    clg_define(&launch, "COLUMNS", columns);
     clg_define(&launch, "WIDTH", columns * parts);
     clg_add_input(&launch, from, offsetof(struct unfold_arguments, from_offset));
     clg_add_output(&launch, to, offsetof(struct unfold_arguments, to_offset));

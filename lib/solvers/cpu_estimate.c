@@ -72,6 +72,8 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
     /* Workers never end quite together, least of all with large pieces. */
     double rounds = (double)ceil_div(tiles, device->compute_units) +
                     (min64(tiles, device->compute_units) > 1 ? 0.15 / shape->pieces : 0);
+    if (has_triangles(contraction) && design->loop == PANELS)
+        rounds /= 2;
     return clg_kernel_microseconds(device, contraction,
                                    rounds * tile_cycles(device, contraction, design, shape));
 }

@@ -69,6 +69,8 @@ static void shape_tiles(struct cpu_shape *shape, const struct device *device,
     int64_t multiple = others >= 16 * workers ? 1 : workers / gcd(workers, others);
     if (contraction->groups || phase_count(contraction) > 1) /* their tiles differ in size */
         multiple = workers / gcd(workers, contraction->groups ? 1 : shape->tiles_m);
+    if (contraction->triangles.out || contraction->triangles.b) /* see balanced_column() */
+        multiple *= 2;
     shape->tiles_n = min64(round_up(ceil_div(shape->panels, most_panels), multiple), shape->panels);
 }
 

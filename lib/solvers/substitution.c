@@ -162,9 +162,17 @@ static const char *add_part(const struct solving *solving, struct stretch part, 
     const int64_t half = ceil_div(ceil_div(part.count, block), 2) * block;
     const struct stretch halves[] = {{part.first, half}, {part.first + half, part.count - half}};
     const struct stretch early = halves[!solving->is_forward], late = halves[solving->is_forward];
+    struct schedule *schedule = solving->schedule;
+    const struct schedule before = *schedule;
     const char *refusal = add_part(solving, early, is_first);
+    /* A count and an estimate need not look the same products up again. */
+    const bool repeats = !schedule->launches && early.count == late.count;
+    if (repeats) {
+        schedule->count += schedule->count - before.count;
+        schedule->microseconds += schedule->microseconds - before.microseconds;
+    }
     refusal = refusal ? refusal : add_update(solving, early, late, is_first);
-    return refusal ? refusal : add_part(solving, late, false);
+    return refusal || repeats ? refusal : add_part(solving, late, false);
 }
 
 static const char *solve(struct schedule *schedule, const struct task *task,
