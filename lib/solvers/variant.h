@@ -5,7 +5,7 @@
 #include "base/device.h"
 #include "problem/problem.h"
 
-enum { CLG_MAX_SOURCES = 32, CLG_MAX_OPTIONS = 2048 };
+enum { CLG_MAX_SOURCES = 48, CLG_MAX_OPTIONS = 2048 };
 
 struct variant {
     const char *sources[CLG_MAX_SOURCES]; /* their text */
