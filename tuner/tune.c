@@ -30,6 +30,24 @@ static bool suits(const struct tuner *tuner, const struct job *job)
     return clg_lookup(&choice, &query) && clg_fit(&choice, &query) < LONGEST_BY_DEFAULT;
 }
 
+static const char *add_child(struct schedule *schedule, const struct problem *problem)
+{
+    return workload_add_problem((struct workload *)schedule->planner, problem) ? "it is full"
+                                                                               : NULL;
+}
+
+/* Most of the time of trsm goes into products that are looked up as problems of their own. */
+static void add_products_of_solve(struct run *run, const struct job *job)
+{
+    struct query query = {.problem = job->text};
+    struct schedule schedule = {&run->tuner.runner.device, .solve_child = add_child,
+                                .planner = &run->workload};
+    struct choice choice;
+    clg_query_ask(&query, schedule.device, &job->problem);
+    if (clg_lookup(&choice, &query))
+        clg_solve(&schedule, &query.task, &choice);
+}
+
 static clgemm_status select_jobs(struct run *run, const struct workload *given)
 {
     for (const struct job *job = given->jobs; job < given->jobs + given->count; job++) {
@@ -39,6 +57,8 @@ static clgemm_status select_jobs(struct run *run, const struct workload *given)
             complain("%s: the output is empty, so there is nothing to tune", job->text);
         else if (!run->settings->is_default_workload || suits(&run->tuner, job))
             CLG_TRY(workload_add_problem(&run->workload, &job->problem));
+        if (contraction.is_solve && !is_empty(&contraction))
+            add_products_of_solve(run, job);
     }
     return CLGEMM_SUCCESS;
 }
