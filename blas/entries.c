@@ -114,6 +114,7 @@ static bool serve_cblas(struct host *host, clgemm_layout layout, struct call *gi
 /* Each kind's type and its value for a struct call, in Fortran and then in CBLAS. Integers that go
  * by value have a whole register or stack slot each, so a long carries them on unchanged whether
  * they have 32 bits or 64. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): they declare x */
 #define OPTION(pick, x, letters, first)                                                            \
     pick(const char *x, value_of(*(x), letters, first), long x, (int)(x))
 #define KIND_SIDE(pick, x) OPTION(pick, x, "lr", CLGEMM_LEFT)
@@ -126,6 +127,7 @@ static bool serve_cblas(struct host *host, clgemm_layout layout, struct call *gi
 #define KIND_COMPLEX KIND_INPUT
 #define KIND_INPUT(pick, x) pick(const void *x, x, const void *x, x)
 #define KIND_OUTPUT(pick, x) pick(void *x, x, void *x, x)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #define FIRST(first, second, third, fourth) first
 #define SECOND(first, second, third, fourth) second

@@ -94,7 +94,6 @@ static void apply_triangle(const struct call *call, size_t line)
         ((call->uplo == CLGEMM_LOWER) == (call->trans_a == CLGEMM_NO_TRANS)) == is_left;
     const number alpha = scalar(call, ALPHA);
     const size_t order = (size_t)call->k;
-#define TRIANGLE(i, k) element(call, A, call->trans_a, is_left ? (i) : (k), is_left ? (k) : (i))
 #define PLACE(i) is_left ? (i) : line, is_left ? line : (i)
     for (size_t step = 0; step < order; step++) {
         const size_t i = is_lower == solves ? step : order - 1 - step;
@@ -103,9 +102,10 @@ static void apply_triangle(const struct call *call, size_t line)
             continue;
         }
         number sum = 0, own = element(call, C, CLGEMM_NO_TRANS, PLACE(i)),
-               diagonal = TRIANGLE(i, i);
+               diagonal = element(call, A, call->trans_a, i, i);
         for (size_t k = is_lower ? 0 : i + 1; k < (is_lower ? i : order); k++)
-            sum += times(call, TRIANGLE(i, k), element(call, C, CLGEMM_NO_TRANS, PLACE(k)));
+            sum += times(call, element(call, A, call->trans_a, is_left ? i : k, is_left ? k : i),
+                         element(call, C, CLGEMM_NO_TRANS, PLACE(k)));
         sum = solves ? times(call, alpha, own) - sum
                      : times(call, alpha, sum + times(call, diagonal, own));
         store(call, PLACE(i),

@@ -18,10 +18,13 @@ typedef struct {
 /* NULL, with a word on standard error, if the process has no CLBlast. */
 static void *find_next(void *_Atomic *found, const char *symbol)
 {
-    if (!*found && !(*found = find_elsewhere(symbol)))
+    void *next = *found;
+    if (!next)
+        *found = next = find_elsewhere(symbol);
+    if (!next)
         fprintf(stderr, "clgemm_clblast: this call of %s needs CLBlast, which is not loaded\n",
                 symbol);
-    return *found;
+    return next;
 }
 
 /* A signature lists its arguments as apply(KIND, type, field), up to the queue and the event. */

@@ -85,27 +85,28 @@ static void lower_transposition(struct contraction *contraction, const struct pr
 /* ---- The table ------------------------------------------------------------------------------- */
 
 #define PLACE(member, first_size)                                                                  \
-    offsetof(struct problem, member), offsetof(struct problem, member.first_size),                 \
+    offsetof(struct problem, member), offsetof(struct problem, first_size),                        \
         END_OF_FIELD(struct problem, member)
 #define ROUTINE(which, name, keys)                                                                 \
     [OPERATION_BLAS + (which)] = {name,                                                            \
                                   keys,                                                            \
                                   NULL,                                                            \
                                   &clg_sized_blas,                                                 \
-                                  PLACE(blas, routine),                                            \
+                                  PLACE(blas, blas.routine),                                       \
                                   clg_check_blas,                                                  \
                                   clg_imply_blas,                                                  \
                                   clg_blas_matrix,                                                 \
                                   clg_lower_blas}
 
 const struct problem_kind clg_kinds[] = {
-    [OPERATION_MATMUL] = {"matmul", clg_matmul_keys, "batch", &clg_sized_matmul, PLACE(matmul, m),
-                          check_matmul, imply_strides, matmul_matrix, lower_matmul},
-    [OPERATION_CONV] = {"conv", clg_conv_keys, "input", &clg_sized_conv, PLACE(conv, pass),
+    [OPERATION_MATMUL] = {"matmul", clg_matmul_keys, "batch", &clg_sized_matmul,
+                          PLACE(matmul, matmul.m), check_matmul, imply_strides, matmul_matrix,
+                          lower_matmul},
+    [OPERATION_CONV] = {"conv", clg_conv_keys, "input", &clg_sized_conv, PLACE(conv, conv.pass),
                         check_conv, imply_pitches, conv_matrix, lower_conv},
     [OPERATION_TRANSPOSE] = {"transpose", clg_transposition_keys, NULL, NULL,
-                             PLACE(transposition, count), NULL, NULL, transposed_matrix,
-                             lower_transposition},
+                             PLACE(transposition, transposition.count), NULL, NULL,
+                             transposed_matrix, lower_transposition},
     ROUTINE(CLGEMM_GEMV, "gemv", clg_gemv_keys),
     ROUTINE(CLGEMM_SYMM, "symm", clg_symm_keys),
     ROUTINE(CLGEMM_HEMM, "hemm", clg_symm_keys),

@@ -46,7 +46,7 @@ static clgemm_operands operands_of(double alpha, double alpha_imag, double beta,
             operands_of(PARTS_##scalar(alpha), PARTS_##scalar(beta), AT(a), AT(b), AT(c));         \
         clgemm_matmul matmul;                                                                      \
         clgemm_matmul_init(&matmul, sizeof matmul);                                                \
-        matmul.type = element, matmul.layout = layout;                                             \
+        matmul.type = (element), matmul.layout = layout;                                           \
         matmul.trans_a = trans_a, matmul.trans_b = trans_b;                                        \
         matmul.m = to_signed(m), matmul.n = to_signed(n), matmul.k = to_signed(k);                 \
         matmul.lda = to_signed(lda), matmul.ldb = to_signed(ldb), matmul.ldc = to_signed(ldc);     \

@@ -108,7 +108,8 @@ static const char *add_block(const struct solving *solving, struct stretch block
     clg_define(&launch, "LANES", lanes);
     clg_define(&launch, "BLOCK", values[BLOCK]);
     clg_define(&launch, "ROWS", values[ROWS]);
-    clg_define(&launch, values[SIDES] > 1 ? "SIDES" : "VECTORS", values[SIDES] * values[VECTORS]);
+    clg_define(&launch, values[SIDES] > 1 ? "SIDES" : "VECTORS",
+               max64(values[SIDES], values[VECTORS]));
     clg_define(&launch, "HAS_FMA", device->has_fma);
     clg_define(&launch, "HAS_F64_FMA", device->has_f64_fma);
     const int64_t x_index = start * solving->x_row_step;
