@@ -3,7 +3,6 @@
  * what those rows contribute. The step's coefficients pass through local memory, fetched a step
  * ahead. */
 
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define FETCHES ((BLOCK * ROWS + GROUP_SIZE - 1) / GROUP_SIZE)
 
 struct shared {
@@ -27,8 +26,7 @@ INLINE bool has_fetch(int i)
 /* Past the last row, the triangle goes on as the identity. */
 INLINE void fetch_step(struct number fetched[FETCHES], const struct system *system, int first)
 {
-    EACH(i, FETCHES)
-    {
+    UNROLLED (i, FETCHES) {
         const int2 at = fetched_place(system, i) + (int2)(0, first);
         fetched[i] = (struct number){at.x == at.y, 0};
         if (has_fetch(i) && at.x < system->sizes->order && at.y <= at.x - system->sizes->is_unit)
@@ -39,15 +37,14 @@ INLINE void fetch_step(struct number fetched[FETCHES], const struct system *syst
 INLINE void share_step(__local struct shared *shared, const struct number fetched[FETCHES],
                        const struct system *system, int first)
 {
-    EACH(i, FETCHES)
-    {
+    UNROLLED (i, FETCHES) {
         const int2 at = fetched_place(system, i);
         struct number a = fetched[i];
         if (at.x == first + at.y)
             a = reciprocal_of(a);
-        EACH(part, PARTS)
-        if (has_fetch(i))
-            shared->coefficients[first / ROWS % 2][part][at.y][at.x] = part ? a.im : a.re;
+        UNROLLED (part, PARTS)
+            if (has_fetch(i))
+                shared->coefficients[first / ROWS % 2][part][at.y][at.x] = part ? a.im : a.re;
     }
 }
 
@@ -56,39 +53,41 @@ INLINE void read_column(struct number a[ROWS], __local const struct shared *shar
                         int own, int column)
 {
     real parts[PARTS][ROWS];
-    EACH(part, PARTS)
-    EACH(i, ROWS / 4)
-    vstore4(
-        *(__local const VECTOR(RESULT, 4) *)&shared->coefficients[turn][part][column][own + 4 * i],
-        i, parts[part]);
-    EACH(i, ROWS) a[i] = (struct number){parts[0][i], parts[PARTS - 1][i]};
+    UNROLLED (part, PARTS)
+        UNROLLED (i, ROWS / 4)
+            vstore4(*(__local const VECTOR(
+                        RESULT, 4) *)&shared->coefficients[turn][part][column][own + 4 * i],
+                    i, parts[part]);
+    UNROLLED (i, ROWS)
+        a[i] = (struct number){parts[0][i], parts[PARTS - 1][i]};
 }
 
 INLINE void solve_triangle(struct numbers x[ROWS], __local struct shared *shared, int turn, int own,
                            int side)
 {
-    EACH(k, ROWS)
-    {
+    UNROLLED (k, ROWS) {
         struct number a[ROWS];
         read_column(a, shared, turn, own, k);
         x[k] = times(a[k], x[k]);
-        EACH(i, ROWS)
-        if (i > k)
-            x[i] = less_product(x[i], a[i], x[k]);
+        UNROLLED (i, ROWS)
+            if (i > k)
+                x[i] = less_product(x[i], a[i], x[k]);
     }
-    EACH(k, ROWS) EACH(part, PARTS) shared->solved[turn][part][k][side] = part ? x[k].im : x[k].re;
+    UNROLLED (k, ROWS)
+        UNROLLED (part, PARTS)
+            shared->solved[turn][part][k][side] = part ? x[k].im : x[k].re;
 }
 
 INLINE void subtract_step(struct numbers x[ROWS], __local const struct shared *shared, int turn,
                           int own, int side)
 {
-    EACH(k, ROWS)
-    {
+    UNROLLED (k, ROWS) {
         struct number a[ROWS];
         read_column(a, shared, turn, own, k);
         const struct numbers solved = {shared->solved[turn][0][k][side],
                                        shared->solved[turn][PARTS - 1][k][side]};
-        EACH(i, ROWS) x[i] = less_product(x[i], a[i], solved);
+        UNROLLED (i, ROWS)
+            x[i] = less_product(x[i], a[i], solved);
     }
 }
 
@@ -105,8 +104,7 @@ SUBSTITUTION
     if (end)
         fetch_step(fetched, &system, 0);
     struct numbers x[ROWS];
-    EACH(i, ROWS)
-    {
+    UNROLLED (i, ROWS) {
         struct number b = {0, 0};
         if (end && i < rows)
             b = read_number(system.b, x_index(&system, own + i, column));
@@ -123,8 +121,8 @@ SUBSTITUTION
         if (own > first)
             subtract_step(x, &shared, turn, own, side);
     }
-    EACH(i, ROWS)
-    if (i < rows)
-        write_number(system.out, x_index(&system, own + i, column),
-                     (struct number){x[i].re, x[i].im});
+    UNROLLED (i, ROWS)
+        if (i < rows)
+            write_number(system.out, x_index(&system, own + i, column),
+                         (struct number){x[i].re, x[i].im});
 }

@@ -10,8 +10,6 @@ typedef union {
     real elements[BLOCK][PARTS][SIDES];
 } panel;
 
-#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
-
 INLINE struct numbers panel_vector(const panel *x, int row, int j)
 {
     return (struct numbers){x->vectors[row][0][j], x->vectors[row][PARTS - 1][j]};
@@ -23,8 +21,7 @@ INLINE void move_panel(panel *x, const struct system *system, int first, int cou
     const struct substitution_arguments *sizes = system->sizes;
     if (!COMPLEX && sizes->x_column_step == 1 && count == SIDES) {
         for (int row = 0; row < sizes->order; row++)
-            EACH(j, VECTORS)
-            {
+            UNROLLED (j, VECTORS) {
                 long index = x_index(system, row, first) + j * LANES;
                 if (writes)
                     PUT(RESULT, LANES, x->vectors[row][0][j], system->out + index);
@@ -36,8 +33,7 @@ INLINE void move_panel(panel *x, const struct system *system, int first, int cou
     for (int side = 0; side < count; side++)
 #pragma unroll 4
         for (int row = 0; row < sizes->order; row++)
-            EACH(part, PARTS)
-            {
+            UNROLLED (part, PARTS) {
                 long index = PARTS * x_index(system, row, first + side) + part;
                 if (writes)
                     system->out[index] = x->elements[row][part][side];
@@ -51,25 +47,25 @@ INLINE void solve_rows(panel *x, const struct system *system, int first)
 {
     const int last = system->sizes->order - 1;
     struct numbers sums[ROWS][VECTORS];
-    EACH(i, ROWS)
-    EACH(j, VECTORS) sums[i][j] = times(alpha_of(system), panel_vector(x, min(first + i, last), j));
+    UNROLLED (i, ROWS)
+        UNROLLED (j, VECTORS)
+            sums[i][j] = times(alpha_of(system), panel_vector(x, min(first + i, last), j));
 #pragma unroll 2
     for (int k = 0; k < first; k++)
-        EACH(i, ROWS)
-    EACH(j, VECTORS)
-    sums[i][j] = less_product(sums[i][j], coefficient(system, min(first + i, last), k),
-                              panel_vector(x, k, j));
-    EACH(i, ROWS)
-    {
+        UNROLLED (i, ROWS)
+            UNROLLED (j, VECTORS)
+                sums[i][j] = less_product(sums[i][j], coefficient(system, min(first + i, last), k),
+                                          panel_vector(x, k, j));
+    UNROLLED (i, ROWS) {
         const int row = first + i;
         if (row > last)
             continue;
-        EACH(k, ROWS)
-        EACH(j, VECTORS)
-        if (k < i) sums[i][j] =
-            less_product(sums[i][j], coefficient(system, row, first + k), sums[k][j]);
-        EACH(j, VECTORS)
-        {
+        UNROLLED (k, ROWS)
+            UNROLLED (j, VECTORS)
+                if (k < i)
+                    sums[i][j] =
+                        less_product(sums[i][j], coefficient(system, row, first + k), sums[k][j]);
+        UNROLLED (j, VECTORS) {
             if (!system->sizes->is_unit)
                 sums[i][j] = times(reciprocal_of(coefficient(system, row, row)), sums[i][j]);
             x->vectors[row][PARTS - 1][j] = sums[i][j].im;
@@ -85,7 +81,8 @@ __attribute__((noinline)) void solve_sides(const struct system *system, int firs
     const int count = min(SIDES, sizes->count - first);
     panel x;
     for (int row = 0; row < sizes->order && (count < SIDES || !sizes->reads_inputs); row++)
-        EACH(j, PARTS * VECTORS) x.vectors[row][j / VECTORS][j % VECTORS] = 0;
+        UNROLLED (j, PARTS * VECTORS)
+            x.vectors[row][j / VECTORS][j % VECTORS] = 0;
     if (sizes->reads_inputs)
         move_panel(&x, system, first, count, false);
     for (int row = 0; sizes->reads_inputs && row < sizes->order; row += ROWS)

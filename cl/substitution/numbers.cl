@@ -4,6 +4,7 @@
 typedef RESULT real;
 typedef VECTOR(RESULT, LANES) lanes;
 #define PARTS (1 + COMPLEX)
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 struct number {
     real re, im;
