@@ -13,9 +13,11 @@ struct blocking {
     cl_long window_bytes; /* from a group's first input to its last */
     cl_long slices_at;    /* after the workers' parts: the sums of each tile, if k is split */
     cl_int slice_bytes;
+    cl_int interleaved; /* so many matrices take turns, a tile each */
     cl_int strip_depth,
         fetches; /* for AMX: the k staged at once, and the lines fetched in a step */
     cl_int parts_m, parts_n, part_rows, pieces;
+    cl_int spared;       /* the last pieces of a share, which others leave alone */
     cl_int depth, pitch; /* the values of k in a block, and the words of a packed line */
     cl_int worker_bytes, staged_at, sums_at; /* after a line of zeros, and the panels */
     cl_int is_pointwise;                     /* the window is a plain matrix */

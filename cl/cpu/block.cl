@@ -4,9 +4,9 @@
 struct block {
     int batch;
     int row, rows, column, columns, k, depth;
-    bool first, last; /* among the blocks that add up to these outputs */
-    int tile;
-    bool is_packed; /* the worker's panels hold its B already */
+    bool first, last;    /* among the blocks that add up to these outputs */
+    int tile, part_of_b; /* tiles with the same columns have the same part */
+    bool is_packed;      /* the worker's panels hold its B already */
 };
 
 INLINE int panel_count(const struct block *block)

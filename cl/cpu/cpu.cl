@@ -6,6 +6,9 @@ OUTLINE struct block block_at(struct call *call, struct arguments *own, int piec
 {
     const struct blocking *blocking = &call->sizes->blocking;
     int index = piece / blocking->pieces, part = piece % blocking->pieces;
+    if (A_RANK > 0 && blocking->interleaved > 1)
+        index = index % blocking->interleaved * call->sizes->tiling.tiles_per_matrix.value +
+                index / blocking->interleaved;
     const struct tile tile = enter_tile(call, own, index, blocking->part_rows);
     const struct arguments *sizes = call->sizes;
     struct block block = {tile.batch};
@@ -29,6 +32,10 @@ OUTLINE struct block block_at(struct call *call, struct arguments *own, int piec
     block.depth = min(rest, blocking->depth);
     block.first = done == 0;
     block.tile = index;
+    block.part_of_b =
+        GROUPED || TRIANGULAR
+            ? index
+            : divide_whole(index, &sizes->tiling.tiles_per_matrix) * blocking->parts_n + n;
     block.last = block.depth == rest;
     return block;
 }
@@ -44,7 +51,8 @@ INLINE struct scratch own_scratch(const struct call *call, int worker)
         (__global accumulators *)(start + call->sizes->blocking.sums_at)};
 }
 
-/* PoCL compiles three copies of whatever a kernel inlines. */
+/* PoCL compiles three copies of whatever a kernel inlines, and its version 5 crashes on inline
+ * assembly there. */
 __attribute__((noinline)) void work(const struct call *restrict call, __global int *counters,
                                     int number, int workers)
 {
@@ -54,12 +62,13 @@ __attribute__((noinline)) void work(const struct call *restrict call, __global i
     for (int k = 0; A_RANK > 0 && !RAW_WORDS && k < blocking->depth * A_UNIT; k++)
         scratch.zeros[k] = 0;
 
-    /* A tile has several pieces only if its k is one block, so they can share a packed B. Another
-     * worker has to pack it again, which one last piece is not worth. */
-    int pieces = call->sizes->tiling.tiles * blocking->pieces, spared = blocking->pieces > 1;
+    const int pieces = call->sizes->tiling.tiles * blocking->pieces, spared = blocking->spared;
     struct worker worker = {counters, number, workers, .own = cut(pieces, 1, workers, number),
                             .end = cut(pieces, 1, workers, number + 1)};
-    for (int piece, done = 0, packed_tile = -1;
+#if IS_AMX
+    configure_tiles();
+#endif
+    for (int piece, done = 0, packed = -1;
          done || (piece = take_piece(&worker, pieces, spared)) >= 0;) {
         struct call seen = *call, seen_next = *call;
         struct arguments own, own_next;
@@ -68,11 +77,11 @@ __attribute__((noinline)) void work(const struct call *restrict call, __global i
         bool goes_on = done || (!worker.visit && worker.own < worker.end);
         struct block next = block_at(&seen_next, &own_next, piece + (goes_on && !done), done);
         next.depth = goes_on ? next.depth : 0;
-        block.is_packed = block.first && block.tile == packed_tile;
-        next.is_packed = next.first && next.tile == block.tile;
+        block.is_packed = block.first && block.last && block.part_of_b == packed;
+        next.is_packed = next.first && next.last && next.part_of_b == block.part_of_b;
         if (block.rows <= 0)
             continue;
-        packed_tile = block.tile;
+        packed = splits ? -1 : block.part_of_b;
         block.last &= !splits;
         /* A total has its turn too, as a last block with nothing to add. */
         for (int owner = block.tile; owner >= 0;) {
@@ -85,6 +94,9 @@ __attribute__((noinline)) void work(const struct call *restrict call, __global i
             block.last = true;
         }
     }
+#if IS_AMX
+    release_tiles();
+#endif
     finish_work(&worker);
 }
 
@@ -93,11 +105,5 @@ KERNEL
     const struct call call = THIS_CALL;
     if (!arguments.tiling.tiles) /* the tuner compiles by launching with no sizes and no buffers */
         return;
-#if IS_AMX
-    configure_tiles();
-#endif
     work(&call, (__global int *)call.persistent, get_group_id(0), get_num_groups(0));
-#if IS_AMX
-    release_tiles();
-#endif
 }

@@ -79,8 +79,41 @@ INLINE void pack_rows(__global accumulators *to, const struct call *call, struct
         }
 }
 
-/* In a filter gradient k is a pixel, so the rows of B are those of the im2col matrix. They pass
- * through A's staging area, which is free between blocks. */
+/* In a filter gradient k is a pixel, and a column is a tap and a channel. Here every vector lies
+ * within one tap, so along a row of pixels it is a strided copy. */
+INLINE void pack_whole_taps(__global accumulators *to, const struct call *call,
+                            const struct block *block)
+{
+    const struct window_arguments *window = window_of(call->sizes);
+    const int stride = window->stride[0], width = window->input[0];
+    const int panel_size = call->sizes->blocking.pitch * VECTORS;
+    const long step = stride * window->input_pitch[0];
+    for (int k = 0, pixels; k < block->depth; k += pixels) {
+        const struct depth depth = depth_at(call, SIDE_B, block->k + k);
+        int row = block->k + k, rest = window->output[0].value - divide(&row, &window->output[0]);
+        pixels = min(min(block->depth - k, rest), GATHERED_PIXELS);
+        for (int j = 0; j < padded_vectors(block); j++) {
+            struct line line =
+                line_at(call, SIDE_B, block->batch,
+                        block->column + min(j * VECTOR_WIDTH, block->columns - VECTOR_WIDTH));
+            long x = (long)line.position[0] + depth.shift[0];
+            line.position[0] = -depth.shift[0]; /* so that only the other axes count */
+            const ulong places = is_stored(call, SIDE_B, &line, &depth) ? width : 0;
+            __global const input *from = line.start + depth.offset;
+            __global accumulators *place =
+                to + j / VECTORS * panel_size + k * VECTORS + j % VECTORS;
+#pragma nounroll
+            for (int i = 0; i < pixels; i++, x += stride, from += step) {
+                prefetch_line((__global const uchar *)(from + 2 * GATHERED_PIXELS * step));
+                place[i * VECTORS] =
+                    (ulong)x < places ? elements(call, SIDE_B, &line, from, 0, false) : 0;
+            }
+        }
+    }
+}
+
+/* Otherwise rows of the im2col matrix pass through A's staging area, which is free between blocks.
+ */
 INLINE void pack_window(const struct scratch *scratch, const struct call *call,
                         const struct block *block)
 {
@@ -109,6 +142,9 @@ OUTLINE void pack_b(const struct scratch *scratch, const struct call *call,
     int panels = panel_count(block), panel_size = call->sizes->blocking.pitch * VECTORS;
     if (B_IN_PANELS)
         convert_prepared(to, call, block);
+    else if (IS_WINDOW(SIDE_B) && TERMS == 1 &&
+             window_of(call->sizes)->channels % VECTOR_WIDTH == 0)
+        pack_whole_taps(to, call, block);
     else if (IS_WINDOW(SIDE_B))
         pack_window(scratch, call, block);
     else if (!B_K_MAJOR)

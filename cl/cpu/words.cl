@@ -13,6 +13,8 @@
 
 #if TERMS == 1
 #define add_words ADD_PRODUCT
+#elif BF16_WORDS && IS_AMX
+#define add_words(a, b, sums) (sums) /* only bytes have sums of columns */
 #elif BF16_WORDS
 #define add_words add_bf16_pairs
 #elif TERMS == 4 && VECTOR_WIDTH == 16 && defined(__AVX512F__) && !STAND_INS

@@ -45,13 +45,14 @@ __attribute__((noinline)) void add_tile_product(uint16 *sums, const uint16 *a, c
 #define configure_tiles()
 #define release_tiles()
 
-#else
+#elif !IS_AMX
 INLINE float16 add_bf16_pairs(float16 a, float16 b, float16 sums)
 {
     __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
     return sums;
 }
 
+#else
 /* The compiler never uses the tile registers, so the statements only have to keep their order. */
 #define TILE_REGISTERS
 #define TILE_MOVE(text, address, pitch)                                                            \

@@ -34,6 +34,6 @@ ENTRY_POINT(__global const uchar *restrict from_buffer, __global uchar *restrict
     {
         floats sum = EMPTY_SUM;
         EACH(y, 3) sum = add_multiple(sum, filter_factor(point, y), rows[y][x]);
-        AT(float, WIDTH, to + PAIR(point, x) * (long)arguments.groups * arguments.to_matrix) = sum;
+        STORE_FLOATS(sum, to + PAIR(point, x) * (long)arguments.groups * arguments.to_matrix);
     }
 }

@@ -28,7 +28,7 @@ INLINE void transform_tile(__global float *restrict to, __global const float *re
     {
         floats sum = EMPTY_SUM;
         EACH(y, POINTS) sum = add_multiple(sum, input_factor(point, y), rows[y][x]);
-        AT(float, WIDTH, to + PAIR(point, x) * place.point_pitch) = sum;
+        STORE_FLOATS(sum, to + PAIR(point, x) * place.point_pitch);
     }
 }
 

@@ -17,7 +17,7 @@ KERNEL
             EACH(across, POINTS)
             {
                 const floats product =
-                    AT(float, WIDTH, call.a + place.at + PAIR(down, across) * place.point_pitch);
+                    LOAD_FLOATS(call.a + place.at + PAIR(down, across) * place.point_pitch);
                 EACH(x, TILE) row[x] = add_multiple(row[x], output_factor(x, across), product);
             }
             EACH(y, TILE)

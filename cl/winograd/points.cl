@@ -6,6 +6,15 @@
 
 typedef VECTOR(float, WIDTH) floats;
 
+/* A caller's workspace is aligned to no more than 16 bytes. */
+#if WIDTH <= 4
+#define LOAD_FLOATS(from) AT(float, WIDTH, from)
+#define STORE_FLOATS(value, to) (AT(float, WIDTH, to) = (value))
+#else
+#define LOAD_FLOATS(from) VLOAD(WIDTH, from)
+#define STORE_FLOATS(value, to) PUT(float, WIDTH, value, to)
+#endif
+
 /* Pairs of points are numbered in square shells, so that a smaller tile's come first. */
 #define PAIR(y, x) ((y) < (x) ? (x) * (x) + (y) : (y) * (y) + (y) + (x))
 

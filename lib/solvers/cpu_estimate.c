@@ -3,77 +3,292 @@
 
 #include <math.h>
 
-/* Cycles, fitted to the times of random shapes on two Xeons, with vectors of 32 and 64 bytes.
- * JUMP_CYCLES and the load of SWEEPS are from a Zen 3. */
-#define MULTIPLY_CYCLES 0.7
-#define BLOCK_CYCLES 1000
-#define JUMP_CYCLES 30 /* from a tile's part of one row of B to the next, where B lies along n */
-static const struct {
-    double load; /* of a vector, into the register tile */
-    double a, b; /* for an f32 of that operand, each time that a tile reads it */
-    double sum;  /* for a vector of sums, after each block */
-} loop_cycles[] = {[PANELS] = {0.5, 0.4, 1, 2},
-                   [DOT_PRODUCTS] = {1.2, 0.5, 0.35, 16},
-                   [SWEEPS] = {0.75, 7, 0.35, 0}};
+/* In half cycles of the nominal clock, which is the scale of every estimate for a CPU. */
+struct costs {
+    double multiply, load[3]; /* a vector's multiply-add; by loop, a load into the register tile */
+    double chain;             /* the least that a step takes, as each sum waits for its last one */
+    double tile_step,
+        tile_restart; /* of AMX: 16 x 16 x 16 words; storing and loading 16 x 16 sums */
+    double register_tile, span, run; /* starting one; a window's span for a strip; copying a run */
+    double convert, transpose, copy; /* a vector that is packed or staged */
+    double edge;                     /* an element that is moved alone */
+    double a[3], b[3], out;          /* by loop, four bytes on their way from memory, or to it */
+    double jump;                     /* from a tile's part of a row of B to that of the next */
+    double sum[3], far_sum;          /* by loop, a vector of sums after a block; beyond the cache */
+    double far_a, far_b;             /* a vector that has left the first level, or the second */
+    double finish, add_slice;        /* a vector of outputs, or of another slice's sums */
+    double block, overlap;           /* the share of the shorter that memory and work hide */
+    double straggling, tile_straggling; /* the share of a piece by which workers end apart; on AMX,
+                                           which a second thread of a core slows fourfold */
+    double first_level, second_level;   /* bytes of cache that hold operands */
+};
 
-static double multiply_cycles(const struct device *device, const struct cpu_design *design,
-                              const struct cpu_shape *shape, enum loop loop)
-{
-    if (design->micro_kernel == AMX_TILES)
-        return 0.12;
-    int rows = design->rows, vectors = design->vectors;
-    double pieces = fmax(1, (double)design->vector_bytes / device->vector_bytes);
-    bool spills = pieces * (rows + 1) * vectors + 1 + (shape->terms == 2 && !design->micro_kernel) >
-                  vector_registers(device);
-    return (MULTIPLY_CYCLES + loop_cycles[loop].load * (rows + vectors) / (rows * vectors)) *
-           pieces * (spills ? 2.5 : 1) * (design->micro_kernel && device->has_amx ? 3 : 1);
-}
+/* FIT */
+static const struct costs narrow_costs = {
+    .multiply = 0.7,
+    .load = {0.22, 1.4, 0.29},
+    .chain = 6,
+    .tile_step = 60,
+    .tile_restart = 60,
+    .register_tile = 72,
+    .span = 48,
+    .run = 19,
+    .convert = 8.4,
+    .transpose = 11,
+    .copy = 2.8,
+    .edge = 5.2,
+    .a = {0.81, 0.48, 6},
+    .b = {0.87, 0.97, 1.1},
+    .out = 0.82,
+    .jump = 44,
+    .sum = {2.4, 14, 1},
+    .far_sum = 3,
+    .far_a = 0.25,
+    .far_b = 0.39,
+    .finish = 2.4,
+    .add_slice = 13,
+    .block = 860,
+    .overlap = 0.69,
+    .straggling = 0.23,
+    .tile_straggling = 1,
+    .first_level = 28000,
+    .second_level = 400000,
+};
+static const struct costs wide_costs = {
+    .multiply = 0.7,
+    .load = {0.3, 1.2, 0.75},
+    .chain = 6,
+    .tile_step = 60,
+    .tile_restart = 60,
+    .register_tile = 40,
+    .span = 60,
+    .run = 30,
+    .convert = 3,
+    .transpose = 8,
+    .copy = 3,
+    .edge = 3,
+    .a = {0.5, 0.5, 7},
+    .b = {1, 0.7, 0.7},
+    .out = 1,
+    .jump = 30,
+    .sum = {2, 16, 1},
+    .far_sum = 3,
+    .far_a = 0.3,
+    .far_b = 1,
+    .finish = 3,
+    .add_slice = 10,
+    .block = 1000,
+    .overlap = 0.4,
+    .straggling = 0.15,
+    .tile_straggling = 1,
+    .first_level = 40e3,
+    .second_level = 1500e3,
+};
+/* END */
 
-/* The cycles of the largest tile. */
-static double tile_cycles(const struct device *device, const struct contraction *contraction,
-                          const struct cpu_design *design, const struct cpu_shape *shape)
+/* The largest tile, and all that its cost depends on. */
+struct largest_tile {
+    const struct device *device;
+    const struct costs *costs;
+    const struct contraction *contraction;
+    const struct cpu_design *design;
+    const struct cpu_shape *shape;
+    double rows, strips, columns, panels; /* the rows are those that get multiplied */
+    double vectors, steps;                /* across it, and along its slice of k */
+    double pieces;                        /* native vectors in one of the kernel's */
+};
+
+static struct largest_tile largest_tile(const struct device *device,
+                                        const struct contraction *contraction,
+                                        const struct cpu_design *design,
+                                        const struct cpu_shape *shape)
 {
-    const enum loop loop = design->loop;
+    int64_t strips = ceil_div(shape->strips, shape->tiles_m);
     int64_t panels = ceil_div(shape->panels, shape->tiles_n);
     int64_t columns = min64(panels * shape->columns, contraction->n);
-    double rows =
-        (double)min64(ceil_div(shape->strips, shape->tiles_m) * design->rows,
-                      round_up(contraction->m, loop == PANELS ? shape->short_rows : design->rows));
+    int64_t unit = design->loop == PANELS ? shape->short_rows : design->rows;
     /* A dot product has a vector to itself, and a step takes as many values of k as it has lanes.
      */
-    bool dots = loop == DOT_PRODUCTS;
-    double vectors = (double)(dots ? round_up(columns, design->vectors) : panels * design->vectors);
-    double steps = (double)ceil_div(shape->slice_k, dots ? shape->lanes : shape->terms);
+    bool dots = design->loop == DOT_PRODUCTS, is_amx = design->micro_kernel == AMX_TILES;
+    return (struct largest_tile){
+        .device = device,
+        .costs = device->vector_bytes == 64 ? &wide_costs : &narrow_costs,
+        .contraction = contraction,
+        .design = design,
+        .shape = shape,
+        .rows = (double)min64(strips * design->rows, round_up(contraction->m, unit)),
+        .strips = (double)strips,
+        .columns = (double)columns,
+        .panels = (double)panels,
+        .vectors = (double)(dots     ? round_up(columns, design->vectors)
+                            : is_amx ? ceil_div(columns, shape->lanes)
+                                     : panels * design->vectors),
+        .steps = (double)round_up(ceil_div(shape->slice_k, dots ? shape->lanes : shape->terms),
+                                  is_amx ? shape->lanes : 1),
+        .pieces = fmax(1, (double)design->vector_bytes / device->vector_bytes),
+    };
+}
 
-    double per_step = rows * vectors * multiply_cycles(device, design, shape, loop);
-    bool b_along_n = !contraction->b.k_major && !contraction->b.in_panels;
-    if (shape->packs_b)
-        per_step += vectors * (contraction->b.k_major ? 6 : 2);
+/* The share of so many bytes that a cache of that size cannot keep. */
+static double overflow(double bytes, double cache)
+{
+    return fmin(fmax(bytes / cache - 1, 0), 1);
+}
+
+static double multiplying(const struct largest_tile *tile)
+{
+    enum { TILE_VECTORS = 16 * 16 };
+    const struct costs *costs = tile->costs;
+    const struct cpu_design *design = tile->design;
+    const struct cpu_shape *shape = tile->shape;
+    double products = tile->rows * tile->vectors;
+    if (design->micro_kernel == AMX_TILES) {
+        double parts = ceil((double)shape->depth / shape->terms / design->strip_k);
+        return products * (tile->steps * costs->tile_step / TILE_VECTORS +
+                           (double)shape->blocks * parts * costs->tile_restart / 16);
+    }
+    int rows = design->rows, vectors = design->vectors;
+    bool needs_scratch = shape->terms == 2 && design->micro_kernel == ANY_VECTORS;
+    bool spills =
+        tile->pieces * (rows + 1) * vectors + 1 + needs_scratch > vector_registers(tile->device);
+    double each = costs->multiply + costs->load[design->loop] * (rows + vectors) / (rows * vectors);
+    /* The CPUs that have AMX take longer for vdpbf16ps than for its two multiply-adds. */
+    each *= tile->pieces * (spills ? 2.5 : 1) *
+            (design->micro_kernel == BF16_VECTORS && tile->device->has_amx ? 3 : 1);
+    double chains = design->loop == PANELS ? tile->strips * tile->panels * costs->chain : 0;
+    return tile->steps * fmax(products * each, chains);
+}
+
+/* The contiguous stretches of so many elements of a window, for one pixel. */
+static double runs_in(const struct window *window, double elements)
+{
+    bool joins = window->dilation[0] == 1 && window->input_pitch[0] == window->channels;
+    return ceil(elements / (double)max64(window->channels * (joins ? window->filter[0] : 1), 1));
+}
+
+static double preparing_a(const struct largest_tile *tile)
+{
+    const struct costs *costs = tile->costs;
+    const struct contraction *contraction = tile->contraction;
+    const struct cpu_shape *shape = tile->shape;
+    const bool is_raw = tile->design->micro_kernel != ANY_VECTORS;
+    double runs = is_window(contraction, &contraction->a)
+                      ? runs_in(&contraction->window, (double)shape->slice_k)
+                      : 0;
+    if (tile->design->loop != PANELS)
+        return tile->strips * tile->panels * runs * costs->span;
+    if (!shape->stages_a)
+        return tile->strips * runs * (costs->span + tile->panels * costs->register_tile);
+    double vectors = tile->steps / shape->lanes * tile->pieces;
+    if (!contraction->a.k_major)
+        return (double)round_up((int64_t)tile->rows, shape->lanes) * vectors *
+               (costs->transpose + (shape->terms - 1) * costs->convert);
+    return tile->rows *
+           (runs * costs->run + vectors * (is_raw ? costs->copy : shape->terms * costs->convert));
+}
+
+static double preparing_b(const struct largest_tile *tile)
+{
+    const struct costs *costs = tile->costs;
+    const struct contraction *contraction = tile->contraction;
+    const struct cpu_shape *shape = tile->shape;
+    const struct operand *b = &contraction->b;
+    const enum loop loop = tile->design->loop;
+    const bool is_raw = tile->design->micro_kernel != ANY_VECTORS;
+    const double k = (double)shape->slice_k, vectors = tile->vectors * tile->steps * tile->pieces;
+    if (contraction->window.on_b && shape->terms == 1 &&
+        contraction->window.channels % shape->lanes == 0)
+        return vectors * costs->convert;
+    if (contraction->window.on_b)
+        return k * runs_in(&contraction->window, tile->columns) * costs->run +
+               vectors * (costs->copy + shape->terms * costs->convert);
+    double cycles = 0;
+    if (shape->packs_b && b->k_major)
+        cycles = vectors * (costs->transpose + (is_raw ? 0 : (shape->terms - 1) * costs->convert));
+    else if (shape->packs_b)
+        cycles = vectors * shape->terms * (is_raw ? costs->copy : costs->convert);
     else if (loop == PANELS && !is_packed_already(contraction)) /* each strip converts B anew */
-        per_step += vectors * ceil(rows / design->rows);
-    if (loop == PANELS && shape->stages_a)
-        per_step += (design->micro_kernel ? 0.2 : 2) * rows;
-    if (!dots && b_along_n && contraction->n % shape->columns) /* its edge, by elements */
-        per_step += 2.0 * shape->lanes * (loop == SWEEPS ? rows / design->rows : 1);
-    if (b_along_n && columns < contraction->n)
-        per_step += JUMP_CYCLES * shape->terms;
-    double reading = (loop_cycles[loop].a * rows + loop_cycles[loop].b * (double)columns) *
-                     (double)shape->slice_k * shape->bytes / 4 / shape->terms;
-    double per_block = BLOCK_CYCLES + rows * vectors * loop_cycles[loop].sum;
-    double writing = fmin(rows, (double)contraction->m) * (double)columns *
-                     (contraction->out.strided ? 6.5 : 1.5);
-    return steps * per_step + reading + (double)shape->blocks * per_block + writing;
+        cycles = vectors * tile->strips;
+    if (b->k_major || b->in_panels)
+        return cycles;
+    if (loop != DOT_PRODUCTS && !is_raw)
+        cycles += k * (double)(contraction->n % shape->lanes) * costs->edge *
+                  (loop == SWEEPS ? tile->strips : 1);
+    return cycles + (tile->columns < (double)contraction->n ? k * costs->jump : 0);
+}
+
+/* What happens to the sums outside the micro-kernel, and to operands that outgrow their cache. */
+static double between_blocks(const struct largest_tile *tile)
+{
+    const struct costs *costs = tile->costs;
+    const struct cpu_design *design = tile->design;
+    const struct cpu_shape *shape = tile->shape;
+    const double blocks = (double)shape->blocks, sums = tile->rows * tile->vectors;
+    double cycles = blocks * (costs->block + tile->strips * tile->panels * costs->register_tile);
+    if (design->micro_kernel != AMX_TILES)
+        cycles += blocks * sums * costs->sum[design->loop];
+    if (design->loop != PANELS)
+        return cycles;
+    double words = (double)shape->depth / shape->terms, line_bytes = words * shape->bytes;
+    double b_bytes = line_bytes * tile->columns, sum_bytes = sums * design->vector_bytes;
+    double strip_bytes =
+        design->rows * shape->bytes * (design->strip_k ? fmin(words, design->strip_k) : words);
+    return cycles +
+           (blocks - 1) * sums * costs->far_sum *
+               overflow(sum_bytes + b_bytes, costs->second_level) +
+           tile->steps * tile->strips * tile->vectors * costs->far_b *
+               overflow(b_bytes, costs->second_level) +
+           tile->steps / shape->lanes * tile->rows * tile->panels * costs->far_a *
+               overflow(strip_bytes, costs->first_level);
+}
+
+static double finishing(const struct largest_tile *tile)
+{
+    const struct costs *costs = tile->costs;
+    const struct contraction *contraction = tile->contraction;
+    const int lanes = tile->shape->lanes;
+    double rows = fmin(tile->rows, (double)contraction->m), vectors = ceil(tile->columns / lanes);
+    double alone = contraction->out.strided ? tile->columns : (double)(contraction->n % lanes);
+    return rows * (vectors * costs->finish + alone * costs->edge) +
+           rows * vectors * ceil(log2(contraction->slices)) * costs->add_slice;
+}
+
+static double moving(const struct largest_tile *tile)
+{
+    const struct costs *costs = tile->costs;
+    const struct contraction *contraction = tile->contraction;
+    const struct window *window = &contraction->window;
+    const struct type_facts *b = &clg_types[contraction->b.type];
+    const enum loop loop = tile->design->loop;
+    double k = (double)tile->shape->slice_k, rows = fmin(tile->rows, (double)contraction->m);
+    double a_bytes = rows * k * type_bytes(contraction->a.type);
+    double b_bytes = tile->columns * k * b->bytes / b->elements;
+    /* The taps of a window mostly meet pixels that are in the cache. */
+    double strides = (double)window->stride[0] * (double)window->stride[1];
+    double fresh = window->rank ? fmin(1, sqrt(strides / (double)max64(tap_count(window), 1))) : 1;
+    *(window->on_b ? &b_bytes : &a_bytes) *= fresh;
+    double out_bytes =
+        rows * tile->columns * type_bytes(contraction->out.type) / contraction->slices;
+    return (a_bytes * costs->a[loop] + b_bytes * costs->b[loop] + out_bytes * costs->out) / 4;
 }
 
 double clg_cpu_microseconds(const struct device *device, const struct contraction *contraction,
                             const struct cpu_design *design, const struct cpu_shape *shape)
 {
-    int64_t tiles = shape->tiles;
-    /* Workers never end quite together, least of all with large pieces. */
-    double rounds = (double)ceil_div(tiles, device->compute_units) +
-                    (min64(tiles, device->compute_units) > 1 ? 0.15 / shape->pieces : 0);
+    const struct largest_tile tile = largest_tile(device, contraction, design, shape);
+    double products = multiplying(&tile), memory = moving(&tile);
+    double cycles = products + memory - tile.costs->overlap * fmin(products, memory) +
+                    preparing_a(&tile) + preparing_b(&tile) + between_blocks(&tile) +
+                    finishing(&tile);
+    /* Taking pieces from each other, workers even out about half of what their shares differ by. */
+    const int64_t workers = min64(shape->tiles, device->compute_units);
+    double rounds = (double)ceil_div(shape->tiles * shape->pieces, workers) / shape->pieces;
+    rounds = (rounds + (double)ceil_div(shape->tiles, workers)) / 2;
+    rounds += workers > 1 ? (design->micro_kernel == AMX_TILES ? tile.costs->tile_straggling
+                                                               : tile.costs->straggling) /
+                                shape->pieces
+                          : 0;
     if (has_triangles(contraction) && design->loop == PANELS)
         rounds /= 2;
-    return clg_kernel_microseconds(device, contraction,
-                                   rounds * tile_cycles(device, contraction, design, shape));
+    return clg_kernel_microseconds(device, contraction, rounds * cycles);
 }

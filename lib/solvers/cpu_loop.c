@@ -44,6 +44,23 @@ static void shape_register_tile(struct cpu_shape *shape, const struct device *de
                       type_bytes(contraction->a.type) < shape->bytes || joins_spans;
 }
 
+/* The groups and phases of a convolution share cache lines and pages. If their filters are small
+ * enough to pack often, they take turns on so many rows. Else 0. */
+static int64_t interleaved_rows(const struct contraction *contraction,
+                                const struct cpu_shape *shape)
+{
+    enum { LARGEST_FILTER = 64 << 10, CACHED_BYTES = 256 << 10, FEWEST_ROWS = 96 };
+    const struct operand *a = &contraction->a, *out = &contraction->out;
+    const struct window *window = &contraction->window;
+    if (!is_window(contraction, a) || contraction->batch * phase_count(contraction) == 1 ||
+        contraction->slices > 1 || contraction->n * contraction->k > LARGEST_FILTER / shape->bytes)
+        return 0;
+    int64_t pixels = min64(window->stride[0] * window->stride[1], tap_count(window));
+    int64_t row_bytes = saturating_add(bytes_of(a->type, saturating_mul(a->ld, pixels)),
+                                       bytes_of(out->type, out->ld * phase_count(contraction)));
+    return max64(CACHED_BYTES / row_bytes, FEWEST_ROWS);
+}
+
 static void shape_tiles(struct cpu_shape *shape, const struct device *device,
                         const struct contraction *contraction, const struct cpu_design *design)
 {
@@ -62,12 +79,16 @@ static void shape_tiles(struct cpu_shape *shape, const struct device *device,
         most_rows = min64(most_rows, cached_lines);
     else if (shape->blocks == 1 && contraction->slices == 1)
         most_rows = CLGEMM_MAX_EXTENT;
+    shape->interleaves = interleaved_rows(contraction, shape) > 0;
+    if (shape->interleaves)
+        most_rows = min64(most_rows, interleaved_rows(contraction, shape));
     shape->tiles_m = round_up(ceil_div(shape->strips, max64(most_rows / rows, 1)), design->split_m);
 
     int64_t others = saturating_mul(shape->tiles_m, contraction->batch * contraction->slices);
     int64_t workers = device->compute_units;
     int64_t multiple = others >= 16 * workers ? 1 : workers / gcd(workers, others);
-    if (contraction->groups || phase_count(contraction) > 1) /* their tiles differ in size */
+    if (!shape->interleaves &&
+        (contraction->groups || phase_count(contraction) > 1)) /* their tiles differ in size */
         multiple = workers / gcd(workers, contraction->groups ? 1 : shape->tiles_m);
     if (contraction->triangles.out || contraction->triangles.b) /* see balanced_column() */
         multiple *= 2;
@@ -93,8 +114,10 @@ static int pieces_of_a_tile(const struct kernel *kernel, const struct cpu_shape 
     enum { FEWEST_ROWS = 48, PIECES_FOR_A_WORKER = 32 };
     if (shape->blocks > 1 || design->loop != PANELS || kernel->tiling.slices.value > 1)
         return 1;
+    /* Among many workers, some always start late or share their core. */
+    int64_t rows = kernel->launch.groups > 4 ? FEWEST_ROWS / 2 : FEWEST_ROWS;
     int64_t most =
-        shape->strips / shape->tiles_m * design->rows / max64(FEWEST_ROWS, shape->group_rows);
+        shape->strips / shape->tiles_m * design->rows / round_up(rows, shape->group_rows);
     int64_t wanted = PIECES_FOR_A_WORKER * kernel->launch.groups / kernel->tiling.tiles;
     return (int)max64(min64(most, wanted), 1);
 }
@@ -148,12 +171,16 @@ static struct blocking blocking_of(const struct contraction *contraction,
         .parts_n = (cl_int)shape->tiles_n,
         .part_rows = (cl_int)rows,
         .pieces = shape->pieces,
+        /* Another worker would have to pack their B, which one piece is not worth. */
+        .spared = shape->pieces > 1 && shape->packs_b && shape->tiles > shape->tiles_m,
         .depth = (cl_int)shape->depth,
         .pitch = (cl_int)(line_bytes / shape->bytes),
         .staged_at = (cl_int)staged_at,
         .sums_at = (cl_int)sums_at,
         .worker_bytes = (cl_int)(sums_at + sum_bytes),
         .is_pointwise = clg_is_pointwise(contraction),
+        .interleaved =
+            shape->interleaves ? (cl_int)(contraction->batch * phase_count(contraction)) : 1,
         .streams_b = shape->streams_b,
     };
 }
@@ -217,8 +244,12 @@ const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *d
     struct cpu_shape shape = shape_of(device, contraction, design);
     if (shape.tiles_m > shape.strips)
         return "there are too few rows for split_m";
-    const char *refusal = clg_tile_kernel(kernel, contraction, shape.tiles_m, shape.tiles_n,
-                                          ceil_div(contraction->k, shape.k_step), 1);
+    /* With a tile each, neighbours get the same columns, so they help each other without packing.
+     */
+    int64_t band = shape.tiles_m * shape.tiles_n <= device->compute_units ? shape.tiles_m : 1;
+    const char *refusal =
+        clg_tile_kernel(kernel, contraction, shape.tiles_m, shape.tiles_n,
+                        ceil_div(contraction->k, shape.k_step), contraction->groups ? 1 : band);
     if (refusal)
         return refusal;
     struct launch *launch = &kernel->launch;

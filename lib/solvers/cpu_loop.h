@@ -26,7 +26,7 @@ struct cpu_shape {
     int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
     int terms, k_step;         /* the values of k in a word, and in the least part of a block */
     int short_rows, group_rows;
-    bool stages_a, packs_b, streams_b;
+    bool stages_a, packs_b, streams_b, interleaves;
     int64_t strips, panels;   /* register tiles down and across a matrix */
     int64_t tiles_m, tiles_n; /* the parts that workers take */
     int64_t slice_k, depth, blocks;

@@ -46,6 +46,11 @@ static const struct subject {
      "conv batch=2 input=9x7 in_channels=20 out_channels=6 filter=5x4 stride=3x2 pass=transposed",
      0},
 
+    {"merged_groups",
+     "conv batch=2 input=9x7 in_channels=72 out_channels=120 groups=24 filter=3x2 "
+     "pass=filter_gradient",
+     0},
+
     {"winograd",
      "conv batch=2 input=13x10 in_channels=38 out_channels=92 groups=2 filter=3x3 padding=1 "
      "math=winograd",

@@ -262,6 +262,14 @@ static bool amx_problem(const struct problem *problem)
            ((type == CLGEMM_I8 || type == CLGEMM_U8) && has_stored_inputs(problem));
 }
 
+static bool merged_groups_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    return is_pass(problem, CLGEMM_FILTER_GRADIENT) && taps_of(conv) > 1 && terms_of(problem) &&
+           channels_read(conv) <= 8 && conv->groups % 2 == 0 &&
+           conv->out_channels * taps_of(conv) <= 1 << 18;
+}
+
 static bool winograd_problem(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
@@ -345,6 +353,7 @@ static const struct promise {
     {"depthwise", work_group_device, depthwise_problem},
     {"overlap_add", any_device, overlap_add_problem},
     {"substitution", any_device, no_problem},
+    {"merged_groups", work_group_device, merged_groups_problem},
     {"winograd", work_group_device, winograd_problem},
     {"transpose", any_device, transpose_problem},
     {"mma", sm_80_device, mma_problem},
