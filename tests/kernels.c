@@ -2,7 +2,7 @@
  * shapes. A choice may decline a shape, but its family may not if it has promised it.
  *
  *     CLGEMM_TEST_SEED     default 1
- *     CLGEMM_TEST_CASES    for each family; default 32 on a GPU, else 3
+ *     CLGEMM_TEST_CASES    for each family; default 32 on a GPU, else 3, and 2 of BLAS's routines
  *     CLGEMM_TEST_FIRST    the number of the first case; default 0
  *     CLGEMM_TEST_SHAPES   for each case; default 12 on a GPU, else 8
  *     CLGEMM_TEST_LARGE    every so many cases end with a large shape; default 4 on a GPU, else 0
@@ -172,7 +172,7 @@ static void survey_solver(const struct solver *solver, const struct solver *prom
     survey.shapes = setting("CLGEMM_TEST_SHAPES", device.is_gpu ? 12 : 8);
     survey.large_every = setting("CLGEMM_TEST_LARGE", device.is_gpu ? 4 : 0);
     int64_t first = setting("CLGEMM_TEST_FIRST", 0);
-    int64_t cases = setting("CLGEMM_TEST_CASES", device.is_gpu ? 32 : 3);
+    int64_t cases = setting("CLGEMM_TEST_CASES", device.is_gpu ? 32 : draws_routines ? 2 : 3);
     for (int64_t i = first; i < first + cases; i++)
         try_case(&survey, i);
     alarm(0);

@@ -33,7 +33,8 @@ struct call {
     size_t dilation_h, dilation_w, kernels;
 };
 
-/* These enqueue nothing that writes the output if they refuse. CLBlast has no empty problems. */
+/* These enqueue nothing that writes the output if they refuse. CLBlast refuses sizes of 0, and a
+ * stride of 0 for C. */
 typedef clgemm_status server(clgemm_context *context, struct call *call);
 server serve_gemm, serve_strided, serve_routine, serve_convgemm;
 

@@ -70,7 +70,7 @@ clgemm_status serve_strided(clgemm_context *context, struct call *call)
     matmul.batch[0] = to_signed(call->batch);
     const clgemm_operands operands = operands_of(call);
     const size_t last = call->batch - 1;
-    if (!call->m || !call->n || !call->k || !call->batch ||
+    if (!call->m || !call->n || !call->k || !call->batch || !call->c_stride ||
         !holds_product(call, call->a_offset + last * call->a_stride,
                        call->b_offset + last * call->b_stride, call->c_offset))
         return CLGEMM_INVALID;
@@ -79,7 +79,7 @@ clgemm_status serve_strided(clgemm_context *context, struct call *call)
 
 clgemm_status serve_gemm(clgemm_context *context, struct call *call)
 {
-    call->batch = 1;
+    call->batch = call->c_stride = 1;
     return serve_strided(context, call);
 }
 
@@ -103,7 +103,7 @@ static struct call take_run(struct call *rest)
             break;
     }
     if (run.batch == 1)
-        run.a_stride = run.b_stride = run.c_stride = 0;
+        run.a_stride = run.b_stride = run.c_stride = 1;
     run.alpha = scalar_at(run.type, alphas);
     run.beta = scalar_at(run.type, betas);
     run.a_offset = *offsets[0], run.b_offset = *offsets[1], run.c_offset = *offsets[2];
