@@ -272,6 +272,14 @@ static double moving(const struct largest_tile *tile)
     return (a_bytes * costs->a[loop] + b_bytes * costs->b[loop] + out_bytes * costs->out) / 4;
 }
 
+/* Half, if each worker has whole columns of tiles, and pairs of them where they differ. */
+static double triangle_share(const struct contraction *contraction, const struct cpu_shape *shape,
+                             int64_t workers)
+{
+    bool is_balanced = shape->tiles_n % (contraction->triangles.a ? workers : 2 * workers) == 0;
+    return 0.5 + (is_balanced ? 0 : 0.5 / (double)ceil_div(shape->tiles, workers));
+}
+
 double clg_cpu_microseconds(const struct device *device, const struct contraction *contraction,
                             const struct cpu_design *design, const struct cpu_shape *shape)
 {
@@ -289,6 +297,6 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
                                 shape->pieces
                           : 0;
     if (has_triangles(contraction) && design->loop == PANELS)
-        rounds /= 2;
+        rounds *= triangle_share(contraction, shape, workers);
     return clg_kernel_microseconds(device, contraction, rounds * cycles);
 }

@@ -247,6 +247,8 @@ const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *d
     /* With a tile each, neighbours get the same columns, so they help each other without packing.
      */
     int64_t band = shape.tiles_m * shape.tiles_n <= device->compute_units ? shape.tiles_m : 1;
+    if (has_triangles(contraction)) /* whole columns of tiles make equal shares */
+        band = shape.tiles_m;
     const char *refusal =
         clg_tile_kernel(kernel, contraction, shape.tiles_m, shape.tiles_n,
                         ceil_div(contraction->k, shape.k_step), contraction->groups ? 1 : band);
