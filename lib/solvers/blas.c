@@ -17,6 +17,7 @@ struct input {
     struct address *address;
     int64_t lines;
     bool is_b;
+    bool goes_along_k; /* in a copy */
 };
 
 /* Lines start at cache lines, an odd number of them apart so that they fall into different sets. */
@@ -51,16 +52,11 @@ static const char *add_unfolding(struct schedule *schedule, struct unfold_argume
     return refusal ? refusal : clg_add_launch(schedule, &launch);
 }
 
-/* Replaces the input by a dense copy that lies as the main loop likes it: along k, except for the
- * operand along whose lines a loop without repacking takes its vectors. The job's triangle is that
- * of op(input). */
+/* Replaces the input by a dense copy. The job's triangle is that of op(input). */
 static const char *make_dense(struct schedule *schedule, const clgemm_matmul *matmul,
-                              const struct solver *solver, struct input input,
-                              struct unfold_arguments job)
+                              struct input input, struct unfold_arguments job)
 {
-    bool row_major = matmul->layout == CLGEMM_ROW_MAJOR;
-    bool lies_along_k =
-        input.is_b != row_major || solver->parameters[PACK_B].name || is_complex(matmul->type);
+    const bool row_major = matmul->layout == CLGEMM_ROW_MAJOR, lies_along_k = input.goes_along_k;
     bool by_rows = lies_along_k != input.is_b; /* of op(input) */
     job.rows = (cl_int)(lies_along_k ? input.lines : matmul->k);
     job.columns = (cl_int)(lies_along_k ? matmul->k : input.lines);
@@ -81,9 +77,13 @@ static const char *add_copies(struct schedule *schedule, const clgemm_blas *blas
                               const struct solver *solver, clgemm_matmul *matmul,
                               struct address addresses[CLG_BUFFERS])
 {
-    const struct input inputs[] = {
-        {&matmul->trans_a, &matmul->lda, &addresses[CLGEMM_BUFFER_A], matmul->m, false},
-        {&matmul->trans_b, &matmul->ldb, &addresses[CLGEMM_BUFFER_B], matmul->n, true}};
+    /* Only a main loop without repacking likes one of them to lie along the output's lines. */
+    const bool both = solver->parameters[PACK_B].name || is_complex(matmul->type);
+    const bool row_major = matmul->layout == CLGEMM_ROW_MAJOR;
+    const struct input inputs[] = {{&matmul->trans_a, &matmul->lda, &addresses[CLGEMM_BUFFER_A],
+                                    matmul->m, false, both || row_major},
+                                   {&matmul->trans_b, &matmul->ldb, &addresses[CLGEMM_BUFFER_B],
+                                    matmul->n, true, both || !row_major}};
     const struct input square = inputs[blas->side == CLGEMM_RIGHT];
     const struct input other = inputs[blas->side == CLGEMM_LEFT];
     square.address->buffer = CLGEMM_BUFFER_A;
@@ -94,9 +94,28 @@ static const char *add_copies(struct schedule *schedule, const clgemm_blas *blas
                      : blas->routine == CLGEMM_HEMM ? HERMITIAN_MATRIX
                      : blas->diag == CLGEMM_UNIT    ? UNIT_TRIANGULAR_MATRIX
                                                     : TRIANGULAR_MATRIX};
-    const char *refusal = make_dense(schedule, matmul, solver, square, triangle);
+    const char *refusal = make_dense(schedule, matmul, square, triangle);
     if (!refusal && blas->routine == CLGEMM_TRMM)
-        refusal = make_dense(schedule, matmul, solver, other, (struct unfold_arguments){0});
+        refusal = make_dense(schedule, matmul, other, (struct unfold_arguments){0});
+    return refusal;
+}
+
+/* A CPU would transpose an A that lies across k again for each column of tiles. */
+static const char *share_input(struct schedule *schedule, clgemm_matmul *matmul,
+                               struct address addresses[CLG_BUFFERS])
+{
+    enum { LEAST_ORDER_TO_TRANSPOSE = 512 };
+    const char *refusal = NULL;
+    if (schedule->device->is_cpu && matmul->m >= LEAST_ORDER_TO_TRANSPOSE && matmul->k &&
+        !is_complex(matmul->type) &&
+        (matmul->layout == CLGEMM_ROW_MAJOR) != (matmul->trans_a == CLGEMM_NO_TRANS)) {
+        const struct input a = {&matmul->trans_a, &matmul->lda, &addresses[CLGEMM_BUFFER_A],
+                                matmul->m,        false,        true};
+        matmul->trans_b = matmul->trans_a;
+        refusal = make_dense(schedule, matmul, a, (struct unfold_arguments){0});
+        matmul->ldb = matmul->lda;
+    }
+    addresses[CLGEMM_BUFFER_B] = addresses[CLGEMM_BUFFER_A];
     return refusal;
 }
 
@@ -141,10 +160,11 @@ const char *clg_solve_blas(struct schedule *schedule, const struct task *task,
     struct address *addresses = child.addresses;
     for (int buffer = CLGEMM_BUFFER_A; buffer <= CLGEMM_BUFFER_OUT; buffer++)
         addresses[buffer].buffer = buffer;
-    if (is_rank_update(blas) && !is_rank_2k_update(blas))
-        addresses[CLGEMM_BUFFER_B].buffer = CLGEMM_BUFFER_A;
-    const char *refusal =
-        has_side(blas) ? add_copies(schedule, blas, choice->solver, &matmul, addresses) : NULL;
+    const char *refusal = NULL;
+    if (has_side(blas))
+        refusal = add_copies(schedule, blas, choice->solver, &matmul, addresses);
+    else if (is_rank_update(blas) && !is_rank_2k_update(blas))
+        refusal = share_input(schedule, &matmul, addresses);
     refusal = refusal ? refusal : add_product(schedule, &child, &matmul);
     if (refusal || !is_rank_2k_update(blas))
         return refusal;
