@@ -289,7 +289,7 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
                     preparing_a(&tile) + preparing_b(&tile) + between_blocks(&tile) +
                     finishing(&tile);
     /* Taking pieces from each other, workers even out about half of what their shares differ by. */
-    const int64_t workers = min64(shape->tiles, device->compute_units);
+    const int64_t workers = min64(shape->tiles, shape->workers);
     double rounds = (double)ceil_div(shape->tiles * shape->pieces, workers) / shape->pieces;
     rounds = (rounds + (double)ceil_div(shape->tiles, workers)) / 2;
     rounds += workers > 1 ? (design->micro_kernel == AMX_TILES ? tile.costs->tile_straggling

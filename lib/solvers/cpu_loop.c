@@ -2,6 +2,8 @@
 
 #include "cpu/arguments.h"
 
+#include <math.h>
+
 enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, MOST_SLICE_BYTES = 256 << 20 };
 enum { MOST_JOINED_CHANNELS = 16, MOST_STREAMING_STRIPS = 4 };
 enum { SWEEP_ROWS = 16 }; /* of B at a time; a core does not keep up with twice as many streams */
@@ -61,8 +63,8 @@ static int64_t interleaved_rows(const struct contraction *contraction,
     return max64(CACHED_BYTES / row_bytes, FEWEST_ROWS);
 }
 
-static void shape_tiles(struct cpu_shape *shape, const struct device *device,
-                        const struct contraction *contraction, const struct cpu_design *design)
+static void shape_tiles(struct cpu_shape *shape, const struct contraction *contraction,
+                        const struct cpu_design *design)
 {
     const int rows = design->rows;
     int64_t cached_words = design->loop == SWEEPS
@@ -85,7 +87,7 @@ static void shape_tiles(struct cpu_shape *shape, const struct device *device,
     shape->tiles_m = round_up(ceil_div(shape->strips, max64(most_rows / rows, 1)), design->split_m);
 
     int64_t others = saturating_mul(shape->tiles_m, contraction->batch * contraction->slices);
-    int64_t workers = device->compute_units;
+    int64_t workers = shape->workers;
     int64_t multiple = others >= 16 * workers ? 1 : workers / gcd(workers, others);
     if (!shape->interleaves &&
         (contraction->groups || phase_count(contraction) > 1)) /* their tiles differ in size */
@@ -93,6 +95,20 @@ static void shape_tiles(struct cpu_shape *shape, const struct device *device,
     if (contraction->triangles.out || contraction->triangles.b) /* see balanced_column() */
         multiple *= 2;
     shape->tiles_n = min64(round_up(ceil_div(shape->panels, most_panels), multiple), shape->panels);
+}
+
+/* A worker takes some microseconds to start, so it must have as much to do. Few rows count as more,
+ * since they wait for memory. */
+static int64_t useful_workers(const struct device *device, const struct contraction *contraction,
+                              const struct cpu_design *design, const struct cpu_shape *shape)
+{
+    enum { FEWEST_ROWS = 16, LEAST_VECTOR_PRODUCTS = 16 << 10, AMX_SPEEDUP = 2 };
+    double products = (double)max64(contraction->m, FEWEST_ROWS) *
+                      (double)(shape->panels * design->vectors) *
+                      (double)ceil_div(contraction->k + shape->lanes, shape->terms) *
+                      (double)(contraction->batch * phase_count(contraction));
+    double share = LEAST_VECTOR_PRODUCTS * (design->micro_kernel == AMX_TILES ? AMX_SPEEDUP : 1);
+    return (int64_t)fmax(1, fmin(products / share, device->compute_units));
 }
 
 static struct cpu_shape shape_of(const struct device *device, const struct contraction *contraction,
@@ -103,7 +119,8 @@ static struct cpu_shape shape_of(const struct device *device, const struct contr
     shape.slice_k = max64(ceil_div(contraction->k, contraction->slices), 1);
     shape.blocks = ceil_div(shape.slice_k, (int64_t)design->block_k * shape.terms);
     shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
-    shape_tiles(&shape, device, contraction, design);
+    shape.workers = useful_workers(device, contraction, design, &shape);
+    shape_tiles(&shape, contraction, design);
     return shape;
 }
 
@@ -246,7 +263,7 @@ const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *d
         return "there are too few rows for split_m";
     /* With a tile each, neighbours get the same columns, so they help each other without packing.
      */
-    int64_t band = shape.tiles_m * shape.tiles_n <= device->compute_units ? shape.tiles_m : 1;
+    int64_t band = shape.tiles_m * shape.tiles_n <= shape.workers ? shape.tiles_m : 1;
     if (has_triangles(contraction)) /* whole columns of tiles make equal shares */
         band = shape.tiles_m;
     const char *refusal =
@@ -258,7 +275,7 @@ const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *d
     int64_t tiles = shape.tiles = kernel->tiling.tiles;
     kernel->sources = sources_of(design);
     launch->group_size = 1;
-    launch->groups = min64(tiles, device->compute_units);
+    launch->groups = min64(tiles, shape.workers);
     shape.pieces = pieces_of_a_tile(kernel, &shape, design);
     struct blocking blocking = blocking_of(contraction, &shape, design);
     if (tiles * blocking.slice_bytes > MOST_SLICE_BYTES)

@@ -27,7 +27,8 @@ struct cpu_shape {
     int terms, k_step;         /* the values of k in a word, and in the least part of a block */
     int short_rows, group_rows;
     bool stages_a, packs_b, streams_b, interleaves;
-    int64_t strips, panels;   /* register tiles down and across a matrix */
+    int64_t strips, panels; /* register tiles down and across a matrix */
+    int64_t workers;
     int64_t tiles_m, tiles_n; /* the parts that workers take */
     int64_t slice_k, depth, blocks;
     int64_t tiles; /* of all matrices and slices */

@@ -50,8 +50,11 @@ static bool wants_window(const struct contraction *contraction, const int *value
 
 static const struct preset amx_presets[] = {
     /* block_k, block_kib, split_m, strip_k */
-    {{4096, 1024, 1, 256, 4}, UNIVERSAL},
-    {{512, 512, 1, 256, 4}, UNIVERSAL},
+    {{4096, 1024, 1, 256, 4, 1}, UNIVERSAL}, {{4096, 512, 1, 256, 4, 1}, UNIVERSAL},
+    {{4096, 128, 1, 256, 4, 1}, UNIVERSAL},  {{4096, 1024, 1, 4096, 4, 1}, UNIVERSAL},
+    {{4096, 512, 1, 4096, 4, 1}, UNIVERSAL}, {{4096, 128, 1, 4096, 4, 1}, UNIVERSAL},
+    {{512, 512, 1, 512, 4, 1}, UNIVERSAL},   {{512, 128, 1, 256, 4, 1}, UNIVERSAL},
+    {{256, 128, 1, 256, 4, 1}, UNIVERSAL},
 };
 
 static const char *configure_amx(struct kernel *kernel, const struct device *device,

@@ -45,6 +45,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
         double spills = pieces * (pixels + 3) > vector_registers(device) ? 2 : 1;
         double per_vector =
             rows * (pieces * spills * (pixels * taps + (loads + taps) / 2) + 6) + 6 * pixels;
+        groups += device->compute_units > 4 ? 0.5 : 0; /* among so many, some end late */
         double slow = values[GROUP] > 1 ? 4 : 1;
         return clg_kernel_microseconds(device, contraction,
                                        groups * slow *

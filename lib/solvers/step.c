@@ -8,7 +8,7 @@ enum { COMPILERS_LOCAL_BYTES = 1024 }; /* NVIDIA's adds a few to a kernel's own 
 
 static double launch_microseconds(const struct device *device)
 {
-    return device->is_cpu ? 15 : 3;
+    return device->is_cpu ? 7 + 4.0 * device->compute_units : 3; /* a CPU wakes each thread */
 }
 
 /* sm_90 is known to build far more than it reports. */

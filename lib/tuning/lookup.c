@@ -292,8 +292,10 @@ const char *clg_lookup(struct choice *choice, const struct query *query)
     consider_neighbours(&best, &databases->application, query, "nearest", false);
     bool shares = clg_prefers_shared(query->device, &query->task) && !best.is_near;
     consider_neighbours(&best, &databases->shipped, query, "nearest", shares);
-    if (!best.source)
+    if (!best.source) {
         consider_neighbours(&best, &databases->architecture, query, "architecture", shares);
+        best.is_near &= !query->device->is_cpu; /* another has other cores and instructions */
+    }
     consider_presets(&best, query, shares);
     const struct solver *last = query->filter.solver ? query->filter.solver : last_resort();
     *choice = best.choice;

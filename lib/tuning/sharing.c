@@ -1,5 +1,7 @@
 #include "tuning/sharing.h"
 
+#include "solvers/product.h"
+
 #include <math.h>
 
 /* So few rows are tokens or requests, whose number changes from call to call. */
@@ -44,6 +46,7 @@ double clg_compile_penalty(enum generality generality, const struct choice *choi
 {
     /* Both take further programs. A GPU's few tiles cannot do without splitting. */
     bool splits = choice->values[SPLIT_K] > 1 && device->is_cpu, transposes = choice->values[TURN];
+    splits &= !choice->solver->main_loop || !choice->solver->main_loop->adds_slices;
     if (!has_varying_rows(task))
         return device->is_cpu && (generality == SPECIAL || splits || transposes) ? CPU_PENALTY : 1;
     /* In the batches of attention n and k vary too, and with them what is aligned. */
