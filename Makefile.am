@@ -12,7 +12,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 noinst_LTLIBRARIES =
 CLEANFILES =
-EXTRA_DIST = CHANGELOG.md LICENSE README.md docs build-aux/setup.sh
+EXTRA_DIST = CHANGELOG.md LICENSE README.md docs build-aux/cross.sh build-aux/setup.sh
 EXTRA_DIST += pyproject.toml build-aux/hatch_build.py python/pyproject.toml python/clgemm python/tests
 dist-hook:
 	find $(distdir) \( -name __pycache__ -o -name _bundle \) -prune -exec rm -rf {} +
@@ -33,16 +33,19 @@ if PRELOADS
 include blas/local.am
 endif
 include tools/local.am
+if !WINDOWS
 include tools/peers/local.am
+endif
 include tuner/local.am
 include examples/local.am
 include tests/local.am
 include tests/safety.am
+include tests/systems.am
 
 CLANG_TIDY = clang-tidy
 # With the analyser's usual number of nodes, this takes twice as long.
 tidy:
-	printf '%s\n' $(DIST_SOURCES) | grep '\.c$$' | xargs -P "$$(getconf _NPROCESSORS_ONLN)" -I FILE \
+	printf '%s\n' $(DIST_SOURCES) | grep '\.c$$' | grep -v /windows_ | xargs -P "$$(getconf _NPROCESSORS_ONLN)" -I FILE \
 		$(CLANG_TIDY) --quiet $(srcdir)/FILE -- $(DEFS) $(clgemm_peers_CPPFLAGS) $(AM_CFLAGS) \
 		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
 .PHONY: tidy

@@ -9,7 +9,16 @@ AM_MAINTAINER_MODE([enable])
 AC_PROG_CC
 AC_USE_SYSTEM_EXTENSIONS
 AM_PROG_AR
-LT_INIT
+
+AC_CHECK_DECL([_WIN32], [is_windows=yes], [is_windows=no])
+AM_CONDITIONAL([WINDOWS], [test "$is_windows" = yes])
+dnl There, GCC takes "printf" for Microsoft's, and MinGW-w64 brings its own, which has %zu.
+AS_IF([test "$is_windows" = yes], [printf_style=__MINGW_PRINTF_FORMAT], [printf_style=printf])
+AC_DEFINE_UNQUOTED([CLG_PRINTF_STYLE], [$printf_style])
+
+dnl Libtool would quietly make no DLL from static libraries, though all code there is relocatable.
+AS_IF([test "$is_windows" = yes], [lt_cv_deplibs_check_method=pass_all])
+LT_INIT([win32-dll])
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10])

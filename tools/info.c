@@ -75,7 +75,8 @@ static bool describe(cl_device_id id, int index, bool is_default)
     for (const struct solver *const *solver = clg_solvers; *solver; solver++)
         if (serves(context, *solver))
             printf(" %s", (*solver)->name);
-    printf("\n   database  %s\n", *path ? path : "none; set CLGEMM_DB or HOME");
+    printf("\n   database  %s%s\n", *path ? path : "none; set CLGEMM_DB or ",
+           *path ? "" : clg_home_variable);
     describe_entries(&context->databases, &context->device);
     putchar('\n');
     bool sound = clgemm_context_database_status(context) == CLGEMM_SUCCESS;
@@ -99,7 +100,8 @@ static bool describe_all(const char *selector)
             sound &= describe(ids[i], i, !selector && ids[i] == chosen);
     char cache[CLG_MAX_PATH];
     clg_cache_folder(cache);
-    printf("binary cache: %s\n", *cache ? cache : "none; set CLGEMM_CACHE or HOME");
+    printf("binary cache: %s%s\n", *cache ? cache : "none; set CLGEMM_CACHE or ",
+           *cache ? "" : clg_home_variable);
     return sound;
 }
 

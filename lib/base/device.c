@@ -2,8 +2,8 @@
 #include "base/device.h"
 
 #include "base/numbers.h"
+#include "base/processor.h"
 #include "base/text.h"
-#include "base/x86.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +15,8 @@ enum { NVIDIA_VENDOR_ID = 0x10DE, INTEL_VENDOR_ID = 0x8086 };
 
 /* What the full profile guarantees, and the kernels' arguments are laid out to fit. */
 enum { ARGUMENT_BYTES = 1024 };
+
+enum { NEON_BYTES = 16 };
 
 #define QUERY(id, parameter, value)                                                                \
     CLG_CALL(clGetDeviceInfo, id, parameter, sizeof(value), &(value), NULL)
@@ -117,14 +119,8 @@ static void name_architecture(struct device *device)
  * llvmpipe compiles as for a GPU. */
 static bool has_fast_fma(const struct device *device, cl_device_fp_config config)
 {
-#ifdef __x86_64__
-    if (device->is_cpu && !device->is_llvmpipe)
-        return __builtin_cpu_supports("fma") || __builtin_cpu_supports("fma4");
-#elif defined(__FP_FAST_FMA)
-    if (device->is_cpu && !device->is_llvmpipe)
-        return true;
-#endif
-    return config & CL_FP_FMA;
+    bool is_claimed = config & CL_FP_FMA;
+    return device->is_cpu && !device->is_llvmpipe ? clg_host_has_fma(is_claimed) : is_claimed;
 }
 
 static clgemm_status query_arithmetic(struct device *device)
@@ -249,5 +245,9 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id)
     if (vendor_id == NVIDIA_VENDOR_ID)
         CLG_TRY(query_capability(device));
     name_architecture(device);
+    /* PoCL reports a width of 1 for Arm. Stored databases have that in the architecture's name. */
+    device->has_neon = device->is_cpu && !device->is_llvmpipe && clg_host_has_neon();
+    if (device->has_neon)
+        device->vector_bytes = NEON_BYTES;
     return CLGEMM_SUCCESS;
 }

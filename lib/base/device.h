@@ -20,7 +20,7 @@ struct device {
     bool is_discrete;          /* a GPU with memory of its own */
     bool has_fma, has_f64_fma; /* in hardware; elsewhere fma() is a slow routine */
     bool has_vnni;             /* AVX-512's dot products of bytes */
-    bool has_avx512_bf16, has_amx;
+    bool has_avx512_bf16, has_amx, has_neon;
     bool has_stand_ins; /* those two are plain OpenCL C, for tests */
     bool is_llvmpipe;   /* Mesa's CPU device, which has limits that it does not report */
     int clock_mhz;

@@ -3,8 +3,10 @@
 #define CLG_ERROR_H
 
 #include <clgemm.h>
+#include <stdio.h>
 
-#define CLG_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define CLG_PRINTF(format_index)                                                                   \
+    __attribute__((format(CLG_PRINTF_STYLE, format_index, (format_index) + 1)))
 
 enum { CLG_MAX_MESSAGE = 4096 };
 

@@ -31,7 +31,7 @@ int clg_prefix_length(const char *text, int most);
 
 /* As vsnprintf(), but what does not fit is cut between characters. */
 void clg_vformat(char *text, size_t capacity, const char *format, va_list arguments)
-    __attribute__((format(printf, 3, 0)));
+    __attribute__((format(CLG_PRINTF_STYLE, 3, 0)));
 
 /* Puts '?' for each byte that belongs to no UTF-8 character. */
 void clg_make_utf8(char *text);

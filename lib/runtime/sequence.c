@@ -1,6 +1,6 @@
 #include "runtime/sequence.h"
 
-#include "base/x86.h"
+#include "base/processor.h"
 #include "runtime/context.h"
 #include "runtime/program.h"
 

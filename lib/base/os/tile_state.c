@@ -1,4 +1,4 @@
-#include "base/x86.h"
+#include "base/processor.h"
 
 #if defined(__linux__) && defined(__x86_64__)
 #include <errno.h>

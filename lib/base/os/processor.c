@@ -1,11 +1,11 @@
-#include "base/x86.h"
+#include "base/processor.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>
 
 /* Not every compiler's header names these. */
 enum { VNNI = 1 << 11, AVX512_BF16 = 1 << 5, AMX = 1 << 22 | 1 << 24 | 1 << 25 };
-enum { AVX512_STATE = 0xE6, TILE_STATE = 3 << 17 };
+enum { AVX_STATE = 0x6, AVX512_STATE = 0xE6, TILE_STATE = 3 << 17 };
 
 static unsigned saved_state(void)
 {
@@ -29,9 +29,35 @@ struct x86_features clg_x86_features(void)
         subleaves >= 1 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && eax & AVX512_BF16;
     return features;
 }
+
+bool clg_host_has_fma(bool otherwise)
+{
+    (void)otherwise;
+    unsigned eax, ebx, ecx, edx;
+    return (saved_state() & AVX_STATE) == AVX_STATE &&
+           ((__get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_FMA) ||
+            (__get_cpuid(0x80000001, &eax, &ebx, &ecx, &edx) && ecx & bit_FMA4));
+}
 #else
 struct x86_features clg_x86_features(void)
 {
     return (struct x86_features){0};
 }
+
+bool clg_host_has_fma(bool otherwise)
+{
+#ifdef __FP_FAST_FMA
+    otherwise = true;
 #endif
+    return otherwise || clg_host_has_neon();
+}
+#endif
+
+bool clg_host_has_neon(void)
+{
+#ifdef __aarch64__
+    return true;
+#else
+    return false;
+#endif
+}
