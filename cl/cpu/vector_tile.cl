@@ -73,6 +73,25 @@ INLINE void add_products(accumulators sums[ROWS][VECTORS], int height, const str
         ADD_STEP;
 }
 
+/* After a store, a compiler would read the sizes and scalars again. So all stores come last. */
+INLINE void write_whole_tile(accumulators sums[ROWS][VECTORS], const struct call *call, int batch,
+                             int row, int column)
+{
+    const int height = ROWS;
+    const long ld = call->sizes->out.ld;
+    results x[ROWS][VECTORS];
+    __global output *to[ROWS];
+    EACH_SUM(i, j)
+    x[i][j] = finish_vector(call, sums[i][j], batch, row + i, column + j * VECTOR_WIDTH, false);
+    if (SHORT_ADDEND && reads_c(call))
+        EACH_SUM(i, j) x[i][j] = add_c(call, x[i][j], batch, row + i, column + j * VECTOR_WIDTH);
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+        to[i] =
+            PHASED || !i ? call->out + output_index(call, batch, row + i, column) : to[0] + i * ld;
+    EACH_SUM(i, j) STORE(OUTPUT, VECTOR_WIDTH, x[i][j], to[i] + j * VECTOR_WIDTH);
+}
+
 INLINE void multiply_tile(const struct call *call, const struct block *block,
                           const struct scratch *scratch, int spans, int height, int row, int panel,
                           int panels, struct lookahead *ahead)
@@ -121,18 +140,7 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
     if (SHORT_EPILOGUE && height == ROWS && block->last && (SHORT_ADDEND || !reads_c(call)) &&
         row + height <= block->rows && column + COLUMNS <= block->columns &&
         avoids_diagonal(call->sizes, rows, columns)) {
-        EACH_SUM(i, j)
-        {
-            results x = finish_vector(call, sums[i][j], block->batch, block->row + row + i,
-                                      block->column + column + j * VECTOR_WIDTH, false);
-            if (SHORT_ADDEND && reads_c(call))
-                x = add_c(call, x, block->batch, rows.x + i, columns.x + j * VECTOR_WIDTH);
-            __global output *to =
-                call->out +
-                output_index(call, block->batch, block->row + row + i, block->column + column) +
-                j * VECTOR_WIDTH;
-            STORE(OUTPUT, VECTOR_WIDTH, x, to);
-        }
+        write_whole_tile(sums, call, block->batch, rows.x, columns.x);
         return;
     }
     EACH_SUM(i, j) waiting[i * VECTORS + j] = sums[i][j];

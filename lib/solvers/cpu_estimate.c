@@ -49,7 +49,7 @@ static const struct costs narrow_costs = {
     .add_slice = 13,
     .block = 860,
     .overlap = 0.69,
-    .straggling = 0.23,
+    .straggling = 0.15,
     .tile_straggling = 1,
     .first_level = 28000,
     .second_level = 400000,
@@ -267,8 +267,10 @@ static double moving(const struct largest_tile *tile)
     double strides = (double)window->stride[0] * (double)window->stride[1];
     double fresh = window->rank ? fmin(1, sqrt(strides / (double)max64(tap_count(window), 1))) : 1;
     *(window->on_b ? &b_bytes : &a_bytes) *= fresh;
+    /* A slice's sums are written, and read again. */
     double out_bytes =
-        rows * tile->columns * type_bytes(contraction->out.type) / contraction->slices;
+        rows * tile->columns *
+        (contraction->slices > 1 ? 2 * tile->shape->bytes : type_bytes(contraction->out.type));
     return (a_bytes * costs->a[loop] + b_bytes * costs->b[loop] + out_bytes * costs->out) / 4;
 }
 
