@@ -123,7 +123,7 @@ START_TEST(the_host_finds_its_operands_whole_if_a_later_launch_fails)
 {
     const char *problem = _i ? "syr2k n=9 k=5 layout=col" : "trsm m=300 n=3 layout=col";
     void *library = load_drop_in();
-    launches_before_failing = _i ? 1 : 3;
+    launches_before_failing = _i ? 1 : 2;
     check_routine(library, problem);
     assert_contains(read_text("log"), "the host finishes it");
     launches_before_failing = -1;

@@ -85,8 +85,15 @@ __attribute__((noinline)) void solve_sides(const struct system *system, int firs
             x.vectors[row][j / VECTORS][j % VECTORS] = 0;
     if (sizes->reads_inputs)
         move_panel(&x, system, first, count, false);
-    for (int row = 0; sizes->reads_inputs && row < sizes->order; row += ROWS)
+    for (int row = 0; sizes->reads_inputs && row < sizes->order; row += ROWS) {
+        /* A diagonal of the next work-item's sides meets their cache lines, however they lie. */
+        UNROLLED (i, LANES > 1 ? ROWS : 0) {
+            long index = x_index(system, row + i, first + SIDES + (row + i) % SIDES);
+            prefetch_line((__global const uchar *)(system->b + PARTS * index));
+            prefetch_line((__global const uchar *)(system->out + PARTS * index));
+        }
         solve_rows(&x, system, row);
+    }
     move_panel(&x, system, first, count, true);
 }
 

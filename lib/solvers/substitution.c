@@ -13,7 +13,7 @@ enum { BLOCK = FIRST_OWN_PARAMETER, ROWS, SIDES, VECTORS };
 static const struct preset presets[] = {
     /* block, rows, sides, vectors */
     {{128, 8, 16, 1}, UNIVERSAL}, {{128, 16, 16, 1}, SPECIAL}, {{64, 8, 16, 1}, SPECIAL},
-    {{128, 4, 1, 2}, UNIVERSAL},  {{64, 4, 1, 1}, SPECIAL},    {{32, 4, 1, 1}, SPECIAL},
+    {{256, 4, 1, 3}, UNIVERSAL},  {{256, 4, 1, 1}, UNIVERSAL}, {{32, 4, 1, 1}, SPECIAL},
 };
 
 /* Rows of the triangle, and of X if it is on the left. */
@@ -56,9 +56,11 @@ static double block_microseconds(const struct device *device, const struct launc
 {
     double rows = values[ROWS], cost = (is_complex(type) ? 4 : 1);
     double rounds = (double)ceil_div(launch->groups, device->compute_units);
+    bool spills =
+        (values[ROWS] + 1) * values[VECTORS] * (1 + is_complex(type)) >= vector_registers(device);
     double terms = order * (order + 16) / 2 * cost, cycles;
     if (values[SIDES] == 1 && device->is_cpu)
-        cycles = rounds * terms * (0.5 * values[VECTORS] + 0.4);
+        cycles = rounds * terms * (0.5 * values[VECTORS] + 0.4) * (spills ? 2 : 1);
     else if (values[SIDES] == 1)
         cycles = terms * (40 + rounds);
     else if (device->is_cpu)
