@@ -13,6 +13,7 @@
 #include "tooling/workload.h"
 
 /* Plans with a given choice, and their programs. */
+#include "common/arguments.h"
 #include "problem/blas.h"
 #include "problem/kinds.h"
 #include "runtime/context.h"
@@ -35,5 +36,6 @@
 #include "tuning/digest.h"
 #include "tuning/record.h"
 #include "tuning/store.h"
+#include "tuning/stored_costs.h"
 
 #endif

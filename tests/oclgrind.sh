@@ -7,7 +7,7 @@ set -eu
 command -v oclgrind >/dev/null || skip "oclgrind is not installed."
 log=$scratch/log
 
-for family in tiled gemv depthwise substitution direct; do
+for family in tiled gemv stencil depthwise substitution direct; do
     CLGEMM_DEVICE=oclgrind CLGEMM_KERNEL=$family CLGEMM_TEST_LARGE=0 CLGEMM_TEST_LONGEST=15 \
         CLGEMM_TEST_CASES=${CLGEMM_TEST_CASES:-3} CLGEMM_TEST_SHAPES=3 \
         oclgrind --data-races --uniform-writes --check-api --max-errors 5 --log "$log" tests/kernels

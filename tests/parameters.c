@@ -33,7 +33,7 @@ END_TEST
 
 START_TEST(a_value_that_nothing_serves_is_reported)
 {
-    static const int too_many[] = {2, 3, 4, 5, 6, 100};
+    static const int too_many[] = {2, 3, 4, 5, 6, 8, 1000};
     const struct device device = posed_gpu(90);
     struct choice choice;
     assert_ok(clg_choice_start(&choice, "mma"));
@@ -44,7 +44,7 @@ START_TEST(a_value_that_nothing_serves_is_reported)
             parameter->values = too_many, parameter->count = COUNT_OF(too_many);
     }
     cover_parameters(&covering, &grown, &device);
-    assert_fails(check_coverage(&covering), CLGEMM_UNSUPPORTED, "mma has stages=100");
+    assert_fails(check_coverage(&covering), CLGEMM_UNSUPPORTED, "mma has stages=1000");
 }
 END_TEST
 

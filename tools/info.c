@@ -47,6 +47,10 @@ static void describe_entries(const struct databases *databases, const struct dev
         other_driver += is_of_other_driver(&user->entries[i], device);
     printf("   entries   %zu yours, %zu shipped for this device, %zu for its architecture\n",
            user->count, databases->shipped.count, databases->architecture.count);
+    if (!device->is_cpu)
+        printf("   costs     %s\n", device->costs.exist
+                                        ? "fitted to this device"
+                                        : "the defaults; clgemm-tune --fit measures this device's");
     if (other_driver)
         printf("%13s%zu are from another driver; run clgemm-tune --verify\n", "", other_driver);
     if (user->outdated)

@@ -1,5 +1,7 @@
 /* clgemm-tune: finds the fastest kernel for each problem and stores it in the user's database. */
+#include "fit.h"
 #include "maintenance.h"
+#include "measure.h"
 #include "progress.h"
 #include "tooling.h"
 #include "tune.h"
@@ -10,7 +12,7 @@ enum { MOST_SECONDS = 30 * 24 * 3600, MOST_SHARDS = 1000000 };
 
 static struct {
     const char *budget, *timeout, *shard, *seed, *again, *random, *json, *report;
-    const char *list, *merge, *prune, *verify;
+    const char *list, *merge, *prune, *verify, *fit, *refit, *timings;
 } given = {.timeout = "60", .shard = "0/1", .seed = "0"};
 
 static const struct own_option options[] = {
@@ -22,6 +24,9 @@ static const struct own_option options[] = {
     {"timeout", "SECONDS", "after which a compiler counts as hung (default 60)", &given.timeout},
     {"seed", "NUMBER", "of the search (default 0)", &given.seed},
     {"random", NULL, "draw candidates at random, as a yardstick for the search", &given.random},
+    {"fit", NULL, "fit the cost estimates to this device (default budget 300)", &given.fit},
+    {"timings", "FILE", "with --fit, keep the timings in this file", &given.timings},
+    {"refit", "FILE", "fit them to such a file, without the device", &given.refit},
     {"list", NULL, "show your databases, or the files named", &given.list},
     {"merge", NULL, "add the files or folders named to your databases", &given.merge},
     {"prune", NULL, "remove unusable entries, and those of any problems named", &given.prune},
@@ -54,9 +59,16 @@ static clgemm_status read_shard(struct settings *settings, const char *text)
 
 static clgemm_status read_settings(struct settings *settings, const struct command *command)
 {
-    int commands = !!given.list + !!given.merge + !!given.prune + !!given.verify;
-    if (commands > 1)
-        return clg_fail(CLGEMM_INVALID, "give one of --list, --merge, --prune and --verify");
+    int commands = !!given.list + !!given.merge + !!given.prune + !!given.verify + !!given.refit;
+    if (commands + !!given.fit > 1)
+        return clg_fail(CLGEMM_INVALID,
+                        "give one of --fit, --refit, --list, --merge, --prune and --verify");
+    if (given.fit && (given.again || given.report || given.json))
+        return clg_fail(CLGEMM_INVALID, "--again, --report and --json are for tuning");
+    if (given.timings && !given.fit)
+        return clg_fail(CLGEMM_INVALID, "--timings is for --fit");
+    if (given.refit && command->argument_count)
+        return clg_fail(CLGEMM_INVALID, "--refit takes one file, and no problems");
     if (commands && (given.budget || given.again || given.report || (given.json && !given.list)))
         return clg_fail(CLGEMM_INVALID, "--budget, --again, --report and --json are for tuning");
     if (given.verify && command->argument_count)
@@ -94,6 +106,19 @@ static clgemm_status maintain(const struct command *command)
     return status;
 }
 
+static int fit(const struct workload *workload, const struct settings *settings)
+{
+    static struct timings timings;
+    clgemm_status status = given.refit
+                               ? timings_read(&timings, given.refit)
+                               : measure_timings(&timings, workload, settings, given.timings);
+    if (!status && !interruption())
+        status = fit_costs(&timings);
+    timings_free(&timings);
+    succeed_or_exit(status);
+    return interruption() ? 128 + interruption() : EXIT_SUCCESS;
+}
+
 static int dispatch(struct command *command, const struct settings *settings)
 {
     if (!given.list && !given.merge) {
@@ -107,6 +132,8 @@ static int dispatch(struct command *command, const struct settings *settings)
     processes_begin(command->device, progress_tick);
     if (given.verify)
         return verify_database(settings->timeout);
+    if (given.fit || given.refit)
+        return fit(&command->workload, settings);
     if (settings->is_default_workload)
         succeed_or_exit(workload_add_named(&command->workload, "common", command->type));
     return tune_workload(&command->workload, settings);

@@ -94,6 +94,8 @@ static clgemm_status merge_into(json_t *root, void *argument)
     json_t *places = json_object();
     size_t index;
     bool failed = json_object_set(root, "device", json_object_get(theirs, "device"));
+    if (json_object_get(theirs, "costs") && !json_object_get(root, "costs"))
+        failed |= json_object_set(root, "costs", json_object_get(theirs, "costs"));
     if (!json_object_get(root, "driver") && !json_array_size(entries))
         failed |= json_object_set_new(root, "driver", json_string(clg_entry_driver(NULL, theirs)));
     json_array_foreach(entries, index, entry)

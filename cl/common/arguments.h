@@ -19,6 +19,7 @@ struct arguments {
     cl_int a_axes, b_axes, shared_axes;
     struct divisor batch_size[3], block;
     struct tiling tiling;
+    struct join_arguments join;
 #ifndef __OPENCL_C_VERSION__
     union {
         struct window_arguments window;

@@ -36,8 +36,8 @@ struct call {
     __global output *out;
     __global uchar *scratch, *persistent;
     const struct arguments *sizes;
-    __global const uchar *aux[AUX_SLOTS];  /* these are without their offsets */
-    int first_row, first_matrix, phase[3]; /* see enter_tile() */
+    __global const uchar *aux[AUX_SLOTS];            /* these are without their offsets */
+    int first_row, first_matrix, phase[3], last_tap; /* see enter_tile() */
 };
 
 #define THIS_CALL                                                                                  \

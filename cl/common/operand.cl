@@ -10,6 +10,9 @@ enum side { SIDE_A, SIDE_B };
 #define SIDED(side, name) ((side) == SIDE_A ? A_##name : B_##name)
 #define K_MAJOR(side) SIDED(side, K_MAJOR)
 #define IS_WINDOW(side) (RANK > 0 && (side) == WINDOW_SIDE)
+#define IS_REVERSED(side)                                                                          \
+    (B_REVERSED && (side) == SIDE_B) /* a data gradient's filter, as stored                        \
+                                      */
 
 /* From one element to the next in memory. It is 0 where decode.cl finds them from the line's start.
  */
@@ -97,6 +100,10 @@ INLINE struct depth depth_at(const struct call *call, enum side side, int k)
     struct depth depth = {K_MAJOR(side) ? (long)k * UNIT(side) : k * placement_of(call, side)->ld,
                           {0},
                           call->sizes->k - k};
+    if (IS_REVERSED(side)) {
+        int channel = divide(&k, &window->tap_pitch);
+        depth.offset = channel * call->sizes->b.ld + forward_tap(call, k) * call->sizes->b.inc;
+    }
     if (!IS_WINDOW(side))
         return depth;
     if (side == SIDE_B) {

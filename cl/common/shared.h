@@ -57,6 +57,17 @@ struct tiling {
     cl_int group_band; /* where groups of rows make bands of their own, and `band` is 1 */
 };
 
+/* The tiles after the first `whole_tiles` are split into slices, which the launch adds itself. The
+ * first `longer_slices` have the tiling's slice_steps, and the others one fewer. */
+struct join_arguments {
+    struct divisor slices;
+    cl_int whole_tiles, longer_slices;
+    cl_int patience; /* how often a slice looks for the others before it gives up */
+};
+
+/* The persistent buffer starts with a counter for each such tile. */
+enum { JOIN_COUNTERS = 2048, JOIN_COUNTER_BYTES = 32 };
+
 /* The part of a matrix that counts. In LOWER, a column (or k) is at most the row (or line). */
 enum triangle { WHOLE_MATRIX, LOWER, UPPER };
 

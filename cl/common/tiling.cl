@@ -24,12 +24,13 @@ struct tile {
     int out_batch; /* where k is split, each slice has an output of its own */
     int m, n;      /* counted in tiles */
     int first_step, end_step;
+    int part; /* which of the slices that the launch adds itself; negative for a whole tile */
 };
 
 /* Tiles that run together share a band of rows, so that both their inputs stay in the cache. */
 INLINE struct tile tile_at(const struct tiling *tiling, int index)
 {
-    struct tile tile;
+    struct tile tile = {.part = -1};
     int band = divide(&index, &tiling->tiles_per_matrix);
     tile.batch = tile.out_batch = index;
     tile.first_step = divide(&tile.batch, &tiling->slices) * tiling->slice_steps;

@@ -18,6 +18,8 @@ struct box_arguments {
     struct tensor_shape a, b, out;
     struct divisor boxes[3], steps_per_tap;
     cl_int log2_side[3];
+    cl_int tile_rows;                  /* of a plain matrix; a multiple of 16 */
+    cl_uint a_bytes, b_bytes, unused;  /* that the boxes of one plane of a step have */
     cl_ushort b_passes, output_passes; /* too large to be in the cache when it is next read */
 };
 

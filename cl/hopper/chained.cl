@@ -22,7 +22,7 @@ INLINE void multiply_step(block_sums *sums, struct products *products, uint a, u
     for (int slice = 0; slice < SLICES; slice++)
 #pragma unroll
         for (int block = 0; block < BLOCKS; block++)
-            start_product(sums[block], describe(a, block * BLOCK_BYTES, A_K_MAJOR, slice),
+            start_product(sums[block], describe(a, block * A_BLOCK_BYTES, A_K_MAJOR, slice),
                           describe(b, 0, B_K_MAJOR, slice), !is_first || slice);
     commit_products();
     await_products(1);

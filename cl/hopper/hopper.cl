@@ -18,7 +18,7 @@ INLINE void multiply(block_sums *sums, struct products *products, uint memory, s
 {
     /* In a shorter tile, the first consumer could get two turns ahead. */
     const bool staggers = LEAD && steps >= STAGES;
-    uint own_blocks = PING_PONG ? 0 : consumer * BLOCKS * BLOCK_BYTES;
+    uint own_blocks = PING_PONG ? 0 : consumer * BLOCKS * A_BLOCK_BYTES;
 #pragma unroll 1
     for (int step = 0; step < steps; step++, advance(ring)) {
         uint stage = memory + ring->stage * STAGE_BYTES;
@@ -38,8 +38,54 @@ INLINE void write_tile(const struct call *call, const struct tile *tile, block_s
 {
 #pragma unroll
     for (int block = 0; block < BLOCKS; block++)
-        write_strip(call, tile, sums[block], first_row + 64 * block, slabs, with_c);
+        if (first_row + 64 * block < tile_rows(&call->sizes->box))
+            write_strip(call, tile, sums[block], first_row + 64 * block, slabs, with_c);
 }
+
+#if JOINS
+INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column)
+{
+    return (struct place){tile->out_batch, output_row(call->sizes, tile->m, row),
+                          tile->n * TILE_N + column};
+}
+
+INLINE void store_slice(const struct call *call, const struct tile *tile, block_sums *sums,
+                        int first_row)
+{
+#pragma unroll
+    for (int i = 0; i < 2 * BLOCKS; i++) {
+        int row = first_row + i / 2 * 64 + i % 2 * 8 + own_row();
+        __global accumulator *to = sums_of_part(call, tile->part) + (row * TILE_N + own_column());
+        if (output_row(call->sizes, tile->m, row) < call->sizes->m)
+#pragma unroll
+            for (int j = 0; j < TILE_N / 8; j++)
+                AT(ACCUMULATOR, 2, to + 8 * j) = VLOAD(2, sums[i / 2] + 4 * j + i % 2 * 2);
+    }
+}
+
+/* join_slices() for the consumers that share a tile. */
+INLINE void join_as_sharers(const struct call *call, const struct tile *tile, uint memory,
+                            uint consumer)
+{
+    const uint team = PING_PONG ? consumer : 0, item = (get_local_id(0) - 128) % (128 * SHARERS);
+    uint duty;
+    PTX("bar.sync %0, %1;" ::"r"(1 + team), "n"(128 * SHARERS) : "memory");
+    if (item == 0)
+        PTX("st.shared.b32 [%0], %1;" ::"r"(memory + DUTIES_AT + 4 * team),
+            "r"((uint)await_slices(call, tile))
+            : "memory");
+    sync_warp();
+    PTX("bar.sync %1, %2; ld.shared.b32 %0, [%3];"
+        : "=r"(duty)
+        : "r"(1 + team), "n"(128 * SHARERS), "r"(memory + DUTIES_AT + 4 * team)
+        : "memory");
+    do_duty(call, tile, duty, item, 128 * SHARERS);
+    sync_warp();
+}
+#else
+#define store_slice(call, tile, sums, first_row)
+#define join_as_sharers(call, tile, memory, consumer)
+#endif
 
 /* `warp` counts from the first consumer's. */
 INLINE void consume(const struct call *call, uint memory, uint warp)
@@ -72,10 +118,15 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
             await_phase(memory + OUT_MAP_READY_AT, 0);
         if ((GROUPED || PHASED) && seen.sizes->m == 0)
             continue;
-        if (reads_c(call))
+        if (tile.part >= 0) {
+            store_slice(&seen, &tile, sums, first_row);
+            join_as_sharers(&seen, &tile, memory, consumer);
+            clear(sums); /* so that their registers are free until here */
+        } else if (reads_c(call)) {
             write_tile(&seen, &tile, sums, first_row, &slabs, true);
-        else
+        } else {
             write_tile(&seen, &tile, sums, first_row, &slabs, false);
+        }
     }
     await_stores(0);
     await_early_fetches();
@@ -83,7 +134,7 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
 
 INLINE void init_barriers(uint memory)
 {
-    uint id = get_local_id(0) - 96; /* in a warp that has no map to wait for */
+    uint id = lane_id();
     if (id < STAGES) {
         init_barrier(memory + FULL_AT + 8 * id, 2);
         init_barrier(memory + FREE_AT + 8 * id, 4 * SHARERS);
@@ -93,9 +144,22 @@ INLINE void init_barriers(uint memory)
     if (id == 0)
         init_barrier(memory + OUT_MAP_READY_AT, 1);
     publish_barriers();
-    barrier(CLK_LOCAL_MEM_FENCE);
+    meet_loaders("arrive");
 }
 
+INLINE void provide_map(const struct call *call, uint memory, enum table table)
+{
+    const struct box_arguments *box = &call->sizes->box;
+    if (call->sizes->tiling.steps)
+        acquire_map(call, table, table == TABLE_A ? &box->a : &box->b, memory + STAGED_MAPS_AT);
+    meet_loaders("sync");
+    if (table == TABLE_A && STORES_BOXES) {
+        acquire_map(call, TABLE_OUT, &box->out, memory + STAGED_MAPS_AT);
+        arrive_as_warp(memory + OUT_MAP_READY_AT);
+    }
+}
+
+/* Each thing that the first step waits for takes hundreds of cycles, so each has a warp. */
 KERNEL
 {
     const struct call call = THIS_CALL;
@@ -103,30 +167,25 @@ KERNEL
     PTX("mov.u32 %0, 0;" SM_90A(".shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory;")
         : "=r"(memory)
         : "n"(LOCAL_BYTES));
-#pragma unroll
-    for (enum table table = TABLE_A; table <= TABLE_B; table++)
-        if (warp == table && arguments.tiling.steps)
-            acquire_map(&call, table, table == TABLE_A ? &arguments.box.a : &arguments.box.b,
-                        memory + STAGED_MAPS_AT);
-    if (warp >= 4) {
-        warm_cache(&call, SIDE_A, get_local_id(0) - 128);
-        warm_cache(&call, SIDE_B, get_local_id(0) - 128);
-    }
-    init_barriers(memory);
     if (warp < 4) {
         if (TRADES_REGISTERS)
             give_registers(40);
-        if (warp == TABLE_A && lane_id() == 0)
-            produce(&call, memory, TABLE_A);
-        if (warp == TABLE_B && lane_id() == 0)
-            produce(&call, memory, TABLE_B);
-        if (warp == TABLE_OUT && STORES_BOXES) {
-            acquire_map(&call, TABLE_OUT, &arguments.box.out, memory + STAGED_MAPS_AT);
-            arrive_as_warp(memory + OUT_MAP_READY_AT);
+#pragma unroll
+        for (enum table table = TABLE_A; table <= TABLE_B; table++) {
+            if (warp == table)
+                produce(&call, memory, table);
+            if (warp == 2 + table)
+                provide_map(&call, memory, table);
         }
     } else {
         if (TRADES_REGISTERS)
             take_registers(232);
+        if (warp == 7)
+            init_barriers(memory);
+        warm_cache(&call, SIDE_A, get_local_id(0) - 128);
+        warm_cache(&call, SIDE_B, get_local_id(0) - 128);
+        PTX("bar.warp.sync -1; bar.sync %0, %1;" ::"n"(CONSUMERS_START), "n"(128 * CONSUMERS)
+            : "memory");
         consume(&call, memory, warp - 4);
     }
 }

@@ -1,11 +1,11 @@
 /* The hopper family's local memory, and the warps that fill it.
  *
  * A ring of STAGES holds steps of k. Each has a barrier that says it is full and one that says it
- * is free again. A step is 128 bytes of k, from one tap, for every plane of A and then of B. */
+ * is free again. A step is SLICES of k, from one tap, for every plane of A and then of B. */
 
 #define SHARERS (PING_PONG ? 1 : CONSUMERS) /* of one tile */
 #define BLOCKS (TILE_M / 64 / SHARERS)      /* of 64 rows, for each of them */
-#define STEP (ROW_BYTES / (int)sizeof(input))
+#define STEP (STEP_BYTES / (int)sizeof(input))
 #define STAGE_BYTES (PLANES * (A_BYTES + B_BYTES))
 #define SLAB_BYTES (16 * SLAB_COLUMNS * 2)
 
@@ -23,7 +23,8 @@ enum {
     FREE_AT = FULL_AT + 8 * STAGES,
     TURNS_AT = FREE_AT + 8 * STAGES,
     OUT_MAP_READY_AT = TURNS_AT + 8 * 2,
-    LOCAL_BYTES = OUT_MAP_READY_AT + 8,
+    DUTIES_AT = OUT_MAP_READY_AT + 8,
+    LOCAL_BYTES = DUTIES_AT + 4 * 2,
 };
 
 struct ring {
@@ -70,10 +71,15 @@ INLINE void locate_in_box(int *at, const struct box_arguments *box, int rank, in
     at[1 + rank] = box_number * pixels + pixel;
 }
 
+INLINE int tile_rows(const struct box_arguments *box)
+{
+    return ROW_RANK || !A_K_MAJOR || GROUPED ? TILE_M : box->tile_rows;
+}
+
 /* A plain matrix has rank 0, so its rows count as images. */
 INLINE void locate_row(int *at, const struct box_arguments *box, int tile, int row)
 {
-    locate_in_box(at, box, ROW_RANK, TILE_M, tile, row);
+    locate_in_box(at, box, ROW_RANK, tile_rows(box), tile, row);
 }
 
 /* A batch's axes are the tensor's last, fastest last. An operand has size 1 where it is shared. */
@@ -98,9 +104,10 @@ INLINE void shift_to_tap(int *at, const struct window_arguments *window, int tap
     }
 }
 
-INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, enum table table,
+INLINE void load_step(uint to, tensor_map map, const struct call *call, enum table table,
                       const int *origin, int step, uint full)
 {
+    const struct arguments *sizes = call->sizes;
     const bool k_major = table == TABLE_A ? A_K_MAJOR : B_K_MAJOR;
     const int plane_bytes = table == TABLE_A ? A_BYTES : B_BYTES;
     const bool passing = RANK == 0 && table == TABLE_B && sizes->box.b_passes;
@@ -110,9 +117,9 @@ INLINE void load_step(uint to, tensor_map map, const struct arguments *sizes, en
         if (table == TABLE_A)
             shift_to_tap(at, window_of(sizes), step);
         else
-            at[2] = step;
+            at[2] = B_REVERSED ? forward_tap(call, step) : step;
     }
-    arrive_expecting(full, PLANES * plane_bytes);
+    arrive_expecting(full, PLANES * (table == TABLE_A ? sizes->box.a_bytes : sizes->box.b_bytes));
 #pragma unroll
     for (int plane = 0; plane < PLANES; plane++, at[4]++, to += plane_bytes) {
         if (k_major)
@@ -145,7 +152,15 @@ INLINE void load_pixels(uint to, tensor_map map, const struct arguments *sizes, 
     }
 }
 
-/* One work-item loads A, and one of another warp B. */
+/* Named barriers. The joins of two teams of consumers take 1 and 2. */
+enum { LOADERS_START = 3, CONSUMERS_START };
+
+/* The loading warpgroup waits for its maps, and for the warp that makes the ring's barriers. */
+#define meet_loaders(how)                                                                          \
+    PTX("bar.warp.sync -1; bar." how " %0, 160;" ::"n"(LOADERS_START) : "memory")
+
+/* One work-item loads A, and one of another warp B. It finds its first tile before the maps come.
+ */
 INLINE void produce(const struct call *call, uint memory, enum table table)
 {
     const struct arguments *sizes = call->sizes;
@@ -164,6 +179,13 @@ INLINE void produce(const struct call *call, uint memory, enum table table)
             locate_row(origin, &sizes->box, tile.m, 0);
             origin[1] += seen.first_row;
         }
+        if (index == get_group_id(0)) {
+            PTX("" ::"r"(origin[1]), "r"(origin[2]), "r"(origin[3]), "r"(origin[4]),
+                "r"(tile.end_step));
+            meet_loaders("sync");
+            if (lane_id())
+                return;
+        }
 #pragma unroll 1
         for (int step = tile.first_step; step < tile.end_step; step++, advance(&ring)) {
             await_phase(memory + FREE_AT + 8 * ring.stage, ring.phase ^ 1);
@@ -172,7 +194,7 @@ INLINE void produce(const struct call *call, uint memory, enum table table)
             if (PIXELS_ALONG_K)
                 load_pixels(to, map, seen.sizes, table, origin, step, full);
             else
-                load_step(to, map, seen.sizes, table, origin, step, full);
+                load_step(to, map, &seen, table, origin, step, full);
         }
     }
 }
@@ -183,8 +205,8 @@ enum { WARMED_BYTES = 96 << 10 }; /* more delays the first step */
  * cache. Tiles that share an input fetch different steps of it. */
 INLINE void warm_cache(const struct call *call, enum side side, uint item)
 {
-    const struct tile tile = tile_at(&call->sizes->tiling, get_group_id(0));
-    const int lines = side == SIDE_A ? TILE_M : TILE_N;
+    const struct tile tile = slice_at(call->sizes, get_group_id(0));
+    const int lines = side == SIDE_A ? tile_rows(&call->sizes->box) : TILE_N;
     const uint steps = SMALLER(LARGER(WARMED_BYTES / STAGE_BYTES, 1), STAGES);
     const int sharers =
         side == SIDE_A ? (call->sizes->n - 1U) / TILE_N + 1 : (call->sizes->m - 1U) / TILE_M + 1;

@@ -38,7 +38,7 @@ INLINE void multiply_step(block_sums *sums, struct products *products, uint a, u
 {
 #pragma unroll
     for (int block = 0; block < BLOCKS; block++) {
-        multiply_block(products, a + block * BLOCK_BYTES, b);
+        multiply_block(products, a + block * A_BLOCK_BYTES, b);
         if (block == BLOCKS - 1)
             arrive_as_warp(frees);
 #pragma unroll

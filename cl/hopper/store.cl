@@ -12,7 +12,7 @@ INLINE int output_row(const struct arguments *sizes, int tile, int row)
     int at[5];
     locate_row(at, &sizes->box, tile, row);
     long found = at[1 + ROW_RANK];
-    bool inside = true;
+    bool inside = row < tile_rows(&sizes->box);
 #pragma unroll
     for (int axis = ROW_RANK - 1; axis >= 0; axis--) {
         found = found * window_of(sizes)->output[axis].value + at[1 + axis];

@@ -7,6 +7,37 @@ INLINE void start_copy(uint to, __global const input *from, int bytes)
         : "memory");
 }
 
+/* The same for `size` bytes: 4, 8 or 16. */
+INLINE void start_short_copy(uint to, __global const input *from, int bytes, int size)
+{
+#define SHORT_COPY(size)                                                                           \
+    PTX("cp.async.ca.shared.global [%0], [%1], " #size ", %2;" ::"r"(to), "l"(from), "r"(bytes)    \
+        : "memory")
+    if (size == 4)
+        SHORT_COPY(4);
+    else if (size == 8)
+        SHORT_COPY(8);
+    else
+        start_copy(to, from, bytes);
+}
+
+/* 0 if `count` is. With a branch in its place, a work-item's loads would wait for one another. */
+INLINE uint load_half_word(__global const input *from, int count)
+{
+    uint value = 0;
+    PTX("{.reg .pred stored; setp.ne.s32 stored, %2, 0; @stored ld.global.nc.u16 %0, [%1];}"
+        : "+r"(value)
+        : "l"(from), "r"(count));
+    return value;
+}
+
+/* swizzle() for rows of 16 doubles that are each one value of k. A half warp reads 32 bytes of rows
+ * 0, 1, 8 and 9, or of those that follow them. */
+INLINE uint swizzle_doubles(uint row, uint byte)
+{
+    return row * 128 + (byte ^ (row % 2 + row / 8 % 2 * 2) * 32);
+}
+
 #define commit_copies() PTX("cp.async.commit_group;" ::: "memory")
 #define await_copies(left) PTX("cp.async.wait_group %0;" ::"n"(left) : "memory")
 
@@ -16,7 +47,7 @@ INLINE void start_copy(uint to, __global const input *from, int bytes)
 #if INPUT_BYTES == 8
 
 #define SLICE_BYTES 64
-typedef double fragment[4];
+typedef double fragment_part, fragment[4];
 
 /* The order of k within a step is free, as long as A and B agree. This one has no bank conflicts.
  */
@@ -28,10 +59,12 @@ INLINE void load_fragment(double *parts, uint from, enum side side, uint line, u
         uint line_half = side == SIDE_A ? part % 2 : part / 2;
         uint k_half = side == SIDE_A ? part / 2 : part % 2;
         uint byte = lane_id() % 2 * 8 + lane_id() / 2 % 2 * 64 + slice * 32 + k_half * 16;
-        PTX("ld.shared.f64 %0, [%1];"
-            : "=d"(parts[part])
-            : "r"(from + (line + 8 * line_half) * row_bytes + swizzle(own_row(), byte, row_bytes))
-            : "memory");
+        uint at = K_MAJOR(side)
+                      ? (line + 8 * line_half) * row_bytes + swizzle(own_row(), byte, row_bytes)
+                      : swizzle_doubles(lane_id() % 2 + lane_id() / 2 % 2 * 8,
+                                        8 * own_row() + 64 * line_half) +
+                            (4 * slice + 2 * k_half) * row_bytes;
+        PTX("ld.shared.f64 %0, [%1];" : "=d"(parts[part]) : "r"(from + at) : "memory");
     }
 }
 
@@ -54,7 +87,7 @@ INLINE void add_product(double *sums, const double *a, const double *b)
 #else
 
 #define SLICE_BYTES 32
-typedef uint fragment[4];
+typedef uint fragment_part, fragment[4];
 
 #define LOAD_MATRICES(how)                                                                         \
     PTX("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];"                  \

@@ -44,6 +44,8 @@ INLINE void stage_map(uint staged, enum table table, ulong address,
     /* Swizzle modes 1, 2 and 3 are for rows of 32, 64 and 128 bytes. */
     if (table == TABLE_OUT)
         SET_ELEMENTS(OUTPUT, SLAB_COLUMNS / 32 + 1);
+    else if (table == TABLE_A ? A_K_MAJOR : B_K_MAJOR)
+        SET_ELEMENTS(INPUT, SMALLER(SLICES, 3));
     else
         SET_ELEMENTS(INPUT, 3);
     SET_AXIS(0);
@@ -67,7 +69,7 @@ INLINE tensor_map map_entry(const struct call *call, enum table table)
     uint hash =
         (uint)(address_of(call, table) / 16) + (uint)call->sizes->box.fingerprint * 0x632BE5ABU;
     hash = (hash ^ hash >> 15) * 0x9E3779B1U;
-    return call->persistent +
+    return call->persistent + JOIN_COUNTERS * JOIN_COUNTER_BYTES +
            (table * MAP_ENTRIES + mul_hi(hash, (uint)MAP_ENTRIES)) * MAP_ENTRY_BYTES;
 }
 

@@ -63,17 +63,19 @@
     PTX_TYPE(A_TYPE) PTX_TYPE(B_TYPE) " {" JOIN(NAMES_, TILE_N) "}, %0, %1, adds" WGMMA_OPTIONS ";"
 /* clang-format on */
 
-/* An operand lies in blocks of 64 lines, with rows of 128 swizzled bytes. A row is a line if the
- * operand is k-major, and else a value of k. */
-enum { ROW_BYTES = 128, BLOCK_BYTES = 64 * ROW_BYTES };
+/* An operand lies in blocks of 64 lines, with swizzled rows. If it is k-major, a row is a line's
+ * SLICES. Else it is a value of k, and has 128 bytes. */
+enum { ROW_BYTES = 128, BLOCK_BYTES = 64 * ROW_BYTES, STEP_BYTES = 32 * SLICES };
+#define A_BLOCK_BYTES (A_K_MAJOR ? 64 * STEP_BYTES : BLOCK_BYTES)
 
 /* Describes slice number `slice` of k, in the blocks from `offset` bytes after `address` on. */
 INLINE ulong describe(uint address, int offset, bool k_major, int slice)
 {
-    const uint swizzle_128_bytes = 1U << 30;
+    const uint row_bytes = k_major ? STEP_BYTES : ROW_BYTES;
+    const uint swizzle_mode = row_bytes == 128 ? 1 : row_bytes == 64 ? 2 : 3;
     offset += slice * (k_major ? 32 : 16 * ROW_BYTES);
-    uint between_blocks = k_major ? 1 : BLOCK_BYTES / 16, between_eight_rows = 8 * ROW_BYTES / 16;
-    return upsample(swizzle_128_bytes | between_eight_rows,
+    uint between_blocks = k_major ? 1 : BLOCK_BYTES / 16, between_eight_rows = 8 * row_bytes / 16;
+    return upsample(swizzle_mode << 30 | between_eight_rows,
                     address / 16 + (offset / 16 + (between_blocks << 16)));
 }
 

@@ -1,73 +1,7 @@
 /* One tile for each work-group, and WARP_M x WARP_N of it for each warp. Copies run STAGES - 1
  * steps ahead of the products, and fragments one slice ahead. */
 
-#define STEP (STEP_BYTES / INPUT_BYTES)
 #define SLICES (STEP_BYTES / SLICE_BYTES)
-#define COPY_WIDTH (16 / INPUT_BYTES)
-#define STAGE_BYTES ((TILE_M + TILE_N) * STEP_BYTES)
-#define TILE_LINES(side) ((side) == SIDE_A ? TILE_M : TILE_N)
-#define SIDE_AT(side) ((side) == SIDE_A ? 0 : TILE_M * STEP_BYTES)
-
-/* Local memory keeps an operand's layout: a row is a line if it is k-major, else a value of k. */
-#define ROW_BYTES(side) (K_MAJOR(side) ? STEP_BYTES : TILE_LINES(side) * INPUT_BYTES)
-#define COPIES(side) (TILE_LINES(side) * STEP_BYTES / 16 / GROUP_SIZE)
-#define MOST_COPIES LARGER(COPIES(SIDE_A), COPIES(SIDE_B))
-
-/* The vectors of a step that this work-item copies: the same part of rows that are evenly apart. */
-struct copier {
-    struct line lines[MOST_COPIES];
-    int lines_left; /* from the first one to the operand's edge */
-};
-
-INLINE uint copied_row(enum side side, int i)
-{
-    return (uint)get_local_id(0) * 16 / ROW_BYTES(side) + i * (GROUP_SIZE * 16 / ROW_BYTES(side));
-}
-
-INLINE uint copied_byte(enum side side)
-{
-    return (uint)get_local_id(0) * 16 % ROW_BYTES(side);
-}
-
-INLINE void start_copier(struct copier *copier, const struct call *call, enum side side,
-                         const struct tile *tile)
-{
-    int first = (side == SIDE_A ? tile->m : tile->n) * TILE_LINES(side);
-    int count = line_count(call, side);
-    if (!K_MAJOR(side))
-        first += copied_byte(side) / INPUT_BYTES;
-    copier->lines_left = max(count - first, 0);
-#pragma unroll
-    for (int i = 0; i < MOST_COPIES; i++) {
-        int line = K_MAJOR(side) ? min(first + (int)copied_row(side, i), count - 1) : first;
-        copier->lines[i] = line_at(call, side, tile->batch, line);
-        if (!K_MAJOR(side) && !IS_WINDOW(side))
-            copier->lines[i].start += depth_at(call, side, copied_row(side, i)).offset;
-        /* Or the compiler keeps base and index apart, and adds them again for each copy. */
-        __asm__("" : "+l"(copier->lines[i].start));
-    }
-}
-
-/* Starts one of `parts` shares of a step's copies. */
-INLINE void copy_step(uint stage, const struct copier *copier, const struct call *call,
-                      enum side side, int step, int part, int parts)
-{
-#pragma unroll
-    for (int i = 0; i < MOST_COPIES; i++) {
-        if (i >= COPIES(side) || i * parts / COPIES(side) != part)
-            continue;
-        int k = step * STEP + (K_MAJOR(side) ? copied_byte(side) / INPUT_BYTES : 0);
-        int row = K_MAJOR(side) ? 0 : copied_row(side, i);
-        struct depth depth = depth_at(call, side, IS_WINDOW(side) ? k + row : k);
-        depth.remaining -= IS_WINDOW(side) ? 0 : row;
-        int adjacent = min(K_MAJOR(side) ? depth.remaining : copier->lines_left, COPY_WIDTH);
-        bool stored = is_stored(call, side, &copier->lines[i], &depth) && adjacent > 0;
-        start_copy(stage + SIDE_AT(side) +
-                       swizzle(copied_row(side, i), copied_byte(side), ROW_BYTES(side)),
-                   copier->lines[i].start + depth.offset,
-                   stored ? (WHOLE_COPIES ? 16 : adjacent * INPUT_BYTES) : 0);
-    }
-}
 
 struct fragments {
     fragment a[WARP_M / 16], b[WARP_N / 16];
@@ -78,11 +12,10 @@ INLINE void load_slice(struct fragments *fragments, uint stage, uint2 corner, in
 {
 #pragma unroll
     for (int i = 0; i < WARP_M / 16; i++)
-        load_fragment(fragments->a[i], stage, SIDE_A, corner.x + 16 * i, slice, ROW_BYTES(SIDE_A));
+        load_lines(fragments->a[i], stage, SIDE_A, corner.x + 16 * i, slice);
 #pragma unroll
     for (int j = 0; j < WARP_N / 16; j++)
-        load_fragment(fragments->b[j], stage + SIDE_AT(SIDE_B), SIDE_B, corner.y + 16 * j, slice,
-                      ROW_BYTES(SIDE_B));
+        load_lines(fragments->b[j], stage, SIDE_B, corner.y + 16 * j, slice);
 }
 
 typedef accumulator warp_sums[WARP_M / 16][WARP_N / 8][4];
@@ -137,6 +70,11 @@ INLINE void multiply(warp_sums sums, const struct call *call, const struct tile 
     await_copies(0);
 }
 
+INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column)
+{
+    return (struct place){tile->out_batch, tile->m * TILE_M + row, tile->n * TILE_N + column};
+}
+
 /* Eight rows of a warp's sums pass through local memory, so that it writes whole lines. */
 #define STRIP_PITCH (WARP_N + 8)
 #define STRIP_BYTES (8 * STRIP_PITCH * sizeof(accumulator))
@@ -156,10 +94,15 @@ INLINE void write_sums(const struct call *call, const struct tile *tile, warp_su
         for (int first = 0; first < 8 * WARP_N; first += 32 * VECTOR_WIDTH) {
             uint place = first + lane_id() * VECTOR_WIDTH, row = place / WARP_N,
                  column = place % WARP_N;
-            if (32 * VECTOR_WIDTH <= 8 * WARP_N || row < 8)
-                write_vector(call, *(__local accumulators *)(strip + row * STRIP_PITCH + column),
-                             tile->out_batch, tile->m * TILE_M + corner.x + 8 * i + row,
-                             tile->n * TILE_N + corner.y + column, reads_c(call));
+            if (8 * WARP_N % (32 * VECTOR_WIDTH) && row >= 8)
+                break;
+            const accumulators vector =
+                *(__local accumulators *)(strip + row * STRIP_PITCH + column);
+            const struct place at = place_of(call, tile, corner.x + 8 * i + row, corner.y + column);
+            if (tile->part < 0)
+                write_vector(call, vector, at.batch, at.row, at.column, reads_c(call));
+            else if (at.row < call->sizes->m)
+                store_part(call, tile, vector, corner.x + 8 * i + row, corner.y + column);
         }
         sync_warp();
     }
@@ -178,4 +121,5 @@ KERNEL
     multiply(sums, &call, &tile, (uint)(size_t)memory, corner);
     barrier(CLK_LOCAL_MEM_FENCE);
     write_sums(&call, &tile, sums, corner, (__local accumulator *)(memory + warp * STRIP_BYTES));
+    join_slices(&call, &tile, (__local int *)memory);
 }

@@ -19,12 +19,12 @@ struct corner {
 };
 
 /* The last quad of a tap may have fewer channels. */
-INLINE quad load_quad(__global const input *tap, uint number, bool is_stored)
+INLINE quad load_quad(__global const input *tap, long pitch, uint number, bool is_stored)
 {
     uint channels[4];
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        channels[i] = is_stored && 4 * number + i < CHANNELS ? tap[4 * number + i] : 0;
+        channels[i] = is_stored && 4 * number + i < CHANNELS ? tap[(4 * number + i) * pitch] : 0;
     return (quad)(channels[0] | channels[1] << 16, channels[2] | channels[3] << 16);
 }
 
@@ -34,11 +34,14 @@ INLINE void share_filters(__local quad *filters, const struct call *call, int fi
 #pragma unroll 8
     for (uint i = 0; i < (COLUMNS * STEPS * 4 + GROUP_SIZE - 1) / GROUP_SIZE; i++) {
         uint at = min(i * GROUP_SIZE + (uint)get_local_id(0), COLUMNS * STEPS * 4U - 1);
-        uint column = at / (STEPS * 4), number = at % (STEPS * 4), wide = first_column + column;
-        filters[column * FILTER_PITCH + number] = load_quad(
-            line_at(call, SIDE_B, wide / GROUP_OUTS, wide % GROUP_OUTS).start +
-                number / TAP_QUADS * CHANNELS,
-            number % TAP_QUADS, sizes->k && number < QUADS && wide < sizes->n * sizes->batch);
+        uint column = B_REVERSED ? at % COLUMNS : at / (STEPS * 4), wide = first_column + column;
+        uint number = B_REVERSED ? at / COLUMNS : at % (STEPS * 4);
+        filters[column * FILTER_PITCH + number] =
+            load_quad(line_at(call, SIDE_B, wide / GROUP_OUTS, wide % GROUP_OUTS).start +
+                          (B_REVERSED ? forward_tap(call, number / TAP_QUADS) * sizes->b.inc
+                                      : number / TAP_QUADS * CHANNELS),
+                      B_REVERSED ? sizes->b.ld : 1, number % TAP_QUADS,
+                      sizes->k && number < QUADS && wide < sizes->n * sizes->batch);
     }
 }
 
@@ -63,7 +66,7 @@ INLINE void share_patch(__local quad *patch, const struct call *call, struct cor
                                              x * (uint)window->input_pitch[0] + group * CHANNELS);
         __local quad *to = patch + pixel * PIXEL_PITCH + number;
         if (!COPIES_VECTORS)
-            *to = load_quad(tap, number % TAP_QUADS, is_stored);
+            *to = load_quad(tap, 1, number % TAP_QUADS, is_stored);
         else if (at == i * GROUP_SIZE + get_local_id(0))
             start_copy((uint)(size_t)to, tap + 4 * (number % TAP_QUADS), is_stored ? 16 : 0);
     }

@@ -8,6 +8,13 @@
 
 enum { CLG_MAX_NAME = 256, CLG_MAX_DEVICES = 64 };
 
+/* The constants of the cost estimates, where a database has them. See solvers/costs.h. */
+enum { CLG_COST_TABLES = 16, CLG_MAX_COSTS = 32 };
+struct fitted_costs {
+    bool exist;
+    float values[CLG_COST_TABLES][CLG_MAX_COSTS];
+};
+
 struct device {
     cl_device_id id;
     /* The identity that a tuning database is filed under. It survives driver updates. */
@@ -28,6 +35,7 @@ struct device {
     int vector_bytes;       /* of one native vector */
     int compute_capability; /* NVIDIA's, such as 90; else 0 */
     int64_t max_group_size, local_bytes, max_buffer_bytes;
+    struct fitted_costs costs;
 };
 
 /* CLGEMM_UNSUPPORTED, with the reason, for a device that cannot run our kernels. Its name and kind

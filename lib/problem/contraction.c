@@ -68,7 +68,7 @@ double clg_phase_share(const struct contraction *contraction)
     const struct phases *phases = &contraction->phases;
     if (!phases->count)
         return 1;
-    return (double)(phases->filter[0] * phases->filter[1] * phases->filter[2]) /
+    return (double)forward_taps(phases) /
            ((double)phases->count * (double)tap_count(&contraction->window));
 }
 
@@ -111,7 +111,8 @@ bool clg_lines_aligned(const struct contraction *contraction, const struct opera
     const struct window *window = &contraction->window;
     if (window->rank && operand == &contraction->b && window->tap_pitch % width)
         return false;
-    if (has_groups_across(contraction, operand) && width > 1)
+    if ((has_groups_across(contraction, operand) && width > 1) ||
+        (operand->reversed && operand->inc % width))
         return false;
     for (int axis = 0; axis < contraction->batch_rank; axis++)
         if (operand->batch_stride[axis] % width)

@@ -33,6 +33,7 @@ struct operand {
     bool k_major;
     bool aligned;   /* the first element is on a 16-byte boundary */
     bool strided;   /* elements are moved one by one; such an input is k_major */
+    bool reversed;  /* a data gradient's filter as it is stored: taps `inc` apart, the last first */
     bool in_panels; /* of PANEL_LINES lines, `inc` apart; within one it is not k_major */
 
     /* What happens to an input's elements as they load. */
@@ -90,7 +91,8 @@ struct contraction {
     bool is_solve;       /* the triangle is divided by */
     bool whole_numbers;  /* the inputs are integers that were repacked as bf16 */
     int planes;          /* the terms that each input is split into for math=split */
-    int slices; /* the parts that k is split into, stored as further batches of the output */
+    int slices;        /* the parts that k is split into, stored as further batches of the output */
+    int joined_slices; /* instead, those that the launch adds itself; or 0 */
 };
 
 /* The contraction may point into the problem. */
@@ -135,6 +137,11 @@ static inline int64_t tap_count(const struct window *window)
     return window->filter[0] * window->filter[1] * window->filter[2];
 }
 
+static inline int64_t forward_taps(const struct phases *phases)
+{
+    return phases->filter[0] * phases->filter[1] * phases->filter[2];
+}
+
 static inline int64_t phase_count(const struct contraction *contraction)
 {
     return max64(contraction->phases.count, 1);
@@ -158,7 +165,8 @@ static inline int64_t matrix_count(const struct contraction *contraction,
 {
     if (operand != &contraction->b)
         return contraction->batch;
-    return contraction->batch * phase_count(contraction) * max64(contraction->groups, 1);
+    return contraction->batch * (operand->reversed ? 1 : phase_count(contraction)) *
+           max64(contraction->groups, 1);
 }
 
 /* The operand is a convolution's window. */

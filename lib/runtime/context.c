@@ -44,6 +44,7 @@ clgemm_status clg_context_create_bare(clgemm_context **out, cl_context cl,
     atomic_init(&context->references, 1);
     context->cl = cl;
     context->device = *device;
+    context->device.costs.exist = false;
     clg_pool_init(&context->pool, cl);
     pthread_mutex_init(&context->databases_lock, NULL);
     pthread_mutex_init(&context->programs_lock, NULL);
@@ -65,8 +66,10 @@ static clgemm_status load_choices(clgemm_context *context)
         snprintf(context->database_message, CLG_MAX_MESSAGE, "%s", clgemm_error_message());
         clg_log("ignoring the user's database: %s", context->database_message);
     }
-    return clg_database_load_shipped(&databases->shipped, &databases->architecture,
-                                     &context->device);
+    CLG_TRY(
+        clg_database_load_shipped(&databases->shipped, &databases->architecture, &context->device));
+    clg_adopt_costs(&context->device, databases);
+    return CLGEMM_SUCCESS;
 }
 
 clgemm_status clgemm_context_create(clgemm_context **out, cl_context context, cl_device_id device)
@@ -93,6 +96,7 @@ void clg_context_forget_tuning(clgemm_context *context)
     clg_database_free(&context->databases.application);
     clg_database_free(&context->databases.shipped);
     clg_database_free(&context->databases.architecture);
+    context->device.costs.exist = false;
 }
 
 clgemm_context *clg_context_retain(clgemm_context *context)
@@ -131,6 +135,7 @@ clgemm_status clgemm_context_load_database(clgemm_context *context, const char *
     pthread_mutex_lock(&context->databases_lock);
     clgemm_status status = clg_database_add(&databases->application, &databases->architecture,
                                             &fits, &context->device, root, name);
+    clg_adopt_costs(&context->device, databases);
     pthread_mutex_unlock(&context->databases_lock);
     json_decref(root);
     CLG_TRY(status);

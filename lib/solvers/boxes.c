@@ -49,6 +49,24 @@ int64_t clg_choose_boxes(struct box_arguments *box, const struct contraction *co
     return fewest;
 }
 
+int64_t clg_tile_rows(const struct contraction *contraction, int tile_m)
+{
+    if (contraction->window.rank || !contraction->a.k_major || contraction->groups)
+        return tile_m;
+    return round_up(ceil_div(contraction->m, ceil_div(contraction->m, tile_m)), 16);
+}
+
+int64_t clg_box_lines(const struct contraction *contraction, const struct operand *operand,
+                      int tile_lines)
+{
+    if (!operand->k_major)
+        return round_up(tile_lines, 64);
+    if (operand == &contraction->b)
+        return min64(tile_lines, contraction->n);
+    return contraction->window.rank ? tile_lines
+                                    : min64(clg_tile_rows(contraction, tile_lines), contraction->m);
+}
+
 struct shaper {
     struct tensor_shape *shape;
     int element_bytes;
@@ -113,16 +131,19 @@ static void set_input_axes(struct shaper *shaper, const struct box_arguments *bo
 }
 
 static bool shape_input(struct box_arguments *box, const struct contraction *contraction,
-                        const struct operand *operand, int lines)
+                        const struct operand *operand, int tile_lines, int step_bytes)
 {
     const struct window *window = &contraction->window;
     bool is_a = operand == &contraction->a;
     int64_t count = is_a ? contraction->m : contraction->n;
     int64_t depth = window->rank ? window->channels : contraction->k;
-    int step = BOX_ROW_BYTES / type_bytes(operand->type), planes = contraction->planes;
+    int step = step_bytes / type_bytes(operand->type), planes = contraction->planes;
+    int lines = (int)clg_box_lines(contraction, operand, tile_lines);
+    *(is_a ? &box->a_bytes : &box->b_bytes) = (cl_uint)(lines * step_bytes);
     struct shaper shaper =
         start_shape(is_a ? &box->a : &box->b, operand->type,
-                    operand->k_major || is_window(contraction, operand) ? depth : count, step);
+                    operand->k_major || is_window(contraction, operand) ? depth : count,
+                    operand->k_major ? step : 64);
     set_batch_axes(&shaper, contraction, operand, planes);
     if (is_window(contraction, operand)) {
         set_input_axes(&shaper, box, window, window->on_b ? STEP_PIXELS : lines);
@@ -130,6 +151,8 @@ static bool shape_input(struct box_arguments *box, const struct contraction *con
         set_output_axes(&shaper, box, window, operand->ld, STEP_PIXELS);
     } else if (!operand->k_major) {
         set_axis(&shaper, 1, depth, operand->ld, step, 1);
+        if (operand->reversed)
+            set_axis(&shaper, 2, forward_taps(&contraction->phases), operand->inc, 1, 1);
     } else {
         set_axis(&shaper, 1, count, operand->ld, lines, 1);
         if (window->rank)
@@ -152,14 +175,15 @@ static bool shape_output(struct box_arguments *box, const struct contraction *co
 }
 
 const char *clg_shape_tensors(struct box_arguments *box, const struct contraction *contraction,
-                              int tile_m, int tile_n, int slab_columns)
+                              int tile_m, int tile_n, int step_bytes, int slab_columns)
 {
     if (contraction->window.rank == 3 && contraction->batch * contraction->planes > 1)
         return "a 3-D convolution leaves no axis for groups or for math=split";
     if (contraction->batch_rank == CLGEMM_MAX_BATCH_RANK)
         return "the copy engine has three axes for a batch";
-    bool fits = shape_input(box, contraction, &contraction->a, tile_m) &&
-                shape_input(box, contraction, &contraction->b, tile_n) &&
+    box->tile_rows = (cl_int)clg_tile_rows(contraction, tile_m);
+    bool fits = shape_input(box, contraction, &contraction->a, tile_m, step_bytes) &&
+                shape_input(box, contraction, &contraction->b, tile_n, step_bytes) &&
                 (!slab_columns || shape_output(box, contraction, slab_columns));
     return fits ? NULL : "a stride is too large for the copy engine";
 }

@@ -19,9 +19,18 @@ enum { BOX_ROW_BYTES = 128, STEP_PIXELS = 64 /* of a filter gradient */ };
 int64_t clg_choose_boxes(struct box_arguments *box, const struct contraction *contraction,
                          int pixels);
 
+/* The rows that each tile of a plain A has. The copy engine takes several times as long for a row
+ * that it must fill with zeros, so the tiles are as equal as can be. */
+int64_t clg_tile_rows(const struct contraction *contraction, int tile_m);
+
+/* The lines in a box of the operand, for tiles of so many. A lone tile's has only those that exist.
+ */
+int64_t clg_box_lines(const struct contraction *contraction, const struct operand *operand,
+                      int tile_lines);
+
 /* After clg_choose_boxes(). The output is written 16 rows by `slab_columns` at a time, if that is
  * not 0. Returns why the copy engine cannot serve, or NULL. */
 const char *clg_shape_tensors(struct box_arguments *box, const struct contraction *contraction,
-                              int tile_m, int tile_n, int slab_columns);
+                              int tile_m, int tile_n, int step_bytes, int slab_columns);
 
 #endif

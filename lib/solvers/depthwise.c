@@ -26,6 +26,16 @@ static int64_t reach_of(const struct window *window, int pixels)
     return (pixels - 1) * window->stride[0] + (window->filter[0] - 1) * window->dilation[0] + 1;
 }
 
+/* In instructions of a work-item, in cycles, or as instructions in a cycle. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 2100) apply(load, 3.1) apply(loaded_element, 0.41) apply(tap, 2) \
+    apply(output, 20) apply(strip, 63) apply(filter_element, 16) apply(issue_rate, 52) \
+    apply(tile_latency, 4200) apply(latency, 220) apply(own_work, 1.4) apply(wide_vector, 1.9) \
+    apply(reversed, 1.19) apply(split_lines, 0.99) apply(strided, 2) apply(contest, 0.31)
+/* clang-format on */
+DEFINE_COSTS(costs, "depthwise", EACH_COST);
+
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values, double strips)
 {
@@ -51,13 +61,24 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                                        groups * slow *
                                            (strips * vectors * per_vector + 3 * sharing + 500));
     }
+    const struct costs *cost = clg_costs(device, &costs_table);
     double per_vector =
-        rows * (pixels * taps * width + loads * (6 + width / 2) + 3 * taps) + 12 * pixels + 60;
+        rows * (pixels * taps * width + loads * (cost->load + width * cost->loaded_element) +
+                cost->tap * taps) +
+        cost->output * pixels + cost->strip;
+    per_vector *= width * type_bytes(contraction->a.type) > 16 ? cost->wide_vector : 1;
+    per_vector *= contraction->a.ld * type_bytes(contraction->a.type) % 128 ? cost->split_lines : 1;
+    per_vector *= window->stride[0] > 1 ? cost->strided : 1;
+    sharing *= cost->filter_element * (contraction->b.reversed ? cost->reversed : 1);
     double idle = (double)round_up(values[GROUP], 32) / values[GROUP];
-    double throughput = groups * idle * (strips * vectors * per_vector + 20 * sharing) / 70;
-    double waits =
-        ceil(groups * idle * values[GROUP] / 1024) * (1500 + values[ROUNDS] * rows * 300);
-    return clg_kernel_microseconds(device, contraction, fmax(throughput, waits));
+    double working = groups * idle * (strips * vectors * per_vector + sharing) / cost->issue_rate;
+    int64_t resident = clg_resident_groups(device, values[GROUP], 40 + (pixels + taps) * width,
+                                           kernel->launch.local_bytes);
+    double waiting = ceil(groups / (double)resident) *
+                     (cost->tile_latency +
+                      values[ROUNDS] * (rows * cost->latency + cost->own_work * per_vector));
+    return clg_gpu_microseconds(device, contraction, cost->start,
+                                overlapped(working, waiting, cost->contest));
 }
 
 static void define_geometry(struct kernel *kernel, const struct device *device,
@@ -124,6 +145,7 @@ const struct solver clg_depthwise_solver = {
     .revision = 1,
     .parameters =
         {
+            FUSED_PARAMETER,
             [WIDTH] = {"width", COMPILED, VALUES(1, 2, 4, 8, 16)},
             [PIXELS] = {"pixels", COMPILED, VALUES(1, 2, 4, 6, 7, 8, 12, 14)},
             [BLOCK] = {"block", COMPILED, VALUES(16, 32, 64, 128, 256)},
@@ -132,6 +154,7 @@ const struct solver clg_depthwise_solver = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
+    .costs = &costs_table,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

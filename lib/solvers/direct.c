@@ -11,23 +11,43 @@ static const struct preset presets[] = {
     {{9, 4, 64}, SPECIAL}, {{4, 4, 16}, SPECIAL},  {{4, 4, 1}, SPECIAL},
 };
 
+/* In instructions of a work-item, in cycles, or as instructions in a cycle. Loads cost most, above
+ * all where neighbours' are apart. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 1700) apply(row, 4.8) apply(window_row, 19) apply(column_along_k, 32) \
+    apply(column, 2.2) apply(column_apart, 1.02) apply(group_sector, 160) apply(tile, 34) \
+    apply(output, 13) apply(output_apart, 11) apply(wide, 2) apply(issue_rate, 67) \
+    apply(latency, 140) apply(own_work, 1.8) apply(contest, 0.71)
+/* clang-format on */
+DEFINE_COSTS(costs, "direct", EACH_COST);
+
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values)
 {
-    /* Instructions for each work-item: loads cost most, above all where neighbours' are apart. */
+    const struct costs *cost = clg_costs(device, &costs_table);
     double rows = values[ROWS], columns = values[COLUMNS];
-    double loads = rows * (contraction->window.rank ? 10 : 6) +
-                   columns * (contraction->b.k_major ? 24 : 4 + 2 * columns);
-    if (!device->is_cpu && contraction->window.rank && contraction->batch > 1) /* a sector each */
-        loads += rows * 200 / ceil((double)contraction->window.channels / 4) /
+    double loads = rows * (contraction->window.rank ? cost->window_row : cost->row) +
+                   columns * (contraction->b.k_major ? cost->column_along_k
+                                                     : cost->column + cost->column_apart * columns);
+    if (!device->is_cpu && contraction->window.rank && contraction->batch > 1)
+        loads += rows * cost->group_sector / ceil((double)contraction->window.channels / 4) /
                  ceil((double)contraction->n / columns);
     double steps = kernel->tiling.slice_steps;
-    double work = steps * (rows * columns + loads) + 100 + 10 * rows * columns;
+    double work =
+        steps * (rows * columns + loads) + cost->tile +
+        rows * columns * (cost->output + (device->is_cpu ? 0 : cost->output_apart * columns));
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction, groups * values[GROUP] * work / 6);
-    double throughput = groups * (double)round_up(values[GROUP], 32) * work / 70;
-    return clg_kernel_microseconds(device, contraction, throughput + work + steps * 130);
+    work *= type_bytes(sum_type(contraction)) > 4 ? cost->wide : 1;
+    double working = groups * (double)round_up(values[GROUP], 32) * work / cost->issue_rate *
+                     clg_phase_share(contraction);
+    int64_t resident = clg_resident_groups(device, values[GROUP], 32 + 2 * rows * columns, 0);
+    double waiting =
+        ceil(groups / (double)resident) * (cost->own_work * work + steps * cost->latency);
+    return clg_gpu_microseconds(device, contraction, cost->start,
+                                overlapped(working, waiting, cost->contest));
 }
 
 static const char *configure(struct kernel *kernel, const struct device *device,
@@ -64,6 +84,7 @@ const struct solver clg_direct_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .is_last_resort = true,
+    .costs = &costs_table,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -2,6 +2,20 @@
 #include "flip/arguments.h"
 #include "solvers/product.h"
 
+const char *clg_reverse_filter(struct contraction *contraction)
+{
+    struct operand *filter = &contraction->b;
+    if (is_coded(filter))
+        return "a filter that must be decoded is flipped first";
+    filter->reversed = true;
+    filter->k_major = false;
+    filter->inc = contraction->n;
+    filter->ld = filter->inc * forward_taps(&contraction->phases);
+    filter->batch_stride[0] =
+        contraction->batch > 1 ? filter->ld * contraction->window.channels : 0;
+    return NULL;
+}
+
 const char *clg_add_flip(struct schedule *schedule, struct contraction *contraction)
 {
     struct operand *filter = &contraction->b;
@@ -33,6 +47,7 @@ const char *clg_add_flip(struct schedule *schedule, struct contraction *contract
     clg_add_output(&launch, address_of(filter), offsetof(struct flip_arguments, to_offset));
     clg_add_arguments(&launch, &flip, sizeof flip);
     clg_spread_items(&launch, schedule->device, flip.tiling.tiles, HELPER_GROUP);
-    launch.microseconds = clg_memory_microseconds(schedule->device, 4.0 * (double)bytes);
+    launch.microseconds =
+        clg_copy_microseconds(schedule->device, flip.tiling.tiles, 2.0 * (double)bytes);
     return refusal ? refusal : clg_add_launch(schedule, &launch);
 }

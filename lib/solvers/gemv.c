@@ -38,34 +38,55 @@ static int vector_width(const struct contraction *contraction, const int *values
     return width;
 }
 
+/* In instructions of a work-item, in cycles, or as what a compute unit does in a cycle. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 900) apply(load, 8.2) apply(decoding, 6) apply(tile, 39) apply(output, 26) \
+    apply(broadcast_row, 0.7) apply(wasted_line, 120) apply(issue_rate, 140) apply(byte_rate, 89) \
+    apply(ending_rate, 64) apply(latency, 790) apply(step, 64) apply(own_byte, 7) \
+    apply(lane, 9.1) apply(tile_latency, 380) apply(raggedness, 1) apply(contest, 0.32) \
+    apply(registers, 1.04)
+/* clang-format on */
+DEFINE_COSTS(costs, "gemv", EACH_COST);
+
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values, int width)
 {
-    /* Instructions of a work-item. Each load brings a few with it, and so does each conversion. */
+    const struct costs *cost = clg_costs(device, &costs_table);
     bool k_major = contraction->b.k_major;
     double rows = values[ROWS], columns = values[COLUMNS], terms = k_major ? width : 1;
     double a_cost = type_bytes(contraction->a.type) < 4,
            b_cost = type_bytes(contraction->b.type) < 4;
-    b_cost += is_coded(&contraction->b) ? 3 : 0;
+    b_cost += is_coded(&contraction->b) ? cost->decoding : 0;
     double per_step = terms * (rows * columns + rows * a_cost + columns * b_cost) +
-                      15 * (rows + (k_major ? columns : 1));
+                      cost->load * (rows + (k_major ? columns : 1));
     double steps = kernel->tiling.slice_steps, items = (double)round_up(values[GROUP], 32);
-    double ends = 44 + 15 * rows * columns;
+    double ends = cost->tile + cost->output * rows * columns;
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction,
                                        groups * items * (steps * per_step + ends));
-    double bytes = rows * type_bytes(contraction->a.type) * (k_major ? terms : 0.56) +
-                   (double)bytes_of(contraction->b.type, (int64_t)(columns * terms));
+    double bytes =
+        rows * type_bytes(contraction->a.type) * (k_major ? terms : cost->broadcast_row) +
+        (double)bytes_of(contraction->b.type, (int64_t)(columns * terms));
     /* Along n, the fewer work-items share a row of B, the more of each cache line they waste. */
-    bytes += k_major ? 0 : 96.0 * values[LANES] / values[GROUP];
-    double throughput = groups * items * (steps * fmax(per_step / 190, bytes / 72) + ends / 100);
-    double registers = fmax(32, 26 + rows * columns + 0.9 * (rows + columns) * terms);
-    double resident = fmax(1, floor(65536 / items / registers));
+    bytes += k_major ? 0 : (double)cost->wasted_line * values[LANES] / values[GROUP];
+    double working = groups * items *
+                     (steps * fmax(per_step / cost->issue_rate, bytes / cost->byte_rate) +
+                      ends / cost->ending_rate);
+    double registers =
+        cost->registers * fmax(32, 26 + rows * columns + 0.9 * (rows + columns) * terms);
+    int64_t resident =
+        clg_resident_groups(device, values[GROUP], registers, kernel->launch.local_bytes);
     /* The steps that unrolling leaves over each wait for their own loads. */
     double waits = floor(steps / values[UNROLL]) + fmod(steps, values[UNROLL]);
-    double alone = 580 * waits + steps * (120 + per_step + 3.5 * bytes) + 11 * values[LANES] + 400;
-    return clg_gpu_microseconds(device, contraction, throughput, ceil(groups / resident) * alone);
+    double alone = cost->latency * waits +
+                   steps * (cost->step + per_step + cost->own_byte * bytes) +
+                   cost->lane * (double)values[LANES] + cost->tile_latency;
+    double rounds =
+        clg_busiest(kernel, contraction, device->compute_units * resident, cost->raggedness).tiles;
+    return clg_gpu_microseconds(device, contraction, cost->start,
+                                overlapped(working, rounds * alone, cost->contest));
 }
 
 static const char *configure(struct kernel *kernel, const struct device *device,
@@ -127,6 +148,7 @@ const struct solver clg_gemv_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .is_native = is_native,
+    .costs = &costs_table,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

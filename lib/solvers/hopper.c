@@ -10,7 +10,7 @@ enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STAGES, PING_PONG, LEAD, BAND };
 static const struct preset presets[] = {
     /* tile_m, tile_n, stages, ping_pong, lead, band */
     {{128, 256, 4, 0, 3, 16}, GENERAL}, {{256, 128, 4, 0, 3, 4}, SPECIAL},
-    {{128, 192, 5, 0, 3, 4}, SPECIAL},  {{128, 224, 4, 0, 3, 4}, SPECIAL},
+    {{128, 192, 5, 0, 3, 4}, GENERAL},  {{128, 224, 4, 0, 3, 4}, SPECIAL},
     {{256, 192, 3, 0, 0, 4}, SPECIAL},  {{256, 160, 4, 0, 2, 4}, SPECIAL},
     {{128, 192, 5, 1, 0, 4}, SPECIAL},  {{128, 160, 5, 1, 0, 4}, SPECIAL},
     {{128, 128, 6, 1, 0, 4}, SPECIAL},  {{128, 128, 6, 0, 3, 4}, SPECIAL},
@@ -24,11 +24,13 @@ static const struct preset presets[] = {
     {{128, 192, 5, 0, 0, 8}, SPECIAL},  {{256, 128, 4, 0, 0, 4}, SPECIAL},
     {{128, 240, 4, 0, 3, 4}, SPECIAL},  {{64, 48, 12, 0, 0, 4}, SPECIAL},
     {{64, 16, 12, 0, 0, 4}, SPECIAL},   {{64, 192, 6, 0, 0, 4}, GENERAL},
-    {{64, 64, 4, 0, 0, 4}, SPECIAL},
+    {{128, 144, 6, 0, 3, 4}, SPECIAL},  {{64, 64, 12, 0, 0, 4}, SPECIAL},
+    {{64, 64, 8, 1, 0, 4}, SPECIAL},    {{64, 64, 4, 0, 0, 4}, SPECIAL},
 };
 
 enum {
     LOCAL_BYTES = 225 << 10, /* and 1 KiB each for the driver and for barriers and staged maps */
+    SLICE_BYTES = 32,
     MOST_SUMS = 192,
     SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
     MOST_SLABS = 4,
@@ -45,9 +47,10 @@ enum {
 struct shape {
     int consumers, sums;  /* warpgroups that multiply; registers of a work-item */
     int a_bytes, b_bytes; /* of one plane of a stage */
-    int slices;           /* the 32-byte parts of a step that hold anything */
+    int slices;           /* the 32-byte parts of a step */
     int64_t steps_per_tap;
     int spare_bytes, slab_columns, slabs;
+    bool has_short_step; /* the last of each tap */
     bool promotes, take_turns, stores_boxes, stores_vectors;
 };
 
@@ -93,67 +96,120 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     shape.b_bytes = (int)round_up(tile_n, contraction->b.k_major ? 1 : 64) * BOX_ROW_BYTES;
     int64_t tap_bytes = (contraction->window.rank ? contraction->window.channels : contraction->k) *
                         type_bytes(contraction->a.type);
-    shape.slices = tap_bytes <= 32 ? 1 : tap_bytes <= 64 ? 2 : 4;
-    shape.steps_per_tap = ceil_div(tap_bytes, BOX_ROW_BYTES);
+    /* Rows that end in zeros load slowly, so a few half steps beat a last one that is half full. */
+    bool has_half_steps = tap_bytes % BOX_ROW_BYTES == 64 && tap_bytes < 3 * (int64_t)BOX_ROW_BYTES;
+    shape.slices = tap_bytes <= 32 ? 1 : tap_bytes <= 64 || has_half_steps ? 2 : 4;
+    shape.steps_per_tap = ceil_div(tap_bytes, (int64_t)SLICE_BYTES * shape.slices);
+    shape.has_short_step = tap_bytes % ((int64_t)SLICE_BYTES * shape.slices);
     shape.spare_bytes =
         LOCAL_BYTES - values[STAGES] * contraction->planes * (shape.a_bytes + shape.b_bytes);
     choose_stores(&shape, contraction, tile_n);
     return shape;
 }
 
-static double straddling(const struct contraction *contraction, const struct operand *operand)
+/* In cycles, or as factors. A row is one line of a box. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 2300) apply(multiplying, 0.98) apply(narrow_product, 15) \
+    apply(narrow_column, 0.23) apply(lone_consumer, 0.9) apply(step, 37) apply(row, 1.07) \
+    apply(window_row, 2.1) apply(strided_row, 0.99) apply(transposed_row, 1.17) \
+    apply(outside_row, 8.6) apply(outside_columns, 2.7) apply(short_row, 4.3) \
+    apply(narrow_slab, 0.02) apply(split_sectors, 2.7) apply(split_lines, 1.21) \
+    apply(latency, 1800) apply(contest, 0.2) apply(cache_contest, 0.26) apply(tile, 190) \
+    apply(phase_tile, 1200) apply(box_output, 0.02) apply(vector_output, 0.077) \
+    apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.15) \
+    apply(last_turn, 1.26) apply(wide_blocks, 1.08) apply(rereading, 0.19)
+/* clang-format on */
+DEFINE_COSTS(costs, "hopper", EACH_COST);
+
+/* How much of the operand's boxes, on average, is inside it. */
+static double share_inside(const struct contraction *contraction, const struct operand *operand,
+                           int tile_lines)
 {
-    return straddles(contraction, operand, SECTOR_BYTES)       ? 1.5
-           : straddles(contraction, operand, CACHE_LINE_BYTES) ? 1.2
-                                                               : 1;
+    int64_t lines = operand == &contraction->a ? contraction->m : contraction->n;
+    return (double)lines /
+           (double)(ceil_div(lines, tile_lines) * clg_box_lines(contraction, operand, tile_lines));
 }
 
-/* Cycles of the copy engine for one plane of a step. It is slowed by windows, by boxes that are
- * mostly outside, and by boxes that start within a cache line. */
-static double loading_of(const struct contraction *contraction, const int *values,
-                         const struct shape *shape)
+/* Cycles of the copy engine for an operand's part of one plane of a step. */
+static double loading_of(const struct costs *cost, const struct contraction *contraction,
+                         const struct operand *operand, int tile_lines, const struct shape *shape)
 {
-    const struct operand *a = &contraction->a, *b = &contraction->b;
-    double outside = !a->k_major && 2 * contraction->m < values[TILE_M] ? 2.6 : 1;
-    double a_cost = (is_window(contraction, a) ? 1.6 : outside) * straddling(contraction, a);
-    double b_cost = !b->k_major && values[TILE_N] % 64 ? 2.5 : straddling(contraction, b);
-    return (shape->a_bytes * a_cost + shape->b_bytes * b_cost) / 72;
+    double rows = (double)clg_box_lines(contraction, operand, tile_lines) *
+                  (operand->k_major ? 1 : shape->slices / 4.0);
+    double row = cost->row * (operand->k_major ? 1 : cost->transposed_row);
+    if (is_window(contraction, operand))
+        row *= cost->window_row * (has_strides(&contraction->window) ? cost->strided_row : 1);
+    row *= straddles(contraction, operand, SECTOR_BYTES)       ? cost->split_sectors
+           : straddles(contraction, operand, CACHE_LINE_BYTES) ? cost->split_lines
+                                                               : 1;
+    double outside = 1 - share_inside(contraction, operand, tile_lines);
+    double cut_short = shape->has_short_step / (double)shape->steps_per_tap;
+    return rows * (row + outside * (operand->k_major ? cost->outside_row : cost->outside_columns) +
+                   cut_short * cost->short_row * (operand->k_major ? 1 : 0.5));
+}
+
+/* Cycles of the tensor cores for a step. A narrow product waits for A to come from local memory. */
+static double multiplying_of(const struct costs *cost, const struct contraction *contraction,
+                             const int *values, const struct shape *shape)
+{
+    double tile_n = values[TILE_N], planes = contraction->planes;
+    double products = planes * (planes + 1) / 2 * shape->slices * values[TILE_M] / 64;
+    double cycles = products * cost->multiplying *
+                    fmax(tile_n / 2, cost->narrow_product + tile_n * cost->narrow_column);
+    if (shape->promotes && planes == 1) /* only another consumer can fill the pauses */
+        cycles *= shape->take_turns ? 1.05 : values[LEAD] ? 1.2 : 1.7;
+    bool is_alone = shape->consumers == 1 || values[PING_PONG];
+    cycles *= values[TILE_M] > (is_alone ? 64 : 128) ? cost->wide_blocks : 1;
+    return is_alone ? cycles * cost->lone_consumer + cost->step : cycles;
+}
+
+static double writing_of(const struct costs *cost, const struct contraction *contraction,
+                         const int *values, const struct shape *shape)
+{
+    double outputs = (double)clg_tile_rows(contraction, values[TILE_M]) * values[TILE_N];
+    bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
+    double each = shape->stores_boxes ? cost->box_output + cost->narrow_slab * (double)WIDEST_SLAB /
+                                                               shape->slab_columns
+                  : shape->stores_vectors ? cost->vector_output
+                  : shape->slabs || pairs ? cost->pair_output
+                                          : cost->single_output;
+    if (has_long_epilogue(contraction))
+        each += shape->stores_vectors ? 0.2 : 0.5;
+    return cost->tile + outputs * each + (phase_count(contraction) > 1 ? cost->phase_tile : 0);
 }
 
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
 {
-    /* Cycles for a step. A narrow product waits for A to come from local memory. */
-    double tile_m = values[TILE_M], tile_n = values[TILE_N], planes = contraction->planes;
-    double products = planes * (planes + 1) / 2 * shape->slices * tile_m / 64;
-    double multiplying = products * fmax(tile_n / 2, 20 + tile_n / 3.2) * 1.08;
-    if (shape->promotes && planes == 1) /* only another consumer can fill the pauses */
-        multiplying *= shape->take_turns ? 1.05 : values[LEAD] ? 1.2 : 1.7;
-    double loading = planes * loading_of(contraction, values, shape);
-    double per_step = fmax(fmax(multiplying, loading), 1900.0 / values[STAGES]) +
-                      0.25 * fmin(multiplying, loading);
-    double loop = kernel->tiling.slice_steps * per_step;
+    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct operand *a = &contraction->a, *b = &contraction->b;
+    double multiplying = multiplying_of(cost, contraction, values, shape);
+    double loading =
+        contraction->planes * (loading_of(cost, contraction, a, values[TILE_M], shape) +
+                               loading_of(cost, contraction, b, values[TILE_N], shape));
+    double step = overlapped(fmax(multiplying, loading), (double)cost->latency / values[STAGES],
+                             cost->contest) +
+                  cost->rereading * fmin(multiplying, loading);
+    double writing = writing_of(cost, contraction, values, shape);
+    writing -= fmin(writing / 2, values[LEAD] * multiplying * cost->lead_overlap);
 
-    bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
-    double writing = 300 + tile_m * tile_n /
-                               (shape->stores_boxes     ? 16
-                                : shape->stores_vectors ? 12
-                                : shape->slabs || pairs ? 5.4
-                                                        : 2);
-    if (has_long_epilogue(contraction))
-        writing += tile_m * tile_n / (shape->stores_vectors ? 5 : 2);
-    writing -= fmin(writing / 2, values[LEAD] * multiplying / 4);
+    const struct load busiest = clg_busiest(kernel, contraction, device->compute_units, 1);
+    double loop = busiest.steps / busiest.tiles * step;
     int64_t empty = contraction->groups / 2 * ceil_div(contraction->n, values[TILE_N]);
-    double share = (double)(kernel->tiling.tiles - empty) / device->compute_units;
-    double tiles = ceil(share);
-    double cycles = values[PING_PONG]
-                        ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop + 1.5 * writing
-                        : tiles * (loop + writing);
-    /* All compute units draw on one L2 cache. */
-    double cached =
-        share * kernel->tiling.slice_steps * planes * (shape->a_bytes + shape->b_bytes) / 45.5;
-    return clg_kernel_microseconds(device, contraction, 2900 + fmax(cycles, cached));
+    double tiles = (double)ceil_div(kernel->tiling.tiles - empty, device->compute_units);
+    double cycles = values[PING_PONG] ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop
+                                      : tiles * loop + (tiles - 1) * writing;
+    double last = contraction->joined_slices > 1
+                      ? cost->tile
+                      : writing * (values[PING_PONG] ? cost->last_turn : 1);
+    double lines =
+        (double)(min64(values[TILE_M], contraction->m) + min64(values[TILE_N], contraction->n));
+    double cached = clg_cache_cycles(kernel, device, contraction,
+                                     lines * contraction->planes * shape->slices * SLICE_BYTES);
+    return clg_gpu_microseconds(device, contraction, cost->start + last,
+                                overlapped(cycles, cached, cost->cache_contest));
 }
 
 static void define_shape(struct kernel *kernel, const struct shape *shape)
@@ -185,8 +241,9 @@ static const char *configure(struct kernel *kernel, const struct device *device,
 {
 #define SOURCES(steps, stores)                                                                     \
     {                                                                                              \
-        COMMON_SOURCES, "isa/ptx.cl", "isa/sm_90a.cl", "isa/wgmma.cl", "isa/tensor_map.cl",        \
-            "hopper/load.cl", steps, "hopper/store.cl", stores, "hopper/hopper.cl"                 \
+        COMMON_SOURCES, "common/join.cl", "isa/ptx.cl", "isa/sm_90a.cl", "isa/wgmma.cl",           \
+            "isa/tensor_map.cl", "hopper/load.cl", steps, "hopper/store.cl", stores,               \
+            "hopper/hopper.cl"                                                                     \
     }
     static const char *const sources[2][2][CLG_MAX_SOURCES] = {
         {SOURCES("hopper/chained.cl", "hopper/pairs.cl"),
@@ -201,7 +258,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return "it has no f64";
     if (window->on_b && (window->channels % 64 || values[TILE_N] % 64))
         return "a filter gradient needs tile_n and the input's channels in multiples of 64";
-    const char *refusal = tensor_core_refusal(contraction);
+    const char *refusal = tensor_core_refusal(contraction, false);
     if (refusal)
         return refusal;
     if (has_byte_floats(contraction) && !takes_byte_floats(contraction))
@@ -229,25 +286,32 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         kernel, contraction, window->on_b ? ceil_div(contraction->m, values[TILE_M]) : boxes,
         ceil_div(contraction->n, values[TILE_N]), window->on_b ? boxes : steps, values[BAND]);
     if (!refusal)
+        refusal = clg_join_slices(kernel, device, contraction,
+                                  (struct join_tile){values[TILE_M], values[TILE_N], 1});
+    if (!refusal)
         refusal = clg_shape_tensors(box, contraction, values[TILE_M], values[TILE_N],
+                                    SLICE_BYTES * shape.slices,
                                     shape.stores_boxes ? shape.slab_columns : 0);
     if (refusal)
         return refusal;
-    if (values[PING_PONG] && kernel->tiling.slice_steps > MOST_STEPS_IN_A_TURN)
+    if (values[PING_PONG] &&
+        (kernel->join.whole_tiles ? kernel->tiling.steps : kernel->tiling.slice_steps) >
+            MOST_STEPS_IN_A_TURN)
         return clg_needs_slices;
 
     kernel->sources = sources[shape.promotes][shape.stores_vectors];
     kernel->launch.variant.rewrite = clg_uncover_sm_90a;
-    kernel->persistent_bytes = MAP_CACHE_BYTES;
+    kernel->persistent_bytes = JOIN_COUNTERS * JOIN_COUNTER_BYTES + MAP_CACHE_BYTES;
     if (kernel->launch.is_described)
         box->fingerprint = fingerprint_of(box, contraction);
     clg_own_arguments(kernel, "hopper/arguments.h", box, sizeof *box);
     /* The fewest groups that need no more rounds, so that all end together. Only the device knows
      * how many tiles the groups of rows make. */
     int64_t rounds = ceil_div(kernel->launch.groups, device->compute_units);
-    kernel->launch.groups = contraction->groups
-                                ? min64(kernel->launch.groups, device->compute_units)
-                                : ceil_div(kernel->launch.groups, rounds);
+    kernel->launch.groups =
+        contraction->groups || (kernel->join.whole_tiles && contraction->joined_slices > 1)
+            ? min64(kernel->launch.groups, device->compute_units)
+            : ceil_div(kernel->launch.groups, rounds);
     kernel->launch.group_size = 128 * (int64_t)(1 + shape.consumers);
     clg_define_vectors(kernel, contraction,
                        shape.stores_vectors ? (int)max64(widest_vector(contraction), 2) : 2, true);
@@ -263,7 +327,7 @@ static bool is_native(const struct device *device, const struct contraction *con
                       const int *values)
 {
     bool is_wide = contraction->n >= (int64_t)WIDE_COLUMNS * device->compute_units;
-    return is_wide ? values[TILE_N] > 64 : values[TILE_M] == 64;
+    return is_wide ? values[TILE_N] > 64 : values[TILE_N] < 256;
 }
 
 const struct solver clg_hopper_solver =
@@ -274,6 +338,7 @@ const struct solver clg_hopper_solver =
             {
                 SPLIT_K_PARAMETER,
                 PACK_PARAMETERS,
+                FUSED_PARAMETER,
                 [TILE_M] = {"tile_m", COMPILED, VALUES(64, 128, 256)},
                 [TILE_N] = {"tile_n", COMPILED,
                             VALUES(16, 32, 48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208, 224,
@@ -287,6 +352,7 @@ const struct solver clg_hopper_solver =
         .preset_count = COUNT_OF(presets),
         .probe = TENSOR_CORE_PROBE,
         .is_native = is_native,
+        .costs = &costs_table,
         .solve = clg_solve_product,
         .main_loop = &(const struct main_loop){.configure = configure,
                                                .takes_byte_floats = takes_byte_floats},

@@ -1,5 +1,7 @@
 #include "solvers/kernel.h"
 
+#include "solvers/estimate.h"
+
 #include <string.h>
 
 void clg_kernel_init(struct kernel *kernel, const struct schedule *schedule)
@@ -69,6 +71,9 @@ const char *clg_add_kernel(struct schedule *schedule, struct kernel *kernel,
     if (kernel->tile.rows && (contraction->triangles.a || contraction->triangles.b))
         launch->microseconds *=
             0.5 + 0.5 / (double)ceil_div(launch->groups, schedule->device->compute_units);
+    if (contraction->joined_slices > 1)
+        clg_finish_join(kernel, schedule->device, contraction);
+    schedule->idle_microseconds += clg_idle_microseconds(kernel, schedule->device, contraction);
     if (launch->is_described) {
         clg_add_sources(launch, "common/arguments.h", "isa/x86.cl", "isa/nvidia.cl",
                         "common/small_floats.cl", "common/packed.cl", "common/kernel.cl",

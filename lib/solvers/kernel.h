@@ -10,9 +10,21 @@
 #define EPILOGUE_SOURCES "common/activation.cl", "common/epilogue.cl"
 #define COMMON_SOURCES OPERAND_SOURCES, EPILOGUE_SOURCES
 
+/* A tile whose slices a launch adds itself. */
+struct join_tile {
+    int64_t rows, columns;
+    int64_t resident; /* how many a compute unit works on at once */
+};
+
+/* Slices wait in vain if fewer are resident than was thought, and the assembler takes up to so many
+ * times the registers that a kernel needs. */
+#define SPARE_REGISTERS 1.3
+
 struct kernel {
     const char *const *sources; /* files of cl/; NULL ends the list */
     struct tiling tiling;
+    struct join_arguments join;
+    struct join_tile join_tile;
     struct tile_size tile; /* set before clg_tile_kernel(), it lets tiles follow triangles */
     int vector_width;      /* the epilogue's */
     bool whole_vectors;    /* they are aligned, and no edge cuts one */
@@ -30,6 +42,14 @@ void clg_own_arguments(struct kernel *kernel, const char *header, const void *ar
 /* clg_tile(), with one work-group for each tile. */
 const char *clg_tile_kernel(struct kernel *kernel, const struct contraction *contraction,
                             int64_t tiles_m, int64_t tiles_n, int64_t steps, int64_t band);
+
+/* OpenCL 1.2 has no fence between work-groups, so a join needs a device whose own is known. */
+bool clg_can_join(const struct device *device);
+
+/* After clg_tile_kernel(), for a kernel that is built on cl/common/join.cl: splits tiles into the
+ * contraction's joined_slices, if it has any. */
+const char *clg_join_slices(struct kernel *kernel, const struct device *device,
+                            const struct contraction *contraction, struct join_tile tile);
 
 /* Sets the width of the epilogue's vectors. If the kernel `aligns`, they are aligned where the
  * output allows.
@@ -50,6 +70,10 @@ struct contraction clg_finishing(const struct contraction *whole, const struct o
 /* What the kernel's pointers into A and B step by, and how many steps `count` elements are. */
 clgemm_type clg_input_type(const struct contraction *contraction);
 int64_t clg_input_units(const struct contraction *contraction, clgemm_type type, int64_t count);
+
+/* Once the main loop's time is estimated. */
+void clg_finish_join(struct kernel *kernel, const struct device *device,
+                     const struct contraction *contraction);
 
 void clg_aux_slots(struct aux slots[AUX_SLOTS], const struct contraction *contraction);
 

@@ -140,6 +140,7 @@ void clg_add_kernel_arguments(struct kernel *kernel, const struct contraction *c
         .shared_axes = contraction->shared_axes,
         .block = clg_divisor(contraction->block),
         .tiling = kernel->tiling,
+        .join = kernel->join,
         .window = window_arguments_of(contraction),
     };
     for (size_t axis = 0; axis < COUNT_OF(arguments.batch_size); axis++)

@@ -85,6 +85,14 @@ static void define_epilogue(struct launch *launch, const struct contraction *con
                    is_integer(sum_type(contraction)) && !is_integer(result_type(out_type)));
 }
 
+static bool has_stride_of_two(const struct contraction *contraction)
+{
+    bool has = phase_count(contraction) > 1;
+    for (int axis = 0; axis < contraction->window.rank; axis++)
+        has &= contraction->phases.stride[axis] == 2 && contraction->phases.dilation[axis] == 1;
+    return has;
+}
+
 void clg_add_kernel_options(struct kernel *kernel, const struct device *device,
                             const struct contraction *contraction)
 {
@@ -99,12 +107,15 @@ void clg_add_kernel_options(struct kernel *kernel, const struct device *device,
     define_input(launch, "B_", contraction, &contraction->b);
     clg_define(launch, "A_ONES", contraction->a.ones);
     clg_define(launch, "B_IN_PANELS", contraction->b.in_panels);
+    clg_define(launch, "B_REVERSED", contraction->b.reversed);
+    clg_define(launch, "JOINS", contraction->joined_slices > 0);
     define_aux(launch, contraction);
     define_epilogue(launch, contraction);
     clg_define(launch, "BATCH_RANK", contraction->batch_rank);
     clg_define(launch, "GROUPED", contraction->groups > 0);
     clg_define(launch, "PHASED", phase_count(contraction) > 1);
     clg_define(launch, "TRIANGULAR", has_triangles(contraction));
+    clg_define(launch, "STRIDE_IS_TWO", has_stride_of_two(contraction));
     clg_define(launch, "RANK", contraction->window.rank);
     clg_define(launch, "WINDOW_SIDE", contraction->window.on_b);
     clg_define(launch, "PLANES", contraction->planes);

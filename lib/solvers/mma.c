@@ -18,12 +18,37 @@ static const struct preset presets[] = {
     {{128, 64, 64, 64, 32, 4, 8}, SPECIAL},   {{64, 128, 64, 32, 64, 4, 8}, SPECIAL},
     {{64, 64, 128, 32, 32, 3, 8}, SPECIAL},   {{128, 32, 64, 32, 32, 4, 8}, SPECIAL},
     {{32, 64, 128, 16, 32, 4, 8}, SPECIAL},   {{32, 32, 128, 16, 16, 6, 8}, SPECIAL},
+    {{16, 16, 128, 16, 16, 2, 8}, SPECIAL},   {{32, 32, 128, 16, 16, 2, 8}, SPECIAL},
+    {{32, 32, 128, 16, 32, 3, 8}, SPECIAL},   {{48, 48, 128, 16, 48, 3, 8}, SPECIAL},
+    {{64, 32, 128, 16, 32, 2, 8}, SPECIAL},   {{64, 80, 128, 16, 80, 3, 8}, SPECIAL},
+    {{64, 80, 64, 16, 80, 2, 8}, SPECIAL},    {{96, 96, 128, 48, 32, 4, 8}, SPECIAL},
+    {{96, 96, 128, 16, 48, 4, 8}, SPECIAL},   {{64, 64, 128, 16, 32, 3, 8}, SPECIAL},
+    {{128, 128, 128, 32, 64, 4, 8}, SPECIAL}, {{16, 32, 128, 16, 16, 4, 8}, SPECIAL},
+    {{16, 64, 128, 16, 16, 4, 8}, SPECIAL},   {{128, 16, 64, 32, 16, 3, 8}, SPECIAL},
+    {{32, 16, 128, 16, 16, 8, 8}, SPECIAL},   {{32, 32, 128, 16, 16, 8, 8}, SPECIAL},
     {{32, 32, 128, 16, 16, 4, 8}, GENERAL},
 };
 
 struct shape {
     int items, registers, local_bytes;
+    int widths[2]; /* the elements of A and of B that one copy moves */
 };
+
+static int copy_width(const struct contraction *contraction, const struct operand *operand)
+{
+    int width = 16 / type_bytes(operand->type);
+    while (width > 1 &&
+           (!clg_lines_aligned(contraction, operand, width) ||
+            (is_window(contraction, operand) && contraction->window.tap_pitch % width)))
+        width /= 2;
+    return width;
+}
+
+static bool has_whole_pieces(const struct contraction *contraction, const struct operand *operand,
+                             int width)
+{
+    return width == 1 || clg_whole_vectors(contraction, operand, width);
+}
 
 static struct shape shape_of(const struct contraction *contraction, const int *values)
 {
@@ -32,82 +57,143 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     int items = 32 * (values[TILE_M] / values[WARP_M]) * (values[TILE_N] / values[WARP_N]);
     int sums = values[WARP_M] * values[WARP_N] / 32,
         fragments = (values[WARP_M] + values[WARP_N]) / 2;
-    return (struct shape){items, (sums + fragments) * words + stage_bytes / 16 / items + 20,
-                          values[STAGES] * stage_bytes};
+    struct shape shape = {
+        items,
+        (sums + fragments) * words + stage_bytes / 16 / items + 20,
+        values[STAGES] * stage_bytes,
+        {copy_width(contraction, &contraction->a), copy_width(contraction, &contraction->b)}};
+    if (contraction->window.on_b) /* each piece has a tap of its own */
+        shape.registers += 4 * (16 / type_bytes(contraction->b.type) / shape.widths[1] - 1);
+    return shape;
 }
 
-/* Cycles of a compute unit to copy an operand's part of one step. */
-static double copying(const struct contraction *contraction, const struct operand *operand,
-                      const int *values)
+/* In cycles, as factors, or as bytes in a cycle. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 950) apply(multiplying, 1.12) apply(multiplying_f64, 0.96) \
+    apply(local_rate, 370) apply(copy_rate, 100) apply(split_lines, 1.7) apply(window_copy, 2.7) \
+    apply(short_copy, 0.89) apply(gathered_copy, 0.85) apply(transposed_copy, 1) \
+    apply(issue_contest, 0.14) apply(warp_step, 3.4) apply(tile, 69) apply(warp_tile, 30) \
+    apply(phase_tile, 140) apply(output_rate, 20) apply(single_output_rate, 6.6) \
+    apply(queue_rate, 97) apply(latency, 860) apply(gather_latency, 430) \
+    apply(own_products, 0.48) apply(own_copies, 23) apply(step, 43) apply(tile_latency, 2100) \
+    apply(own_outputs, 4.7) apply(registers, 1.18) apply(raggedness, 1) apply(contest, 0.63) \
+    apply(cache_contest, 0.23) apply(spilling, 1.09) apply(uneven_warps, 0.79)
+/* clang-format on */
+DEFINE_COSTS(costs, "mma", EACH_COST);
+
+/* The copies of an operand's part of one step, counted as aligned vectors of a plain matrix. */
+static double copies_of(const struct costs *cost, const struct contraction *contraction,
+                        const struct operand *operand, int lines, int width)
 {
-    bool is_a = operand == &contraction->a;
-    double lines = values[is_a ? TILE_M : TILE_N];
-    double cycles = lines * (straddles(contraction, operand, CACHE_LINE_BYTES) ? 1.6 : 1) *
-                    (is_window(contraction, operand) ? 1.4 : 1) / 120;
-    return cycles * values[STEP_BYTES];
+    int pieces = 16 / type_bytes(operand->type) / width;
+    double each = 1 + (pieces - 1) * (pieces == 8 ? cost->gathered_copy : cost->short_copy);
+    each *= straddles(contraction, operand, CACHE_LINE_BYTES) ? cost->split_lines : 1;
+    each *= is_window(contraction, operand) || operand->reversed ? cost->window_copy : 1;
+    return lines * each * (operand->k_major ? 1 : cost->transposed_copy) / 16;
 }
 
-/* Lines past the edge repeat the last one, for which all of a matrix's work-groups then queue. */
-static double queueing(const struct kernel *kernel, const struct contraction *contraction,
-                       const int *values)
+/* Lines far past the edge repeat the first, for which all of a matrix's work-groups then queue. */
+static double queued_bytes(const struct kernel *kernel, const struct contraction *contraction,
+                           const int *values)
 {
-    int64_t repeats = max64(values[TILE_M] - contraction->m, 0) * contraction->a.k_major +
-                      max64(values[TILE_N] - contraction->n, 0) * contraction->b.k_major;
+    int64_t repeats = max64(values[TILE_M] - 2 * contraction->m, 0) * contraction->a.k_major +
+                      max64(values[TILE_N] - 2 * contraction->n, 0) * contraction->b.k_major;
     const struct tiling *tiling = &kernel->tiling;
     return (double)repeats * values[STEP_BYTES] * tiling->slice_steps *
-           tiling->tiles_per_matrix.value / 490;
+           tiling->tiles_per_matrix.value;
+}
+
+/* Cycles of a compute unit's tensor cores for one step. Only data-centre cards have fast f64. */
+static double multiplying_of(const struct costs *cost, const struct device *device,
+                             const struct contraction *contraction, const int *values)
+{
+    int capability = device->compute_capability;
+    double work = (double)values[TILE_M] * values[TILE_N] * values[STEP_BYTES];
+    if (contraction->a.type == CLGEMM_F64)
+        return cost->multiplying_f64 * work /
+               (capability == 90   ? 1024
+                : capability == 80 ? 512
+                                   : 16);
+    return cost->multiplying * work / (capability == 90 ? 2600 : capability == 80 ? 2048 : 1024);
 }
 
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
 {
-    /* Cycles of a compute unit for one step. Only data-centre cards have fast f64. */
-    int capability = device->compute_capability;
-    double outputs = (double)values[TILE_M] * values[TILE_N], step = values[STEP_BYTES];
-    double rate = capability == 90 ? 2600 : capability == 80 ? 2048 : 1024;
-    if (contraction->a.type == CLGEMM_F64)
-        rate = capability == 90 ? 1024 : capability == 80 ? 512 : 16;
-    double copied = (values[TILE_M] + values[TILE_N]) * step;
-    double read = outputs * step * (1.0 / values[WARP_M] + 1.0 / values[WARP_N]);
-    double per_step = fmax(outputs * step / rate, (read + copied) / 150) +
-                      copying(contraction, &contraction->a, values) +
-                      copying(contraction, &contraction->b, values);
+    const struct costs *cost = clg_costs(device, &costs_table);
+    double outputs = (double)values[TILE_M] * values[TILE_N], bytes = values[STEP_BYTES];
+    double warps = shape->items / 32.0, copied = (values[TILE_M] + values[TILE_N]) * bytes;
+    double copies =
+        bytes * (copies_of(cost, contraction, &contraction->a, values[TILE_M], shape->widths[0]) +
+                 copies_of(cost, contraction, &contraction->b, values[TILE_N], shape->widths[1]));
+    double read = outputs * bytes * (1.0 / values[WARP_M] + 1.0 / values[WARP_N]);
+    double multiplying = multiplying_of(cost, device, contraction, values);
+    double moving = (read + copied) / cost->local_rate + copies * 16 / cost->copy_rate +
+                    warps * cost->warp_step;
+    double step = overlapped(multiplying, moving, cost->issue_contest) *
+                  (shape->registers > 215 ? cost->spilling : 1);
+    double written = outputs * type_bytes(contraction->out.type);
     double ends =
-        450 + outputs * type_bytes(contraction->out.type) / (kernel->whole_vectors ? 13 : 5.1);
+        cost->tile +
+        warps * (cost->warp_tile + (phase_count(contraction) > 1 ? cost->phase_tile : 0)) +
+        written / (kernel->whole_vectors ? cost->output_rate : cost->single_output_rate);
+    const struct load busiest = clg_busiest(kernel, contraction, device->compute_units, 1);
+    /* Four warps issue at once. */
+    int64_t resident = clg_resident_groups(
+        device, shape->items, cost->registers * (double)shape->registers, shape->local_bytes);
+    double together = warps * fmin(busiest.tiles, (double)resident);
+    step += cost->uneven_warps * multiplying * (4 * ceil(together / 4) / together - 1);
+    double working = busiest.steps * step + busiest.tiles * ends +
+                     queued_bytes(kernel, contraction, values) / cost->queue_rate;
 
-    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
-    int64_t resident =
-        min64(local_limit(device) / shape->local_bytes, 65536 / (shape->items * shape->registers));
-    double steps = kernel->tiling.slice_steps;
-    double throughput = groups * (steps * per_step + ends) + queueing(kernel, contraction, values);
-    double waiting = 740.0 / (values[STAGES] - 1) + per_step * 33 / shape->items;
-    double latency = ceil(groups / (double)resident) * (steps * waiting + 570 + ends);
-    return clg_gpu_microseconds(device, contraction, throughput, latency);
+    /* A warp has a quarter of the tensor cores. */
+    bool gathers = type_bytes(contraction->a.type) * min64(shape->widths[0], shape->widths[1]) < 4;
+    double alone = cost->step + cost->own_products * multiplying * 4 / warps +
+                   cost->own_copies * copies / shape->items;
+    alone = fmax(alone, (double)cost->latency / (values[STAGES] - 1)) +
+            (gathers ? cost->gather_latency : 0);
+    const struct load deepest =
+        clg_busiest(kernel, contraction, device->compute_units * resident, cost->raggedness);
+    double waiting =
+        deepest.steps * alone +
+        deepest.tiles * (cost->tile_latency + cost->own_outputs * written / shape->items);
+    double lines =
+        (double)(min64(values[TILE_M], contraction->m) + min64(values[TILE_N], contraction->n));
+    return clg_gpu_microseconds(
+        device, contraction, cost->start,
+        overlapped(overlapped(working, waiting, cost->contest),
+                   clg_cache_cycles(kernel, device, contraction, lines * bytes),
+                   cost->cache_contest));
 }
 
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES, "isa/ptx.cl", "isa/sm_80.cl",
-                                          "mma/mma.cl", NULL};
+    static const char *const sources[] = {
+        COMMON_SOURCES, "common/join.cl", "isa/ptx.cl", "isa/sm_80.cl",
+        "mma/copy.cl",  "mma/mma.cl",     NULL};
     int bytes = type_bytes(contraction->a.type);
     if (device->compute_capability < 80)
         return "it needs an NVIDIA GPU of compute capability 8.0 or later";
     if (contraction->planes > 1)
         return "it has no math=split";
-    const char *refusal = tensor_core_refusal(contraction);
+    const char *refusal = tensor_core_refusal(contraction, true);
     if (refusal)
         return refusal;
     if (has_byte_floats(contraction))
         return "8-bit floats need pack_a and pack_b";
     if (bytes == 8 && values[STEP_BYTES] != 128)
         return "f64 needs step_bytes=128";
-    if (values[WARP_M] > values[TILE_M] || values[WARP_N] > values[TILE_N])
-        return "a warp's share is larger than the tile";
+    if (values[TILE_M] % values[WARP_M] || values[TILE_N] % values[WARP_N])
+        return "the warps do not fill the tile";
     struct shape shape = shape_of(contraction, values);
-    if (min64(values[TILE_M], values[TILE_N]) * values[STEP_BYTES] < 16 * (int64_t)shape.items)
-        return "a step has fewer vectors than the tile has work-items";
+    if (max64(contraction->a.k_major ? 0 : values[TILE_M],
+              contraction->b.k_major ? 0 : values[TILE_N]) *
+            bytes >
+        16 * (int64_t)shape.items)
+        return "a row of a step has more vectors than the tile has work-items";
     if (shape.local_bytes > local_limit(device))
         return "the device has too little local memory";
     if (shape.registers > 255 || shape.registers * shape.items > 65536)
@@ -116,6 +202,13 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     refusal = clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[TILE_M]),
                               ceil_div(contraction->n, values[TILE_N]),
                               ceil_div(contraction->k, values[STEP_BYTES] / bytes), values[BAND]);
+    if (!refusal)
+        refusal = clg_join_slices(
+            kernel, device, contraction,
+            (struct join_tile){values[TILE_M], values[TILE_N],
+                               clg_resident_groups(device, shape.items,
+                                                   SPARE_REGISTERS * shape.registers,
+                                                   shape.local_bytes)});
     if (refusal)
         return refusal;
     kernel->sources = sources;
@@ -124,8 +217,10 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     clg_define_vectors(kernel, contraction, widest_vector(contraction), true);
     define_products(kernel, contraction);
     clg_define(&kernel->launch, "WHOLE_COPIES",
-               clg_whole_vectors(contraction, &contraction->a, 16 / bytes) &&
-                   clg_whole_vectors(contraction, &contraction->b, 16 / bytes));
+               has_whole_pieces(contraction, &contraction->a, shape.widths[0]) &&
+                   has_whole_pieces(contraction, &contraction->b, shape.widths[1]));
+    clg_define(&kernel->launch, "A_COPY_WIDTH", shape.widths[0]);
+    clg_define(&kernel->launch, "B_COPY_WIDTH", shape.widths[1]);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }
@@ -138,25 +233,28 @@ static bool is_native(const struct device *device, const struct contraction *con
     return device->compute_capability != 90 || contraction->a.type == CLGEMM_F64;
 }
 
-const struct solver clg_mma_solver = {
-    .name = "mma",
-    .revision = 1,
-    .parameters =
-        {
-            SPLIT_K_PARAMETER,
-            PACK_PARAMETERS,
-            [TILE_M] = {"tile_m", COMPILED, VALUES(32, 64, 128, 256)},
-            [TILE_N] = {"tile_n", COMPILED, VALUES(32, 64, 128, 256)},
-            [STEP_BYTES] = {"step_bytes", COMPILED, VALUES(64, 128)},
-            [WARP_M] = {"warp_m", COMPILED, VALUES(16, 32, 64)},
-            [WARP_N] = {"warp_n", COMPILED, VALUES(16, 32, 64)},
-            [STAGES] = {"stages", COMPILED, VALUES(2, 3, 4, 5, 6)},
-            [BAND] = {"band", RUN_TIME, VALUES(1, 4, 8, 16, 32)},
-        },
-    .presets = presets,
-    .preset_count = COUNT_OF(presets),
-    .probe = TENSOR_CORE_PROBE,
-    .is_native = is_native,
-    .solve = clg_solve_product,
-    .main_loop = &(const struct main_loop){.configure = configure},
+const struct solver clg_mma_solver =
+    {
+        .name = "mma",
+        .revision = 1,
+        .parameters =
+            {
+                SPLIT_K_PARAMETER,
+                PACK_PARAMETERS,
+                FUSED_PARAMETER,
+                [TILE_M] = {"tile_m", COMPILED, VALUES(16, 32, 48, 64, 96, 128, 160, 256)},
+                [TILE_N] = {"tile_n", COMPILED, VALUES(16, 32, 48, 64, 80, 96, 128, 160, 256)},
+                [STEP_BYTES] = {"step_bytes", COMPILED, VALUES(64, 128)},
+                [WARP_M] = {"warp_m", COMPILED, VALUES(16, 32, 48, 64)},
+                [WARP_N] = {"warp_n", COMPILED, VALUES(16, 32, 48, 64, 80)},
+                [STAGES] = {"stages", COMPILED, VALUES(2, 3, 4, 5, 6, 8)},
+                [BAND] = {"band", RUN_TIME, VALUES(1, 4, 8, 16, 32)},
+            },
+        .presets = presets,
+        .preset_count = COUNT_OF(presets),
+        .probe = TENSOR_CORE_PROBE,
+        .is_native = is_native,
+        .costs = &costs_table,
+        .solve = clg_solve_product,
+        .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -18,11 +18,6 @@ static const struct preset presets[] = {
     {{4, 12}, GENERAL},
 };
 
-static int64_t forward_taps(const struct phases *phases)
-{
-    return phases->filter[0] * phases->filter[1] * phases->filter[2];
-}
-
 /* Each input pixel times the filter as it is stored, for each group. */
 static const char *add_contributions(struct schedule *schedule, const struct task *task,
                                      struct operand *sums)

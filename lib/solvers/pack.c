@@ -160,9 +160,8 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
         return refusal;
     clg_spread_items(launch, schedule->device, kernel.tiling.tiles, HELPER_GROUP);
     clg_define(launch, "WIDTH", width);
-    /* A work-item costs as much as a few more bytes would. */
     launch->microseconds =
-        clg_memory_microseconds(schedule->device, 1.85 * (double)bytes + 5.6 * kernel.tiling.tiles);
+        clg_copy_microseconds(schedule->device, kernel.tiling.tiles, (double)bytes);
     if (decodes || product->planes > 1 || copy->terms.count)
         return add_decoding(schedule, &kernel, &moved, copy);
     clg_add_sources(launch, "pack/arguments.h", "pack/padding.cl",

@@ -62,26 +62,38 @@ static const char *refusal_of(const struct contraction *contraction)
                                                                   : NULL;
 }
 
+/* In cycles of a compute unit. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 890) apply(step, 16) apply(gather, 4.3) apply(fragment, 38) \
+    apply(single_outputs, 2) apply(vector_quad, 0.2) apply(quad, 0.7) apply(filter_quad, 2.7) \
+    apply(tile_latency, 1200) apply(latency, 1800) apply(own_work, 0.62) apply(contest, 0.16)
+/* clang-format on */
+DEFINE_COSTS(costs, "patch", EACH_COST);
+
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape, double patches)
 {
-    /* Cycles of a compute unit for one patch. */
+    const struct costs *cost = clg_costs(device, &costs_table);
     double fragments = (double)ceil_div((int64_t)values[TILE_X] * values[TILE_Y], 16) *
                        values[COLUMNS] / WARP_COLUMNS;
     double gathers = ceil((double)shape->tile_groups * WARP_COLUMNS / values[COLUMNS]);
-    double multiplying = fragments * ((double)shape->steps * fmax(8, 5 * gathers) + 50);
-    double loading = (double)(shape->patch[0] * shape->patch[1] * shape->pixel_pitch) /
-                     (shape->copies_vectors ? 4 : 2);
-    double start = values[COLUMNS] * (double)shape->steps * 3;
+    double multiplying =
+        fragments * ((double)shape->steps * fmax(cost->step, cost->gather * gathers) +
+                     cost->fragment * (kernel->whole_vectors ? 1 : cost->single_outputs));
+    double loading = (double)(shape->patch[0] * shape->patch[1] * shape->pixel_pitch) *
+                     (shape->copies_vectors ? cost->vector_quad : cost->quad);
+    double filters = values[COLUMNS] * (double)shape->steps * cost->filter_quad;
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
-    int64_t room =
-        min64(local_limit(device) / shape->local_bytes, 2048 / (values[WARPS] * shape->registers));
-    double alone =
-        3000 + start + patches * (1500 + loading + multiplying * fmax(1, 8.0 / values[WARPS]));
-    return clg_kernel_microseconds(device, contraction,
-                                   fmax(groups * (start + patches * (loading + multiplying)),
-                                        ceil(groups / (double)room) * alone));
+    int64_t resident = clg_resident_groups(device, kernel->launch.group_size,
+                                           (double)shape->registers, shape->local_bytes);
+    double alone = cost->tile_latency + filters +
+                   patches * (cost->latency + loading +
+                              cost->own_work * multiplying * fmax(1, 8.0 / values[WARPS]));
+    return clg_gpu_microseconds(device, contraction, cost->start,
+                                overlapped(groups * (filters + patches * (loading + multiplying)),
+                                           ceil(groups / (double)resident) * alone, cost->contest));
 }
 
 static void define_shape(struct kernel *kernel, const struct contraction *contraction,
@@ -157,6 +169,7 @@ const struct solver clg_patch_solver = {
     .revision = 1,
     .parameters =
         {
+            FUSED_PARAMETER,
             [TILE_X] = {"tile_x", COMPILED, VALUES(7, 8, 14, 16, 28, 32, 56, 64, 256)},
             [TILE_Y] = {"tile_y", COMPILED, VALUES(1, 2, 4, 7, 8, 14, 16)},
             [COLUMNS] = {"columns", COMPILED, VALUES(32, 64, 128)},
@@ -166,6 +179,7 @@ const struct solver clg_patch_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .trusted_with = &clg_mma_solver,
+    .costs = &costs_table,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

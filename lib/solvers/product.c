@@ -2,6 +2,14 @@
 
 enum { LLVMPIPE_ITERATIONS = 65535 }; /* of all of a work-item's loops together */
 
+void clg_define_parameters(struct launch *launch, const struct choice *choice)
+{
+    const struct parameter *parameters = choice->solver->parameters;
+    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
+        if (parameters[i].name && parameters[i].role == COMPILED)
+            clg_define(launch, parameters[i].name, choice->values[i]);
+}
+
 static const char *add_main_loop(struct schedule *schedule, const struct contraction *product,
                                  const struct choice *choice)
 {
@@ -16,9 +24,7 @@ static const char *add_main_loop(struct schedule *schedule, const struct contrac
         return "a work-item needs both parts of a complex output";
     if (device->is_llvmpipe && (!kernel.iterations || kernel.iterations > LLVMPIPE_ITERATIONS))
         return kernel.iterations ? clg_needs_slices : "this driver silently cuts long loops short";
-    for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
-        if (solver->parameters[i].name && solver->parameters[i].role == COMPILED)
-            clg_define(&kernel.launch, solver->parameters[i].name, choice->values[i]);
+    clg_define_parameters(&kernel.launch, choice);
     return clg_add_kernel(schedule, &kernel, product);
 }
 
@@ -42,13 +48,21 @@ const char *clg_solve_product(struct schedule *schedule, const struct task *task
     if (is_pointwise(task) && !choice->values[TURN] && loop->wants_window &&
         loop->wants_window(&product, choice->values))
         clg_add_pointwise_window(&product, (int)task->problem->conv.rank);
-    bool splits = choice->values[SPLIT_K] > 1 && !loop->adds_slices;
+    const int *values = choice->values;
+    bool flips = product.phases.count && product.k && !product.phases.is_flipped;
+    bool splits = values[SPLIT_K] > 1 && !values[FUSED] && !loop->adds_slices;
     if (loop->adds_slices)
-        product.slices = choice->values[SPLIT_K];
+        product.slices = values[SPLIT_K];
+    /* A kernel that joins also serves one slice, so that neighbouring shapes need no other. */
+    if (values[FUSED] && (values[SPLIT_K] > 1 || !flips))
+        product.joined_slices = values[SPLIT_K];
+    if (values[FUSED] && !product.joined_slices && (!flips || values[PACK_B]))
+        return "there is no step to fuse";
     if (!refusal && splits)
-        refusal = clg_split_k(schedule, &product, choice->values[SPLIT_K]);
-    if (!refusal && product.phases.count && product.k && !product.phases.is_flipped)
-        refusal = clg_add_flip(schedule, &product);
+        refusal = clg_split_k(schedule, &product, values[SPLIT_K]);
+    if (!refusal && flips)
+        refusal = values[FUSED] && !values[PACK_B] ? clg_reverse_filter(&product)
+                                                   : clg_add_flip(schedule, &product);
     if (!refusal)
         refusal = clg_add_packing(schedule, &product, choice);
     if (!refusal)

@@ -1,6 +1,8 @@
 /* The solvers that are one main loop over a contraction, and the steps around it:
  *
- *     [flip the filter] [repack A] [repack B] multiply [add the slices of k] */
+ *     [flip the filter] [repack A] [repack B] multiply [add the slices of k]
+ *
+ * With FUSED, the main loop's launch does the first and the last step itself. */
 #ifndef CLG_PRODUCT_H
 #define CLG_PRODUCT_H
 
@@ -9,12 +11,13 @@
 #include "solvers/solver.h"
 
 #define SPLIT_K_PARAMETER                                                                          \
-    [SPLIT_K] = {                                                                                  \
-        "split_k", SWEPT,                                                                          \
-        VALUES(1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40, 48, 64, 128, 256, 512)}
+    [SPLIT_K] = {"split_k", SWEPT,                                                                 \
+                 VALUES(1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32, 40, 48, 64, 96, 128,   \
+                        256, 384, 512)}
 #define PACK_PARAMETERS                                                                            \
     [PACK_A] = {"pack_a", SWEPT, VALUES(0, 1)}, [PACK_B] = {"pack_b", SWEPT, VALUES(0, 1)},        \
     [FOLD] = {"fold", SWEPT, VALUES(0, 1)}
+#define FUSED_PARAMETER [FUSED] = {"fused", SWEPT, VALUES(0, 1), .is_optional = true}
 
 struct main_loop {
     /* Fills in the kernel, or returns why it cannot. */
@@ -32,10 +35,16 @@ struct main_loop {
 const char *clg_solve_product(struct schedule *schedule, const struct task *task,
                               const struct choice *choice);
 
+/* Those of the choice that are COMPILED. */
+void clg_define_parameters(struct launch *launch, const struct choice *choice);
+
 /* ---- The steps around a main loop. Each points the contraction at its result ------------------
  */
 
 const char *clg_add_flip(struct schedule *schedule, struct contraction *contraction);
+
+/* Instead of that step, has the main loop read the filter where it is. */
+const char *clg_reverse_filter(struct contraction *contraction);
 
 /* What the choice's PACK_A, PACK_B and FOLD ask for. */
 const char *clg_add_packing(struct schedule *schedule, struct contraction *contraction,

@@ -68,26 +68,43 @@ static int registers_of(const struct contraction *contraction, const int *values
     return values[ROWS] * (2 + values[COLUMNS] / 32) + lines * (4 + words) + 20;
 }
 
+/* In cycles, as factors, or as bytes in a cycle. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 580) apply(decoding, 1.4) apply(multiplying, 0.13) apply(row, 2.5) \
+    apply(cache_rate, 78) apply(rereading, 0.45) apply(latency, 550) apply(own_work, 4.9) \
+    apply(tile_latency, 2800) apply(raggedness, 0.91) apply(contest, 0.78)
+/* clang-format on */
+DEFINE_COSTS(costs, "skinny", EACH_COST);
+
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values)
 {
     static const double per_weight[] = {[AS_A] = 0.3, [THROUGH_FLOATS] = 6, [Q8_0] = 7,  [Q4_0] = 3,
                                         [U4] = 2.2,   [I4] = 2.2,           [E2M1] = 3.5};
+    const struct costs *cost = clg_costs(device, &costs_table);
     /* Cycles of a compute unit for a warp's step: to issue it, and to bring it from the L2 cache.
      */
     double rows = values[ROWS], columns = values[COLUMNS];
-    double issuing = columns * (per_weight[coding_of(contraction)] + rows / 16) + 2 * rows;
+    double issuing =
+        columns * (cost->decoding * per_weight[coding_of(contraction)] + rows * cost->multiplying) +
+        cost->row * rows;
     double loading = (fmin(rows, (double)contraction->m) * 2 * STEP +
                       columns * (double)bytes_of(contraction->b.type, STEP)) /
-                     37;
-    double steps = kernel->tiling.slice_steps;
-    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
-    double resident =
-        fmin(groups, floor(2048.0 / (values[WARPS] * registers_of(contraction, values))));
-    double waits =
-        ceil(groups / resident) * (ceil(steps / values[WARPS]) * (1100 + 4 * issuing) + 1200);
-    double per_step = fmax(issuing, loading) + 0.5 * fmin(issuing, loading);
-    return clg_gpu_microseconds(device, contraction, groups * steps * per_step, waits);
+                     cost->cache_rate;
+    double per_step = fmax(issuing, loading) + cost->rereading * fmin(issuing, loading);
+    int64_t resident =
+        clg_resident_groups(device, kernel->launch.group_size, registers_of(contraction, values),
+                            kernel->launch.local_bytes);
+    double alone = (double)ceil_div(kernel->tiling.slice_steps, values[WARPS]) *
+                       (cost->latency + cost->own_work * issuing) +
+                   cost->tile_latency;
+    double working = clg_busiest(kernel, contraction, device->compute_units, 1).steps * per_step;
+    double waiting =
+        clg_busiest(kernel, contraction, device->compute_units * resident, cost->raggedness).tiles *
+        alone;
+    return clg_gpu_microseconds(device, contraction, cost->start,
+                                overlapped(working, waiting, cost->contest));
 }
 
 static const char *configure(struct kernel *kernel, const struct device *device,
@@ -138,6 +155,7 @@ const struct solver clg_skinny_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .probe = "matmul m=19 n=72 k=256 trans_b=1",
+    .costs = &costs_table,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -7,7 +7,7 @@
 #include "solvers/step.h"
 
 /* product.c serves the first parameters for any solver that lists them. */
-enum { SPLIT_K, PACK_A, PACK_B, FOLD, TURN, FIRST_OWN_PARAMETER };
+enum { SPLIT_K, PACK_A, PACK_B, FOLD, TURN, FUSED, FIRST_OWN_PARAMETER };
 enum { CLG_MAX_PARAMETERS = 16 };
 
 enum parameter_role {
@@ -47,6 +47,7 @@ struct task {
     struct contraction contraction; /* with constant weights where they are once prepared */
 };
 
+struct cost_table;
 struct main_loop;
 
 struct solver {
@@ -66,6 +67,7 @@ struct solver {
      * the output is not empty. */
     const char *(*solve)(struct schedule *schedule, const struct task *task,
                          const struct choice *choice);
+    const struct cost_table *costs;    /* of its estimate on GPUs; or NULL */
     const struct main_loop *main_loop; /* for clg_solve_product() */
 };
 

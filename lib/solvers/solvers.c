@@ -2,9 +2,10 @@
 #include "solvers/weights.h"
 
 #define EACH_SOLVER(apply)                                                                         \
-    apply(hopper) apply(mma) apply(skinny) apply(patch) apply(tiled) apply(gemv) apply(depthwise)  \
-        apply(amx) apply(avx512_bf16) apply(cpu) apply(winograd) apply(merged_groups)              \
-            apply(overlap_add) apply(substitution) apply(transpose) apply(direct)
+    apply(hopper) apply(mma) apply(skinny) apply(patch) apply(tiled) apply(gemv) apply(stencil)    \
+        apply(depthwise) apply(amx) apply(avx512_bf16) apply(cpu) apply(winograd)                  \
+            apply(merged_groups) apply(overlap_add) apply(substitution) apply(transpose)           \
+                apply(direct)
 
 #define DECLARATION(name) extern const struct solver clg_##name##_solver;
 #define ADDRESS(name) &clg_##name##_solver,

@@ -43,16 +43,10 @@ const char *clg_add_reduction(struct schedule *schedule, const struct contractio
     kernel.sources = sources;
     clg_spread_items(&kernel.launch, device, kernel.tiling.tiles, REDUCING_ITEMS);
     clg_define_vectors(&kernel, &sum, vector_width, true);
-    int most_in_flight = device->is_cpu ? 4 : 16, in_flight = sum.k > 8 ? most_in_flight : 4;
-    clg_define(&kernel.launch, "MOST_IN_FLIGHT", most_in_flight);
-    double batch = (double)sum.batch, outputs = (double)sum.m * (double)sum.n;
-    double reading = clg_memory_microseconds(device, batch * (double)sum.a.batch_stride[0] *
-                                                         type_bytes(sum.a.type));
-    double writing = clg_memory_microseconds(device, batch * outputs * type_bytes(sum.out.type)) *
-                     (kernel.whole_vectors ? 1 : 2);
-    /* A CPU spends more on so small a work-item than on its memory. */
-    kernel.launch.microseconds = device->is_cpu
-                                     ? 0.3 * (double)sum.k / in_flight + 10 * reading
-                                     : 0.5 * (double)sum.k / in_flight + 0.8 * reading + writing;
+    clg_define(&kernel.launch, "MOST_IN_FLIGHT", device->is_cpu ? 4 : 16);
+    double outputs = (double)sum.batch * (double)sum.m * (double)sum.n;
+    kernel.launch.microseconds = clg_reduction_microseconds(
+        device, (double)sum.k, (double)sum.batch * (double)sum.a.inc * type_bytes(sum.a.type),
+        outputs * type_bytes(sum.out.type) * (kernel.whole_vectors ? 1 : 2));
     return refusal ? refusal : clg_add_kernel(schedule, &kernel, &sum);
 }

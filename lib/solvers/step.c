@@ -1,15 +1,11 @@
 #include "solvers/step.h"
 
+#include "solvers/estimate.h"
+
 #include <stdlib.h>
 
 enum { WORKSPACE_ALIGNMENT = 256 };
 enum { COMPILERS_LOCAL_BYTES = 1024 }; /* NVIDIA's adds a few to a kernel's own */
-#define HOST_MICROSECONDS 6.5          /* that a launch takes on a GPU's host */
-
-static double launch_microseconds(const struct device *device)
-{
-    return device->is_cpu ? 7 + 4.0 * device->compute_units : 3; /* a CPU wakes each thread */
-}
 
 /* sm_90 is known to build far more than it reports. */
 static bool crowds_local_memory(const struct launch *launch, const struct device *device)
@@ -60,7 +56,7 @@ const char *clg_add_launch(struct schedule *schedule, const struct launch *launc
     if (saturating_mul(launch->groups, launch->group_size) > UINT32_MAX)
         return "it needs more than 2^32 work-items";
     schedule->may_not_build |= crowds_local_memory(launch, device);
-    schedule->microseconds += launch_microseconds(device) + launch->microseconds;
+    schedule->microseconds += clg_launch_microseconds(device) + launch->microseconds;
     if (schedule->launches) {
         struct launch *added = &schedule->launches[schedule->count];
         *added = *launch;
@@ -96,9 +92,10 @@ const char *clg_finish_schedule(struct schedule *schedule)
     if (schedule->workspace_bytes > schedule->device->max_buffer_bytes)
         return "the workspace is larger than the device's largest buffer";
     if (!schedule->count) /* a marker takes their place */
-        schedule->microseconds = launch_microseconds(schedule->device);
+        schedule->microseconds = clg_launch_microseconds(schedule->device);
     /* Short kernels wait for the host. Their own time then only breaks ties. */
-    double waiting = HOST_MICROSECONDS * schedule->count - schedule->microseconds;
+    double waiting =
+        clg_host_microseconds(schedule->device) * schedule->count - schedule->microseconds;
     schedule->microseconds += waiting > 0 ? 0.9 * waiting : 0;
     return NULL;
 }

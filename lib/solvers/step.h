@@ -65,8 +65,9 @@ struct schedule {
     int64_t workspace_bytes, persistent_bytes;
     int64_t workspace_in_use; /* what a child has taken is free again after it */
     double microseconds;
-    bool may_not_build; /* a kernel leaves the compiler no local memory of its own */
-    unsigned solvers;   /* a bit for each of clg_solvers that took part */
+    double idle_microseconds; /* the most of those that a larger split_k could save */
+    bool may_not_build;       /* a kernel leaves the compiler no local memory of its own */
+    unsigned solvers;         /* a bit for each of clg_solvers that took part */
 
     /* Chooses a solver for a child problem, and lets it add its steps. */
     const char *(*solve_child)(struct schedule *schedule, const struct problem *problem);

@@ -7,14 +7,7 @@
 /* It has several tiles, ragged edges and several steps. */
 #define TENSOR_CORE_PROBE "matmul m=136 n=264 k=200 trans_b=1"
 
-/* OpenCL reports 48 KiB on all of them, but static arrays may be as large as in CUDA. */
-static inline int local_limit(const struct device *device)
-{
-    int capability = device->compute_capability;
-    return (capability == 80 ? 163 : capability == 90 || capability == 100 ? 227 : 99) << 10;
-}
-
-enum { SECTOR_BYTES = 32, CACHE_LINE_BYTES = 128 };
+enum { CACHE_LINE_BYTES = 128 };
 
 /* Whether a step's part of a row is spread over more units of the cache than it needs. */
 static inline bool straddles(const struct contraction *contraction, const struct operand *operand,
@@ -24,8 +17,9 @@ static inline bool straddles(const struct contraction *contraction, const struct
     return bytes > CACHE_LINE_BYTES && bytes % unit_bytes;
 }
 
-/* Returns why tensor cores cannot take the inputs as they are, or NULL. */
-static inline const char *tensor_core_refusal(const struct contraction *contraction)
+/* Returns why tensor cores cannot take the inputs as they are, or NULL. A kernel that `gathers`
+ * needs no alignment of elements larger than bytes. */
+static inline const char *tensor_core_refusal(const struct contraction *contraction, bool gathers)
 {
     clgemm_type a = contraction->a.type, b = contraction->b.type;
     int bytes = type_bytes(a);
@@ -38,12 +32,17 @@ static inline const char *tensor_core_refusal(const struct contraction *contract
         return "tensor cores have no wide integers";
     if (!contraction->k)
         return "k is 0";
-    if (!clg_lines_aligned(contraction, &contraction->a, 16 / bytes) ||
-        !clg_lines_aligned(contraction, &contraction->b, 16 / bytes))
+    if (!(gathers && bytes > 1) && (!clg_lines_aligned(contraction, &contraction->a, 16 / bytes) ||
+                                    !clg_lines_aligned(contraction, &contraction->b, 16 / bytes)))
         return "an input whose lines are not 16-byte aligned needs pack_a or pack_b";
-    if (bytes != 2 && !(contraction->a.k_major && contraction->b.k_major))
-        return "an input that is neither k-major nor of 16 bits needs pack_a or pack_b";
+    if (bytes != 2 && bytes != 8 && !(contraction->a.k_major && contraction->b.k_major))
+        return "an input that is neither k-major nor of 16 or 64 bits needs pack_a or pack_b";
     return NULL;
+}
+
+static inline bool has_strides(const struct window *window)
+{
+    return window->rank && window->stride[0] > 1;
 }
 
 static inline bool has_byte_floats(const struct contraction *contraction)

@@ -18,7 +18,10 @@ static const struct preset presets[] = {
     {{32, 32, 16, 4, 4, 2, 1, 8, 8}, SPECIAL},    {{32, 32, 32, 2, 2, 2, 1, 8, 8}, SPECIAL},
     {{32, 16, 32, 2, 2, 2, 1, 2, 8}, SPECIAL},    {{16, 64, 32, 2, 4, 2, 1, 8, 8}, SPECIAL},
     {{16, 64, 32, 4, 4, 2, 1, 2, 8}, UNIVERSAL},  {{16, 16, 16, 2, 2, 1, 1, 8, 8}, GENERAL},
-    {{32, 32, 4, 4, 4, 0, 1, 8, 8}, SPECIAL},     {{16, 16, 4, 4, 4, 0, 1, 4, 8}, SPECIAL},
+    {{96, 96, 16, 4, 12, 2, 0, 4, 8}, SPECIAL},   {{48, 48, 16, 4, 4, 1, 1, 4, 8}, SPECIAL},
+    {{64, 96, 8, 4, 12, 2, 1, 4, 8}, SPECIAL},    {{32, 32, 8, 4, 4, 1, 1, 8, 8}, SPECIAL},
+    {{128, 32, 8, 8, 4, 1, 1, 8, 8}, SPECIAL},    {{32, 32, 4, 4, 4, 0, 1, 8, 8}, SPECIAL},
+    {{16, 16, 4, 4, 4, 0, 1, 4, 8}, SPECIAL},
 };
 
 /* What follows from the parameters. */
@@ -69,46 +72,84 @@ static double loads_of(const struct shape *shape, const int *values, int tile_si
            (tile_side == TILE_M ? shape->a_width : shape->b_width);
 }
 
+static double registers_with_loads(const struct shape *shape, const int *values)
+{
+    return shape->registers +
+           1.5 * (loads_of(shape, values, TILE_M) + loads_of(shape, values, TILE_N)) + 8;
+}
+
+/* In instructions of a work-item, in cycles, or as factors. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 1100) apply(product, 1.07) apply(wide_product, 2.7) apply(read, 2) \
+    apply(large_unrolled, 1.12) apply(loop, 3.2) apply(load, 5.1) apply(gather, 33) \
+    apply(element, 1.3) apply(buffer, 18) apply(joining, 1.04) apply(shared_line, 2.4) \
+    apply(shared_element, 15) apply(sharing_contest, 0.081) apply(tile, 170) \
+    apply(phase_tile, 400) apply(output, 11) apply(single_output, 17) apply(narrow_strip, 0.95) \
+    apply(latency, 710) apply(own_work, 0.35) apply(load_latency, 36) apply(widening_latency, 70) \
+    apply(tile_latency, 470) apply(own_ends, 0.54) apply(registers, 1.04) apply(raggedness, 1) \
+    apply(contest, 0.22) apply(wide_sharing, 2.1) apply(few_warps, 0.034)
+/* clang-format on */
+DEFINE_COSTS(costs, "tiled", EACH_COST);
+
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
 {
-    /* Instructions that a work-item issues. A load from global memory brings several with it. */
+    const struct costs *cost = clg_costs(device, &costs_table);
     double sums = values[ITEM_M] * values[ITEM_N], own_lines = values[ITEM_M] + values[ITEM_N];
-    double fma_cost = sum_type(contraction) != CLGEMM_F32 ? 2 : 1;
     double loads = loads_of(shape, values, TILE_M) + loads_of(shape, values, TILE_N);
     const struct window *window = &contraction->window;
     double gathers = window->rank ? loads_of(shape, values, window->on_b ? TILE_N : TILE_M) : 0;
-    double per_k = sums * fma_cost + own_lines * 2 / shape->vector_width;
+    gathers += contraction->b.reversed ? loads_of(shape, values, TILE_N) : 0;
+    double per_k =
+        sums * (sum_type(contraction) == CLGEMM_F32 ? cost->product : cost->wide_product) +
+        own_lines * cost->read / shape->vector_width;
     /* Unrolled, the largest shares run out of registers to read ahead into. */
-    per_k = values[UNROLL] ? per_k * (sums > 64 ? 1.12 : 1) : per_k + 2;
-    double issuing = values[TILE_K] * per_k + 5.7 * loads + 19 * gathers + 2 * shape->loaded +
-                     39 * values[BUFFERS];
-    double sharing = 2.2 * values[TILE_K] * own_lines + 15 * shape->loaded;
-    double ends = 120 + sums * (kernel->whole_vectors ? 9.6 : 52) * (1 + 1.6 / values[LANES]);
-    double steps = kernel->tiling.slice_steps;
-    double work = steps * fmax(issuing, sharing) + ends;
-
-    double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
+    per_k = values[UNROLL] ? per_k * (sums > 64 ? cost->large_unrolled : 1) : per_k + cost->loop;
+    double issuing = values[TILE_K] * per_k + cost->load * loads + cost->gather * gathers +
+                     cost->element * (double)shape->loaded + cost->buffer * (double)values[BUFFERS];
+    issuing *= contraction->joined_slices ? cost->joining : 1;
+    double sharing = (cost->shared_line * own_lines * values[TILE_K] +
+                      cost->shared_element * (double)shape->loaded) *
+                     (type_bytes(sum_type(contraction)) > 4 ? cost->wide_sharing : 1);
+    double ends = cost->tile + (phase_count(contraction) > 1 ? cost->phase_tile : 0) +
+                  sums * (kernel->whole_vectors ? cost->output : cost->single_output) *
+                      (1 + (double)cost->narrow_strip / values[LANES]);
+    const struct load busiest = clg_busiest(kernel, contraction, device->compute_units, 1);
+    double work =
+        busiest.steps * overlapped(issuing, sharing, cost->sharing_contest) + busiest.tiles * ends;
     if (device->is_cpu)
-        return clg_kernel_microseconds(device, contraction, groups * shape->items * work);
+        return clg_kernel_microseconds(device, contraction,
+                                       shape->items * work / clg_phase_share(contraction));
     if (!device->compute_capability &&
         is_register_hungry(shape, values, type_bytes(sum_type(contraction))))
         work *= 2;
-    double items = (double)round_up(shape->items, 32);
-    double resident = fmax(1, floor(65536 / (items * (shape->registers + 1.5 * loads + 8))));
-    /* Elements that must be widened are waited for as they load. */
-    double waiting = 410 + 0.44 * issuing + loads * (type_bytes(contraction->b.type) < 4 ? 79 : 23);
-    double latency = ceil(groups / resident) * (steps * waiting + 570 + ends);
-    return clg_gpu_microseconds(device, contraction, ceil(groups * items / 128) * work, latency);
+
+    /* Four warps issue at once. Elements that must be widened are waited for as they load. */
+    double warps = (double)ceil_div(shape->items, 32);
+    int64_t resident = clg_resident_groups(device, shape->items,
+                                           cost->registers * registers_with_loads(shape, values),
+                                           shape->local_bytes);
+    work *= ceil(busiest.tiles * warps / 4) / busiest.tiles *
+            (1 + cost->few_warps * 8 / (warps * fmin(busiest.tiles, (double)resident)));
+    const struct load deepest =
+        clg_busiest(kernel, contraction, device->compute_units * resident, cost->raggedness);
+    double alone =
+        cost->latency + cost->own_work * issuing +
+        loads * (type_bytes(contraction->b.type) < 4 ? cost->widening_latency : cost->load_latency);
+    double waiting =
+        deepest.steps * alone + deepest.tiles * (cost->tile_latency + cost->own_ends * ends);
+    return clg_gpu_microseconds(device, contraction, cost->start,
+                                overlapped(work, waiting, cost->contest));
 }
 
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     static const char *const sources[][CLG_MAX_SOURCES] = {
-        {COMMON_SOURCES, "tiled/item.cl", "tiled/global.cl", "tiled/tiled.cl"},
-        {COMMON_SOURCES, "tiled/item.cl", "tiled/local.cl", "tiled/tiled.cl"},
+        {COMMON_SOURCES, "common/join.cl", "tiled/item.cl", "tiled/global.cl", "tiled/tiled.cl"},
+        {COMMON_SOURCES, "common/join.cl", "tiled/item.cl", "tiled/local.cl", "tiled/tiled.cl"},
     };
     if (values[TILE_N] % (values[ITEM_N] * values[LANES]) || values[TILE_M] % values[ITEM_M])
         return "the work-items do not fill the tile";
@@ -122,6 +163,13 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[TILE_M]),
                         ceil_div(contraction->n, values[TILE_N]),
                         ceil_div(contraction->k, values[TILE_K]), values[BAND]);
+    if (!refusal)
+        refusal = clg_join_slices(
+            kernel, device, contraction,
+            (struct join_tile){values[TILE_M], values[TILE_N],
+                               clg_resident_groups(device, shape.items,
+                                                   registers_with_loads(&shape, values),
+                                                   shape.local_bytes)});
     if (refusal)
         return refusal;
     kernel->sources = sources[values[BUFFERS] > 0];
@@ -142,25 +190,28 @@ static bool is_native(const struct device *device, const struct contraction *con
            (device->compute_capability > 0);
 }
 
-const struct solver clg_tiled_solver = {
-    .name = "tiled",
-    .revision = 1,
-    .parameters =
-        {
-            SPLIT_K_PARAMETER,
-            [TILE_M] = {"tile_m", COMPILED, VALUES(16, 32, 64, 128, 256)},
-            [TILE_N] = {"tile_n", COMPILED, VALUES(16, 32, 64, 128, 256)},
-            [TILE_K] = {"tile_k", COMPILED, VALUES(4, 8, 16, 32)},
-            [ITEM_M] = {"item_m", COMPILED, VALUES(2, 4, 8, 16)},
-            [ITEM_N] = {"item_n", COMPILED, VALUES(2, 4, 8, 16)},
-            [BUFFERS] = {"buffers", COMPILED, VALUES(0, 1, 2)},
-            [UNROLL] = {"unroll", COMPILED, VALUES(0, 1)},
-            [LANES] = {"lanes", COMPILED, VALUES(2, 4, 8, 16)},
-            [BAND] = {"band", RUN_TIME, VALUES(1, 4, 8, 16)},
-        },
-    .presets = presets,
-    .preset_count = COUNT_OF(presets),
-    .is_native = is_native,
-    .solve = clg_solve_product,
-    .main_loop = &(const struct main_loop){.configure = configure},
+const struct solver clg_tiled_solver =
+    {
+        .name = "tiled",
+        .revision = 1,
+        .parameters =
+            {
+                SPLIT_K_PARAMETER,
+                FUSED_PARAMETER,
+                [TILE_M] = {"tile_m", COMPILED, VALUES(16, 32, 48, 64, 96, 128, 160, 256)},
+                [TILE_N] = {"tile_n", COMPILED, VALUES(16, 32, 48, 64, 80, 96, 128, 256)},
+                [TILE_K] = {"tile_k", COMPILED, VALUES(4, 8, 16, 32)},
+                [ITEM_M] = {"item_m", COMPILED, VALUES(2, 4, 8, 16)},
+                [ITEM_N] = {"item_n", COMPILED, VALUES(2, 4, 8, 12, 16)},
+                [BUFFERS] = {"buffers", COMPILED, VALUES(0, 1, 2)},
+                [UNROLL] = {"unroll", COMPILED, VALUES(0, 1)},
+                [LANES] = {"lanes", COMPILED, VALUES(2, 4, 8, 16)},
+                [BAND] = {"band", RUN_TIME, VALUES(1, 4, 8, 16)},
+            },
+        .presets = presets,
+        .preset_count = COUNT_OF(presets),
+        .is_native = is_native,
+        .costs = &costs_table,
+        .solve = clg_solve_product,
+        .main_loop = &(const struct main_loop){.configure = configure},
 };

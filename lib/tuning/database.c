@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "tuning/digest.h"
+#include "tuning/stored_costs.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -137,6 +138,7 @@ static clgemm_status add_entries(struct database *database, const struct device 
 {
     json_t *entries = json_object_get(root, "entries"), *json;
     CLG_TRY(clg_database_reserve(database, json_array_size(entries)));
+    clg_costs_read(&database->costs, root, name);
     size_t index;
     json_array_foreach(entries, index, json)
     {

@@ -40,6 +40,7 @@ struct database {
     struct entry_key *keys;
     size_t count;
     size_t outdated, unusable; /* entries that were skipped: for another revision, and the rest */
+    struct fitted_costs costs;
 };
 
 /* The user's file for the device, or the empty string if the environment names no folder. */

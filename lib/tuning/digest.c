@@ -2,11 +2,13 @@
 #include "tuning/digest.h"
 
 #include "base/binary_cache.h"
+#include "solvers/costs.h"
 
 #include <stdlib.h>
 
 struct header {
-    uint64_t fingerprint, count, outdated, unusable;
+    uint64_t fingerprint, count, outdated, unusable, has_costs;
+    float costs[CLG_COST_TABLES][CLG_MAX_COSTS];
 };
 
 struct record {
@@ -25,6 +27,12 @@ struct digest_name clg_digest_name(const char *path, const char *text, size_t si
         for (int i = 0; i < CLG_MAX_PARAMETERS; i++)
             key = hash_bytes(key, (*solver)->parameters[i].values,
                              (size_t)(*solver)->parameters[i].count * sizeof(int));
+    }
+    const struct cost_table *table;
+    for (int row = 0; (table = clg_cost_table(row)); row++) {
+        key = hash_bytes(key, table->defaults, (size_t)table->count * sizeof(float));
+        for (int i = 0; i < table->count; i++)
+            key = hash_bytes(key, table->names[i], strlen(table->names[i]));
     }
     return (struct digest_name){hash_bytes(HASH_START, path, strlen(path)),
                                 hash_bytes(key, text, size)};
@@ -69,6 +77,8 @@ static bool unpack_all(struct database *database, const char *bytes, size_t size
     }
     database->outdated = header->outdated;
     database->unusable = header->unusable;
+    database->costs.exist = header->has_costs;
+    memcpy(database->costs.values, header->costs, sizeof header->costs);
     return true;
 }
 
@@ -108,8 +118,9 @@ void clg_digest_write(const struct database *database, struct digest_name name)
     struct header *header = calloc(1, size);
     if (!header)
         return;
-    *header =
-        (struct header){name.fingerprint, database->count, database->outdated, database->unusable};
+    *header = (struct header){name.fingerprint,   database->count,       database->outdated,
+                              database->unusable, database->costs.exist, {{0}}};
+    memcpy(header->costs, database->costs.values, sizeof header->costs);
     struct record *records = (struct record *)(header + 1);
     char *text = (char *)(records + database->count);
     for (size_t i = 0; i < database->count; i++) {

@@ -12,11 +12,20 @@
 enum { NEIGHBOURS = 4 };
 #define PRESET_PENALTY 1.15
 #define GENERAL_PRESET_PENALTY 1.08 /* where shapes share kernels */
+#define FITTED_PENALTY 1.03         /* the most for any, where the costs are fitted */
 #define AS_GOOD_AS_TUNED 0.9F
 
 /* The sweep of split_k ends after so many values in a row that are refused or clearly slower. */
 enum { MOST_MISSES = 4 };
 #define CLEAR_MISS 1.1
+#define NEEDLESS 1.05
+
+void clg_adopt_costs(struct device *device, const struct databases *databases)
+{
+    device->costs = databases->user.costs.exist          ? databases->user.costs
+                    : databases->application.costs.exist ? databases->application.costs
+                                                         : databases->shipped.costs;
+}
 
 void clg_query_ask(struct query *query, const struct device *device, const struct problem *problem)
 {
@@ -97,13 +106,15 @@ static bool is_free(const struct choice *choice, const struct query *query, int 
 
 struct fit {
     struct choice choice;
-    double score; /* the estimated microseconds, with any penalty */
+    double score;  /* the estimated microseconds, with any penalty */
+    double cutoff; /* no score above it is of use */
     bool counts_compiling;
     enum generality generality;
 };
 
-/* More slices cost more and more once the device is full, and soon the workspace or k runs out. */
-static void sweep_slices(struct fit *best, struct choice trial, const struct query *query)
+/* More slices cost more and more once the device is full, and soon the workspace or k runs out.
+ * Returns the least estimate. */
+static double sweep_slices(struct fit *best, struct choice trial, const struct query *query)
 {
     const struct parameter *slices = &trial.solver->parameters[SPLIT_K];
     bool sweeps = is_free(&trial, query, SPLIT_K);
@@ -115,44 +126,83 @@ static void sweep_slices(struct fit *best, struct choice trial, const struct que
         if (refusal == clg_needs_slices)
             continue;
         if (refusal && i == 0)
-            return;
+            break;
         misses = refusal || schedule.microseconds > CLEAR_MISS * least ? misses + 1 : 0;
-        least = refusal ? least : fmin(least, schedule.microseconds);
-        double score = refusal ? INFINITY : schedule.microseconds;
-        if (best->counts_compiling && score < best->score)
-            score *= clg_compile_penalty(best->generality, &trial, query->device, &query->task);
-        if (score < best->score && !is_rejected(&trial, query)) {
+        if (refusal)
+            continue;
+        least = fmin(least, schedule.microseconds);
+        double penalty = best->counts_compiling ? clg_compile_penalty(best->generality, &trial,
+                                                                      query->device, &query->task)
+                                                : 1;
+        if (schedule.microseconds * penalty < best->score && !is_rejected(&trial, query)) {
             best->choice = trial;
-            best->score = score;
+            best->score = schedule.microseconds * penalty;
         }
+        if (i == 0 && (schedule.microseconds - schedule.idle_microseconds) * penalty >=
+                          fmin(best->score, best->cutoff))
+            break;
     }
+    return least;
 }
 
-static double fit(struct choice *choice, const struct query *query, bool counts_compiling)
+/* The ways of repacking are numbered by a bit for each of their parameters. */
+enum { PACKINGS = 8 };
+
+static int packing_of(const struct choice *choice)
 {
-    if (!clg_choice_restrict(choice, &query->filter))
+    return choice->values[PACK_A] | choice->values[PACK_B] << 1 | choice->values[FOLD] << 2;
+}
+
+/* The set of those that do all that the best does and more, and are clearly slower for it. */
+static unsigned needless_packings(const double least[PACKINGS])
+{
+    int best = 0;
+    unsigned needless = 0;
+    for (int packing = 1; packing < PACKINGS; packing++)
+        best = least[packing] < least[best] ? packing : best;
+    for (int packing = 1; packing < PACKINGS; packing++)
+        needless |= (unsigned)((packing & best) == best && least[packing] > NEEDLESS * least[best])
+                    << packing;
+    return needless;
+}
+
+/* What is `*needless` for one kernel of a solver is not tried for its others. */
+static double fit(struct fit *best, const struct query *query, unsigned *needless)
+{
+    struct choice trial = best->choice;
+    if (!clg_choice_restrict(&trial, &query->filter))
         return INFINITY;
-    const struct parameter *parameters = choice->solver->parameters;
+    const struct parameter *parameters = trial.solver->parameters;
     int combinations = 1;
+    double least[PACKINGS];
     for (int i = SPLIT_K + 1; i < CLG_MAX_PARAMETERS; i++)
-        combinations *= is_free(choice, query, i) ? parameters[i].count : 1;
-    struct fit best = {*choice, INFINITY, counts_compiling,
-                       clg_generality(choice, query->device, &query->task)};
+        combinations *= is_free(&trial, query, i) ? parameters[i].count : 1;
+    for (int packing = 0; packing < PACKINGS; packing++)
+        least[packing] = INFINITY;
+    best->choice = trial;
+    best->score = INFINITY;
+    best->generality = clg_generality(&trial, query->device, &query->task);
     for (int combination = 0; combination < combinations; combination++) {
-        for (int i = SPLIT_K + 1, rest = combination; i < CLG_MAX_PARAMETERS; i++)
-            if (is_free(choice, query, i)) {
-                choice->values[i] = parameters[i].values[rest % parameters[i].count];
+        for (int i = SPLIT_K + 1, rest = combination; i < CLG_MAX_PARAMETERS; i++) {
+            if (is_free(&trial, query, i)) {
+                trial.values[i] = parameters[i].values[rest % parameters[i].count];
                 rest /= parameters[i].count;
             }
-        sweep_slices(&best, *choice, query);
+        }
+        const int packing = packing_of(&trial);
+        if (!(*needless >> packing & 1))
+            least[packing] = fmin(least[packing], sweep_slices(best, trial, query));
     }
-    *choice = best.choice;
-    return best.score;
+    *needless |= needless_packings(least);
+    return best->score;
 }
 
 double clg_fit(struct choice *choice, const struct query *query)
 {
-    return fit(choice, query, false);
+    struct fit best = {*choice, .cutoff = INFINITY};
+    double score = fit(&best, query, &(unsigned){0});
+    *choice = best.choice;
+    return score;
 }
 
 /* A problem may have an entry for each solver. */
@@ -206,7 +256,8 @@ struct best {
     struct choice choice;
     double score;
     const char *source;
-    bool is_near; /* a neighbour is so close that only general presets are worth estimating */
+    unsigned needless; /* the packings, for the solver whose presets are under way */
+    bool is_near;      /* a neighbour is so close that only general presets are worth estimating */
 };
 
 /* Such a kernel is for the tuner to try, or for a user who asks for its parameters. */
@@ -223,11 +274,18 @@ static bool may_not_build(const struct choice *choice, const struct query *query
 static bool consider(struct best *best, struct choice choice, const struct query *query,
                      double penalty, const char *source, bool counts_compiling)
 {
-    double score = fit(&choice, query, counts_compiling) * penalty;
-    if (score < best->score && may_not_build(&choice, query))
+    if (has_fitted_costs(query->device))
+        penalty = fmin(penalty, FITTED_PENALTY);
+    struct fit fitted = {choice, .cutoff = best->score / penalty,
+                         .counts_compiling = counts_compiling};
+    double score = fit(&fitted, query, &best->needless) * penalty;
+    if (score < best->score && may_not_build(&fitted.choice, query))
         return false;
-    if (score < best->score)
-        *best = (struct best){choice, score, source, best->is_near};
+    if (score < best->score) {
+        best->choice = fitted.choice;
+        best->score = score;
+        best->source = source;
+    }
     return isfinite(score);
 }
 
@@ -239,6 +297,7 @@ static void consider_neighbours(struct best *best, const struct database *databa
     int count = clg_nearest(nearest, NEIGHBOURS, database, query);
     for (int i = 0; i < count; i++) {
         bool is_repeat = false;
+        best->needless = 0;
         for (int j = 0; j < i; j++)
             is_repeat |= clg_choice_equal(nearest[i].choice, nearest[j].choice);
         if (!is_repeat &&
@@ -258,6 +317,7 @@ static void consider_presets(struct best *best, const struct query *query, bool 
     for (const struct solver *const *solver = clg_solvers; *solver; solver++)
         for (int i = 0; i < (*solver)->preset_count; i++) {
             const struct choice preset = clg_choice_preset(*solver, i);
+            best->needless = i ? best->needless : 0;
             bool is_general = shares && (*solver)->presets[i].generality &&
                               clg_generality(&preset, query->device, &query->task);
             if (is_general || !best->is_near)
@@ -291,11 +351,14 @@ const char *clg_lookup(struct choice *choice, const struct query *query)
     consider_neighbours(&best, &databases->user, query, "nearest", false);
     consider_neighbours(&best, &databases->application, query, "nearest", false);
     bool shares = clg_prefers_shared(query->device, &query->task) && !best.is_near;
+    bool is_near_own = best.is_near;
     consider_neighbours(&best, &databases->shipped, query, "nearest", shares);
     if (!best.source) {
         consider_neighbours(&best, &databases->architecture, query, "architecture", shares);
         best.is_near &= !query->device->is_cpu; /* another has other cores and instructions */
     }
+    if (has_fitted_costs(query->device))
+        best.is_near = is_near_own;
     consider_presets(&best, query, shares);
     const struct solver *last = query->filter.solver ? query->filter.solver : last_resort();
     *choice = best.choice;

@@ -8,6 +8,9 @@ struct databases {
     struct database user, application, shipped, architecture;
 };
 
+/* Gives the device the costs of the first of its own that has any. */
+void clg_adopt_costs(struct device *device, const struct databases *databases);
+
 enum { CLG_MAX_REJECTIONS = 32 };
 
 struct query {
@@ -47,12 +50,18 @@ struct neighbour {
     float distance;
 };
 
-/* A neighbour's choice counts as so many times slower than its estimate. On the architecture
- * that the estimate was fitted to, only close neighbours know better. */
+/* Whether the costs of the estimates were fitted to this GPU, or to one of its architecture. */
+static inline bool has_fitted_costs(const struct device *device)
+{
+    return device->costs.exist || device->compute_capability == 90;
+}
+
+/* A neighbour's choice counts as so many times slower than its estimate. Only close neighbours know
+ * better than fitted costs. */
 static inline double distance_penalty(const struct neighbour *neighbour,
                                       const struct device *device)
 {
-    return 1 + (device->compute_capability == 90 ? 0.06 : 0.02) * neighbour->distance;
+    return 1 + (has_fitted_costs(device) ? 0.06 : 0.02) * neighbour->distance;
 }
 
 /* Fills `nearest` with the choices of up to `wanted` similar problems, and returns how many. */

@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* So few rows are tokens or requests, whose number changes from call to call. */
-enum { MOST_VARYING_ROWS = 512 };
+enum { MOST_VARYING_ROWS = 512, MOST_HEADS = 256 };
 #define VARYING_PENALTY 1.5 /* for each step down in generality */
 #define CPU_PENALTY 1.12    /* for any shape, since a CPU's kernels take seconds to compile */
 
@@ -31,9 +31,13 @@ enum generality clg_generality(const struct choice *choice, const struct device 
     return SPECIAL;
 }
 
+/* Tokens are rows of A as it is stored, in a network's types, and with a batch of heads at most. */
 static bool has_varying_rows(const struct task *task)
 {
-    return task->problem->operation == OPERATION_MATMUL && task->contraction.m <= MOST_VARYING_ROWS;
+    const struct contraction *product = &task->contraction;
+    return task->problem->operation == OPERATION_MATMUL && product->m <= MOST_VARYING_ROWS &&
+           (product->a.k_major || task->problem->matmul.layout != CLGEMM_ROW_MAJOR) &&
+           product->a.type != CLGEMM_F64 && product->batch <= MOST_HEADS;
 }
 
 bool clg_prefers_shared(const struct device *device, const struct task *task)
@@ -44,9 +48,13 @@ bool clg_prefers_shared(const struct device *device, const struct task *task)
 double clg_compile_penalty(enum generality generality, const struct choice *choice,
                            const struct device *device, const struct task *task)
 {
-    /* Both take further programs. A GPU's few tiles cannot do without splitting. */
+    /* Both take further programs. A GPU's few tiles cannot do without splitting, and there a kernel
+     * that joins its slices serves with any number of them. */
     bool splits = choice->values[SPLIT_K] > 1 && device->is_cpu, transposes = choice->values[TURN];
     splits &= !choice->solver->main_loop || !choice->solver->main_loop->adds_slices;
+    if (!device->is_cpu && clg_can_join(device) && choice->solver->parameters[FUSED].name &&
+        !task->contraction.groups)
+        splits = !choice->values[FUSED];
     if (!has_varying_rows(task))
         return device->is_cpu && (generality == SPECIAL || splits || transposes) ? CPU_PENALTY : 1;
     /* In the batches of attention n and k vary too, and with them what is aligned. */

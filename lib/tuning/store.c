@@ -5,35 +5,44 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* One entry on each line, so that grep and diff work on a database. */
-static bool print_json(struct growing_text *text, json_t *root)
+static bool print_value(struct growing_text *text, const char *before, json_t *value)
 {
-    const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(6);
-    const char *key;
-    json_t *value;
-    size_t index;
-    int failed = clg_gather_string(text, "{\n") < 0;
-    json_object_foreach(root, key, value)
-    {
-        if (strcmp(key, "entries") == 0)
-            continue;
-        json_t *name = json_string(key);
-        failed |= json_dump_callback(name, clg_gather, text, flags) ||
-                  clg_gather_string(text, ": ") < 0 ||
-                  json_dump_callback(value, clg_gather, text, flags) ||
-                  clg_gather_string(text, ",\n") < 0;
-        json_decref(name);
-    }
-    failed |= clg_gather_string(text, "\"entries\": [") < 0;
-    json_array_foreach(json_object_get(root, "entries"), index, value)
-    {
-        failed |= clg_gather_string(text, index ? ",\n" : "\n") < 0 ||
-                  json_dump_callback(value, clg_gather, text, flags);
-    }
-    return !failed && clg_gather_string(text, "\n]\n}\n") >= 0;
+    return clg_gather_string(text, before) >= 0 &&
+           !json_dump_callback(value, clg_gather, text, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
 }
 
-static clgemm_status write_json(const char *path, json_t *root)
+/* One element on each line, so that grep and diff work on a database. */
+static bool print_member(struct growing_text *text, const char *key, json_t *value)
+{
+    json_t *name = json_string(key), *element;
+    size_t index;
+    bool done = print_value(text, "", name);
+    json_decref(name);
+    if (!json_is_array(value))
+        return done && print_value(text, ": ", value);
+    done = done && clg_gather_string(text, ": [") >= 0;
+    json_array_foreach(value, index, element)
+    {
+        done = done && print_value(text, index ? ",\n" : "\n", element);
+    }
+    return done && clg_gather_string(text, "\n]") >= 0;
+}
+
+static bool print_json(struct growing_text *text, json_t *root)
+{
+    const char *key;
+    json_t *value;
+    bool done = clg_gather_string(text, "{\n") >= 0;
+    json_object_foreach(root, key, value)
+    {
+        if (strcmp(key, "entries") != 0)
+            done = done && print_member(text, key, value) && clg_gather_string(text, ",\n") >= 0;
+    }
+    return done && print_member(text, "entries", json_object_get(root, "entries")) &&
+           clg_gather_string(text, "\n}\n") >= 0;
+}
+
+clgemm_status store_write(const char *path, json_t *root)
 {
     struct growing_text text = {0};
     clgemm_status status = print_json(&text, root) ? CLGEMM_SUCCESS : clg_out_of_memory();
@@ -63,7 +72,7 @@ static clgemm_status rewrite(const char *path, const struct device *device, stor
         root = json_pack("{s:i, s:[]}", "format", CLG_DATABASE_FORMAT, "entries");
     clgemm_status status = root ? edit(root, argument) : clg_out_of_memory();
     if (!status)
-        status = write_json(path, root);
+        status = store_write(path, root);
     json_decref(root);
     if (!status)
         leave_digest(device);
@@ -122,7 +131,7 @@ static clgemm_status keep_aside(json_t *root, const struct removal *removal)
     bool done = !json_array_extend(json_object_get(aside, "entries"), removal->removed);
     for (size_t i = 0; i < json_array_size(removal->removed); i++)
         done = done && store_keep_driver(json_array_get(removal->removed, i), root, aside);
-    clgemm_status status = done ? write_json(path, aside) : clg_out_of_memory();
+    clgemm_status status = done ? store_write(path, aside) : clg_out_of_memory();
     json_decref(aside);
     return status;
 }

@@ -37,4 +37,7 @@ struct result {
  * drivers are not compared with it. */
 clgemm_status store_result(struct result result);
 
+/* Replaces the file with a JSON object that has "entries". */
+clgemm_status store_write(const char *path, json_t *root);
+
 #endif

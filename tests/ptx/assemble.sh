@@ -20,6 +20,10 @@ mkdir -p $out
 assemble() {
     echo "sm_$1: $2: $3"
     tests/ptx/variant "$@" >$out/kernel.cl
+    # The driver's compiler has the generic address space, in which more is an error.
+    # shellcheck disable=SC2046 # the options are words
+    "$clang" -x cl -cl-std=CL2.0 -target nvptx64-nvidia-nvcl -fsyntax-only \
+        $(sed -n '1s|//||p' $out/kernel.cl) $out/kernel.cl
     # shellcheck disable=SC2046 # the options are words
     "$clang" -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_80 -O3 -S \
         -Xclang -mlink-builtin-bitcode -Xclang "$libclc" $(sed -n '1s|//||p' $out/kernel.cl) \
@@ -81,4 +85,13 @@ assemble 80 "$square type=i8" "mma $small"
 assemble 80 "$image type=f16 groups=16" 'patch tile_x=14 tile_y=7 columns=64 warps=4'
 assemble 80 "$few_rows type=bf16 b_type=q4_0" 'skinny rows=8 columns=16 warps=8'
 assemble 86 "$few_rows type=f16 b_type=u4 scale_b=block zero_b=block block=128" 'skinny warps=4'
+assemble 90 "matmul m=400 n=3000 k=8192 type=bf16" 'hopper tile_m=128 tile_n=256 split_k=3 fused=1'
+assemble 90 "$image type=bf16 pass=data_gradient" 'hopper tile_m=128 tile_n=128 split_k=1 fused=1'
+assemble 80 "$image type=f16 groups=16 pass=data_gradient" 'patch fused=1'
+assemble 90 "matmul m=90 n=91 k=9000 trans_a=1 type=f64" "mma $small pack_a=0 pack_b=0 fused=1"
+assemble 80 "${image%% in_*} in_channels=3 out_channels=32 filter=3 type=f16 pass=filter_gradient" \
+    'mma tile_m=32 tile_n=32 stages=2'
+for pass in forward data_gradient filter_gradient; do
+    assemble 86 "$image groups=128 stride=2 type=bf16 pass=$pass" 'stencil width=4'
+done
 assemble 90 "$square" 'tiled tile_m=128 tile_n=128 tile_k=8'

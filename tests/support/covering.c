@@ -8,9 +8,11 @@ enum { DRAWS = 1500 };
 
 #define NARROW "matmul m=5 n=19 "
 #define FEW_CHANNELS "conv batch=2 input=19x17 in_channels=3 out_channels=40 filter=3x3 padding=1 "
+#define DEPTHWISE "conv in_channels=80 out_channels=80 groups=80 filter=3x3 padding=1 "
 
 /* The problems that cases take in turn, each at least once. They are ragged and span several of
- * the largest tiles. A family's one with a `slice` is for split_k, with so much k for each part. */
+ * the largest tiles. A family's one with a `slice` is for split_k, with so much k, or so many
+ * images, for each part. */
 static const struct subject {
     const char *filter, *problem;
     int slice;
@@ -39,6 +41,12 @@ static const struct subject {
 
     {"depthwise",
      "conv batch=2 input=9x31 in_channels=272 out_channels=272 groups=272 filter=3x3 padding=1", 0},
+    {"depthwise", DEPTHWISE "batch=2 input=9x11 pass=data_gradient", 0},
+
+    {"stencil", DEPTHWISE "batch=2 input=19x31", 0},
+    {"stencil", DEPTHWISE "batch=2 input=19x31 stride=2 pass=data_gradient", 0},
+    {"stencil", DEPTHWISE "batch=2 input=19x31 pass=filter_gradient", 0},
+    {"stencil", DEPTHWISE "input=3x5 pass=filter_gradient", 1},
 
     {"substitution", "trsm m=301 n=75", 0},
 
@@ -56,6 +64,7 @@ static const struct subject {
      "math=winograd",
      0},
 
+    {"mma", "matmul m=201 n=173 k=117 trans_a=1 type=f64", 0},
     {"mma", "matmul m=1100 n=520 k=520 trans_b=1 type=bf16", 0},
     {"mma", "matmul m=601 n=523 k=517 type=f16 out_type=f32", 0},
     {"mma", FEW_CHANNELS "type=bf16", 0},
@@ -73,6 +82,10 @@ static const struct subject {
     {"patch", "conv batch=9 input=35x270 in_channels=3 out_channels=136 filter=3x3 type=bf16", 0},
     {"patch",
      "conv batch=9 input=35x70 in_channels=160 out_channels=160 groups=20 filter=3x3 type=f16", 0},
+    {"patch",
+     "conv batch=3 input=15x30 in_channels=24 out_channels=16 filter=3x3 type=f16 "
+     "pass=data_gradient",
+     0},
 };
 
 struct search {
@@ -111,6 +124,10 @@ static struct covering_case draw_case(struct search *search, const struct subjec
 {
     const struct solver *solver = search->covering->solver;
     struct covering_case drawn = {.choice = {.solver = solver}};
+    /* Chance alone seldom finds values that fit together. */
+    const struct choice preset =
+        clg_choice_preset(solver, (int)between(&search->sampler, 0, solver->preset_count - 1));
+    const bool is_near_preset = one_in(&search->sampler, 2);
     struct choice filter;
     char text[CLGEMM_MAX_TEXT] = "";
     clg_append(text, sizeof text, "%s", subject->problem);
@@ -119,11 +136,13 @@ static struct covering_case draw_case(struct search *search, const struct subjec
         int *value = &drawn.choice.values[i];
         if (!parameter->name)
             continue;
-        *value = compiled && parameter->role == COMPILED    ? compiled->values[i]
-                 : is_split_k(parameter) && !subject->slice ? 1
-                                                            : draw_value(search, i);
+        *value = compiled && parameter->role == COMPILED         ? compiled->values[i]
+                 : is_split_k(parameter) && !subject->slice      ? 1
+                 : is_near_preset && one_in(&search->sampler, 2) ? preset.values[i]
+                                                                 : draw_value(search, i);
         if (is_split_k(parameter) && subject->slice)
-            clg_append(text, sizeof text, " k=%d", subject->slice * *value);
+            clg_append(text, sizeof text, strstr(text, "conv") ? " batch=%d" : " k=%d",
+                       subject->slice * *value);
     }
     assert_ok(clg_choice_parse(&filter, subject->filter));
     filter.solver = solver;

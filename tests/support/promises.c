@@ -148,6 +148,15 @@ static bool depthwise_problem(const struct problem *problem)
            terms_of(problem) <= 256 && steps_at_most(&problem->conv, 11, 4);
 }
 
+static bool stencil_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    return is_conv(problem) && conv->pass != CLGEMM_BIAS_GRADIENT && conv->rank <= 2 &&
+           taps_of(conv) > 1 && terms_of(problem) && conv->in_channels == conv->groups &&
+           conv->out_channels == conv->groups && steps_at_most(conv, 7, 2) &&
+           product_of(conv->dilation, conv->rank) == 1;
+}
+
 /* Whatever the layout, since repacking mends it; only the gradients over pixels are not repacked.
  */
 static bool tensor_core_problem(const struct problem *problem)
@@ -351,6 +360,7 @@ static const struct promise {
     {"tiled", work_group_device, any_problem},
     {"gemv", work_group_device, gemv_problem},
     {"depthwise", work_group_device, depthwise_problem},
+    {"stencil", work_group_device, stencil_problem},
     {"overlap_add", any_device, overlap_add_problem},
     {"substitution", any_device, no_problem},
     {"merged_groups", work_group_device, merged_groups_problem},

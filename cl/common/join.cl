@@ -1,0 +1,211 @@
+/* Adds the slices of a tile within the launch that computed them.
+ *
+ * Each slice stores its JOIN_ROWS x JOIN_COLUMNS sums and arrives at the tile's counter. If all
+ * arrive in time, each finishes a share of the tile. Nothing promises that they run together, so
+ * one whose patience ends makes all give up, and the last to arrive finishes the tile alone. The
+ * order of the sum is the same either way. */
+
+#if JOINS
+
+#define JOIN_SUMS (JOIN_ROWS * JOIN_COLUMNS)
+#define JOIN_WIDTH LARGER(VECTOR_WIDTH, LOAD_WIDTH_OF_JOIN)
+#define JOIN_PARTS (JOIN_WIDTH / VECTOR_WIDTH)
+
+#define WIDTH_OF_16_BYTES_float 4
+#define WIDTH_OF_16_BYTES_uint 4
+#define WIDTH_OF_16_BYTES_double 2
+#define WIDTH_OF_16_BYTES_ulong 2
+#define LOAD_WIDTH_OF_JOIN JOIN(WIDTH_OF_16_BYTES_, ACCUMULATOR)
+
+/* The family's: where a sum of a tile goes in the output. It may be outside. */
+INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column);
+
+/* The fields of a counter. A launch finds it zero and leaves it so. */
+enum { ARRIVAL = 1, DEPARTURE = 1 << 12, GIVEN_UP = 1 << 24 };
+
+enum duty { NOTHING, OWN_SHARE, WHOLE_TILE };
+
+INLINE __global accumulator *sums_of_part(const struct call *call, int part)
+{
+    return (__global accumulator *)call->scratch + (size_t)part * JOIN_SUMS;
+}
+
+INLINE void store_part(const struct call *call, const struct tile *tile, accumulators sums, int row,
+                       int column)
+{
+    *(__global accumulators *)(sums_of_part(call, tile->part) + (row * JOIN_COLUMNS + column)) =
+        sums;
+}
+
+INLINE volatile __global int *counter_of(const struct call *call, const struct tile *tile)
+{
+    return SHIFTED(int, call->persistent,
+                   divide_whole(tile->part, &call->sizes->join.slices) * JOIN_COUNTER_BYTES);
+}
+
+/* What a slice stored before it arrives is seen by whoever sees the arrival. */
+#ifdef __NVPTX__
+INLINE int arrive_at(volatile __global int *counter)
+{
+    int before;
+    __asm__ volatile("atom.acq_rel.gpu.global.add.s32 %0, [%1], 1;"
+                     : "=r"(before)
+                     : "l"(counter)
+                     : "memory");
+    return before + ARRIVAL;
+}
+
+INLINE int look_at(volatile __global int *counter)
+{
+    int seen;
+    __asm__ volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
+    return seen;
+}
+#else
+#if defined(__aarch64__) /* PoCL's mem_fence() is empty, and x86 needs none */
+#define fence_cores() __sync_synchronize()
+#else
+#define fence_cores() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
+
+INLINE int arrive_at(volatile __global int *counter)
+{
+    fence_cores();
+    int before = atomic_add(counter, ARRIVAL);
+    fence_cores();
+    return before + ARRIVAL;
+}
+
+INLINE int look_at(volatile __global int *counter)
+{
+    int seen = *counter;
+    fence_cores();
+    return seen;
+}
+#endif
+
+/* For one work-item, between two barriers of those that stored the slice. Giving up fails only if
+ * another slice has just changed the counter, so the loop is bounded. */
+INLINE enum duty await_slices(const struct call *call, const struct tile *tile)
+{
+    const struct join_arguments *join = &call->sizes->join;
+    volatile __global int *counter = counter_of(call, tile);
+    int seen = arrive_at(counter) | (join->patience ? 0 : GIVEN_UP);
+    const bool is_last = seen % DEPARTURE == join->slices.value;
+    for (int polls = join->patience; seen % DEPARTURE < join->slices.value && seen < GIVEN_UP;
+         polls--) {
+        if (polls <= 0)
+            atomic_cmpxchg(counter, seen, seen | GIVEN_UP);
+        seen = look_at(counter);
+    }
+    return seen < GIVEN_UP ? OWN_SHARE : is_last ? WHOLE_TILE : NOTHING;
+}
+
+INLINE bool is_inside(const struct call *call, const struct tile *tile, uint at)
+{
+    const struct place place = place_of(call, tile, at / JOIN_COLUMNS, at % JOIN_COLUMNS);
+    return at < JOIN_SUMS && place.row < call->sizes->m && place.column < call->sizes->n;
+}
+
+/* The work is waiting for loads, so a work-item has so many streams of them. Few slices make each
+ * stream a vector of its own, and many make it every fourth slice of one vector. */
+enum { STREAMS = 4, FEW_SLICES = 8 };
+
+typedef accumulators stream_sums[STREAMS][JOIN_PARTS];
+
+INLINE void add_streams(stream_sums sums, const struct call *call, const struct tile *tile,
+                        __global const accumulator *first, uint at, uint apart)
+{
+    const int slices = call->sizes->join.slices.value, interleaves = slices > FEW_SLICES;
+    const int depth = JOIN_WIDTH * sizeof(accumulator) > 16 ? 2 : 4;
+    int end[STREAMS];
+#pragma unroll
+    for (int stream = 0; stream < STREAMS; stream++)
+        end[stream] = is_inside(call, tile, interleaves ? at : at + stream * apart)
+                          ? slices - interleaves * stream
+                          : 0;
+    const int step = interleaves ? STREAMS : 1;
+#pragma unroll 1
+    for (int slice = 0; slice < slices; slice += depth * step) {
+        accumulator loaded[4][STREAMS][JOIN_WIDTH] = {{{0}}};
+#pragma unroll
+        for (int i = 0; i < depth * STREAMS; i++) {
+            int stream = i % STREAMS, own = slice + i / STREAMS * step;
+            __global const accumulator *from =
+                first + (own * JOIN_SUMS + at + stream * (interleaves ? JOIN_SUMS : apart));
+#pragma unroll
+            for (int j = 0; j < JOIN_WIDTH; j += LOAD_WIDTH_OF_JOIN)
+                if (own < end[stream])
+                    VSTORE(LOAD_WIDTH_OF_JOIN, AT(ACCUMULATOR, LOAD_WIDTH_OF_JOIN, from + j),
+                           loaded[i / STREAMS][stream] + j);
+        }
+#pragma unroll
+        for (int i = 0; i < depth * STREAMS * JOIN_PARTS; i++) {
+            int part = i % JOIN_PARTS, stream = i / JOIN_PARTS % STREAMS;
+            sums[stream][part] +=
+                VLOAD(VECTOR_WIDTH, loaded[i / JOIN_PARTS / STREAMS][stream] + part * VECTOR_WIDTH);
+        }
+    }
+#pragma unroll
+    for (int part = 0; part < JOIN_PARTS; part++)
+        if (interleaves)
+            sums[0][part] = (sums[0][part] + sums[1][part]) + (sums[2][part] + sums[3][part]);
+}
+
+/* One copy of the epilogue serves all the vectors, which move up to it. */
+INLINE void write_streams(stream_sums sums, const struct call *call, const struct tile *tile,
+                          uint at, uint apart, int streams)
+{
+#pragma unroll 1
+    for (int stream = 0; stream < streams && at < JOIN_SUMS; stream++, at += apart) {
+#pragma unroll
+        for (int part = 0; part < JOIN_PARTS; part++) {
+            uint own = at + part * VECTOR_WIDTH;
+            const struct place place = place_of(call, tile, own / JOIN_COLUMNS, own % JOIN_COLUMNS);
+            write_vector(call, sums[0][part], place.batch, place.row, place.column, reads_c(call));
+#pragma unroll
+            for (int later = 1; later < STREAMS; later++)
+                sums[later - 1][part] = sums[later][part];
+        }
+    }
+}
+
+/* For all the `items` that stored the slice. Shares are interleaved, since the last rows of a tile
+ * may be outside the output. */
+INLINE void do_duty(const struct call *call, const struct tile *tile, enum duty duty, uint item,
+                    uint items)
+{
+    const struct divisor *slices = &call->sizes->join.slices;
+    int departed = item ? 0 : atomic_add(counter_of(call, tile), DEPARTURE) + DEPARTURE;
+    int number = tile->part, slice = divide(&number, slices);
+    const uint run = items % 32 ? items : 32, sharers = duty == OWN_SHARE ? slices->value : 1;
+    const uint apart = items * sharers * JOIN_WIDTH,
+               streams = slices->value > FEW_SLICES ? 1 : STREAMS;
+    uint at =
+        ((item / run * sharers + (duty == OWN_SHARE ? slice : 0)) * run + item % run) * JOIN_WIDTH;
+#pragma unroll 1
+    for (; duty != NOTHING && at < JOIN_SUMS; at += streams * apart) {
+        stream_sums sums = {{0}};
+        add_streams(sums, call, tile, sums_of_part(call, tile->part - slice), at, apart);
+        write_streams(sums, call, tile, at, apart, streams);
+    }
+    if (departed % GIVEN_UP / DEPARTURE == slices->value)
+        *counter_of(call, tile) = 0;
+}
+
+/* For a whole work-group, after it has stored its slice. `duty` is local memory that it has no more
+ * use for. */
+INLINE void join_slices(const struct call *call, const struct tile *tile, __local int *duty)
+{
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (get_local_id(0) == 0 && tile->part >= 0)
+        *duty = await_slices(call, tile);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    if (tile->part >= 0)
+        do_duty(call, tile, *duty, get_local_id(0), GROUP_SIZE);
+}
+
+#else
+#define store_part(call, tile, sums, row, column) (void)0
+#define join_slices(call, tile, duty)
+#endif

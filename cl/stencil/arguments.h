@@ -1,0 +1,16 @@
+#ifndef CLG_STENCIL_ARGUMENTS_H
+#define CLG_STENCIL_ARGUMENTS_H
+
+#ifndef __OPENCL_C_VERSION__
+#include "common/shared.h"
+#endif
+
+/* Each image is cut into tiles of `rows` rows of `strips` strips. */
+struct stencil_arguments {
+    struct divisor across, down, strips, tile_width, patch_width;
+    cl_int rows, patch_pixels, unused;
+};
+
+#define OWN_ARGUMENTS struct stencil_arguments stencil
+
+#endif

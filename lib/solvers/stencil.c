@@ -1,0 +1,366 @@
+/* Convolutions with one channel in each group, in all three passes. A work-group brings a patch of
+ * pixels into local memory, so that all its loads are in flight at once. */
+#include "solvers/product.h"
+#include "stencil/arguments.h"
+
+#include <math.h>
+
+enum { WIDTH = FIRST_OWN_PARAMETER, ROWS, PIXELS, BLOCK, GROUP, PATCH };
+enum {
+    LONGEST_FILTER = 32,
+    MOST_REACH = 48,
+    MOST_IN_FLIGHT = 24,
+    MOST_ITEM_SUMS = 128,
+    MOST_UNROLLED_TAPS = 49
+};
+
+static const struct preset presets[] = {
+    /* width, rows, pixels, block, group, patch */
+    {{4, 2, 4, 32, 256, 320}, SPECIAL}, {{4, 2, 4, 32, 128, 192}, SPECIAL},
+    {{4, 2, 2, 32, 128, 128}, SPECIAL}, {{4, 2, 2, 64, 256, 160}, SPECIAL},
+    {{4, 1, 4, 32, 256, 192}, SPECIAL}, {{4, 1, 4, 32, 128, 128}, SPECIAL},
+    {{4, 1, 8, 32, 128, 192}, SPECIAL}, {{4, 1, 2, 32, 256, 192}, SPECIAL},
+    {{4, 1, 2, 64, 256, 96}, SPECIAL},  {{4, 1, 4, 16, 256, 320}, SPECIAL},
+    {{2, 2, 4, 16, 256, 320}, SPECIAL}, {{1, 2, 4, 16, 256, 256}, SPECIAL},
+    {{16, 1, 8, 16, 1, 320}, SPECIAL},  {{8, 1, 8, 16, 1, 320}, SPECIAL},
+    {{16, 2, 4, 16, 1, 320}, SPECIAL},  {{8, 2, 4, 16, 1, 320}, SPECIAL},
+    {{4, 2, 4, 16, 1, 320}, SPECIAL},   {{1, 2, 4, 16, 1, 320}, SPECIAL},
+    {{1, 1, 2, 16, 128, 96}, SPECIAL},  {{1, 2, 2, 16, 128, 96}, SPECIAL},
+};
+
+struct shape {
+    bool is_backward;
+    int64_t tiles[2], sides[2], patch[2]; /* of an image; of a tile, and under it, in pixels */
+    int64_t gradients;                    /* the room for a tile of the output's gradient */
+    int64_t load_vectors, local_bytes;
+    double registers; /* of a work-item, roughly */
+};
+
+/* A data gradient without phases: its window has the forward convolution's steps. */
+static void restate_backward(struct contraction *contraction)
+{
+    const struct phases phases = contraction->phases;
+    struct window *window = &contraction->window;
+    contraction->m = window->images;
+    for (int axis = 0; axis < CLGEMM_MAX_RANK; axis++) {
+        contraction->m *= window->output[axis] = phases.size[axis];
+        window->filter[axis] = phases.filter[axis];
+        window->stride[axis] = phases.stride[axis];
+        window->dilation[axis] = phases.dilation[axis];
+        window->padding[axis] = phases.padding[axis];
+    }
+    contraction->k = contraction->b.ld = contraction->b.batch_stride[0] = tap_count(window);
+    contraction->phases = (struct phases){0};
+}
+
+/* The pixels of the patch along one axis, under so many of a tile. */
+static int64_t reach_of(const struct window *window, bool is_backward, int axis, int64_t pixels)
+{
+    int64_t span = (window->filter[axis] - 1) * window->dilation[axis],
+            stride = window->stride[axis];
+    return is_backward ? (pixels - 1) / stride + span / stride + 1
+                       : (pixels - 1) * stride + span + 1;
+}
+
+/* The most pixels of a tile, in whole `unit`s, whose patch has no more than `room`. */
+static int64_t side_within(const struct window *window, bool is_backward, int axis, int64_t room,
+                           int64_t unit)
+{
+    int64_t stride = window->stride[axis], spare = room - reach_of(window, is_backward, axis, 1);
+    return spare < 0 ? 0 : (is_backward ? (spare + 1) * stride : spare / stride + 1) / unit * unit;
+}
+
+/* Of the tiles that fit, takes those that cover an image with the fewest rounds of work. */
+static bool choose_tiles(struct shape *shape, const struct window *window, const int *values)
+{
+    const bool backward = shape->is_backward;
+    const int64_t units[2] = {values[PIXELS], window->on_b ? 1 : values[ROWS]};
+    const int64_t at_once = max64(values[GROUP] / (values[BLOCK] / values[WIDTH]), 1);
+    int64_t size[2], least = INT64_MAX;
+    for (int axis = 0; axis < 2; axis++)
+        size[axis] =
+            window->output[axis] + (backward ? window->padding[axis] % window->stride[axis] : 0);
+    for (int64_t width = units[0]; width < size[0] + units[0]; width += units[0]) {
+        int64_t reach = reach_of(window, backward, 0, width);
+        int64_t rows = side_within(window, backward, 1, values[PATCH] / reach, units[1]);
+        rows = window->on_b ? min64(rows, shape->gradients / width) : rows;
+        if (!rows)
+            break;
+        int64_t across = ceil_div(size[0], width), down = ceil_div(size[1], rows);
+        rows = round_up(ceil_div(size[1], down), units[1]);
+        int64_t rounds = ceil_div(rows / units[1] * width / units[0], at_once);
+        int64_t work = saturating_mul(across * down,
+                                      4 * values[PATCH] + rounds * at_once * units[0] * units[1]) +
+                       reach * reach_of(window, backward, 1, rows);
+        if (work >= least)
+            continue;
+        least = work;
+        shape->tiles[0] = across, shape->sides[0] = width, shape->patch[0] = reach;
+        shape->tiles[1] = down, shape->sides[1] = rows;
+        shape->patch[1] = reach_of(window, backward, 1, rows);
+    }
+    return least < INT64_MAX;
+}
+
+static const char *refusal_of(const struct contraction *contraction, bool is_backward,
+                              const int *values)
+{
+    const struct window *window = &contraction->window;
+    const struct operand *input = window->on_b ? &contraction->b : &contraction->a;
+    int64_t gradient = saturating_mul(window->output[0] * window->output[1], contraction->a.ld);
+    if (contraction->batch % values[WIDTH] || values[WIDTH] > values[BLOCK])
+        return "the channels are not whole vectors";
+    if (values[GROUP] > 1 && values[GROUP] < values[BLOCK] / values[WIDTH])
+        return "a work-group cannot load a pixel";
+    if (max64(window->filter[0], window->filter[1]) > LONGEST_FILTER ||
+        reach_of(window, is_backward, 0, values[PIXELS]) > MOST_REACH)
+        return "a strip reaches too far";
+    if (is_backward && (values[PIXELS] % window->stride[0] || values[ROWS] % window->stride[1]))
+        return "a work-item's pixels are not whole strides";
+    if (!window->on_b && values[ROWS] > 1 && tap_count(window) > MOST_UNROLLED_TAPS)
+        return "the filter is too large for several rows";
+    if (saturating_mul(window->image_pitch, type_bytes(input->type)) > INT32_MAX ||
+        (window->on_b && saturating_mul(gradient, type_bytes(contraction->a.type)) > INT32_MAX))
+        return "an image is too large";
+    if (!window->on_b && (values[SPLIT_K] > 1 || values[FUSED]))
+        return "only the filter's gradient is split";
+    return NULL;
+}
+
+/* cl/isa/nvidia.cl widens them. */
+static bool loads_pairs(const struct device *device, const struct contraction *contraction,
+                        const int *values)
+{
+    const struct operand *a = &contraction->a, *b = contraction->window.on_b ? &contraction->b : a;
+    return device->compute_capability >= 80 && values[WIDTH] == 4 && type_bytes(a->type) == 2 &&
+           b->type == a->type && !is_coded(a) && !is_coded(b) && a->aligned && b->aligned &&
+           (a->ld | b->ld | contraction->batch) % 8 == 0;
+}
+
+static const char *find_shape(struct shape *shape, const struct device *device,
+                              const struct contraction *contraction, const int *values)
+{
+    const struct window *window = &contraction->window;
+    const int64_t vectors = values[BLOCK] / values[WIDTH], group = values[GROUP];
+    const int64_t bytes = (int64_t)values[WIDTH] * type_bytes(sum_type(contraction));
+    const int64_t row_jobs = vectors * window->filter[1], taps = tap_count(window);
+    if (window->on_b)
+        shape->gradients =
+            max64(3 * values[PATCH] / 4 / window->stride[0] / window->stride[1], values[PIXELS]);
+    shape->load_vectors = loads_pairs(device, contraction, values) ? 2 : 1;
+    int64_t at_once = group * shape->load_vectors;
+    int64_t loaded =
+        round_up(values[PATCH] * vectors, at_once) + round_up(shape->gradients * vectors, at_once);
+    shape->local_bytes =
+        bytes * (window->on_b ? max64(loaded, max64(group / row_jobs, 1) * taps * (vectors + 1))
+                              : loaded + taps * (vectors + 1) + ceil_div(group, values[WIDTH]));
+    if (shape->local_bytes > device->local_bytes)
+        return "the device has too little local memory";
+    int64_t sums = window->on_b ? window->filter[0] + reach_of(window, false, 0, values[PIXELS])
+                                : window->filter[0] + (int64_t)values[ROWS] * values[PIXELS];
+    if (group > 1 && (loaded / group > MOST_IN_FLIGHT || sums * bytes / 4 > MOST_ITEM_SUMS ||
+                      (window->on_b && row_jobs > group)))
+        return "the tile needs too many registers";
+    if (!choose_tiles(shape, window, values))
+        return "the patch cannot hold a strip";
+    int64_t in_flight = loaded / group * values[WIDTH] * type_bytes(contraction->a.type);
+    shape->registers = 28 + (double)max64(sums * bytes, in_flight) / 4;
+    return NULL;
+}
+
+/* In instructions of a work-item, in cycles, or as what a compute unit does in a cycle. */
+/* clang-format off */
+#define EACH_COST(apply) \
+    apply(start, 770) apply(load, 39) apply(tile, 98) apply(product, 1.5) apply(output, 12) \
+    apply(filter_element, 8) apply(issue_rate, 180) apply(read_rate, 40) apply(written, 3.7) \
+    apply(issue_contest, 0.41) apply(narrow_block, 1.4) apply(latency, 1100) apply(own_work, 2.2) \
+    apply(tile_latency, 300) apply(total, 10) apply(registers, 1.16) apply(raggedness, 0.68) \
+    apply(contest, 0.51)
+/* clang-format on */
+DEFINE_COSTS(costs, "stencil", EACH_COST);
+
+/* The vectors that a work-item reads from local memory for its pixels. */
+static double reads_of(const struct window *window, const int *values, bool is_backward)
+{
+    double reach = (double)reach_of(window, is_backward, 0, values[PIXELS]);
+    if (window->on_b)
+        return (double)window->filter[1] * (reach + values[PIXELS]);
+    return (double)reach_of(window, is_backward, 1, values[ROWS]) * reach +
+           (double)tap_count(window);
+}
+
+static double estimate(const struct kernel *kernel, const struct device *device,
+                       const struct contraction *contraction, const int *values,
+                       const struct shape *shape)
+{
+    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct window *window = &contraction->window;
+    double vectors = (double)values[BLOCK] / values[WIDTH], taps = (double)tap_count(window);
+    double pixels = (double)values[PIXELS] * (window->on_b ? 1 : values[ROWS]);
+    double blocks = (double)(shape->sides[0] * shape->sides[1]) / pixels;
+    double products =
+        taps * pixels / (shape->is_backward ? (double)(window->stride[0] * window->stride[1]) : 1);
+    const struct load busiest = clg_busiest(kernel, contraction, device->compute_units, 1);
+    if (device->is_cpu) {
+        double pieces = fmax(1, (double)values[WIDTH] * type_bytes(sum_type(contraction)) /
+                                    device->vector_bytes);
+        double loaded =
+            (double)(shape->patch[0] * shape->patch[1]) + (window->on_b ? blocks * pixels : 0);
+        double step =
+            loaded * (6 + 3 * vectors * pieces) +
+            vectors * blocks * (pieces * (products + 2 * pixels) + 10 * (double)window->filter[1]);
+        return clg_kernel_microseconds(
+            device, contraction,
+            (busiest.steps * step + busiest.tiles * 4 * taps * values[BLOCK]) *
+                (values[GROUP] > 1 ? 4 : 1));
+    }
+    double items = (double)round_up(values[GROUP], 32), idle = items / values[GROUP];
+    double loaded = vectors * (double)(values[PATCH] + shape->gradients),
+           reads = reads_of(window, values, shape->is_backward);
+    double loading = loaded / (double)shape->load_vectors * cost->load +
+                     values[GROUP] * (double)cost->tile +
+                     (window->on_b ? 0 : taps * values[BLOCK] * cost->filter_element);
+    double block = products * values[WIDTH] * cost->product + reads +
+                   (window->on_b ? 0 : pixels * cost->output);
+    double sharing =
+        (vectors * blocks * reads + loaded * cost->written) * values[WIDTH] / cost->read_rate;
+    double step = idle * overlapped((loading + vectors * blocks * block) / cost->issue_rate,
+                                    sharing, cost->issue_contest);
+    step *= values[BLOCK] * type_bytes(contraction->a.type) < 64 ? cost->narrow_block : 1;
+    double ends = window->on_b ? cost->total * taps * values[BLOCK] / values[GROUP] : 0;
+
+    double jobs = vectors * blocks * (window->on_b ? (double)window->filter[1] : 1);
+    double own =
+        loading / values[GROUP] + ceil(jobs / values[GROUP]) * block * vectors * blocks / jobs;
+    int64_t resident = clg_resident_groups(device, values[GROUP],
+                                           cost->registers * shape->registers, shape->local_bytes);
+    const struct load deepest =
+        clg_busiest(kernel, contraction, device->compute_units * resident, cost->raggedness);
+    double waiting = deepest.steps * (cost->latency + cost->own_work * own) +
+                     deepest.tiles * (cost->tile_latency + 10 * ends);
+    return clg_gpu_microseconds(
+        device, contraction, cost->start,
+        overlapped(busiest.steps * step + busiest.tiles * ends * items / cost->issue_rate, waiting,
+                   cost->contest));
+}
+
+static void define_geometry(struct kernel *kernel, const struct contraction *contraction,
+                            const struct shape *shape, int width)
+{
+    static const char *const names[2][3] = {{"FILTER_X", "STRIDE_X", "DILATION_X"},
+                                            {"FILTER_Y", "STRIDE_Y", "DILATION_Y"}};
+    const struct window *window = &contraction->window;
+    struct launch *launch = &kernel->launch;
+    for (int axis = 0; axis < 2; axis++) {
+        clg_define(launch, names[axis][0], window->filter[axis]);
+        clg_define(launch, names[axis][1], window->stride[axis]);
+        clg_define(launch, names[axis][2], window->dilation[axis]);
+    }
+    clg_define(launch, "BACKWARD", shape->is_backward);
+    clg_define(launch, "LOAD_VECTORS", shape->load_vectors);
+    clg_define(launch, "GRADIENTS", shape->gradients);
+    clg_define(launch, "VECTOR_LANES", width);
+    const struct operand *inputs[] = {&contraction->a, &contraction->b};
+    for (int i = 0; i < 2; i++)
+        clg_define(launch, i ? "B_ALIGNED" : "A_ALIGNED",
+                   (!i || window->on_b) && inputs[i]->aligned && inputs[i]->ld % width == 0 &&
+                       width * type_bytes(inputs[i]->type) <= 16);
+    const struct contraction wide = clg_groups_side_by_side(contraction);
+    clg_define_vectors(kernel, &wide, window->on_b ? 1 : width, true);
+}
+
+static const char *add_patches(struct schedule *schedule, const struct contraction *contraction,
+                               bool is_backward, const struct choice *choice)
+{
+    static const char *const sources[][CLG_MAX_SOURCES] = {
+        {COMMON_SOURCES, "stencil/patch.cl", "stencil/slide.cl"},
+        {COMMON_SOURCES, "common/join.cl", "stencil/patch.cl", "stencil/gradient.cl"},
+    };
+    const struct device *device = schedule->device;
+    const struct window *window = &contraction->window;
+    const int *values = choice->values;
+    struct shape shape = {.is_backward = is_backward};
+    const char *refusal = find_shape(&shape, device, contraction, values);
+    if (refusal)
+        return refusal;
+    struct kernel kernel;
+    clg_kernel_init(&kernel, schedule);
+    const struct contraction one = {.batch = 1, .slices = contraction->slices};
+    int64_t tiles = shape.tiles[0] * shape.tiles[1] * window->images;
+    refusal =
+        clg_tile_kernel(&kernel, &one, window->on_b ? 1 : tiles,
+                        ceil_div(contraction->batch, values[BLOCK]), window->on_b ? tiles : 1, 1);
+    if (!refusal)
+        refusal = clg_join_slices(
+            &kernel, device, contraction,
+            (struct join_tile){values[BLOCK], tap_count(window),
+                               clg_resident_groups(device, values[GROUP],
+                                                   SPARE_REGISTERS * shape.registers,
+                                                   shape.local_bytes)});
+    if (refusal)
+        return refusal;
+    const struct stencil_arguments own = {
+        .across = clg_divisor(shape.tiles[0]),
+        .down = clg_divisor(shape.tiles[1]),
+        .strips = clg_divisor(shape.sides[0] / values[PIXELS]),
+        .tile_width = clg_divisor(shape.sides[0]),
+        .patch_width = clg_divisor(shape.patch[0]),
+        .rows = (cl_int)shape.sides[1],
+        .patch_pixels = (cl_int)(shape.patch[0] * shape.patch[1]),
+    };
+    clg_own_arguments(&kernel, "stencil/arguments.h", &own, sizeof own);
+    kernel.sources = sources[window->on_b];
+    kernel.launch.group_size = values[GROUP];
+    kernel.launch.local_bytes = shape.local_bytes;
+    define_geometry(&kernel, contraction, &shape, values[WIDTH]);
+    clg_define_parameters(&kernel.launch, choice);
+    kernel.launch.microseconds = estimate(&kernel, device, contraction, values, &shape);
+    return clg_add_kernel(schedule, &kernel, contraction);
+}
+
+static const char *solve(struct schedule *schedule, const struct task *task,
+                         const struct choice *choice)
+{
+    const struct contraction *whole = &task->contraction;
+    const struct window *window = &whole->window;
+    const int *values = choice->values;
+    if (!window->rank || window->rank > 2 || window->channels != 1 ||
+        (window->on_b ? whole->m : whole->n) != 1 || !whole->k)
+        return "it has only convolutions over one or two axes with one channel in a group";
+    if (whole->a.type == CLGEMM_F64 && !schedule->device->has_f64)
+        return "the device has no f64";
+    if (schedule->device->is_llvmpipe)
+        return "this driver silently cuts long loops short";
+    struct contraction product = *whole;
+    bool is_backward = whole->phases.count && !whole->phases.is_flipped;
+    bool splits = values[SPLIT_K] > 1 && !values[FUSED];
+    if (is_backward)
+        restate_backward(&product);
+    product.joined_slices = values[FUSED] ? values[SPLIT_K] : 0;
+    const char *refusal = refusal_of(&product, is_backward, values);
+    if (!refusal && splits)
+        refusal = clg_split_k(schedule, &product, values[SPLIT_K]);
+    if (!refusal)
+        refusal = add_patches(schedule, &product, is_backward, choice);
+    return refusal || !splits ? refusal : clg_add_reduction(schedule, whole, &product);
+}
+
+const struct solver clg_stencil_solver = {
+    .name = "stencil",
+    .revision = 1,
+    .parameters =
+        {
+            SPLIT_K_PARAMETER,
+            FUSED_PARAMETER,
+            [WIDTH] = {"width", COMPILED, VALUES(1, 2, 4, 8, 16)},
+            [ROWS] = {"rows", COMPILED, VALUES(1, 2, 3, 4)},
+            [PIXELS] = {"pixels", COMPILED, VALUES(2, 4, 6, 8)},
+            [BLOCK] = {"block", COMPILED, VALUES(16, 32, 64)},
+            [GROUP] = {"group", COMPILED, VALUES(1, 64, 128, 256)},
+            [PATCH] = {"patch", COMPILED, VALUES(96, 128, 160, 192, 256, 320, 512)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .costs = &costs_table,
+    .solve = solve,
+};
