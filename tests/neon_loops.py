@@ -37,7 +37,7 @@ def main() -> None:
         f" with {len(spills)} that spill"
     )
     if spills or len(set(sums)) < int(sys.argv[1]):
-        sys.exit("\n".join(loop))
+        sys.exit("\n".join(["That is not enough, or it spills:", *spills[:8]]))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 /* The order in which kernels take their tiles. */
 
 #define SHIFTED(type, buffer, offset) ((__global type *)((__global uchar *)(buffer) + (offset)))
-#define ENTRY_POINT __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void clgemm
+#define ENTRY_POINT                                                                                \
+    __kernel TARGET __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void clgemm
 
 /* Leaves the quotient in `*number` and returns the remainder. */
 INLINE int divide(int *number, const struct divisor *divisor)

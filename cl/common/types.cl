@@ -10,6 +10,14 @@
 /* A bare `inline` fails to link on some AMD drivers. */
 #define INLINE static inline __attribute__((always_inline))
 
+/* For functions that are not inlined. Debian's PoCL for Arm has built its library with these
+ * features, and would call even fma() from a function that lacks one. */
+#if defined(__aarch64__) && defined(__linux__) && __clang_major__ >= 14 && __clang_major__ <= 15
+#define TARGET __attribute__((target("neon,outline-atomics,v8a")))
+#else
+#define TARGET
+#endif
+
 #define JOIN(a, b) JOIN_EXPANDED(a, b)
 #define JOIN_EXPANDED(a, b) a##b
 #define LARGER(a, b) ((a) > (b) ? (a) : (b))

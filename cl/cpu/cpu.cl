@@ -53,8 +53,8 @@ INLINE struct scratch own_scratch(const struct call *call, int worker)
 
 /* PoCL compiles three copies of whatever a kernel inlines, and its version 5 crashes on inline
  * assembly there. */
-__attribute__((noinline)) void work(const struct call *restrict call, __global int *counters,
-                                    int number, int workers)
+TARGET __attribute__((noinline)) void work(const struct call *restrict call, __global int *counters,
+                                           int number, int workers)
 {
     const struct blocking *blocking = &call->sizes->blocking;
     const bool splits = call->sizes->tiling.slices.value > 1;

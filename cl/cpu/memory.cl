@@ -1,7 +1,7 @@
 /* Vectors in memory. The main loop's vectors are the epilogue's `accumulators`. */
 
 /* A compiler optimises an inlined function again in each caller, which takes seconds. */
-#define OUTLINE static __attribute__((noinline))
+#define OUTLINE static TARGET __attribute__((noinline))
 
 #define CACHE_LINE 64
 #define COLUMNS (VECTORS * VECTOR_WIDTH)

@@ -7,8 +7,9 @@
 #define MOST_SHORT_STRIPS LARGER((ROWS * VECTORS - 1) / LARGER(SHORT_ROWS * VECTORS, 8), ROWS > 1)
 
 /* The steps of k in one pass of the loop. With narrower vectors a step has too few multiplications
- * to hide the loop's own instructions. Words of several terms need the registers. */
-#define PASS_STEPS (VECTOR_BYTES == CACHE_LINE ? 1 : 4 / TERMS)
+ * to hide the loop's own instructions. Words of several terms need the registers, and so do NEON's
+ * large tiles. */
+#define PASS_STEPS (VECTOR_BYTES == CACHE_LINE || ROWS * VECTORS > 16 ? 1 : 4 / TERMS)
 
 /* A span as the micro-kernel takes it. A strip's are listed once, for all its panels. */
 struct listed_span {

@@ -75,7 +75,7 @@ INLINE void solve_rows(panel *x, const struct system *system, int first)
 }
 
 /* PoCL compiles three copies of whatever a kernel inlines. */
-__attribute__((noinline)) void solve_sides(const struct system *system, int first)
+TARGET __attribute__((noinline)) void solve_sides(const struct system *system, int first)
 {
     const struct substitution_arguments *sizes = system->sizes;
     const int count = min(SIDES, sizes->count - first);

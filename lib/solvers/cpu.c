@@ -17,7 +17,8 @@ static const struct preset presets[] = {
     {{1, 64, 6, 4, 4096, 256}, SPECIAL},   {{1, 64, 8, 3, 4096, 512}, SPECIAL},
     {{0, 32, 1, 8, 1024, 256}, GENERAL},   {{0, 64, 1, 4, 1024, 256}, GENERAL},
     {{0, 64, 6, 4, 1024, 128}, UNIVERSAL}, {{0, 64, 6, 4, 4096, 1024}, UNIVERSAL},
-    {{0, 64, 6, 4, 192, 256}, UNIVERSAL},
+    {{0, 64, 6, 4, 192, 256}, UNIVERSAL},  {{0, 16, 6, 4, 256, 128}, UNIVERSAL},
+    {{1, 16, 4, 4, 4096, 256}, GENERAL},   {{1, 16, 1, 8, 4096, 256}, GENERAL},
 };
 
 /* With `dots`, nothing is packed, and B's layout decides the loop. */

@@ -73,10 +73,11 @@ static inline int local_limit(const struct device *device)
     return (capability == 80 ? 163 : capability == 90 || capability == 100 ? 227 : 99) << 10;
 }
 
-/* Of a CPU's core. Wide vectors come with 32, and so do Arm's. */
+/* Of a CPU's core. Only SSE and AVX have fewer than 32. */
 static inline int vector_registers(const struct device *device)
 {
-    return device->vector_bytes == 32 ? 16 : 32;
+    return device->vector_bytes == 32 || (device->vector_bytes == 16 && !device->has_neon) ? 16
+                                                                                           : 32;
 }
 
 #endif
