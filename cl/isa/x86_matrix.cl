@@ -59,11 +59,8 @@ INLINE float16 add_bf16_pairs(float16 a, float16 b, float16 sums)
     __asm__ volatile(text : : "r"((size_t)(address)), "r"((long)(pitch)) : "memory")
 #define TILE_ZERO(tile) __asm__ volatile("tilezero %%tmm" #tile : :)
 #define TILE_LOAD(tile, from, pitch) TILE_MOVE("tileloadd (%0,%1,1), %%tmm" #tile, from, pitch)
-#if HINT
+/* For what is read once, and should not displace the rest of the first-level cache. */
 #define TILE_STREAM(tile, from, pitch) TILE_MOVE("tileloaddt1 (%0,%1,1), %%tmm" #tile, from, pitch)
-#else
-#define TILE_STREAM TILE_LOAD
-#endif
 #define TILE_STORE(tile, to, pitch) TILE_MOVE("tilestored %%tmm" #tile ", (%0,%1,1)", to, pitch)
 #define TILE_ADD_PRODUCT(sums, a, b)                                                               \
     __asm__ volatile(JOIN(JOIN(TILE_DOT_, A_TYPE), B_TYPE) " %%tmm" #b ", %%tmm" #a                \
