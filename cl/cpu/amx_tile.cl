@@ -2,12 +2,13 @@
  * A step takes 16 words of k. */
 
 #define TILE_ROWS 16
+#define LINES_IN_A_STEP 4
 
 /* The matrix unit leaves the core idle, so each step fetches several lines. They go no further than
  * the second level, since the strip fills the first. */
-INLINE void fetch_lines(struct lookahead *ahead, int count)
+INLINE void fetch_lines(struct lookahead *ahead)
 {
-    while (count > 0) {
+    for (int count = LINES_IN_A_STEP; count > 0;) {
         struct stream stream = next_stream(ahead, count, 0);
 #pragma nounroll
         for (int i = 0; stream.pace && i < stream.passes; i++)
@@ -19,7 +20,7 @@ INLINE void fetch_lines(struct lookahead *ahead, int count)
 /* A tile at the block's edge has half the rows or columns, unless it is `tall` or `wide`. */
 INLINE void add_products(__global accumulators *sums, bool is_first, __global const uchar *a,
                          long a_pitch, __global const accumulators *b, int steps, bool tall,
-                         bool wide, struct lookahead *ahead, int fetches)
+                         bool wide, struct lookahead *ahead)
 {
 #define EACH_TILE(apply)                                                                           \
     apply(0, sums, pitch);                                                                         \
@@ -53,7 +54,7 @@ INLINE void add_products(__global accumulators *sums, bool is_first, __global co
         if (tall && wide)
             TILE_ADD_PRODUCT(3, 5, 7);
         if (ahead->current < REGIONS)
-            fetch_lines(ahead, fetches);
+            fetch_lines(ahead);
     }
     EACH_TILE(TILE_STORE);
 }
@@ -117,7 +118,7 @@ OUTLINE int multiply_strip(const struct call *restrict call, const struct block 
             add_products(sums, block->first && !done, (__global const uchar *)scratch->staged,
                          blocking.pitch * sizeof(accumulator), b + done / TERMS * VECTORS,
                          (part.depth + K_STEP - 1) / K_STEP, block->rows - row > TILE_ROWS,
-                         block->columns - panel * COLUMNS > VECTOR_WIDTH, ahead, blocking.fetches);
+                         block->columns - panel * COLUMNS > VECTOR_WIDTH, ahead);
             if (SUMS_COLUMNS && ends)
                 remove_offsets(sums, call, block, b + (blocking.pitch - 1) * VECTORS, row);
             if (block->last && ends)

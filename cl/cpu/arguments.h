@@ -14,8 +14,7 @@ struct blocking {
     cl_long slices_at;    /* after the workers' parts: the sums of each tile, if k is split */
     cl_int slice_bytes;
     cl_int interleaved; /* so many matrices take turns, a tile each */
-    cl_int strip_depth,
-        fetches; /* for AMX: the k staged at once, and the lines fetched in a step */
+    cl_int strip_depth; /* the values of k that AMX stages at once */
     cl_int parts_m, parts_n, part_rows, pieces;
     cl_int spared;       /* the last pieces of a share, which others leave alone */
     cl_int depth, pitch; /* the values of k in a block, and the words of a packed line */

@@ -5,11 +5,13 @@
 
 /* In half cycles of the nominal clock, which is the scale of every estimate for a CPU. */
 struct costs {
-    double multiply, load[3]; /* a vector's multiply-add; by loop, a load into the register tile */
-    double chain;             /* the least that a step takes, as each sum waits for its last one */
-    double tile_step,
-        tile_restart; /* of AMX: 16 x 16 x 16 words; storing and loading 16 x 16 sums */
-    double register_tile, span, run; /* starting one; a window's span for a strip; copying a run */
+    double multiply;      /* a vector's multiply-add */
+    double load[3];       /* by loop, a load into the register tile */
+    double chain;         /* the least that a step takes, as each sum waits for its last one */
+    double tile_step;     /* on AMX, a product of 16 x 16 x 16 words */
+    double tile_restart;  /* on AMX, storing and loading 16 x 16 sums */
+    double register_tile; /* starting one */
+    double span, run;     /* finding a window's span for a strip; copying a run for a pixel */
     double convert, transpose, copy; /* a vector that is packed or staged */
     double edge;                     /* an element that is moved alone */
     double a[3], b[3], out;          /* by loop, four bytes on their way from memory, or to it */
@@ -17,13 +19,12 @@ struct costs {
     double sum[3], far_sum;          /* by loop, a vector of sums after a block; beyond the cache */
     double far_a, far_b;             /* a vector that has left the first level, or the second */
     double finish, add_slice;        /* a vector of outputs, or of another slice's sums */
-    double block, overlap;           /* the share of the shorter that memory and work hide */
-    double straggling, tile_straggling; /* the share of a piece by which workers end apart; on AMX,
-                                           which a second thread of a core slows fourfold */
-    double first_level, second_level;   /* bytes of cache that hold operands */
+    double block;                    /* starting one */
+    double overlap;                  /* the share of the shorter that memory and work hide */
+    double first_level, second_level; /* bytes of cache that hold operands */
 };
 
-/* FIT */
+/* Fitted to 1,500 timings of 130 random problems on two Zen 3 cores. */
 static const struct costs narrow_costs = {
     .multiply = 0.7,
     .load = {0.22, 1.4, 0.29},
@@ -49,42 +50,39 @@ static const struct costs narrow_costs = {
     .add_slice = 13,
     .block = 860,
     .overlap = 0.69,
-    .straggling = 0.15,
-    .tile_straggling = 1,
     .first_level = 28000,
     .second_level = 400000,
 };
+
+/* Fitted to as many of 100 problems, half of them for AMX, on 16 Emerald Rapids cores. */
 static const struct costs wide_costs = {
     .multiply = 0.7,
-    .load = {0.3, 1.2, 0.75},
+    .load = {0.36, 1.1, 0.69},
     .chain = 6,
-    .tile_step = 60,
-    .tile_restart = 60,
-    .register_tile = 40,
-    .span = 60,
-    .run = 30,
-    .convert = 3,
-    .transpose = 8,
-    .copy = 3,
-    .edge = 3,
-    .a = {0.5, 0.5, 7},
-    .b = {1, 0.7, 0.7},
-    .out = 1,
-    .jump = 30,
-    .sum = {2, 16, 1},
+    .tile_step = 86,
+    .tile_restart = 26,
+    .register_tile = 43,
+    .span = 69,
+    .run = 22,
+    .convert = 7.8,
+    .transpose = 8.9,
+    .copy = 5.4,
+    .edge = 6.4,
+    .a = {0.42, 0.5, 6.6},
+    .b = {0.84, 0.38, 0.48},
+    .out = 0.67,
+    .jump = 19,
+    .sum = {2, 15, 1},
     .far_sum = 3,
-    .far_a = 0.3,
+    .far_a = 0.36,
     .far_b = 1,
-    .finish = 3,
-    .add_slice = 10,
-    .block = 1000,
-    .overlap = 0.4,
-    .straggling = 0.15,
-    .tile_straggling = 1,
-    .first_level = 40e3,
-    .second_level = 1500e3,
+    .finish = 2.4,
+    .add_slice = 8.5,
+    .block = 730,
+    .overlap = 0.33,
+    .first_level = 40000,
+    .second_level = 1500000,
 };
-/* END */
 
 /* The largest tile, and all that its cost depends on. */
 struct largest_tile {
@@ -282,6 +280,15 @@ static double triangle_share(const struct contraction *contraction, const struct
     return 0.5 + (is_balanced ? 0 : 0.5 / (double)ceil_div(shape->tiles, workers));
 }
 
+/* The share of a piece by which workers end apart. Among many, some start late or share their core,
+ * which slows AMX fourfold. */
+static double straggling(const struct cpu_design *design, int64_t workers)
+{
+    if (workers <= FEW_WORKERS)
+        return workers > 1 ? 0.15 : 0;
+    return design->micro_kernel == AMX_TILES ? 1 : 0.58;
+}
+
 double clg_cpu_microseconds(const struct device *device, const struct contraction *contraction,
                             const struct cpu_design *design, const struct cpu_shape *shape)
 {
@@ -294,10 +301,7 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
     const int64_t workers = min64(shape->tiles, shape->workers);
     double rounds = (double)ceil_div(shape->tiles * shape->pieces, workers) / shape->pieces;
     rounds = (rounds + (double)ceil_div(shape->tiles, workers)) / 2;
-    rounds += workers > 1 ? (design->micro_kernel == AMX_TILES ? tile.costs->tile_straggling
-                                                               : tile.costs->straggling) /
-                                shape->pieces
-                          : 0;
+    rounds += straggling(design, workers) / shape->pieces;
     if (has_triangles(contraction) && design->loop == PANELS)
         rounds *= triangle_share(contraction, shape, workers);
     return clg_kernel_microseconds(device, contraction, rounds * cycles);

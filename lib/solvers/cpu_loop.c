@@ -132,7 +132,7 @@ static int pieces_of_a_tile(const struct kernel *kernel, const struct cpu_shape 
     if (shape->blocks > 1 || design->loop != PANELS || kernel->tiling.slices.value > 1)
         return 1;
     /* Among many workers, some always start late or share their core. */
-    int64_t rows = kernel->launch.groups > 4 ? FEWEST_ROWS / 2 : FEWEST_ROWS;
+    int64_t rows = kernel->launch.groups > FEW_WORKERS ? FEWEST_ROWS / 2 : FEWEST_ROWS;
     int64_t most =
         shape->strips / shape->tiles_m * design->rows / round_up(rows, shape->group_rows);
     int64_t wanted = PIECES_FOR_A_WORKER * kernel->launch.groups / kernel->tiling.tiles;
@@ -183,7 +183,6 @@ static struct blocking blocking_of(const struct contraction *contraction,
         .window_bytes = window_bytes(contraction),
         .slice_bytes = contraction->slices > 1 ? (cl_int)slice_bytes : 0,
         .strip_depth = (cl_int)round_up(ceil_div(shape->depth, strip_parts), shape->k_step),
-        .fetches = design->fetches,
         .parts_m = (cl_int)shape->tiles_m,
         .parts_n = (cl_int)shape->tiles_n,
         .part_rows = (cl_int)rows,

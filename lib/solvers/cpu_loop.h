@@ -5,6 +5,8 @@
 
 #include "solvers/product.h"
 
+enum { FEW_WORKERS = 4 };
+
 enum loop { PANELS, DOT_PRODUCTS, SWEEPS };
 
 /* What multiplies in PANELS. The later ones take A and B as they are stored. */
@@ -18,7 +20,6 @@ struct cpu_design {
     int vector_bytes, rows, vectors; /* of a register tile */
     int block_k, strip_k;            /* words; the second is what AMX stages of a strip at once */
     int block_kib, split_m;
-    int fetches;
 };
 
 /* What follows from them. */

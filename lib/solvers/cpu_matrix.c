@@ -3,7 +3,7 @@
 #include "solvers/cpu_loop.h"
 
 enum { BLOCK_K = FIRST_OWN_PARAMETER, BLOCK_KIB, SPLIT_M };
-enum { STRIP_K = SPLIT_M + 1, FETCHES };
+enum { STRIP_K = SPLIT_M + 1 };
 enum { ROWS = SPLIT_M + 1, VECTORS };
 enum { VECTOR_BYTES = 64, AMX_ROWS = 32, AMX_VECTORS = 2 };
 
@@ -49,12 +49,12 @@ static bool wants_window(const struct contraction *contraction, const int *value
 /* ---- AMX ------------------------------------------------------------------------------------- */
 
 static const struct preset amx_presets[] = {
-    /* block_k, block_kib, split_m, strip_k, fetches */
-    {{4096, 1024, 1, 256, 4}, UNIVERSAL}, {{4096, 512, 1, 256, 4}, UNIVERSAL},
-    {{4096, 128, 1, 256, 4}, UNIVERSAL},  {{4096, 1024, 1, 4096, 4}, UNIVERSAL},
-    {{4096, 512, 1, 4096, 4}, UNIVERSAL}, {{4096, 128, 1, 4096, 4}, UNIVERSAL},
-    {{512, 512, 1, 512, 4}, UNIVERSAL},   {{512, 128, 1, 256, 4}, UNIVERSAL},
-    {{256, 128, 1, 256, 4}, UNIVERSAL},
+    /* block_k, block_kib, split_m, strip_k */
+    {{4096, 1024, 1, 256}, UNIVERSAL}, {{4096, 512, 1, 256}, UNIVERSAL},
+    {{4096, 128, 1, 256}, UNIVERSAL},  {{4096, 1024, 1, 4096}, UNIVERSAL},
+    {{4096, 512, 1, 4096}, UNIVERSAL}, {{4096, 128, 1, 4096}, UNIVERSAL},
+    {{512, 512, 1, 512}, UNIVERSAL},   {{512, 128, 1, 256}, UNIVERSAL},
+    {{256, 128, 1, 256}, UNIVERSAL},
 };
 
 static const char *configure_amx(struct kernel *kernel, const struct device *device,
@@ -68,7 +68,6 @@ static const char *configure_amx(struct kernel *kernel, const struct device *dev
     design.rows = AMX_ROWS;
     design.vectors = AMX_VECTORS;
     design.strip_k = values[STRIP_K];
-    design.fetches = values[FETCHES];
     kernel->launch.needs_tile_state = !device->has_stand_ins;
     clg_define(&kernel->launch, "VECTOR_BYTES", VECTOR_BYTES);
     clg_define(&kernel->launch, "ROWS", AMX_ROWS);
@@ -88,7 +87,6 @@ const struct solver clg_amx_solver = {
             [BLOCK_KIB] = BLOCK_KIB_PARAMETER,
             [SPLIT_M] = SPLIT_M_PARAMETER,
             [STRIP_K] = {"strip_k", RUN_TIME, VALUES(128, 192, 256, 512, 4096)},
-            [FETCHES] = {"fetches", RUN_TIME, VALUES(0, 2, 4, 8, 16)},
         },
     .presets = amx_presets,
     .preset_count = COUNT_OF(amx_presets),
