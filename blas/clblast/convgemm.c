@@ -56,8 +56,9 @@ clgemm_status serve_convgemm(clgemm_context *context, struct call *call)
     cl_command_queue queue = *call->queue;
     const bool flips = call->kernel_mode == CONVOLUTION;
     const size_t pixels = call->height * call->width, taps = call->kernel_h * call->kernel_w;
-    const size_t outputs = (size_t)(output[0] * output[1]),
-                 weights = call->kernels * call->channels * taps;
+    const size_t outputs = (size_t)(output[0] * output[1]);
+    /* With a filter to spare: NVIDIA's copies want room for a whole pitch after each row. */
+    const size_t weights = (call->kernels + 1) * call->channels * taps;
     const size_t elements[TENSORS] = {call->batch * call->channels * pixels, weights,
                                       flips ? weights : 1, call->batch * call->kernels * outputs};
     cl_mem tensors[TENSORS];

@@ -6,14 +6,17 @@
 #include "solvers/solver.h"
 #include "substitution/arguments.h"
 
+#include <math.h>
+
 /* With `sides` above 1, a work-group shares so many right-hand sides. Else a work-item has
  * `vectors` vectors of them to itself. */
 enum { BLOCK = FIRST_OWN_PARAMETER, ROWS, SIDES, VECTORS };
 
 static const struct preset presets[] = {
     /* block, rows, sides, vectors */
-    {{128, 8, 16, 1}, UNIVERSAL}, {{128, 16, 16, 1}, SPECIAL}, {{64, 8, 16, 1}, SPECIAL},
-    {{256, 4, 1, 3}, UNIVERSAL},  {{256, 4, 1, 1}, UNIVERSAL}, {{32, 4, 1, 1}, SPECIAL},
+    {{128, 8, 16, 1}, UNIVERSAL},  {{256, 8, 16, 1}, UNIVERSAL}, {{128, 8, 32, 1}, UNIVERSAL},
+    {{128, 16, 32, 1}, UNIVERSAL}, {{256, 4, 1, 3}, UNIVERSAL},  {{256, 4, 1, 1}, UNIVERSAL},
+    {{32, 4, 1, 1}, SPECIAL},
 };
 
 /* Rows of the triangle, and of X if it is on the left. */
@@ -51,10 +54,23 @@ static int lanes_of(const struct device *device, clgemm_type type, const int *va
     return has_vectors ? (int)max64(device->vector_bytes, 16) / type_bytes(real_type(type)) : 1;
 }
 
+/* Fitted to an H100, where the rows' turns leave a compute unit waiting, so that work-groups which
+ * fit beside each other cost little more than one. */
+static double group_cycles(int64_t items, double groups, clgemm_type type, const int *values,
+                           double order)
+{
+    double words = type_bytes(type) / 4.0;
+    double registers = fmax(52 + words * values[ROWS], 8 * values[ROWS]);
+    double resident = fmax(1, floor(65536 / (double)items / registers));
+    double per_row = (120 + 110 * words) * (values[ROWS] == 8 && values[SIDES] >= 16 ? 1 : 1.25);
+    return ceil(groups / resident) * (3000 + order * per_row) *
+           (0.9 + 0.1 * fmin(groups, resident));
+}
+
 static double block_microseconds(const struct device *device, const struct launch *launch,
                                  clgemm_type type, const int *values, double order)
 {
-    double rows = values[ROWS], cost = (is_complex(type) ? 4 : 1);
+    double cost = is_complex(type) ? 4 : 1;
     double rounds = (double)ceil_div(launch->groups, device->compute_units);
     bool spills =
         (values[ROWS] + 1) * values[VECTORS] * (1 + is_complex(type)) >= vector_registers(device);
@@ -66,8 +82,7 @@ static double block_microseconds(const struct device *device, const struct launc
     else if (device->is_cpu)
         cycles = rounds * terms * values[SIDES] * 4;
     else
-        cycles = 2000 + order / rows * (300 + 4 * rows * rows * cost) +
-                 rounds * terms * values[SIDES] / 30;
+        cycles = group_cycles(launch->group_size, rounds, type, values, order);
     return cycles / device->clock_mhz;
 }
 

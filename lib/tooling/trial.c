@@ -107,11 +107,15 @@ static clgemm_status write_diagonal(const struct trial *trial, int set)
         return clg_out_of_memory();
     for (size_t i = 0; i < order; i++)
         element_set(diagonal + i * size, real_type(type), 0, DIAGONAL);
+    /* NVIDIA's driver wants room for a whole pitch after each row, so the last goes on its own. */
+    cl_mem a = trial->buffers[CLGEMM_BUFFER_A];
     const size_t start[3] = {trial->pitch[CLGEMM_BUFFER_A] * (size_t)set}, origin[3] = {0};
-    const size_t region[3] = {size, order, 1};
-    clgemm_status status = CLG_CALL(
-        clEnqueueWriteBufferRect, trial->queue, trial->buffers[CLGEMM_BUFFER_A], CL_TRUE, start,
-        origin, region, ((size_t)blas->lda + 1) * size, 0, size, 0, diagonal, 0, NULL, NULL);
+    const size_t region[3] = {size, order - 1, 1}, pitch = ((size_t)blas->lda + 1) * size;
+    clgemm_status status = CLG_CALL(clEnqueueWriteBuffer, trial->queue, a, CL_TRUE,
+                                    start[0] + region[1] * pitch, size, diagonal, 0, NULL, NULL);
+    if (!status && order > 1)
+        status = CLG_CALL(clEnqueueWriteBufferRect, trial->queue, a, CL_TRUE, start, origin, region,
+                          pitch, 0, size, 0, diagonal, 0, NULL, NULL);
     free(diagonal);
     return status;
 }
