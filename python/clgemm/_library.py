@@ -72,7 +72,9 @@ _SIGNATURES: dict[str, list[Any]] = {
 }
 
 
-POCL_ADVICE = "; on Linux for x86-64, pip install 'clgemm[pocl]' brings PoCL"
+POCL_ADVICE = (
+    "; on Linux for x86-64, pip install 'clgemm[pocl]' brings PoCL, which needs gcc and libc6-dev"
+)
 
 
 def load(path: str) -> ctypes.CDLL:

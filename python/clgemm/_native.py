@@ -1,6 +1,7 @@
 """Where the library, its commands and an OpenCL loader are."""
 
 import contextlib
+import ctypes
 import importlib.util
 import os
 import shutil
@@ -37,20 +38,27 @@ def cache_folder() -> Path:
     return user_folder("CLGEMM_CACHE", "XDG_CACHE_HOME", ".cache", "cache")
 
 
-def link_to_pocl_extra() -> Path | None:
-    """If the pocl extra is installed, a folder in which the bundled library finds its loader.
+def can_link_kernels() -> bool:
+    """The extra's PoCL links each kernel with the system's GCC files, and aborts without them."""
+    needs = ("bin/ld",), ("lib*/gcc/*/*/libgcc.a",), ("lib*/libc.so", "lib/*-gnu/libc.so")
+    return all(any(any(Path("/usr").glob(each)) for each in places) for places in needs)
 
-    Only the loader in PyOpenCL's wheel knows that PoCL, besides the system's drivers, and it has a
-    name of its own. The library looks for the usual name beside the path by which it was loaded.
-    """
+
+def loader_of_pocl_extra() -> Path | None:
+    """Only the loader in PyOpenCL's wheel knows the extra's PoCL, besides the system's drivers."""
     spec = importlib.util.find_spec("pocl_binary_distribution")
-    if not spec or not spec.origin:
+    if not spec or not spec.origin or not can_link_kernels():
         return None
     pyopencl = Path(spec.origin).parents[1] / "pyopencl"
     loader = next(pyopencl.glob(".libs/libOpenCL*"), None)
-    if not loader:
-        return None
-    os.environ["PYOPENCL_HOME"] = str(pyopencl)
+    if loader:
+        os.environ["PYOPENCL_HOME"] = str(pyopencl)
+    return loader
+
+
+def link_library_beside(loader: Path) -> Path:
+    """Returns a folder of links to both. That loader has a name of its own, and the bundled library
+    looks for the usual name beside the path by which it was loaded."""
     name = zlib.crc32(bytes(loader) + bytes(BUNDLE))
     folder = cache_folder().absolute() / f"loader-{name:08x}"
     try:
@@ -67,17 +75,22 @@ def library_path() -> str:
     if named := os.environ.get("CLGEMM_LIBRARY"):
         return named
     if BUNDLE.is_dir():
-        return str((link_to_pocl_extra() or BUNDLE) / LIBRARY_NAME)
+        loader = loader_of_pocl_extra()
+        if not loader:
+            return str(BUNDLE / LIBRARY_NAME)
+        for pocl in loader.parent.glob("libpocl*"):
+            ctypes.CDLL(str(pocl))  # the loader will ask for it without a folder
+        return str(link_library_beside(loader) / LIBRARY_NAME)
     # Windows looks for a library on the PATH only if asked to.
     return (IS_WINDOWS and shutil.which(LIBRARY_NAME, os.F_OK)) or LIBRARY_NAME
 
 
 def bundled_command(name: str) -> tuple[str, dict[str, str]]:
     """Its path, and the environment to run it in."""
-    folder, environment = link_to_pocl_extra(), dict(os.environ)
-    if folder:
-        others = environment.get("LD_LIBRARY_PATH")
-        environment["LD_LIBRARY_PATH"] = f"{folder}:{others}" if others else str(folder)
+    loader, environment = loader_of_pocl_extra(), dict(os.environ)
+    if loader:
+        folders = link_library_beside(loader), loader.parent, environment.get("LD_LIBRARY_PATH")
+        environment["LD_LIBRARY_PATH"] = ":".join(str(each) for each in folders if each)
     return str(BUNDLE / (f"{name}.exe" if IS_WINDOWS else name)), environment
 
 
