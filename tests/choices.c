@@ -1,5 +1,6 @@
 /* The families' host code for devices that CI lacks: seeded problems, and the same with a size of 0
  * or 1, meet every family on every kind of device. */
+#include "../tuner/shapes.h"
 #include "support/poses.h"
 #include "support/sampler.h"
 #include "tooling.h"
@@ -115,8 +116,34 @@ START_TEST(an_untuned_card_keeps_its_tensor_cores_within_its_local_memory)
 }
 END_TEST
 
+START_TEST(an_untuned_workspace_is_within_32_mib_of_the_operands)
+{
+    const struct device device = posed_gpu((int[]){0, 80, 90}[_i]);
+    uint64_t random = 1;
+    for (int number = 0; number < 400; number++) {
+        char text[CLGEMM_MAX_TEXT];
+        draw_shape(text, number, &random);
+        const struct problem problem = problem_of(text);
+        struct query query = {.problem = text};
+        struct choice choice;
+        struct schedule schedule;
+        if (problem.formula.math != CLGEMM_MATH_PLAIN ||
+            problem.formula.b_type != problem.formula.type)
+            continue;
+        clg_query_ask(&query, &device, &problem);
+        ck_assert_msg(clg_lookup(&choice, &query) && !clg_estimate(&schedule, &query, &choice),
+                      "%s", text);
+        int64_t limit = clg_problem_bytes(&problem, CLGEMM_BUFFER_A) +
+                        clg_problem_bytes(&problem, CLGEMM_BUFFER_B) +
+                        clg_problem_bytes(&problem, CLGEMM_BUFFER_OUT) + (32 << 20);
+        ck_assert_msg(schedule.workspace_bytes <= limit, "%s takes too much", text);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, an_untuned_workspace_is_within_32_mib_of_the_operands, 0, 3);
     tcase_add_loop_test(tests, an_untuned_card_keeps_its_tensor_cores_within_its_local_memory, 0,
                         2 * COUNT_OF(tensor_core_problems));
     tcase_add_test(tests, every_problem_gets_sound_launches_on_every_device);

@@ -1,4 +1,5 @@
 /* NVIDIA's sm_90: the copy engine feeds asynchronous tensor cores in persistent work-groups. */
+#include "common/arguments.h"
 #include "solvers/boxes.h"
 #include "solvers/sm_90a.h"
 #include "solvers/tensor_cores.h"
@@ -43,6 +44,9 @@ enum {
     MAP_ENTRIES = 1024,
     MAP_CACHE_BYTES = 3 * MAP_ENTRIES * 256,
 };
+
+_Static_assert(sizeof(struct box_arguments) + sizeof(struct arguments) <= CLG_MAX_ARGUMENT_BYTES,
+               "the arguments do not fit");
 
 struct shape {
     int consumers, sums;  /* warpgroups that multiply; registers of a work-item */

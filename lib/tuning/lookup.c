@@ -20,6 +20,10 @@ enum { MOST_MISSES = 4 };
 #define CLEAR_MISS 1.1
 #define NEEDLESS 1.05
 
+/* A workspace that exceeds the operands by more than this is a last resort. */
+enum { SPARE_WORKSPACE_BYTES = 32 << 20 };
+#define WORKSPACE_PENALTY 100
+
 void clg_adopt_costs(struct device *device, const struct databases *databases)
 {
     device->costs = databases->user.costs.exist          ? databases->user.costs
@@ -112,6 +116,20 @@ struct fit {
     enum generality generality;
 };
 
+/* A GPU's memory is scarce. Inputs that are split into terms or transformed cannot help it. */
+static bool is_extravagant(const struct schedule *schedule, const struct task *task)
+{
+    const struct contraction *product = &task->contraction;
+    if (schedule->workspace_bytes <= SPARE_WORKSPACE_BYTES || schedule->device->is_cpu ||
+        product->math != CLGEMM_MATH_PLAIN || is_coded(&product->a) || is_coded(&product->b) ||
+        type_bytes(product->a.type) == 1 || product->a.type != product->b.type)
+        return false;
+    int64_t operands = saturating_add(clg_problem_bytes(task->problem, CLGEMM_BUFFER_A),
+                                      clg_problem_bytes(task->problem, CLGEMM_BUFFER_B));
+    operands = saturating_add(operands, clg_problem_bytes(task->problem, CLGEMM_BUFFER_OUT));
+    return schedule->workspace_bytes - SPARE_WORKSPACE_BYTES > operands;
+}
+
 /* More slices cost more and more once the device is full, and soon the workspace or k runs out.
  * Returns the least estimate. */
 static double sweep_slices(struct fit *best, struct choice trial, const struct query *query)
@@ -134,6 +152,7 @@ static double sweep_slices(struct fit *best, struct choice trial, const struct q
         double penalty = best->counts_compiling ? clg_compile_penalty(best->generality, &trial,
                                                                       query->device, &query->task)
                                                 : 1;
+        penalty *= is_extravagant(&schedule, &query->task) ? WORKSPACE_PENALTY : 1;
         if (schedule.microseconds * penalty < best->score && !is_rejected(&trial, query)) {
             best->choice = trial;
             best->score = schedule.microseconds * penalty;
