@@ -1,7 +1,7 @@
 """Times PyTorch for pytorch.c, on the device that its argument names: "cuda" or "cpu".
 
-On a GPU, cuBLAS and cuDNN are replayed from CUDA graphs so that Python costs nothing. The first
-line of output is PyTorch's version.
+On a GPU, cuBLAS and cuDNN are called directly or replayed from a CUDA graph, in which Python costs
+nothing, whichever is faster. The first line of output is PyTorch's version.
 
 "start SETS PROBLEM" prepares a problem. "time COUNT" answers with the microseconds for each of
 COUNT launches.
@@ -130,6 +130,7 @@ class Problem:
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
         self.launches = [(matmul if operation == "matmul" else conv)(keys) for _ in range(sets)]
         self.graphs: dict[int, torch.cuda.CUDAGraph] = {}
+        self.calls: dict[int, bool] = {}  # whether they beat the graph of so many
         self.next = 0
         self.launches[0]()
         if DEVICE == "cuda":
@@ -156,15 +157,30 @@ class Problem:
         self.next += count
         return (time.perf_counter() - start) * 1e6 / count
 
+    def replayed_microseconds(self, count: int) -> float:
+        start = time.perf_counter()
+        self.graphs[count].replay()
+        torch.cuda.synchronize()
+        return (time.perf_counter() - start) * 1e6 / count
+
+    def called_microseconds(self, count: int) -> float:
+        outputs = {}  # held, so that they rotate as the inputs do
+        start = time.perf_counter()
+        for i in range(count):
+            outputs[i % len(self.launches)] = self.launches[i % len(self.launches)]()
+        torch.cuda.synchronize()
+        return (time.perf_counter() - start) * 1e6 / count
+
     def microseconds(self, count: int) -> float:
         if DEVICE == "cpu":
             return self.eager_microseconds(count)
         if count not in self.graphs:
             self.graphs[count] = self.capture(count)
-        start = time.perf_counter()
-        self.graphs[count].replay()
-        torch.cuda.synchronize()
-        return (time.perf_counter() - start) * 1e6 / count
+            self.called_microseconds(min(count, len(self.launches) + 1))  # to allocate the outputs
+            self.calls[count] = self.called_microseconds(count) < self.replayed_microseconds(count)
+        if self.calls[count]:
+            return self.called_microseconds(count)
+        return self.replayed_microseconds(count)
 
 
 def main() -> None:
