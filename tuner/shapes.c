@@ -4,20 +4,20 @@
 
 struct draft {
     char *text;
-    uint64_t *random;
+    uint64_t random;
 };
 
 #define ADD(draft, ...) clg_append((draft)->text, CLGEMM_MAX_TEXT, __VA_ARGS__)
 
 static bool one_in(struct draft *draft, int count)
 {
-    return next_random(draft->random) % (uint64_t)count == 0;
+    return next_random(&draft->random) % (uint64_t)count == 0;
 }
 
 /* Each doubling is as likely as the next. */
 static int size(struct draft *draft, double least, double most, int unit)
 {
-    double share = (double)(next_random(draft->random) >> 11) * 0x1p-53;
+    double share = (double)(next_random(&draft->random) >> 11) * 0x1p-53;
     return (int)round_up(llround(least * pow(most / least, share)), unit);
 }
 
@@ -94,7 +94,7 @@ static void add_window(struct draft *draft, int side, int filter, int stride)
     static const char *const passes[] = {"forward", "forward", "data_gradient", "filter_gradient"};
     int images = size(draft, 1, 48, 1);
     ADD(draft, "conv batch=%d input=%dx%d filter=%d stride=%d padding=%d pass=%s", images, side,
-        side, filter, stride, filter / 2, passes[next_random(draft->random) % COUNT_OF(passes)]);
+        side, filter, stride, filter / 2, passes[next_random(&draft->random) % COUNT_OF(passes)]);
 }
 
 /* A network's layers have the more channels, the smaller their images are. */
@@ -130,7 +130,7 @@ static void depthwise_layer(struct draft *draft)
 
 static void grouped_layer(struct draft *draft)
 {
-    int side = size(draft, 6, 70, 1), width = 4 << next_random(draft->random) % 4;
+    int side = size(draft, 6, 70, 1), width = 4 << next_random(&draft->random) % 4;
     int groups = size(draft, 8, 48, 4);
     add_window(draft, side, 3, one_in(draft, 3) ? 2 : 1);
     ADD(draft, " in_channels=%d out_channels=%d groups=%d", groups * width, groups * width, groups);
@@ -171,9 +171,10 @@ void draw_shape(char text[CLGEMM_MAX_TEXT], int number, uint64_t *random)
         {quantised, "bf16"},       {winograd_layer, "f32"},
         {first_layer, "bf16"},     {grouped_layer, "bf16"},
     };
-    struct draft draft = {text, random};
+    struct draft draft = {text, *random};
     size_t kind = (size_t)number % COUNT_OF(kinds);
     *text = '\0';
     kinds[kind].draw(&draft);
     ADD(&draft, " type=%s", kinds[kind].type);
+    *random = draft.random;
 }

@@ -8,14 +8,14 @@
 #if JOINS
 
 #define JOIN_SUMS (JOIN_ROWS * JOIN_COLUMNS)
-#define JOIN_WIDTH LARGER(VECTOR_WIDTH, LOAD_WIDTH_OF_JOIN)
+#define JOIN_WIDTH LARGER(VECTOR_WIDTH, SUMS_IN_A_LOAD)
 #define JOIN_PARTS (JOIN_WIDTH / VECTOR_WIDTH)
 
-#define WIDTH_OF_16_BYTES_float 4
-#define WIDTH_OF_16_BYTES_uint 4
-#define WIDTH_OF_16_BYTES_double 2
-#define WIDTH_OF_16_BYTES_ulong 2
-#define LOAD_WIDTH_OF_JOIN JOIN(WIDTH_OF_16_BYTES_, ACCUMULATOR)
+#define IN_16_BYTES_float 4
+#define IN_16_BYTES_uint 4
+#define IN_16_BYTES_double 2
+#define IN_16_BYTES_ulong 2
+#define SUMS_IN_A_LOAD JOIN(IN_16_BYTES_, ACCUMULATOR)
 
 /* The family's: where a sum of a tile goes in the output. It may be outside. */
 INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column);
@@ -134,9 +134,9 @@ INLINE void add_streams(stream_sums sums, const struct call *call, const struct 
             __global const accumulator *from =
                 first + (own * JOIN_SUMS + at + stream * (interleaves ? JOIN_SUMS : apart));
 #pragma unroll
-            for (int j = 0; j < JOIN_WIDTH; j += LOAD_WIDTH_OF_JOIN)
+            for (int j = 0; j < JOIN_WIDTH; j += SUMS_IN_A_LOAD)
                 if (own < end[stream])
-                    VSTORE(LOAD_WIDTH_OF_JOIN, AT(ACCUMULATOR, LOAD_WIDTH_OF_JOIN, from + j),
+                    VSTORE(SUMS_IN_A_LOAD, AT(ACCUMULATOR, SUMS_IN_A_LOAD, from + j),
                            loaded[i / STREAMS][stream] + j);
         }
 #pragma unroll

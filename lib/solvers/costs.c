@@ -6,7 +6,7 @@
 
 const struct cost_table *clg_cost_table(int row)
 {
-    const struct cost_table *table = clg_shared_costs;
+    const struct cost_table *table = &clg_shared_costs;
     for (const struct solver *const *solver = clg_solvers; row && *solver; solver++)
         if ((*solver)->costs) {
             table = (*solver)->costs;
@@ -19,7 +19,7 @@ const void *clg_costs(const struct device *device, const struct cost_table *tabl
 {
     if (!device->costs.exist)
         return table->defaults;
-    int row = table != clg_shared_costs;
+    int row = table != &clg_shared_costs;
     for (const struct solver *const *solver = clg_solvers; row && (*solver)->costs != table;
          solver++)
         row += (*solver)->costs != NULL;

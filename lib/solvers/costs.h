@@ -12,21 +12,21 @@ struct cost_table {
     int count;
 };
 
-/* From a list of apply(name, default), defines `struct type` and the table `type##_table`. */
-#define DEFINE_COSTS(type, title, EACH)                                                            \
-    struct type {                                                                                  \
+/* From a list of apply(name, default), defines `struct costs` and the table clg_FAMILY_costs. */
+#define DEFINE_COSTS(family, EACH)                                                                 \
+    struct costs {                                                                                 \
         EACH(COST_MEMBER)                                                                          \
     };                                                                                             \
-    _Static_assert(sizeof(struct type) <= CLG_MAX_COSTS * sizeof(float), "too many costs");        \
-    static const struct cost_table type##_table = {title, (const char *const[]){EACH(COST_NAME)},  \
-                                                   &(const struct type){EACH(COST_DEFAULT)},       \
-                                                   sizeof(struct type) / sizeof(float)}
+    _Static_assert(sizeof(struct costs) <= CLG_MAX_COSTS * sizeof(float), "too many costs");       \
+    const struct cost_table clg_##family##_costs = {                                               \
+        #family, (const char *const[]){EACH(COST_NAME)},                                           \
+        &(const struct costs){EACH(COST_DEFAULT)}, sizeof(struct costs) / sizeof(float)}
 #define COST_MEMBER(name, value) float name;
 #define COST_NAME(name, value) #name,
 #define COST_DEFAULT(name, value) (float)(value),
 
 /* Those of a launch and of the steps that solvers share. */
-extern const struct cost_table *const clg_shared_costs;
+extern const struct cost_table clg_shared_costs;
 
 /* The table for a row of struct fitted_costs: the shared one, then the solvers'. NULL past them. */
 const struct cost_table *clg_cost_table(int row);

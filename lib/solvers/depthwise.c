@@ -34,7 +34,7 @@ static int64_t reach_of(const struct window *window, int pixels)
     apply(tile_latency, 4200) apply(latency, 220) apply(own_work, 1.4) apply(wide_vector, 1.9) \
     apply(reversed, 1.19) apply(split_lines, 0.99) apply(strided, 2) apply(contest, 0.31)
 /* clang-format on */
-DEFINE_COSTS(costs, "depthwise", EACH_COST);
+DEFINE_COSTS(depthwise, EACH_COST);
 
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values, double strips)
@@ -61,7 +61,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                                        groups * slow *
                                            (strips * vectors * per_vector + 3 * sharing + 500));
     }
-    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct costs *cost = clg_costs(device, &clg_depthwise_costs);
     double per_vector =
         rows * (pixels * taps * width + loads * (cost->load + width * cost->loaded_element) +
                 cost->tap * taps) +
@@ -154,7 +154,7 @@ const struct solver clg_depthwise_solver = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
-    .costs = &costs_table,
+    .costs = &clg_depthwise_costs,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

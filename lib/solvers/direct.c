@@ -20,12 +20,12 @@ static const struct preset presets[] = {
     apply(output, 13) apply(output_apart, 11) apply(wide, 2) apply(issue_rate, 67) \
     apply(latency, 140) apply(own_work, 1.8) apply(contest, 0.71)
 /* clang-format on */
-DEFINE_COSTS(costs, "direct", EACH_COST);
+DEFINE_COSTS(direct, EACH_COST);
 
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values)
 {
-    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct costs *cost = clg_costs(device, &clg_direct_costs);
     double rows = values[ROWS], columns = values[COLUMNS];
     double loads = rows * (contraction->window.rank ? cost->window_row : cost->row) +
                    columns * (contraction->b.k_major ? cost->column_along_k
@@ -84,7 +84,7 @@ const struct solver clg_direct_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .is_last_resort = true,
-    .costs = &costs_table,
+    .costs = &clg_direct_costs,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -11,13 +11,11 @@
     apply(reduction_slice_cycles, 120) apply(reduction_rate, 26) apply(copy_cycles, 770) \
     apply(copying, 1.9) apply(copy_item_bytes, 5.7)
 /* clang-format on */
-DEFINE_COSTS(costs, "shared", EACH_COST);
-
-const struct cost_table *const clg_shared_costs = &costs_table;
+DEFINE_COSTS(shared, EACH_COST);
 
 static const struct costs *costs_of(const struct device *device)
 {
-    return clg_costs(device, &costs_table);
+    return clg_costs(device, &clg_shared_costs);
 }
 
 double clg_memory_microseconds(const struct device *device, double bytes)
@@ -142,7 +140,7 @@ double clg_idle_microseconds(const struct kernel *kernel, const struct device *d
     double least =
         fmax(microseconds * filled, clg_memory_microseconds(device, input_bytes(contraction)));
     return fmax(microseconds - least -
-                    fmin(cost->launch_microseconds, cost->join_cycles / device->clock_mhz),
+                    fmin(cost->launch_microseconds, (double)cost->join_cycles / device->clock_mhz),
                 0);
 }
 
@@ -161,7 +159,7 @@ double clg_reduction_microseconds(const struct device *device, double slices, do
 double clg_copy_microseconds(const struct device *device, double items, double bytes)
 {
     const struct costs *cost = costs_of(device);
-    return cost->copy_cycles / device->clock_mhz +
+    return (double)cost->copy_cycles / device->clock_mhz +
            clg_memory_microseconds(device, cost->copying * bytes + cost->copy_item_bytes * items);
 }
 

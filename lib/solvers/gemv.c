@@ -47,12 +47,12 @@ static int vector_width(const struct contraction *contraction, const int *values
     apply(lane, 9.1) apply(tile_latency, 380) apply(raggedness, 1) apply(contest, 0.32) \
     apply(registers, 1.04)
 /* clang-format on */
-DEFINE_COSTS(costs, "gemv", EACH_COST);
+DEFINE_COSTS(gemv, EACH_COST);
 
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values, int width)
 {
-    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct costs *cost = clg_costs(device, &clg_gemv_costs);
     bool k_major = contraction->b.k_major;
     double rows = values[ROWS], columns = values[COLUMNS], terms = k_major ? width : 1;
     double a_cost = type_bytes(contraction->a.type) < 4,
@@ -148,7 +148,7 @@ const struct solver clg_gemv_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .is_native = is_native,
-    .costs = &costs_table,
+    .costs = &clg_gemv_costs,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

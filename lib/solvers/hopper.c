@@ -1,12 +1,8 @@
 /* NVIDIA's sm_90: the copy engine feeds asynchronous tensor cores in persistent work-groups. */
+#include "solvers/hopper.h"
+
 #include "common/arguments.h"
-#include "solvers/boxes.h"
 #include "solvers/sm_90a.h"
-#include "solvers/tensor_cores.h"
-
-#include <math.h>
-
-enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STAGES, PING_PONG, LEAD, BAND };
 
 static const struct preset presets[] = {
     /* tile_m, tile_n, stages, ping_pong, lead, band */
@@ -31,11 +27,9 @@ static const struct preset presets[] = {
 
 enum {
     LOCAL_BYTES = 225 << 10, /* and 1 KiB each for the driver and for barriers and staged maps */
-    SLICE_BYTES = 32,
     MOST_SUMS = 192,
     SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
     MOST_SLABS = 4,
-    WIDEST_SLAB = 64,
     /* From this k on, the truncation within a step is no more than a sum in f32 may lose. */
     LEAST_K_OF_BYTE_FLOATS = 512,
     MOST_STEPS_IN_A_TURN = 16384, /* the wait for a turn is bounded */
@@ -48,25 +42,9 @@ enum {
 _Static_assert(sizeof(struct box_arguments) + sizeof(struct arguments) <= CLG_MAX_ARGUMENT_BYTES,
                "the arguments do not fit");
 
-struct shape {
-    int consumers, sums;  /* warpgroups that multiply; registers of a work-item */
-    int a_bytes, b_bytes; /* of one plane of a stage */
-    int slices;           /* the 32-byte parts of a step */
-    int64_t steps_per_tap;
-    int spare_bytes, slab_columns, slabs;
-    bool has_short_step; /* the last of each tap */
-    bool promotes, take_turns, stores_boxes, stores_vectors;
-};
-
 static bool takes_byte_floats(const struct contraction *contraction)
 {
     return contraction->k >= LEAST_K_OF_BYTE_FLOATS;
-}
-
-static bool has_long_epilogue(const struct contraction *contraction)
-{
-    return contraction->epilogue.activation > CLGEMM_CLAMP ||
-           contraction->epilogue.expression.text || type_bytes(contraction->out.type) == 1;
 }
 
 static void choose_stores(struct shape *shape, const struct contraction *contraction, int tile_n)
@@ -109,111 +87,6 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
         LOCAL_BYTES - values[STAGES] * contraction->planes * (shape.a_bytes + shape.b_bytes);
     choose_stores(&shape, contraction, tile_n);
     return shape;
-}
-
-/* In cycles, or as factors. A row is one line of a box. */
-/* clang-format off */
-#define EACH_COST(apply) \
-    apply(start, 2300) apply(multiplying, 0.98) apply(narrow_product, 15) \
-    apply(narrow_column, 0.23) apply(lone_consumer, 0.9) apply(step, 37) apply(row, 1.07) \
-    apply(window_row, 2.1) apply(strided_row, 0.99) apply(transposed_row, 1.17) \
-    apply(outside_row, 8.6) apply(outside_columns, 2.7) apply(short_row, 4.3) \
-    apply(narrow_slab, 0.02) apply(split_sectors, 2.7) apply(split_lines, 1.21) \
-    apply(latency, 1800) apply(contest, 0.2) apply(cache_contest, 0.26) apply(tile, 190) \
-    apply(phase_tile, 1200) apply(box_output, 0.02) apply(vector_output, 0.077) \
-    apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.15) \
-    apply(last_turn, 1.26) apply(wide_blocks, 1.08) apply(rereading, 0.19)
-/* clang-format on */
-DEFINE_COSTS(costs, "hopper", EACH_COST);
-
-/* How much of the operand's boxes, on average, is inside it. */
-static double share_inside(const struct contraction *contraction, const struct operand *operand,
-                           int tile_lines)
-{
-    int64_t lines = operand == &contraction->a ? contraction->m : contraction->n;
-    return (double)lines /
-           (double)(ceil_div(lines, tile_lines) * clg_box_lines(contraction, operand, tile_lines));
-}
-
-/* Cycles of the copy engine for an operand's part of one plane of a step. */
-static double loading_of(const struct costs *cost, const struct contraction *contraction,
-                         const struct operand *operand, int tile_lines, const struct shape *shape)
-{
-    double rows = (double)clg_box_lines(contraction, operand, tile_lines) *
-                  (operand->k_major ? 1 : shape->slices / 4.0);
-    double row = cost->row * (operand->k_major ? 1 : cost->transposed_row);
-    if (is_window(contraction, operand))
-        row *= cost->window_row * (has_strides(&contraction->window) ? cost->strided_row : 1);
-    row *= straddles(contraction, operand, SECTOR_BYTES)       ? cost->split_sectors
-           : straddles(contraction, operand, CACHE_LINE_BYTES) ? cost->split_lines
-                                                               : 1;
-    double outside = 1 - share_inside(contraction, operand, tile_lines);
-    double cut_short = shape->has_short_step / (double)shape->steps_per_tap;
-    return rows * (row + outside * (operand->k_major ? cost->outside_row : cost->outside_columns) +
-                   cut_short * cost->short_row * (operand->k_major ? 1 : 0.5));
-}
-
-/* Cycles of the tensor cores for a step. A narrow product waits for A to come from local memory. */
-static double multiplying_of(const struct costs *cost, const struct contraction *contraction,
-                             const int *values, const struct shape *shape)
-{
-    double tile_n = values[TILE_N], planes = contraction->planes;
-    double products = planes * (planes + 1) / 2 * shape->slices * values[TILE_M] / 64;
-    double cycles = products * cost->multiplying *
-                    fmax(tile_n / 2, cost->narrow_product + tile_n * cost->narrow_column);
-    if (shape->promotes && planes == 1) /* only another consumer can fill the pauses */
-        cycles *= shape->take_turns ? 1.05 : values[LEAD] ? 1.2 : 1.7;
-    bool is_alone = shape->consumers == 1 || values[PING_PONG];
-    cycles *= values[TILE_M] > (is_alone ? 64 : 128) ? cost->wide_blocks : 1;
-    return is_alone ? cycles * cost->lone_consumer + cost->step : cycles;
-}
-
-static double writing_of(const struct costs *cost, const struct contraction *contraction,
-                         const int *values, const struct shape *shape)
-{
-    double outputs = (double)clg_tile_rows(contraction, values[TILE_M]) * values[TILE_N];
-    bool pairs = clg_whole_vectors(contraction, &contraction->out, 2);
-    double each = shape->stores_boxes ? cost->box_output + cost->narrow_slab * (double)WIDEST_SLAB /
-                                                               shape->slab_columns
-                  : shape->stores_vectors ? cost->vector_output
-                  : shape->slabs || pairs ? cost->pair_output
-                                          : cost->single_output;
-    if (has_long_epilogue(contraction))
-        each += shape->stores_vectors ? 0.2 : 0.5;
-    return cost->tile + outputs * each + (phase_count(contraction) > 1 ? cost->phase_tile : 0);
-}
-
-static double estimate(const struct kernel *kernel, const struct device *device,
-                       const struct contraction *contraction, const int *values,
-                       const struct shape *shape)
-{
-    const struct costs *cost = clg_costs(device, &costs_table);
-    const struct operand *a = &contraction->a, *b = &contraction->b;
-    double multiplying = multiplying_of(cost, contraction, values, shape);
-    double loading =
-        contraction->planes * (loading_of(cost, contraction, a, values[TILE_M], shape) +
-                               loading_of(cost, contraction, b, values[TILE_N], shape));
-    double step = overlapped(fmax(multiplying, loading), (double)cost->latency / values[STAGES],
-                             cost->contest) +
-                  cost->rereading * fmin(multiplying, loading);
-    double writing = writing_of(cost, contraction, values, shape);
-    writing -= fmin(writing / 2, values[LEAD] * multiplying * cost->lead_overlap);
-
-    const struct load busiest = clg_busiest(kernel, contraction, device->compute_units, 1);
-    double loop = busiest.steps / busiest.tiles * step;
-    int64_t empty = contraction->groups / 2 * ceil_div(contraction->n, values[TILE_N]);
-    double tiles = (double)ceil_div(kernel->tiling.tiles - empty, device->compute_units);
-    double cycles = values[PING_PONG] ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop
-                                      : tiles * loop + (tiles - 1) * writing;
-    double last = contraction->joined_slices > 1
-                      ? cost->tile
-                      : writing * (values[PING_PONG] ? cost->last_turn : 1);
-    double lines =
-        (double)(min64(values[TILE_M], contraction->m) + min64(values[TILE_N], contraction->n));
-    double cached = clg_cache_cycles(kernel, device, contraction,
-                                     lines * contraction->planes * shape->slices * SLICE_BYTES);
-    return clg_gpu_microseconds(device, contraction, cost->start + last,
-                                overlapped(cycles, cached, cost->cache_contest));
 }
 
 static void define_shape(struct kernel *kernel, const struct shape *shape)
@@ -321,7 +194,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                        shape.stores_vectors ? (int)max64(widest_vector(contraction), 2) : 2, true);
     define_products(kernel, contraction);
     define_shape(kernel, &shape);
-    kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
+    kernel->launch.microseconds =
+        clg_hopper_microseconds(kernel, device, contraction, values, &shape);
     return NULL;
 }
 
@@ -356,7 +230,7 @@ const struct solver clg_hopper_solver =
         .preset_count = COUNT_OF(presets),
         .probe = TENSOR_CORE_PROBE,
         .is_native = is_native,
-        .costs = &costs_table,
+        .costs = &clg_hopper_costs,
         .solve = clg_solve_product,
         .main_loop = &(const struct main_loop){.configure = configure,
                                                .takes_byte_floats = takes_byte_floats},

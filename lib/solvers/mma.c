@@ -80,14 +80,14 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     apply(own_outputs, 4.7) apply(registers, 1.18) apply(raggedness, 1) apply(contest, 0.63) \
     apply(cache_contest, 0.23) apply(spilling, 1.09) apply(uneven_warps, 0.79)
 /* clang-format on */
-DEFINE_COSTS(costs, "mma", EACH_COST);
+DEFINE_COSTS(mma, EACH_COST);
 
 /* The copies of an operand's part of one step, counted as aligned vectors of a plain matrix. */
 static double copies_of(const struct costs *cost, const struct contraction *contraction,
                         const struct operand *operand, int lines, int width)
 {
     int pieces = 16 / type_bytes(operand->type) / width;
-    double each = 1 + (pieces - 1) * (pieces == 8 ? cost->gathered_copy : cost->short_copy);
+    double each = 1 + (pieces - 1.0) * (pieces == 8 ? cost->gathered_copy : cost->short_copy);
     each *= straddles(contraction, operand, CACHE_LINE_BYTES) ? cost->split_lines : 1;
     each *= is_window(contraction, operand) || operand->reversed ? cost->window_copy : 1;
     return lines * each * (operand->k_major ? 1 : cost->transposed_copy) / 16;
@@ -122,7 +122,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
 {
-    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct costs *cost = clg_costs(device, &clg_mma_costs);
     double outputs = (double)values[TILE_M] * values[TILE_N], bytes = values[STEP_BYTES];
     double warps = shape->items / 32.0, copied = (values[TILE_M] + values[TILE_N]) * bytes;
     double copies =
@@ -254,7 +254,7 @@ const struct solver clg_mma_solver =
         .preset_count = COUNT_OF(presets),
         .probe = TENSOR_CORE_PROBE,
         .is_native = is_native,
-        .costs = &costs_table,
+        .costs = &clg_mma_costs,
         .solve = clg_solve_product,
         .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -69,13 +69,13 @@ static const char *refusal_of(const struct contraction *contraction)
     apply(single_outputs, 2) apply(vector_quad, 0.2) apply(quad, 0.7) apply(filter_quad, 2.7) \
     apply(tile_latency, 1200) apply(latency, 1800) apply(own_work, 0.62) apply(contest, 0.16)
 /* clang-format on */
-DEFINE_COSTS(costs, "patch", EACH_COST);
+DEFINE_COSTS(patch, EACH_COST);
 
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape, double patches)
 {
-    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct costs *cost = clg_costs(device, &clg_patch_costs);
     double fragments = (double)ceil_div((int64_t)values[TILE_X] * values[TILE_Y], 16) *
                        values[COLUMNS] / WARP_COLUMNS;
     double gathers = ceil((double)shape->tile_groups * WARP_COLUMNS / values[COLUMNS]);
@@ -179,7 +179,7 @@ const struct solver clg_patch_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .trusted_with = &clg_mma_solver,
-    .costs = &costs_table,
+    .costs = &clg_patch_costs,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

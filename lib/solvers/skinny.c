@@ -75,14 +75,14 @@ static int registers_of(const struct contraction *contraction, const int *values
     apply(cache_rate, 78) apply(rereading, 0.45) apply(latency, 550) apply(own_work, 4.9) \
     apply(tile_latency, 2800) apply(raggedness, 0.91) apply(contest, 0.78)
 /* clang-format on */
-DEFINE_COSTS(costs, "skinny", EACH_COST);
+DEFINE_COSTS(skinny, EACH_COST);
 
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values)
 {
     static const double per_weight[] = {[AS_A] = 0.3, [THROUGH_FLOATS] = 6, [Q8_0] = 7,  [Q4_0] = 3,
                                         [U4] = 2.2,   [I4] = 2.2,           [E2M1] = 3.5};
-    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct costs *cost = clg_costs(device, &clg_skinny_costs);
     /* Cycles of a compute unit for a warp's step: to issue it, and to bring it from the L2 cache.
      */
     double rows = values[ROWS], columns = values[COLUMNS];
@@ -155,7 +155,7 @@ const struct solver clg_skinny_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .probe = "matmul m=19 n=72 k=256 trans_b=1",
-    .costs = &costs_table,
+    .costs = &clg_skinny_costs,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -1,11 +1,9 @@
 /* Convolutions with one channel in each group, in all three passes. A work-group brings a patch of
  * pixels into local memory, so that all its loads are in flight at once. */
-#include "solvers/product.h"
+#include "solvers/stencil.h"
+
 #include "stencil/arguments.h"
 
-#include <math.h>
-
-enum { WIDTH = FIRST_OWN_PARAMETER, ROWS, PIXELS, BLOCK, GROUP, PATCH };
 enum {
     LONGEST_FILTER = 32,
     MOST_REACH = 48,
@@ -28,14 +26,6 @@ static const struct preset presets[] = {
     {{1, 1, 2, 16, 128, 96}, SPECIAL},  {{1, 2, 2, 16, 128, 96}, SPECIAL},
 };
 
-struct shape {
-    bool is_backward;
-    int64_t tiles[2], sides[2], patch[2]; /* of an image; of a tile, and under it, in pixels */
-    int64_t gradients;                    /* the room for a tile of the output's gradient */
-    int64_t load_vectors, local_bytes;
-    double registers; /* of a work-item, roughly */
-};
-
 /* A data gradient without phases: its window has the forward convolution's steps. */
 static void restate_backward(struct contraction *contraction)
 {
@@ -51,15 +41,6 @@ static void restate_backward(struct contraction *contraction)
     }
     contraction->k = contraction->b.ld = contraction->b.batch_stride[0] = tap_count(window);
     contraction->phases = (struct phases){0};
-}
-
-/* The pixels of the patch along one axis, under so many of a tile. */
-static int64_t reach_of(const struct window *window, bool is_backward, int axis, int64_t pixels)
-{
-    int64_t span = (window->filter[axis] - 1) * window->dilation[axis],
-            stride = window->stride[axis];
-    return is_backward ? (pixels - 1) / stride + span / stride + 1
-                       : (pixels - 1) * stride + span + 1;
 }
 
 /* The most pixels of a tile, in whole `unit`s, whose patch has no more than `room`. */
@@ -89,8 +70,8 @@ static bool choose_tiles(struct shape *shape, const struct window *window, const
         int64_t across = ceil_div(size[0], width), down = ceil_div(size[1], rows);
         rows = round_up(ceil_div(size[1], down), units[1]);
         int64_t rounds = ceil_div(rows / units[1] * width / units[0], at_once);
-        int64_t work = saturating_mul(across * down,
-                                      4 * values[PATCH] + rounds * at_once * units[0] * units[1]) +
+        int64_t work = saturating_mul(across * down, 4 * (int64_t)values[PATCH] +
+                                                         rounds * at_once * units[0] * units[1]) +
                        reach * reach_of(window, backward, 1, rows);
         if (work >= least)
             continue;
@@ -168,82 +149,6 @@ static const char *find_shape(struct shape *shape, const struct device *device,
     return NULL;
 }
 
-/* In instructions of a work-item, in cycles, or as what a compute unit does in a cycle. */
-/* clang-format off */
-#define EACH_COST(apply) \
-    apply(start, 770) apply(load, 39) apply(tile, 98) apply(product, 1.5) apply(output, 12) \
-    apply(filter_element, 8) apply(issue_rate, 180) apply(read_rate, 40) apply(written, 3.7) \
-    apply(issue_contest, 0.41) apply(narrow_block, 1.4) apply(latency, 1100) apply(own_work, 2.2) \
-    apply(tile_latency, 300) apply(total, 10) apply(registers, 1.16) apply(raggedness, 0.68) \
-    apply(contest, 0.51)
-/* clang-format on */
-DEFINE_COSTS(costs, "stencil", EACH_COST);
-
-/* The vectors that a work-item reads from local memory for its pixels. */
-static double reads_of(const struct window *window, const int *values, bool is_backward)
-{
-    double reach = (double)reach_of(window, is_backward, 0, values[PIXELS]);
-    if (window->on_b)
-        return (double)window->filter[1] * (reach + values[PIXELS]);
-    return (double)reach_of(window, is_backward, 1, values[ROWS]) * reach +
-           (double)tap_count(window);
-}
-
-static double estimate(const struct kernel *kernel, const struct device *device,
-                       const struct contraction *contraction, const int *values,
-                       const struct shape *shape)
-{
-    const struct costs *cost = clg_costs(device, &costs_table);
-    const struct window *window = &contraction->window;
-    double vectors = (double)values[BLOCK] / values[WIDTH], taps = (double)tap_count(window);
-    double pixels = (double)values[PIXELS] * (window->on_b ? 1 : values[ROWS]);
-    double blocks = (double)(shape->sides[0] * shape->sides[1]) / pixels;
-    double products =
-        taps * pixels / (shape->is_backward ? (double)(window->stride[0] * window->stride[1]) : 1);
-    const struct load busiest = clg_busiest(kernel, contraction, device->compute_units, 1);
-    if (device->is_cpu) {
-        double pieces = fmax(1, (double)values[WIDTH] * type_bytes(sum_type(contraction)) /
-                                    device->vector_bytes);
-        double loaded =
-            (double)(shape->patch[0] * shape->patch[1]) + (window->on_b ? blocks * pixels : 0);
-        double step =
-            loaded * (6 + 3 * vectors * pieces) +
-            vectors * blocks * (pieces * (products + 2 * pixels) + 10 * (double)window->filter[1]);
-        return clg_kernel_microseconds(
-            device, contraction,
-            (busiest.steps * step + busiest.tiles * 4 * taps * values[BLOCK]) *
-                (values[GROUP] > 1 ? 4 : 1));
-    }
-    double items = (double)round_up(values[GROUP], 32), idle = items / values[GROUP];
-    double loaded = vectors * (double)(values[PATCH] + shape->gradients),
-           reads = reads_of(window, values, shape->is_backward);
-    double loading = loaded / (double)shape->load_vectors * cost->load +
-                     values[GROUP] * (double)cost->tile +
-                     (window->on_b ? 0 : taps * values[BLOCK] * cost->filter_element);
-    double block = products * values[WIDTH] * cost->product + reads +
-                   (window->on_b ? 0 : pixels * cost->output);
-    double sharing =
-        (vectors * blocks * reads + loaded * cost->written) * values[WIDTH] / cost->read_rate;
-    double step = idle * overlapped((loading + vectors * blocks * block) / cost->issue_rate,
-                                    sharing, cost->issue_contest);
-    step *= values[BLOCK] * type_bytes(contraction->a.type) < 64 ? cost->narrow_block : 1;
-    double ends = window->on_b ? cost->total * taps * values[BLOCK] / values[GROUP] : 0;
-
-    double jobs = vectors * blocks * (window->on_b ? (double)window->filter[1] : 1);
-    double own =
-        loading / values[GROUP] + ceil(jobs / values[GROUP]) * block * vectors * blocks / jobs;
-    int64_t resident = clg_resident_groups(device, values[GROUP],
-                                           cost->registers * shape->registers, shape->local_bytes);
-    const struct load deepest =
-        clg_busiest(kernel, contraction, device->compute_units * resident, cost->raggedness);
-    double waiting = deepest.steps * (cost->latency + cost->own_work * own) +
-                     deepest.tiles * (cost->tile_latency + 10 * ends);
-    return clg_gpu_microseconds(
-        device, contraction, cost->start,
-        overlapped(busiest.steps * step + busiest.tiles * ends * items / cost->issue_rate, waiting,
-                   cost->contest));
-}
-
 static void define_geometry(struct kernel *kernel, const struct contraction *contraction,
                             const struct shape *shape, int width)
 {
@@ -314,7 +219,8 @@ static const char *add_patches(struct schedule *schedule, const struct contracti
     kernel.launch.local_bytes = shape.local_bytes;
     define_geometry(&kernel, contraction, &shape, values[WIDTH]);
     clg_define_parameters(&kernel.launch, choice);
-    kernel.launch.microseconds = estimate(&kernel, device, contraction, values, &shape);
+    kernel.launch.microseconds =
+        clg_stencil_microseconds(&kernel, device, contraction, values, &shape);
     return clg_add_kernel(schedule, &kernel, contraction);
 }
 
@@ -361,6 +267,6 @@ const struct solver clg_stencil_solver = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
-    .costs = &costs_table,
+    .costs = &clg_stencil_costs,
     .solve = solve,
 };

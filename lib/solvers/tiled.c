@@ -90,13 +90,13 @@ static double registers_with_loads(const struct shape *shape, const int *values)
     apply(tile_latency, 470) apply(own_ends, 0.54) apply(registers, 1.04) apply(raggedness, 1) \
     apply(contest, 0.22) apply(wide_sharing, 2.1) apply(few_warps, 0.034)
 /* clang-format on */
-DEFINE_COSTS(costs, "tiled", EACH_COST);
+DEFINE_COSTS(tiled, EACH_COST);
 
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values,
                        const struct shape *shape)
 {
-    const struct costs *cost = clg_costs(device, &costs_table);
+    const struct costs *cost = clg_costs(device, &clg_tiled_costs);
     double sums = values[ITEM_M] * values[ITEM_N], own_lines = values[ITEM_M] + values[ITEM_N];
     double loads = loads_of(shape, values, TILE_M) + loads_of(shape, values, TILE_N);
     const struct window *window = &contraction->window;
@@ -211,7 +211,7 @@ const struct solver clg_tiled_solver =
         .presets = presets,
         .preset_count = COUNT_OF(presets),
         .is_native = is_native,
-        .costs = &costs_table,
+        .costs = &clg_tiled_costs,
         .solve = clg_solve_product,
         .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -1,0 +1,33 @@
+/* What the hopper solver shares with its estimate. */
+#ifndef CLG_HOPPER_H
+#define CLG_HOPPER_H
+
+#include "solvers/boxes.h"
+#include "solvers/tensor_cores.h"
+
+enum { TILE_M = FIRST_OWN_PARAMETER, TILE_N, STAGES, PING_PONG, LEAD, BAND };
+enum { SLICE_BYTES = 32, WIDEST_SLAB = 64 };
+
+struct shape {
+    int consumers, sums;  /* warpgroups that multiply; registers of a work-item */
+    int a_bytes, b_bytes; /* of one plane of a stage */
+    int slices;           /* the 32-byte parts of a step */
+    int64_t steps_per_tap;
+    int spare_bytes, slab_columns, slabs;
+    bool has_short_step; /* the last of each tap */
+    bool promotes, take_turns, stores_boxes, stores_vectors;
+};
+
+static inline bool has_long_epilogue(const struct contraction *contraction)
+{
+    return contraction->epilogue.activation > CLGEMM_CLAMP ||
+           contraction->epilogue.expression.text || type_bytes(contraction->out.type) == 1;
+}
+
+extern const struct cost_table clg_hopper_costs;
+
+double clg_hopper_microseconds(const struct kernel *kernel, const struct device *device,
+                               const struct contraction *contraction, const int *values,
+                               const struct shape *shape);
+
+#endif
