@@ -71,6 +71,8 @@ static const struct {
     {"amx block_k=32", "matmul m=37 n=45 k=531 type=i8 b_type=u8 zero_a=row"},
     {"amx", LAYER "type=u8 b_type=i8 zero_a=tensor"},
     {"amx", LAYER "stride=2 type=bf16 pass=data_gradient"},
+    {"amx block_k=32", "conv input=9x7 in_channels=37 out_channels=22 filter=3x3 stride=2 "
+                       "type=bf16 pass=data_gradient"},
     {"amx block_k=32", LAYER "type=bf16 pass=filter_gradient"},
     {"avx512_bf16 block_k=32", LAYER "dilation=2 type=bf16"},
 };

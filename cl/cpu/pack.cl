@@ -79,6 +79,21 @@ INLINE void pack_rows(__global accumulators *to, const struct call *call, struct
         }
 }
 
+/* A data gradient's filter as it is stored: within a tap it is a plain matrix. */
+INLINE void pack_reversed(__global accumulators *to, const struct call *call,
+                          const struct block *block)
+{
+    for (int k = 0, depth; k < block->depth; k += depth) {
+        int tap = block->k + k;
+        depth = min(block->depth - k, window_of(call->sizes)->channels -
+                                          divide(&tap, &window_of(call->sizes)->tap_pitch));
+        pack_rows(to + k / TERMS * VECTORS, call,
+                  patch_at(call, SIDE_B, block->batch, block->column, block->columns, block->k + k,
+                           depth),
+                  panel_count(block));
+    }
+}
+
 /* In a filter gradient k is a pixel, and a column is a tap and a channel. Here every vector lies
  * within one tap, so along a row of pixels it is a strided copy. */
 INLINE void pack_whole_taps(__global accumulators *to, const struct call *call,
@@ -147,6 +162,8 @@ OUTLINE void pack_b(const struct scratch *scratch, const struct call *call,
         pack_whole_taps(to, call, block);
     else if (IS_WINDOW(SIDE_B))
         pack_window(scratch, call, block);
+    else if (B_REVERSED)
+        pack_reversed(to, call, block);
     else if (!B_K_MAJOR)
         pack_rows(to, call, patch, panels);
     else

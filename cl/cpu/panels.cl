@@ -68,7 +68,7 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
     struct lookahead ahead;
     ahead.hurries = !PACKS_B && call->sizes->blocking.streams_b;
     ahead.regions[NEXT_B] = region_of(SIDE_B, b_patch(call, next));
-    if (next->is_packed || IS_WINDOW(SIDE_B))
+    if (next->is_packed || IS_WINDOW(SIDE_B) || B_REVERSED)
         ahead.regions[NEXT_B].count = 0;
     for (int row = 0; row < block->rows; row += multiply_strip(call, block, scratch, row, &ahead))
         aim_ahead(&ahead, call, block, next, scratch, row, panel_count(block));

@@ -64,6 +64,11 @@ static bool wants_window(const struct contraction *contraction, const int *value
     return loop_of(contraction, values) == PANELS && clg_cpu_wants_window(contraction);
 }
 
+static bool reverses_filter(const struct contraction *contraction, const int *values)
+{
+    return !values[DOTS] && packs_stored_filter(contraction);
+}
+
 const struct solver clg_cpu_solver = {
     .name = "cpu",
     .revision = 1,
@@ -85,5 +90,6 @@ const struct solver clg_cpu_solver = {
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure,
                                            .wants_window = wants_window,
+                                           .reverses_filter = reverses_filter,
                                            .adds_slices = true},
 };

@@ -61,6 +61,13 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
  * program of its other layers, which saves seconds of compiling. */
 bool clg_cpu_wants_window(const struct contraction *contraction);
 
+/* It packs a filter tap by tap, so a tap must be whole words. */
+static inline bool packs_stored_filter(const struct contraction *contraction)
+{
+    return !is_coded(&contraction->b) &&
+           contraction->window.channels * type_bytes(contraction->b.type) % 4 == 0;
+}
+
 /* Prepared weights that ANY_VECTORS can take as they are. */
 static inline bool is_packed_already(const struct contraction *contraction)
 {

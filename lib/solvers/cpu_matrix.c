@@ -46,6 +46,12 @@ static bool wants_window(const struct contraction *contraction, const int *value
     return clg_cpu_wants_window(contraction);
 }
 
+static bool reverses_filter(const struct contraction *contraction, const int *values)
+{
+    (void)values;
+    return packs_stored_filter(contraction);
+}
+
 /* ---- AMX ------------------------------------------------------------------------------------- */
 
 static const struct preset amx_presets[] = {
@@ -94,6 +100,7 @@ const struct solver clg_amx_solver = {
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure_amx,
                                            .wants_window = wants_window,
+                                           .reverses_filter = reverses_filter,
                                            .adds_slices = true},
 };
 
@@ -140,5 +147,6 @@ const struct solver clg_avx512_bf16_solver = {
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure_bf16,
                                            .wants_window = wants_window,
+                                           .reverses_filter = reverses_filter,
                                            .adds_slices = true},
 };

@@ -60,9 +60,10 @@ const char *clg_solve_product(struct schedule *schedule, const struct task *task
         return "there is no step to fuse";
     if (!refusal && splits)
         refusal = clg_split_k(schedule, &product, values[SPLIT_K]);
+    bool reverses = loop->reverses_filter ? loop->reverses_filter(&product, values)
+                                          : values[FUSED] && !values[PACK_B];
     if (!refusal && flips)
-        refusal = values[FUSED] && !values[PACK_B] ? clg_reverse_filter(&product)
-                                                   : clg_add_flip(schedule, &product);
+        refusal = reverses ? clg_reverse_filter(&product) : clg_add_flip(schedule, &product);
     if (!refusal)
         refusal = clg_add_packing(schedule, &product, choice);
     if (!refusal)

@@ -28,6 +28,8 @@ struct main_loop {
     bool (*takes_byte_floats)(const struct contraction *contraction);
     /* Whether it takes a 1x1 convolution as a window, not as a plain matrix. NULL: never. */
     bool (*wants_window)(const struct contraction *contraction, const int *values);
+    /* Whether it reads this data gradient's filter as it is stored, without FUSED. NULL: never. */
+    bool (*reverses_filter)(const struct contraction *contraction, const int *values);
     bool adds_slices; /* itself, so that split_k needs no step around it */
 };
 
