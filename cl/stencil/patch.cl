@@ -72,6 +72,9 @@ INLINE void share_rectangle(__local lanes *to, const struct call *call, enum sid
             bool is_stored =
                 (uint)x < from.image_width & (uint)y < from.image_height & pixel < from.pixels;
             uint offset = is_stored ? y * from.row_pitch + x * from.pixel_pitch : 0;
+            if (GROUP_SIZE == 1) /* a core's own prefetcher does not follow pixels so far apart */
+                prefetch_line((__global const uchar *)(from.image + offset + from.row_pitch +
+                                                       channel * UNIT(side)));
             if (i < LOADS(pixels))
                 share_load(to + at * LOAD_VECTORS, call, side,
                            from.image + (offset + channel * UNIT(side)), is_stored);

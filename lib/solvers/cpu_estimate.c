@@ -27,7 +27,7 @@ struct costs {
 /* Fitted to 1,500 timings of 130 random problems on two Zen 3 cores. */
 static const struct costs narrow_costs = {
     .multiply = 0.7,
-    .load = {0.22, 1.4, 0.29},
+    .load = {0.22, 1.4, 0.75},
     .chain = 6,
     .tile_step = 60,
     .tile_restart = 60,

@@ -24,6 +24,7 @@ static const struct preset presets[] = {
     {{16, 2, 4, 16, 1, 320}, SPECIAL},  {{8, 2, 4, 16, 1, 320}, SPECIAL},
     {{4, 2, 4, 16, 1, 320}, SPECIAL},   {{1, 2, 4, 16, 1, 320}, SPECIAL},
     {{1, 1, 2, 16, 128, 96}, SPECIAL},  {{1, 2, 2, 16, 128, 96}, SPECIAL},
+    {{8, 1, 8, 32, 1, 512}, SPECIAL},   {{16, 1, 8, 32, 1, 512}, SPECIAL},
 };
 
 /* A data gradient without phases: its window has the forward convolution's steps. */

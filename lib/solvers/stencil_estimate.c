@@ -39,12 +39,13 @@ double clg_stencil_microseconds(const struct kernel *kernel, const struct device
         double loaded =
             (double)(shape->patch[0] * shape->patch[1]) + (window->on_b ? blocks * pixels : 0);
         double step =
-            loaded * (6 + 3 * vectors * pieces) +
+            loaded * (16 + 3 * vectors * pieces) +
             vectors * blocks * (pieces * (products + 2 * pixels) + 10 * (double)window->filter[1]);
+        /* Slices that join wait for each other, which costs a core more than a launch. */
         return clg_kernel_microseconds(
             device, contraction,
             (busiest.steps * step + busiest.tiles * 4 * taps * values[BLOCK]) *
-                (values[GROUP] > 1 ? 4 : 1));
+                (values[GROUP] > 1 ? 4 : 1) * (contraction->joined_slices > 1 ? 1.5 : 1));
     }
     double items = (double)round_up(values[GROUP], 32), idle = items / values[GROUP];
     double loaded = vectors * (double)(values[PATCH] + shape->gradients),
