@@ -8,7 +8,8 @@
 
 enum { COLUMNS = FIRST_OWN_PARAMETER, PIXELS };
 enum { MOST_CHANNELS = 32, MOST_CONTRIBUTION_BYTES = 256 << 20, MOST_TERMS = 4096 };
-enum { SPARE_BYTES = 32 }; /* for the last vector */
+enum { MOST_ROUNDS = 10, LONG_ITEMS = 32 }; /* runs for a work-item; such items in a group */
+enum { SPARE_BYTES = 32 };                  /* for the last vector */
 
 static const struct preset presets[] = {
     /* columns, pixels */
@@ -67,8 +68,9 @@ static const char *add_overlapping(struct schedule *schedule, const struct contr
     struct contraction sum = clg_finishing(whole, sums);
     sum.m = whole->window.images * phases->size[0] * phases->size[1] * phases->size[2];
 
+    const int rounds = pixels > 1 ? MOST_ROUNDS : 1;
     int64_t strides = min64(phases->stride[0], phases->size[0]);
-    int64_t runs = strides * ceil_div(phases->size[0], phases->stride[0] * pixels);
+    int64_t runs = strides * ceil_div(phases->size[0], phases->stride[0] * pixels * rounds);
     overlap.runs = clg_divisor(runs);
     overlap.phases = clg_divisor(strides);
 
@@ -78,12 +80,16 @@ static const char *add_overlapping(struct schedule *schedule, const struct contr
                                    ceil_div(sum.n, columns), 0, 1);
     kernel.sources = sources;
     clg_own_arguments(&kernel, "overlap_add/arguments.h", &overlap, sizeof overlap);
-    clg_spread_items(&kernel.launch, device, kernel.tiling.tiles, HELPER_GROUP);
+    clg_spread_items(&kernel.launch, device, kernel.tiling.tiles,
+                     rounds > 1 ? LONG_ITEMS : HELPER_GROUP);
     clg_define(&kernel.launch, "PIXELS", pixels);
+    clg_define(&kernel.launch, "ROUNDS", rounds);
     clg_define_vectors(&kernel, &sum, columns, false);
     double taps = (double)tap_count(&whole->window) * clg_phase_share(whole);
-    double cycles = device->is_cpu ? 90 + taps * (6 + 1.5 * pixels) + pixels * (6 + columns)
-                                   : (150 + taps * (50 + 3 * columns) * pixels * pixels) / 30;
+    double used_rounds = (double)ceil_div(phases->size[0], runs * pixels);
+    double cycles = device->is_cpu
+                        ? 150 + used_rounds * (taps * (6 + 1.5 * pixels) + pixels * (6 + columns))
+                        : (150 + taps * (50 + 3 * columns) * pixels * pixels) / 30;
     kernel.launch.microseconds =
         cycles * kernel.tiling.tiles / device->compute_units / device->clock_mhz +
         clg_memory_microseconds(device, (double)sum.batch * (double)sums->batch_stride[0] *
