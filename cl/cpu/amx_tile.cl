@@ -71,7 +71,7 @@ INLINE void remove_offsets(__global accumulators *sums, const struct call *call,
     }
 }
 
-/* The sizes are a copy, which no store can change, so what depends on them leaves the loop. */
+/* As write_waiting(), but a row at a time and with no edge to look for. */
 OUTLINE void write_tile(const struct call *call, const struct block *block,
                         __global const accumulators *sums, int row, int column)
 {

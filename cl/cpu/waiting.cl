@@ -19,12 +19,22 @@ INLINE results add_c(const struct call *call, results x, int batch, int row, int
                         (results)SCALAR(call->sizes->scalars.beta[0]), x);
 }
 
-/* The general epilogue is too long to unroll, so it goes through memory. */
+/* The general epilogue is too long to unroll, so it goes through memory. The sizes are a copy,
+ * which no store can change, so what depends on them leaves the loops. */
 OUTLINE void write_waiting(const struct call *call, const struct block *block,
                            __global const accumulators *waiting, int height, int row, int column)
 {
+    const struct arguments sizes = *call->sizes;
+    struct call own = *call;
+    own.sizes = &sizes;
+    const int batch = block->batch, top = block->row + row, rows = min(height, block->rows - row);
+    column += block->column;
 #pragma nounroll
-    for (int at = 0; at < min(height, block->rows - row) * VECTORS; at++)
-        write_vector(call, waiting[at], block->batch, block->row + row + at / VECTORS,
-                     block->column + column + at % VECTORS * VECTOR_WIDTH, reads_c(call));
+    for (int j = 0; j < VECTORS && column < sizes.n; j++, column += VECTOR_WIDTH)
+#pragma nounroll
+        for (int i = 0; i < rows; i++)
+            store_vector(&own,
+                         finish_vector(&own, waiting[i * VECTORS + j], batch, top + i, column,
+                                       reads_c(&own)),
+                         batch, top + i, column);
 }
