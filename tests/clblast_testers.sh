@@ -10,7 +10,7 @@ export LD_LIBRARY_PATH="$PWD/.libs${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 cd "$scratch"
 
 [ $# -gt 0 ] ||
-    set gemm gemv symm hemm syrk herk syr2k her2k trmm trsm gemmbatched gemmstridedbatched convgemm
+    set -- gemm gemv symm hemm syrk herk syr2k her2k trmm trsm gemmbatched gemmstridedbatched convgemm
 for routine; do
     LD_PRELOAD=$preload CLGEMM_LOG=1 "clblast_test_x$routine" >output 2>log || { cat output && exit 1; }
     passed=$(awk '/test\(s\) passed/ { sum += $1 } END { print sum }' output)

@@ -27,6 +27,7 @@ run_tester() {
         cat verdicts
         exit 1
     fi
+    echo "$1: $routines routines passed, with $(grep -c 'clgemm_blas: .* x .* in ' log) calls on the device"
 }
 
 # COUNT SIZES

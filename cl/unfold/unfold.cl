@@ -48,7 +48,7 @@ INLINE void put_row(__global real *to, reals values, bool conjugates)
 /* PoCL would interleave the work-items of a group. */
 #if ROWS > 1
 TARGET
-    __attribute__((noinline))
+__attribute__((noinline))
 #else
 INLINE
 #endif
