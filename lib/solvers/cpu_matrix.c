@@ -56,11 +56,10 @@ static bool reverses_filter(const struct contraction *contraction, const int *va
 
 static const struct preset amx_presets[] = {
     /* block_k, block_kib, split_m, strip_k */
-    {{4096, 1024, 1, 256}, UNIVERSAL}, {{4096, 512, 1, 256}, UNIVERSAL},
-    {{4096, 128, 1, 256}, UNIVERSAL},  {{4096, 1024, 1, 4096}, UNIVERSAL},
-    {{4096, 512, 1, 4096}, UNIVERSAL}, {{4096, 128, 1, 4096}, UNIVERSAL},
-    {{512, 512, 1, 512}, UNIVERSAL},   {{512, 128, 1, 256}, UNIVERSAL},
-    {{256, 128, 1, 256}, UNIVERSAL},
+    {{4096, 1024, 1, 256}, UNIVERSAL},
+    {{4096, 1024, 1, 4096}, UNIVERSAL},
+    {{4096, 128, 1, 256}, UNIVERSAL},
+    {{512, 512, 1, 512}, UNIVERSAL},
 };
 
 static const char *configure_amx(struct kernel *kernel, const struct device *device,
