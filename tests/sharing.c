@@ -100,10 +100,20 @@ START_TEST(a_choice_does_not_depend_on_what_ran_before)
 }
 END_TEST
 
+START_TEST(amx_serves_any_number_of_rows_with_few_programs)
+{
+    struct programs programs = {posed_amx_cpu(), {0}, 0};
+    for (int m = 1; m <= 512; m += m < 40 ? 1 : 9)
+        add_programs(&programs, "matmul m=%d %s type=bf16", m, weights[_i]);
+    ck_assert_int_le(programs.count, 6);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, any_number_of_rows_takes_few_programs, 0, 4);
     tcase_add_loop_test(tests, a_transformer_layer_takes_few_programs_at_any_length, 0, 4);
     tcase_add_loop_test(tests, a_cpu_runs_the_layers_of_a_network_with_one_program, 2, 4);
+    add_table_test(tests, amx_serves_any_number_of_rows_with_few_programs, weights);
     tcase_add_test(tests, a_choice_does_not_depend_on_what_ran_before);
 }
