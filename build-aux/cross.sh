@@ -106,10 +106,9 @@ build_dependencies() (
     stand_in_for_opencl
 )
 
-# Builds and installs the target, and whatever else of the Makefile is named.
+# Builds and installs the target.
 cross_build() (
     target=$1
-    shift
     echo "Building for $target"
     folder=$cross/$target
     install_packages
@@ -121,7 +120,7 @@ cross_build() (
     export PKG_CONFIG_LIBDIR="$folder/dependencies/lib/pkgconfig" PKG_CONFIG_PATH=
     [ -f Makefile ] || quietly "$top/configure" --host="$host" --prefix="$folder/prefix" \
         --enable-werror --enable-wheel --disable-static --disable-preloads CFLAGS=-O2 LDFLAGS=-Wl,-s
-    quietly make -j "$cores" install-binPROGRAMS install-libLTLIBRARIES install-data "$@"
+    quietly make -j "$cores" install-binPROGRAMS install-libLTLIBRARIES install-data
     mkdir -p prefix/share/licenses
     cp "$top/LICENSE" prefix/share/licenses/LICENSE.libclgemm
     cp "$cross/jansson/LICENSE" prefix/share/licenses/LICENSE.jansson

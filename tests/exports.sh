@@ -14,6 +14,11 @@ objdump -p $library | awk '$1 == "NEEDED" { print $2 }' >"$scratch/needed"
 grep -q OpenCL "$scratch/needed"
 grep -iE 'blas|dnn|cuda|c\+\+' "$scratch/needed" && exit 1
 
+# Some drivers' event times are zero or far off, so no choice may depend on them.
+nm -D $library clgemm-tune | grep clGetEventProfilingInfo && exit 1
+
+[ -f .libs/libclgemm_blas.so ] || skip "the preloads are not built."
+
 # Whatever the drop-in BLAS exports stands in front of the whole program.
 for routine in gemm symm syrk syr2k trmm trsm hemm herk her2k; do
     case $routine in he*) letters='c z' ;; *) letters='s d c z' ;; esac
@@ -30,6 +35,3 @@ if [ -f "$clblast" ] && [ "$(getconf LONG_BIT)" = 64 ]; then
         comm -23 - "$scratch/clblast" >"$scratch/others"
     printf '%s\n' clReleaseContext clRetainContext | diff -u - "$scratch/others"
 fi
-
-# Some drivers' event times are zero or far off, so no choice may depend on them.
-! nm -D $library clgemm-tune | grep clGetEventProfilingInfo
