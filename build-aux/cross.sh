@@ -68,7 +68,7 @@ choose_compiler() {
         host=${1#linux-}-linux-gnu
         use_zig "$host.$glibc"
         ;;
-    macos) host=aarch64-apple-darwin20 && use_zig aarch64-macos.11 ;;
+    macos) host=aarch64-apple-darwin20 && use_zig aarch64-macos.11.0 ;;
     *) echo "There is no target $1." >&2 && exit 2 ;;
     esac
 }
