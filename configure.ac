@@ -22,7 +22,11 @@ LT_INIT([win32-dll])
 PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.10])
-PKG_CHECK_MODULES([OPENCL], [OpenCL])
+PKG_CHECK_MODULES([OPENCL], [OpenCL], [AC_SUBST([OPENCL_PACKAGE], [OpenCL])],
+    [AS_CASE([$host_os],
+        [darwin*], [AC_SUBST([OPENCL_FRAMEWORK], ["-framework OpenCL"])
+            OPENCL_LIBS=$OPENCL_FRAMEWORK],
+        [AC_MSG_ERROR([install the OpenCL headers and loader (Debian: ocl-icd-opencl-dev)])])])
 
 AC_CHECK_DECL([__ELF__], [is_elf=yes], [is_elf=no])
 

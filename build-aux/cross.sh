@@ -68,7 +68,12 @@ choose_compiler() {
         host=${1#linux-}-linux-gnu
         use_zig "$host.$glibc"
         ;;
-    macos) host=aarch64-apple-darwin20 && use_zig aarch64-macos.11.0 ;;
+    macos)
+        install_packages llvm-15
+        host=aarch64-apple-darwin20
+        use_zig aarch64-macos.11.0
+        export NM=llvm-nm-15 lt_cv_prog_gnu_ld=no
+        ;;
     *) echo "There is no target $1." >&2 && exit 2 ;;
     esac
 }
