@@ -47,14 +47,13 @@ INLINE void put_row(__global real *to, reals values, bool conjugates)
 
 /* PoCL would interleave the work-items of a group. */
 #if ROWS > 1
-TARGET
-__attribute__((noinline))
+#define BLOCK_FUNCTION TARGET __attribute__((noinline))
 #else
-INLINE
+#define BLOCK_FUNCTION INLINE
 #endif
-    void
-    unfold_block(__global real *restrict to, __global const real *restrict from,
-                 const struct unfold_arguments *job, int row, int column)
+
+BLOCK_FUNCTION void unfold_block(__global real *restrict to, __global const real *restrict from,
+                                 const struct unfold_arguments *job, int row, int column)
 {
     const struct reading how = reading_at(job, row, column);
     const int rows = min(ROWS, job->rows - row), columns = min(COLUMNS, job->columns - column);
