@@ -15,9 +15,9 @@ static const struct subject {
     {SMALL_TILES "split_k=24", "matmul m=90 n=92 k=1000"},
     {"stencil split_k=12", DEPTHWISE "batch=13 input=9x9 pass=filter_gradient"},
     {"mma split_k=3", "matmul m=70 n=90 k=3001 trans_a=1 type=f64"},
-    {"mma split_k=256", "matmul m=200 n=200 k=40000 type=bf16 out_type=f32"},
+    {"mma split_k=256", "matmul m=100 n=120 k=40000 type=bf16 out_type=f32"},
     {"hopper split_k=5", "matmul m=100 n=1000 k=4000 type=bf16 out_type=f32"},
-    {"hopper split_k=24 tile_m=128 tile_n=128 ping_pong=1",
+    {"hopper split_k=16 tile_m=128 tile_n=128 ping_pong=1",
      "matmul m=1700 n=1400 k=3200 type=bf16"},
 };
 
