@@ -124,7 +124,7 @@ static const struct mistake matmul_mistakes[] = {
     {FIELD(clgemm_matmul, trans_b), 114, "trans_b is 114"},
     {FIELD(clgemm_matmul, type), 0, "type is 0"},
     {FIELD(clgemm_matmul, out_type), 99, "out_type is 99"},
-    {FIELD(clgemm_matmul, math), 4, "math is 4"},
+    {FIELD(clgemm_matmul, math), 99, "math is 99"},
     {FIELD(clgemm_matmul, bias), 6, "bias is 6"},
     {FIELD(clgemm_matmul, unaligned), 2, "unaligned is 2"},
     {FIELD(clgemm_matmul, constant_b), 2, "constant_b is 2"},

@@ -185,8 +185,9 @@ static struct estimate linear_part(const struct reference *reference, struct pro
     if (formula->bias_type == CLGEMM_I32 && is_integer(formula->type) &&
         !is_integer(result_type(formula->out_type)))
         bias *= numbers->alpha * scale;
+    const bool has_tile = alpha != 0 && product.tile_magnitude != 0;
     struct estimate x = {bias, fabs(bias),
-                         alpha != 0 ? alpha * fabs(scale) * product.tile_magnitude : 0};
+                         has_tile ? alpha * fabs(scale) * product.tile_magnitude : 0};
     if (product.has_alpha) {
         x = (struct estimate){part ? product.imaginary : product.sum, product.magnitude, 0};
     } else if (alpha != 0 && product.magnitude != 0) {
