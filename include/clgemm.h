@@ -108,8 +108,19 @@ typedef enum clgemm_type {
     CLGEMM_I2 = 15,
     CLGEMM_U2 = 16,
     CLGEMM_E2M1 = 17,
-    CLGEMM_Q4_0 = 18, /* GGUF's blocks of 32 with their scales, as they lie in the file */
-    CLGEMM_Q8_0 = 19
+    CLGEMM_Q4_0 = 18, /* from here on, GGUF's blocks with their scales, as in the file */
+    CLGEMM_Q8_0 = 19,
+    CLGEMM_Q4_1 = 20,
+    CLGEMM_Q5_0 = 21,
+    CLGEMM_Q5_1 = 22,
+    CLGEMM_Q2_K = 23,
+    CLGEMM_Q3_K = 24,
+    CLGEMM_Q4_K = 25,
+    CLGEMM_Q5_K = 26,
+    CLGEMM_Q6_K = 27,
+    CLGEMM_IQ4_NL = 28,
+    CLGEMM_IQ4_XS = 29,
+    CLGEMM_MXFP4 = 30
 } clgemm_type;
 
 /* What the library may do with the inputs. These are permissions: where the hardware has nothing
@@ -118,8 +129,9 @@ typedef enum clgemm_math {
     CLGEMM_MATH_PLAIN = 0,
     CLGEMM_MATH_TF32 = 1,  /* f32 may be rounded to 11 significant bits */
     CLGEMM_MATH_SPLIT = 2, /* f32 accuracy from three bf16 terms; an infinite input may give NaN */
-    CLGEMM_MATH_ROUNDED = 3, /* scaled weights and inputs' expressions may be rounded to 16 bits */
-    CLGEMM_MATH_WINOGRAD = 4 /* a 3x3 convolution in f32 may take fewer multiplications */
+    CLGEMM_MATH_ROUNDED = 3,  /* scaled weights and inputs' expressions may be rounded to 16 bits */
+    CLGEMM_MATH_WINOGRAD = 4, /* a 3x3 convolution in f32 may take fewer multiplications */
+    CLGEMM_MATH_INT8 = 5 /* beside GGUF's blocks, A may be rounded to 8-bit integers with scales */
 } clgemm_math;
 
 /* The values are those of CBLAS. */

@@ -6,6 +6,8 @@
                : LOAD(type, width, (__global const STORAGE(type) *)(from)))
 #define READ_PACKED_1(type, width, from, k, aligned)                                               \
     JOIN(UNPACK_, type)(width, (__global const uchar *)(from), k, aligned)
+#define READ_PACKED_2(type, width, from, k, aligned)                                               \
+    JOIN(unpack_gguf_, width)((__global const uchar *)(from), k)
 #define READ_SIDE(letter, width, from, k, aligned)                                                 \
     CONVERT(ACCUMULATOR, width,                                                                    \
             JOIN(READ_PACKED_, letter##_PACKED)(letter##_TYPE, width, from, k, aligned))

@@ -41,32 +41,3 @@ INLINE uint read_bits(__global const uchar *line, uint k, int bits, int count, b
     AS(int, width, UNSIGNED_FIELDS(width, 2, line, k, aligned))
 #define UNPACK_e2m1(width, line, k, aligned)                                                       \
     FROM_e2m1(width, UNSIGNED_FIELDS(width, 4, line, k, aligned))
-
-/* A GGUF block is an f16 scale and 32 values. Q4_0 has the first 16 in the low halves of its bytes,
- * each 8 too large. */
-#define GGUF_BLOCK(line, k, bytes) ((line) + (size_t)((uint)(k) / 32) * (bytes))
-
-INLINE float gguf_scale(__global const uchar *block)
-{
-    return LOAD(f16, 1, (__global const ushort *)block);
-}
-
-#define Q4_0_BITS(width, line, k)                                                                  \
-    (CONVERT(int, width, VLOAD(width, GGUF_BLOCK(line, k, 18) + 2 + (uint)(k) % 16)) >>            \
-     (int)((uint)(k) / 16 % 2 * 4))
-#define Q4_0_WEIGHTS(width, values, line, k)                                                       \
-    (CONVERT(float, width, (values)-8) * gguf_scale(GGUF_BLOCK(line, k, 18)))
-#define Q4_0_COMPUTED(width, line, k) Q4_0_WEIGHTS(width, Q4_0_BITS(width, line, k) & 15, line, k)
-#ifdef LOOK_UP_16 /* a block has only 16 different weights */
-#define UNPACK_q4_0(width, line, k, aligned)                                                       \
-    __builtin_choose_expr(                                                                         \
-        width == 16,                                                                               \
-        LOOK_UP_16(Q4_0_WEIGHTS(16, as_int16(LANE_NUMBERS_16), line, k), Q4_0_BITS(16, line, k)),  \
-        Q4_0_COMPUTED(width, line, k))
-#else
-#define UNPACK_q4_0(width, line, k, aligned) Q4_0_COMPUTED(width, line, k)
-#endif
-#define Q8_0_VALUES(width, line, k)                                                                \
-    VLOAD(width, (__global const char *)GGUF_BLOCK(line, k, 34) + 2 + (uint)(k) % 32)
-#define UNPACK_q8_0(width, line, k, aligned)                                                       \
-    (CONVERT(float, width, Q8_0_VALUES(width, line, k)) * gguf_scale(GGUF_BLOCK(line, k, 34)))

@@ -17,6 +17,10 @@ typedef float cl_float;
 /* A clgemm_spread: one value for each group's B. */
 #define PER_MATRIX ((clgemm_spread)(CLGEMM_PER_BLOCK + 1))
 
+/* How an operand's elements are stored, as a kernel's A_PACKED and B_PACKED say. */
+#define BIT_FIELDS 1
+#define GGUF_BLOCKS 2
+
 /* How a strided operand holds complex numbers: k counts their parts, and in blocks lines do too. */
 enum complex_form { REAL, PAIRS, BLOCKS_OF_FOUR };
 

@@ -99,7 +99,8 @@ INLINE struct weights load_weights(const struct call *call, const struct line *l
     if (B_BLOCK_SCALE)
         weights.scale = block_scale(call, SIDE_B, line, k);
     if (CODING == Q8_0)
-        weights.scale = gguf_scale(step_of(line, step) + lane * (STEP_BYTES / PARTS));
+        weights.scale = LOAD(
+            f16, 1, (__global const ushort *)(step_of(line, step) + lane * (STEP_BYTES / PARTS)));
     if (CODING == Q4_0)
         load_q4_0(&weights, step_of(line, step));
 #pragma unroll

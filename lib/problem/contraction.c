@@ -28,6 +28,8 @@ static clgemm_math math_of(const struct problem *problem)
     const struct formula *formula = &problem->formula;
     bool applies = formula->math == CLGEMM_MATH_WINOGRAD ? clg_suits_winograd(problem)
                                                          : formula->type == CLGEMM_F32;
+    if (formula->math == CLGEMM_MATH_INT8)
+        applies = has_own_scales(formula->b_type);
     return applies ? formula->math : CLGEMM_MATH_PLAIN;
 }
 

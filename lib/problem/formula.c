@@ -84,7 +84,12 @@ static clgemm_status check_product_types(const struct formula *formula)
             CLGEMM_INVALID,
             "math=rounded applies to floats of 16 bits and fewer, not to %s; leave it out",
             clg_type_name(type));
-    if (formula->math != CLGEMM_MATH_PLAIN && !rounds && type != CLGEMM_F32)
+    bool quantises = formula->math == CLGEMM_MATH_INT8;
+    if (quantises && (is_integer(type) || !fits_f32(type)))
+        return clg_fail(CLGEMM_INVALID,
+                        "math=int8 applies to floats of 32 bits and fewer, not to %s; leave it out",
+                        clg_type_name(type));
+    if (formula->math != CLGEMM_MATH_PLAIN && !rounds && !quantises && type != CLGEMM_F32)
         return clg_fail(CLGEMM_INVALID, "math applies to f32 inputs, not to %s; leave it out",
                         clg_type_name(type));
     return CLGEMM_SUCCESS;
@@ -221,7 +226,7 @@ static clgemm_status check_fusion(struct formula *formula)
 
 clgemm_status clg_check_formula(struct formula *formula)
 {
-    CLG_TRY(clg_check_range("math", formula->math, CLGEMM_MATH_PLAIN, CLGEMM_MATH_WINOGRAD));
+    CLG_TRY(clg_check_range("math", formula->math, CLGEMM_MATH_PLAIN, CLGEMM_MATH_INT8));
     CLG_TRY(clg_check_range("activation", formula->activation, CLGEMM_IDENTITY, CLGEMM_TANH));
     CLG_TRY(clg_check_range("unaligned", formula->unaligned, 0, 1));
     CLG_TRY(check_spreads(formula));

@@ -6,10 +6,13 @@ static const struct word transposes[] = {{"0", CLGEMM_NO_TRANS},      {"1", CLGE
                                          {"conj", CLGEMM_CONJ_TRANS}, {0}};
 static const struct word layouts[] = {
     {"row", CLGEMM_ROW_MAJOR}, {"col", CLGEMM_COL_MAJOR}, {"column", CLGEMM_COL_MAJOR}, {0}};
-static const struct word maths[] = {
-    {"plain", CLGEMM_MATH_PLAIN},       {"tf32", CLGEMM_MATH_TF32},
-    {"split", CLGEMM_MATH_SPLIT},       {"rounded", CLGEMM_MATH_ROUNDED},
-    {"winograd", CLGEMM_MATH_WINOGRAD}, {0}};
+static const struct word maths[] = {{"plain", CLGEMM_MATH_PLAIN},
+                                    {"tf32", CLGEMM_MATH_TF32},
+                                    {"split", CLGEMM_MATH_SPLIT},
+                                    {"rounded", CLGEMM_MATH_ROUNDED},
+                                    {"winograd", CLGEMM_MATH_WINOGRAD},
+                                    {"int8", CLGEMM_MATH_INT8},
+                                    {0}};
 static const struct word biases[] = {
     {"0", CLGEMM_NONE},      {"1", CLGEMM_PER_COLUMN},       {"column", CLGEMM_PER_COLUMN},
     {"row", CLGEMM_PER_ROW}, {"channel", CLGEMM_PER_COLUMN}, {"tensor", CLGEMM_PER_TENSOR},

@@ -3,11 +3,12 @@
 #define CLG_TYPES_H
 
 #include "base/numbers.h"
+#include "common/gguf.h"
 
 #include <clgemm.h>
 #include <stdbool.h>
 
-enum { CLG_LAST_TYPE = CLGEMM_Q8_0 };
+enum { CLG_LAST_TYPE = CLGEMM_MXFP4 };
 
 enum type_kind { FLOATING, SIGNED, UNSIGNED, COMPLEX };
 
@@ -17,7 +18,7 @@ struct type_facts {
     int elements, bytes;     /* so many elements take so many bytes */
     clgemm_type accumulator; /* what its products are summed in; of a complex type, its parts */
     const char *arithmetic;  /* an accumulator's type in OpenCL C: unsigned, so that it wraps */
-    bool has_own_scales;     /* within its blocks */
+    struct gguf_weight (*format)(unsigned k); /* of GGUF's blocks; or NULL */
 };
 
 extern const struct type_facts clg_types[CLG_LAST_TYPE + 1];
@@ -45,7 +46,7 @@ static inline bool is_complex(clgemm_type type)
 
 static inline bool has_own_scales(clgemm_type type)
 {
-    return clg_types[type].has_own_scales;
+    return clg_types[type].format;
 }
 
 /* The unit of offsets: an element, or for a packed type a byte. */

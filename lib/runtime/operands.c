@@ -30,7 +30,7 @@ static clgemm_status bind_buffer(struct bound_operands *bound, struct location *
                               .writes = is_out || role == CLGEMM_BUFFER_WORKSPACE};
     CLG_TRY(clg_locate_buffer(location, plan->context, clg_buffer_name(&plan->problem, role),
                               buffer, offset, need));
-    if (has_own_scales(type) && offset % 2)
+    if (has_own_scales(type) && clg_types[type].bytes % 2 == 0 && offset % 2)
         return clg_fail(CLGEMM_INVALID, "b_offset is %zu; %s blocks start at even bytes", offset,
                         clg_type_name(type));
     bound->buffers[role] = buffer;

@@ -78,6 +78,8 @@ const char *clg_add_kernel(struct schedule *schedule, struct kernel *kernel,
         clg_add_sources(launch, "common/arguments.h", "isa/x86.cl", "isa/nvidia.cl",
                         "common/small_floats.cl", "common/packed.cl", "common/kernel.cl",
                         "common/taps.cl", "common/triangles.cl", "common/tiles.cl");
+        if (has_own_scales(contraction->a.type) || has_own_scales(contraction->b.type))
+            clg_add_sources(launch, "common/gguf.h", "common/gguf.cl");
         clg_add_source_list(launch, kernel->sources);
         clg_add_kernel_options(kernel, schedule->device, contraction);
         clg_add_kernel_arguments(kernel, contraction, scratch);

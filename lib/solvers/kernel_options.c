@@ -39,7 +39,8 @@ static void define_input(struct launch *launch, const char *prefix,
 {
     clg_define_word(launch, joined(prefix, "TYPE").text, clg_type_name(operand->type));
     clg_define(launch, joined(prefix, "K_MAJOR").text, operand->k_major);
-    clg_define(launch, joined(prefix, "PACKED").text, is_packed(operand->type));
+    clg_define(launch, joined(prefix, "PACKED").text,
+               has_own_scales(operand->type) ? GGUF_BLOCKS : BIT_FIELDS * is_packed(operand->type));
     clg_define(launch, joined(prefix, "UNIT").text,
                clg_input_units(contraction, operand->type, 1) * !is_packed(operand->type));
     clg_define(launch, joined(prefix, "STRIDED").text, operand->strided);

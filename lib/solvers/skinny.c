@@ -49,6 +49,8 @@ static const char *refusal_of(const struct contraction *contraction)
         return "there are too many rows";
     if (type_bytes(a->type) != 2 || (b->type != a->type && type_bytes(b->type) != 1))
         return "it needs an A of 16 bits, and a B of that type or of 8 bits or fewer";
+    if (has_own_scales(b->type) && coding_of(contraction) == THROUGH_FLOATS)
+        return "of GGUF's types it has only q4_0 and q8_0";
     if (is_coded(a) || b->expression.text)
         return "it takes no expressions or views of its inputs";
     int b_unit = b->type == CLGEMM_Q4_0 ? STEP : is_packed(b->type) ? PART : 8;

@@ -1,5 +1,7 @@
 #include "tooling/element.h"
 
+#include "tooling/gguf_blocks.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -75,12 +77,8 @@ static double packed_get(const uint8_t *array, clgemm_type type, int64_t index)
     const struct type_facts *facts = &clg_types[type];
     const uint8_t *unit = array + index / facts->elements * facts->bytes;
     int place = (int)(index % facts->elements), bits = 8 / facts->elements;
-    if (has_own_scales(type)) {
-        double scale = from_bits(CLGEMM_F16, unit[0] + 256U * unit[1]);
-        if (type == CLGEMM_Q8_0)
-            return scale * (int8_t)unit[2 + place];
-        return scale * ((place < 16 ? unit[2 + place] % 16 : unit[place - 14] / 16) - 8);
-    }
+    if (has_own_scales(type))
+        return gguf_block_get(unit, type, place);
     int field = (*unit >> place * bits) % (1 << bits);
     if (type == CLGEMM_E2M1)
         return from_bits(type, (unsigned)field);
@@ -149,11 +147,9 @@ void elements_draw(void *array, clgemm_type type, int64_t first, int64_t count, 
             continue;
         }
         uint8_t *unit = (uint8_t *)array + i / facts->elements * facts->bytes;
-        for (int byte = 0; byte < facts->bytes; byte++)
-            unit[byte] =
-                (uint8_t)(type == CLGEMM_Q8_0 ? (uint64_t)(int64_t)draw(CLGEMM_I8, small, random)
-                                              : next_random(random));
         if (has_own_scales(type))
-            element_set(unit, CLGEMM_F16, 0, draw(CLGEMM_F16, small, random));
+            gguf_block_draw(unit, type, small, random);
+        else
+            *unit = (uint8_t)next_random(random);
     }
 }

@@ -213,8 +213,10 @@ struct range reference_output(const struct reference *reference, struct product 
     const struct formula *formula = &reference->problem->formula;
     const clgemm_operands *numbers = reference->operands;
     clgemm_type type = real_type(formula->out_type), result = result_type(type);
+    /* Even with small scales, the weights of GGUF's blocks may not fit 16 bits. */
+    bool rounds = formula->math == CLGEMM_MATH_ROUNDED && has_own_scales(formula->b_type);
     bool exact = is_integer(result) || (reference->small && formula->activation <= CLGEMM_CLAMP &&
-                                        product.tile_magnitude == 0);
+                                        product.tile_magnitude == 0 && !rounds);
     if (product.is_real && index % 2)
         return (struct range){0, 0};
     struct estimate x = linear_part(reference, product, index);

@@ -17,7 +17,7 @@ enum {
     /* Inputs repeat after a prime number of elements. No tile or line lines up with that, and the
      * host needs no copy of a large tensor. */
     PERIOD = 100003,
-    PACKED_PERIOD = 32 * 3121,
+    PACKED_PERIOD = 256 * 389,
     MOST_SETS = 64,
     GUARD_BYTES = 4096,
     POISON = 0xFF, /* a NaN in every floating type */
@@ -177,6 +177,9 @@ static clgemm_status size_buffers(struct trial *trial, const struct device *devi
                             bytes, device->max_buffer_bytes);
         trial->bytes[role] = (size_t)bytes;
         trial->pitch[role] = (size_t)round_up(bytes, GUARD_BYTES) + GUARD_BYTES;
+        if (has_own_scales(type_of(trial, role))) /* each set starts with a whole, aligned block */
+            trial->pitch[role] = (size_t)round_up(
+                (int64_t)trial->pitch[role], 128 * (int64_t)clg_types[type_of(trial, role)].bytes);
         total += bytes;
     }
     /* Twice the last cache of a large device of each kind. */

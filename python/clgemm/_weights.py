@@ -9,7 +9,12 @@ from ._view import Array, Keys
 
 # So many weights take so many bytes.
 PACKINGS = {"i8": (1, 1), "u8": (1, 1), "i4": (2, 1), "u4": (2, 1), "e2m1": (2, 1)}
-PACKINGS |= {"i2": (4, 1), "u2": (4, 1), "q4_0": (32, 18), "q8_0": (32, 34)}
+PACKINGS |= {"i2": (4, 1), "u2": (4, 1)}
+# GGUF's blocks.
+PACKINGS |= {"q4_0": (32, 18), "q4_1": (32, 20), "q5_0": (32, 22), "q5_1": (32, 24)}
+PACKINGS |= {"q8_0": (32, 34), "iq4_nl": (32, 18), "mxfp4": (32, 17), "iq4_xs": (256, 136)}
+PACKINGS |= {"q2_k": (256, 84), "q3_k": (256, 110), "q4_k": (256, 144), "q5_k": (256, 176)}
+PACKINGS |= {"q6_k": (256, 210)}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -30,7 +30,8 @@ static void sample_types(struct sampler *sampler, struct formula *formula, bool 
     if (floats && one_in(sampler, 4))
         formula->b_type = one_in(sampler, 3) ? small_float(sampler) : byte_type(sampler);
     if (floats && takes_blocks && one_in(sampler, 3))
-        formula->b_type = between(sampler, CLGEMM_I4, CLGEMM_Q8_0);
+        formula->b_type = one_in(sampler, 2) ? between(sampler, CLGEMM_I4, CLGEMM_Q8_0)
+                                             : between(sampler, CLGEMM_Q4_0, CLGEMM_MXFP4);
     if ((floats || is_byte(type)) && one_in(sampler, 2))
         formula->out_type = one_in(sampler, 4) ? byte_type(sampler) : small_float(sampler);
     if (is_byte(type) && one_in(sampler, 3))

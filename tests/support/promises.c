@@ -208,7 +208,7 @@ static bool skinny_problem(const struct problem *problem)
 {
     const clgemm_matmul *matmul = &problem->matmul;
     if (is_conv(problem) || matmul->layout != CLGEMM_ROW_MAJOR || matmul->n == 1 ||
-        !lies_along_k(matmul))
+        !lies_along_k(matmul) || matmul->b_type > CLGEMM_Q8_0)
         return false;
     int64_t b_unit = matmul->b_type == CLGEMM_Q4_0 ? 128 : is_packed(matmul->b_type) ? 32 : 8;
     return rows_of(matmul) <= 256 && matmul->k && matmul->k % 128 == 0 && matmul->block % 32 == 0 &&

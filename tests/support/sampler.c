@@ -103,7 +103,7 @@ static clgemm_matmul sample_matmul(struct sampler *sampler, bool large)
     if (!large && one_in(sampler, 40))
         matmul.k = 0;
     if (has_own_scales(matmul.b_type))
-        matmul.k = round_up(matmul.k, 32);
+        matmul.k = round_up(matmul.k, clg_types[matmul.b_type].elements);
     matmul.block = PICK(16, 32, 48, 128);
     matmul.constant_b = kind->constant_b;
     matmul.layout = kind->column_major ? CLGEMM_COL_MAJOR : CLGEMM_ROW_MAJOR;
