@@ -322,10 +322,45 @@ typedef struct clgemm_blas {
     int64_t incx, incy;    /* default 1, and never less */
 } clgemm_blas;
 
+/* Fused attention, with the softmax in f32 and no matrix of scores in memory:
+ *
+ *     out = softmax(alpha * Q * K' / sqrt(depth) + mask) * V
+ *
+ *     Q (operand a), out      batch x heads x queries x depth
+ *     K (b), V (c)            batch x kv_heads x keys x depth
+ *     mask (bias)             batch x heads x queries x keys
+ *
+ * A query that sees no key gets zeros. The operands' `keys` and `counts` shorten K and V at a
+ * launch, and what lies past them may hold anything. beta must be 0. */
+typedef struct clgemm_attention {
+    size_t struct_size;
+    clgemm_type type; /* CLGEMM_F32 (the default), CLGEMM_F16 or CLGEMM_BF16 */
+    /* The default is no mask. One of CLGEMM_U8 hides a key where it is 0. One of CLGEMM_F32 or of
+     * `type` is added. */
+    clgemm_type mask_type;
+    int32_t causal;    /* 1: the last query sees every key, and each before it one fewer */
+    int32_t ragged;    /* 1: the operands' `counts` has an i32 for each of the batch: its keys */
+    int32_t unaligned; /* as in clgemm_matmul */
+    int32_t reserved;
+    int64_t batch, heads; /* default 1 */
+    int64_t kv_heads;     /* each serves heads / kv_heads adjacent heads; default: as `heads` */
+    int64_t queries, keys;
+    int64_t depth; /* at most CLGEMM_MAX_DEPTH */
+    /* Along the first three axes; the last has none. The defaults are CLGEMM_PACKED, and 0
+     * broadcasts an input. */
+    int64_t stride_q[3], stride_k[3], stride_v[3], stride_mask[3], stride_out[3];
+} clgemm_attention;
+
+#define CLGEMM_MAX_DEPTH 256
+
+/* For the operands' `keys`: as many as the plan has. */
+#define CLGEMM_ALL_KEYS INT64_C(-1)
+
 /* Set the defaults: clgemm_matmul_init(&matmul, sizeof matmul). */
 void clgemm_matmul_init(clgemm_matmul *matmul, size_t struct_size);
 void clgemm_conv_init(clgemm_conv *conv, size_t struct_size);
 void clgemm_blas_init(clgemm_blas *blas, size_t struct_size);
+void clgemm_attention_init(clgemm_attention *attention, size_t struct_size);
 
 /* Checks the descriptor, and gives the `rank` sizes of y. With reach = dilation * (filter - 1) + 1
  * and pads = padding + padding_after, each is (input + pads - reach) / stride + 1, or for
@@ -340,10 +375,13 @@ clgemm_status clgemm_conv_output(const clgemm_conv *conv, int64_t output[CLGEMM_
  * later header than the program's is CLGEMM_UNSUPPORTED. */
 clgemm_status clgemm_matmul_parse(clgemm_matmul *matmul, const char *text);
 clgemm_status clgemm_conv_parse(clgemm_conv *conv, const char *text);
+clgemm_status clgemm_attention_parse(clgemm_attention *attention, const char *text);
 
 /* Write the shortest text that parses to the same problem. */
 clgemm_status clgemm_matmul_print(const clgemm_matmul *matmul, char *text, size_t capacity);
 clgemm_status clgemm_conv_print(const clgemm_conv *conv, char *text, size_t capacity);
+clgemm_status clgemm_attention_print(const clgemm_attention *attention, char *text,
+                                     size_t capacity);
 
 /* ---- Plans ----------------------------------------------------------------------------------- */
 
@@ -356,6 +394,8 @@ clgemm_status clgemm_plan_matmul(clgemm_plan **out, clgemm_context *context,
                                  const clgemm_matmul *matmul);
 clgemm_status clgemm_plan_conv(clgemm_plan **out, clgemm_context *context, const clgemm_conv *conv);
 clgemm_status clgemm_plan_blas(clgemm_plan **out, clgemm_context *context, const clgemm_blas *blas);
+clgemm_status clgemm_plan_attention(clgemm_plan **out, clgemm_context *context,
+                                    const clgemm_attention *attention);
 clgemm_status clgemm_plan_text(clgemm_plan **out, clgemm_context *context, const char *problem);
 
 /* NULL is allowed. Work already enqueued stays valid. */
@@ -413,6 +453,9 @@ typedef struct clgemm_operands {
     double low, high;                   /* default -infinity and infinity */
     double out_scale, out_zero;         /* default 1 and 0 */
     const clgemm_weights *weights;      /* with constant_b, in place of b, scale_b and zero_b */
+    /* For attention: the first so many of the plan's keys, which are all that the buffers need
+     * hold. The default is CLGEMM_ALL_KEYS. */
+    int64_t keys;
 } clgemm_operands;
 
 /* Sets the defaults: clgemm_operands_init(&operands, sizeof operands). */
@@ -459,6 +502,10 @@ clgemm_status clgemm_enqueue_conv(clgemm_context *context, cl_command_queue queu
 clgemm_status clgemm_enqueue_blas(clgemm_context *context, cl_command_queue queue,
                                   const clgemm_blas *blas, const clgemm_operands *operands,
                                   cl_uint num_wait, const cl_event *wait, cl_event *event);
+clgemm_status clgemm_enqueue_attention(clgemm_context *context, cl_command_queue queue,
+                                       const clgemm_attention *attention,
+                                       const clgemm_operands *operands, cl_uint num_wait,
+                                       const cl_event *wait, cl_event *event);
 
 /* C = alpha * op(A) * op(B) + beta * C in that way, with the arguments of BLAS. sgemm is f32, dgemm
  * f64, hgemm f16 and bgemm bf16. */

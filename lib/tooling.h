@@ -14,6 +14,7 @@
 
 /* Plans with a given choice, and their programs. */
 #include "common/arguments.h"
+#include "problem/attention.h"
 #include "problem/blas.h"
 #include "problem/kinds.h"
 #include "runtime/context.h"

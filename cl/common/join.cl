@@ -5,43 +5,10 @@
  * one whose patience ends makes all give up, and the last to arrive finishes the tile alone. The
  * order of the sum is the same either way. */
 
-#if JOINS
-
-#define JOIN_SUMS (JOIN_ROWS * JOIN_COLUMNS)
-#define JOIN_WIDTH LARGER(VECTOR_WIDTH, SUMS_IN_A_LOAD)
-#define JOIN_PARTS (JOIN_WIDTH / VECTOR_WIDTH)
-
-#define IN_16_BYTES_float 4
-#define IN_16_BYTES_uint 4
-#define IN_16_BYTES_double 2
-#define IN_16_BYTES_ulong 2
-#define SUMS_IN_A_LOAD JOIN(IN_16_BYTES_, ACCUMULATOR)
-
-/* The family's: where a sum of a tile goes in the output. It may be outside. */
-INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column);
+#if JOINS || JOINS_ATTENTION
 
 /* The fields of a counter. A launch finds it zero and leaves it so. */
 enum { ARRIVAL = 1, DEPARTURE = 1 << 12, GIVEN_UP = 1 << 24 };
-
-enum duty { NOTHING, OWN_SHARE, WHOLE_TILE };
-
-INLINE __global accumulator *sums_of_part(const struct call *call, int part)
-{
-    return (__global accumulator *)call->scratch + (size_t)part * JOIN_SUMS;
-}
-
-INLINE void store_part(const struct call *call, const struct tile *tile, accumulators sums, int row,
-                       int column)
-{
-    *(__global accumulators *)(sums_of_part(call, tile->part) + (row * JOIN_COLUMNS + column)) =
-        sums;
-}
-
-INLINE volatile __global int *counter_of(const struct call *call, const struct tile *tile)
-{
-    return SHIFTED(int, call->persistent,
-                   divide_whole(tile->part, &call->sizes->join.slices) * JOIN_COUNTER_BYTES);
-}
 
 /* What a slice stored before it arrives is seen by whoever sees the arrival. */
 #ifdef __NVPTX__
@@ -83,6 +50,43 @@ INLINE int look_at(volatile __global int *counter)
     return seen;
 }
 #endif
+
+#endif
+
+#if JOINS
+
+#define JOIN_SUMS (JOIN_ROWS * JOIN_COLUMNS)
+#define JOIN_WIDTH LARGER(VECTOR_WIDTH, SUMS_IN_A_LOAD)
+#define JOIN_PARTS (JOIN_WIDTH / VECTOR_WIDTH)
+
+#define IN_16_BYTES_float 4
+#define IN_16_BYTES_uint 4
+#define IN_16_BYTES_double 2
+#define IN_16_BYTES_ulong 2
+#define SUMS_IN_A_LOAD JOIN(IN_16_BYTES_, ACCUMULATOR)
+
+/* The family's: where a sum of a tile goes in the output. It may be outside. */
+INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column);
+
+enum duty { NOTHING, OWN_SHARE, WHOLE_TILE };
+
+INLINE __global accumulator *sums_of_part(const struct call *call, int part)
+{
+    return (__global accumulator *)call->scratch + (size_t)part * JOIN_SUMS;
+}
+
+INLINE void store_part(const struct call *call, const struct tile *tile, accumulators sums, int row,
+                       int column)
+{
+    *(__global accumulators *)(sums_of_part(call, tile->part) + (row * JOIN_COLUMNS + column)) =
+        sums;
+}
+
+INLINE volatile __global int *counter_of(const struct call *call, const struct tile *tile)
+{
+    return SHIFTED(int, call->persistent,
+                   divide_whole(tile->part, &call->sizes->join.slices) * JOIN_COUNTER_BYTES);
+}
 
 /* For one work-item, between two barriers of those that stored the slice. Giving up fails only if
  * another slice has just changed the counter, so the loop is bounded. */

@@ -1,5 +1,5 @@
 /* The type and the size of each of a problem's buffers. */
-#include "problem/problem.h"
+#include "problem/attention.h"
 
 #include <string.h>
 
@@ -13,6 +13,8 @@ const char *const clg_buffer_names[] = {
 
 const char *clg_buffer_name(const struct problem *problem, clgemm_buffer buffer)
 {
+    if (problem->operation == OPERATION_ATTENTION)
+        return clg_attention_buffer_name(buffer);
     if (problem->operation == OPERATION_TRANSPOSE)
         return buffer == CLGEMM_BUFFER_OUT ? "to" : "from";
     return buffer == CLGEMM_BUFFER_OUT ? "out (c in BLAS)" : clg_buffer_names[buffer];
@@ -59,7 +61,8 @@ bool clg_c_is_like_output(const struct problem *problem)
 {
     struct stored_matrix c = clg_stored_matrix(problem, CLGEMM_BUFFER_C);
     struct stored_matrix out = clg_stored_matrix(problem, CLGEMM_BUFFER_OUT);
-    return problem->formula.c_type == problem->formula.out_type && !memcmp(&c, &out, sizeof c);
+    return problem->operation != OPERATION_ATTENTION && /* whose C is V */
+           problem->formula.c_type == problem->formula.out_type && !memcmp(&c, &out, sizeof c);
 }
 
 static int64_t matrix_elements(const struct problem *problem, clgemm_buffer buffer)
@@ -93,6 +96,11 @@ static int64_t elements_of(const struct problem *problem, clgemm_buffer buffer)
     clgemm_spread spread = clg_buffer_spread(&problem->formula, buffer);
     if (buffer <= CLGEMM_BUFFER_C || buffer == CLGEMM_BUFFER_OUT)
         return matrix_elements(problem, buffer);
+    if (problem->operation == OPERATION_ATTENTION)
+        return spread ? matrix_elements(problem, buffer)
+               : buffer == CLGEMM_BUFFER_COUNTS
+                   ? problem->attention.ragged * problem->attention.batch
+                   : 0;
     if (!spread)
         return buffer == CLGEMM_BUFFER_COUNTS && is_matmul ? matmul->groups : 0;
     if (spread == CLGEMM_PER_ELEMENT)

@@ -89,6 +89,7 @@ struct contraction {
     struct triangles triangles;
     bool adds_transpose; /* the product's own is added to it, by a second one */
     bool is_solve;       /* the triangle is divided by */
+    bool is_attention;   /* it only stands for the work of that */
     bool whole_numbers;  /* the inputs are integers that were repacked as bf16 */
     int planes;          /* the terms that each input is split into for math=split */
     int slices;        /* the parts that k is split into, stored as further batches of the output */

@@ -247,6 +247,8 @@ void clg_drop_expressions(struct problem *problem)
 void clg_drop_epilogue(struct problem *problem)
 {
     struct formula *formula = &problem->formula;
+    if (problem->operation == OPERATION_ATTENTION) /* whose bias is the mask */
+        return;
     formula->activation = CLGEMM_IDENTITY;
     formula->bias = formula->scale_a = CLGEMM_NONE;
     if (formula->scale_b != CLGEMM_PER_BLOCK)

@@ -44,10 +44,14 @@ static const struct word passes[] = {{"forward", CLGEMM_FORWARD},
 static const struct word sides[] = {{"left", CLGEMM_LEFT}, {"right", CLGEMM_RIGHT}, {0}};
 static const struct word uplos[] = {{"lower", CLGEMM_LOWER}, {"upper", CLGEMM_UPPER}, {0}};
 static const struct word diagonals[] = {{"non_unit", CLGEMM_NON_UNIT}, {"unit", CLGEMM_UNIT}, {0}};
+static const struct word masks[] = {{"0", CLGEMM_DEFAULT_TYPE}, {"bool", CLGEMM_U8},
+                                    {"f32", CLGEMM_F32},        {"f16", CLGEMM_F16},
+                                    {"bf16", CLGEMM_BF16},      {0}};
 
 #define AT(field) offsetof(struct problem, field)
 #define MATMUL(field) #field, AT(matmul.field)
 #define CONV(field) #field, AT(conv.field)
+#define ATTENTION(field) #field, AT(attention.field)
 
 /* clang-format off */
 #define FORMULA_KEYS                                                                               \
@@ -120,6 +124,26 @@ const struct key clg_conv_keys[] = {
     {CONV(c_pitch), OPTIONAL, NULL},
     {CONV(constant_b), OPTIONAL, NULL},
     FORMULA_KEYS,
+    {0},
+};
+
+const struct key clg_attention_keys[] = {
+    {ATTENTION(batch), ALWAYS_PRINTED, NULL},
+    {ATTENTION(heads), ALWAYS_PRINTED, NULL},
+    {ATTENTION(kv_heads), OPTIONAL, NULL},
+    {ATTENTION(queries), REQUIRED, NULL},
+    {ATTENTION(keys), REQUIRED, NULL},
+    {ATTENTION(depth), REQUIRED, NULL},
+    {ATTENTION(causal), OPTIONAL, flags},
+    {ATTENTION(ragged), OPTIONAL, flags},
+    {"mask", AT(attention.mask_type), OPTIONAL, masks},
+    {ATTENTION(stride_q), PER_AXIS, NULL},
+    {ATTENTION(stride_k), PER_AXIS, NULL},
+    {ATTENTION(stride_v), PER_AXIS, NULL},
+    {ATTENTION(stride_mask), PER_AXIS, NULL},
+    {ATTENTION(stride_out), PER_AXIS, NULL},
+    {MATMUL(type), TYPE, NULL},
+    {MATMUL(unaligned), OPTIONAL, flags},
     {0},
 };
 

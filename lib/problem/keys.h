@@ -30,6 +30,7 @@ struct key {
 
 /* A NULL name ends each list. */
 extern const struct key clg_matmul_keys[], clg_conv_keys[], clg_transposition_keys[];
+extern const struct key clg_attention_keys[];
 extern const struct key clg_gemv_keys[], clg_symm_keys[], clg_syrk_keys[], clg_syr2k_keys[],
     clg_trmm_keys[];
 

@@ -1,5 +1,6 @@
 #include "problem/kinds.h"
 
+#include "problem/attention.h"
 #include "problem/blas.h"
 
 #include <string.h>
@@ -104,6 +105,9 @@ const struct problem_kind clg_kinds[] = {
                           lower_matmul},
     [OPERATION_CONV] = {"conv", clg_conv_keys, "input", &clg_sized_conv, PLACE(conv, conv.pass),
                         check_conv, imply_pitches, conv_matrix, lower_conv},
+    [OPERATION_ATTENTION] = {"attention", clg_attention_keys, "tensor", &clg_sized_attention,
+                             PLACE(attention, attention.mask_type), clg_check_attention,
+                             clg_imply_attention, clg_attention_matrix, clg_lower_attention},
     [OPERATION_TRANSPOSE] = {"transpose", clg_transposition_keys, NULL, NULL,
                              PLACE(transposition, transposition.count), NULL, NULL,
                              transposed_matrix, lower_transposition},

@@ -7,7 +7,13 @@
 #include "problem/types.h"
 
 /* Each has a row in kinds.c. The last has one for each routine. */
-enum operation { OPERATION_MATMUL, OPERATION_CONV, OPERATION_TRANSPOSE, OPERATION_BLAS };
+enum operation {
+    OPERATION_MATMUL,
+    OPERATION_CONV,
+    OPERATION_ATTENTION,
+    OPERATION_TRANSPOSE,
+    OPERATION_BLAS
+};
 enum { CLG_BUFFERS = CLGEMM_BUFFER_EXTRA_2 + 1 };
 enum { OF_RESULT, OF_A, OF_B, EXPRESSIONS };
 
@@ -41,10 +47,15 @@ struct problem {
             struct formula formula_of_blas; /* it alone has the type and `unaligned` */
             clgemm_blas blas;
         };
+        struct {
+            struct formula formula_of_attention; /* likewise */
+            clgemm_attention attention;
+        };
     };
 };
 
-extern const struct sized_struct clg_sized_matmul, clg_sized_conv, clg_sized_blas;
+extern const struct sized_struct clg_sized_matmul, clg_sized_conv, clg_sized_blas,
+    clg_sized_attention;
 extern const char *const clg_buffer_names[CLG_BUFFERS];
 extern const char *const clg_expression_names[EXPRESSIONS];
 
@@ -52,6 +63,8 @@ extern const char *const clg_expression_names[EXPRESSIONS];
 clgemm_status clg_problem_from_matmul(struct problem *problem, const clgemm_matmul *matmul);
 clgemm_status clg_problem_from_conv(struct problem *problem, const clgemm_conv *conv);
 clgemm_status clg_problem_from_blas(struct problem *problem, const clgemm_blas *blas);
+clgemm_status clg_problem_from_attention(struct problem *problem,
+                                         const clgemm_attention *attention);
 
 bool clg_problem_equal(const struct problem *first, const struct problem *second);
 

@@ -1,5 +1,6 @@
 /* Reads and writes the one-line form of a problem. */
 #include "base/text.h"
+#include "problem/attention.h"
 #include "problem/kinds.h"
 
 #include <inttypes.h>
@@ -122,8 +123,9 @@ static clgemm_status find_kind(const struct problem_kind **out, const char *word
     for (*out = clg_kinds; (*out)->name; ++*out)
         if ((*out)->check && strcmp((*out)->name, word) == 0)
             return CLGEMM_SUCCESS;
-    for (const struct problem_kind *kind = clg_kinds + OPERATION_BLAS; kind->name; kind++)
-        clg_append(known, sizeof known, " %s", kind->name);
+    for (const struct problem_kind *kind = clg_kinds + OPERATION_ATTENTION; kind->name; kind++)
+        if (kind->check)
+            clg_append(known, sizeof known, " %s", kind->name);
     return clg_fail(CLGEMM_INVALID,
                     "a problem starts with matmul or conv, not \"%s\", or with one of%s; for "
                     "example, matmul m=64 n=64 k=64",
@@ -133,7 +135,8 @@ static clgemm_status find_kind(const struct problem_kind **out, const char *word
 static clgemm_status read_rank(int64_t *rank, struct problem *problem, const struct line *line)
 {
     const char *leader = clg_kind_of(problem)->leader;
-    if (!leader)
+    *rank = leader ? ATTENTION_AXES : 0;
+    if (!leader || problem->operation == OPERATION_ATTENTION)
         return CLGEMM_SUCCESS;
     const char *text = value_in(line, leader);
     if (problem->operation == OPERATION_MATMUL)
@@ -185,6 +188,8 @@ static int rank_of(const struct problem *problem)
 {
     if (problem->operation == OPERATION_CONV)
         return (int)problem->conv.rank;
+    if (problem->operation == OPERATION_ATTENTION)
+        return ATTENTION_AXES;
     int rank = CLGEMM_MAX_BATCH_RANK;
     while (rank > 1 && problem->matmul.batch[rank - 1] == 1)
         rank--;
@@ -242,8 +247,7 @@ static clgemm_status check_fields_fit(const struct problem *problem, size_t stru
     struct problem implied;
     imply_values(&implied, problem);
     for (const struct key *key = kind->keys; key->name; key++)
-        if (key->offset - offsetof(struct problem, formula) >= struct_size &&
-            is_printed(key, problem, &implied))
+        if (key->offset >= kind->descriptor_at + struct_size && is_printed(key, problem, &implied))
             return clg_fail(CLGEMM_UNSUPPORTED,
                             "the text sets %s, which this program's %s lacks; compile it with a "
                             "newer clgemm.h, or use clgemm_plan_text",
@@ -298,7 +302,8 @@ static clgemm_status parse_descriptor(void *descriptor, enum operation operation
                         name);
     size_t struct_size = *(const size_t *)descriptor;
     CLG_TRY(check_fields_fit(&problem, struct_size));
-    clg_write_sized(descriptor, struct_size, &problem.matmul, kind->size);
+    clg_write_sized(descriptor, struct_size, (char *)&problem + clg_kinds[operation].descriptor_at,
+                    kind->size);
     return CLGEMM_SUCCESS;
 }
 
@@ -310,6 +315,11 @@ clgemm_status clgemm_matmul_parse(clgemm_matmul *matmul, const char *text)
 clgemm_status clgemm_conv_parse(clgemm_conv *conv, const char *text)
 {
     return parse_descriptor(conv, OPERATION_CONV, text);
+}
+
+clgemm_status clgemm_attention_parse(clgemm_attention *attention, const char *text)
+{
+    return parse_descriptor(attention, OPERATION_ATTENTION, text);
 }
 
 static clgemm_status print_within(const struct problem *problem, char *text, size_t capacity)
@@ -336,5 +346,12 @@ clgemm_status clgemm_conv_print(const clgemm_conv *conv, char *text, size_t capa
 {
     struct problem problem;
     CLG_TRY(clg_problem_from_conv(&problem, conv));
+    return print_within(&problem, text, capacity);
+}
+
+clgemm_status clgemm_attention_print(const clgemm_attention *attention, char *text, size_t capacity)
+{
+    struct problem problem;
+    CLG_TRY(clg_problem_from_attention(&problem, attention));
     return print_within(&problem, text, capacity);
 }

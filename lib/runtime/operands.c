@@ -7,8 +7,12 @@
 
 enum { ALIGNMENT = 16 };
 
-static const clgemm_operands defaults = {
-    .alpha = 1, .slope = 0.01, .low = -INFINITY, .high = INFINITY, .out_scale = 1};
+static const clgemm_operands defaults = {.alpha = 1,
+                                         .slope = 0.01,
+                                         .low = -INFINITY,
+                                         .high = INFINITY,
+                                         .out_scale = 1,
+                                         .keys = CLGEMM_ALL_KEYS};
 
 static const struct sized_struct sized_operands = {
     "clgemm_operands", END_OF_FIELD(clgemm_operands, out_zero), sizeof defaults, &defaults};
@@ -20,12 +24,12 @@ void clgemm_operands_init(clgemm_operands *operands, size_t struct_size)
 
 static clgemm_status bind_buffer(struct bound_operands *bound, struct location *location,
                                  const clgemm_plan *plan, clgemm_buffer role, cl_mem buffer,
-                                 size_t offset)
+                                 size_t offset, size_t bytes)
 {
     clgemm_type type = clg_buffer_type(&plan->problem.formula, role);
     size_t element = (size_t)type_bytes(type);
     bool is_out = role == CLGEMM_BUFFER_OUT;
-    const struct need need = {plan->problem_text, plan->bytes[role], element,
+    const struct need need = {plan->problem_text, bytes, element,
                               .reads = !is_out || bound->reads_output,
                               .writes = is_out || role == CLGEMM_BUFFER_WORKSPACE};
     CLG_TRY(clg_locate_buffer(location, plan->context, clg_buffer_name(&plan->problem, role),
@@ -96,6 +100,18 @@ static clgemm_status bind_weights(struct bound_operands *bound, const clgemm_pla
     return CLGEMM_SUCCESS;
 }
 
+/* Attention may be launched with fewer keys than it was planned for. */
+static const struct problem *launched_problem(struct problem *shortened,
+                                              const struct problem *planned,
+                                              const clgemm_operands *operands)
+{
+    if (planned->operation != OPERATION_ATTENTION || operands->keys == CLGEMM_ALL_KEYS)
+        return planned;
+    *shortened = *planned;
+    shortened->attention.keys = operands->keys;
+    return shortened;
+}
+
 clgemm_status clg_bind_operands(struct bound_operands *bound, const clgemm_plan *plan,
                                 const clgemm_operands *operands)
 {
@@ -118,15 +134,21 @@ clgemm_status clg_bind_operands(struct bound_operands *bound, const clgemm_plan 
     bound->reads_output =
         output_is_input || plan->task.contraction.adds_transpose || plan->task.contraction.is_solve;
     struct location locations[CLG_BUFFERS] = {{0}};
-    for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
-        if (plan->bytes[role] && !unused[role] && !bound->buffers[role])
+    struct problem shortened;
+    const struct problem *problem = launched_problem(&shortened, &plan->problem, &own);
+    for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++) {
+        size_t bytes = plan->bytes[role];
+        if (bytes && problem == &shortened && role <= CLGEMM_BUFFER_BIAS)
+            bytes = (size_t)clg_problem_bytes(problem, role);
+        if (bytes && !unused[role] && !bound->buffers[role])
             CLG_TRY(bind_buffer(bound, &locations[role], plan, role, given[role].buffer,
-                                given[role].offset));
+                                given[role].offset, bytes));
+    }
     if (output_is_input) {
         bound->buffers[overwritten] = bound->buffers[CLGEMM_BUFFER_OUT];
         bound->offsets[overwritten] = bound->offsets[CLGEMM_BUFFER_OUT];
     }
-    return clg_check_apart(&plan->problem, locations);
+    return clg_check_apart(problem, locations);
 }
 
 clgemm_status clg_bind_constants(struct bound_operands *bound, const clgemm_plan *plan,
@@ -140,7 +162,7 @@ clgemm_status clg_bind_constants(struct bound_operands *bound, const clgemm_plan
     *bound = (struct bound_operands){.reads_inputs = true};
     for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
         if (plan->bytes[role] && is_constant(role))
-            CLG_TRY(
-                bind_buffer(bound, &location, plan, role, given[role].buffer, given[role].offset));
+            CLG_TRY(bind_buffer(bound, &location, plan, role, given[role].buffer,
+                                given[role].offset, plan->bytes[role]));
     return CLGEMM_SUCCESS;
 }

@@ -228,6 +228,17 @@ clgemm_status clgemm_plan_blas(clgemm_plan **out, clgemm_context *context, const
     return clg_plan_create(out, context, &problem);
 }
 
+clgemm_status clgemm_plan_attention(clgemm_plan **out, clgemm_context *context,
+                                    const clgemm_attention *attention)
+{
+    struct problem problem;
+    CLG_REQUIRE(out);
+    *out = NULL;
+    CLG_REQUIRE(context);
+    CLG_TRY(clg_problem_from_attention(&problem, attention));
+    return clg_plan_create(out, context, &problem);
+}
+
 clgemm_status clgemm_plan_text(clgemm_plan **out, clgemm_context *context, const char *problem)
 {
     struct problem parsed;

@@ -89,3 +89,15 @@ clgemm_status clgemm_enqueue_blas(clgemm_context *context, cl_command_queue queu
     CLG_TRY(clg_problem_from_blas(&problem, blas));
     return clg_enqueue_problem(context, queue, &problem, operands, num_wait, wait, event);
 }
+
+clgemm_status clgemm_enqueue_attention(clgemm_context *context, cl_command_queue queue,
+                                       const clgemm_attention *attention,
+                                       const clgemm_operands *operands, cl_uint num_wait,
+                                       const cl_event *wait, cl_event *event)
+{
+    struct problem problem;
+    CLG_REQUIRE(context);
+    CLG_REQUIRE(queue);
+    CLG_TRY(clg_problem_from_attention(&problem, attention));
+    return clg_enqueue_problem(context, queue, &problem, operands, num_wait, wait, event);
+}

@@ -1,6 +1,7 @@
 /* The caller's numbers for one launch, in the type that the epilogue computes in. */
 #include "runtime/operands.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 static bool is_zero(double value, clgemm_type type)
@@ -56,11 +57,34 @@ static clgemm_status check_routine_scalars(clgemm_routine routine, const clgemm_
     return CLGEMM_SUCCESS;
 }
 
+/* The kernels get the scale of the logits as alpha, and the keys as the first scalar. */
+static clgemm_status bind_attention_scalars(struct bound_operands *bound,
+                                            const clgemm_attention *attention,
+                                            const clgemm_operands *operands)
+{
+    const int64_t keys = operands->keys == CLGEMM_ALL_KEYS ? attention->keys : operands->keys;
+    if (keys < 0 || keys > attention->keys)
+        return clg_fail(CLGEMM_INVALID, "keys is %" PRId64 "; this plan takes from 0 to %" PRId64,
+                        keys, attention->keys);
+    if (operands->beta != 0)
+        return clg_fail(CLGEMM_INVALID, "beta must be 0 for attention, whose operand c is V");
+    if (!isfinite((float)operands->alpha))
+        return clg_fail(CLGEMM_INVALID, "alpha is %g; attention needs a finite scale",
+                        operands->alpha);
+    bound->reads_inputs = bound->reads_c = true;
+    bound->scalars.alpha[0] =
+        clg_scalar_bits(operands->alpha / sqrt((double)attention->depth), CLGEMM_F32);
+    bound->scalars.given[0] = (cl_ulong)keys;
+    return CLGEMM_SUCCESS;
+}
+
 clgemm_status clg_bind_scalars(struct bound_operands *bound, const clgemm_plan *plan,
                                const clgemm_operands *operands)
 {
     const struct formula *formula = &plan->problem.formula;
     CLG_TRY(check_scalars(formula, operands));
+    if (plan->problem.operation == OPERATION_ATTENTION)
+        return bind_attention_scalars(bound, &plan->problem.attention, operands);
     if (plan->problem.operation == OPERATION_BLAS)
         CLG_TRY(check_routine_scalars(plan->problem.blas.routine, operands));
     clgemm_type type = result_type(formula->out_type);

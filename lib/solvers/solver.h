@@ -62,7 +62,8 @@ struct solver {
     /* A bf16 matmul that must come out right on a driver before the solver is used; or NULL. */
     const char *probe;
     const struct solver *trusted_with; /* whose probe has the same instructions; or NULL */
-    bool is_last_resort; /* it serves whatever the device can do at all, empty outputs too */
+    bool is_last_resort;   /* it serves whatever the device can do at all, empty outputs too */
+    bool is_for_attention; /* and for nothing else */
     /* Adds its steps, or returns why it cannot. A pure function; the values are allowed ones, and
      * the output is not empty. */
     const char *(*solve)(struct schedule *schedule, const struct task *task,

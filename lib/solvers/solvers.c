@@ -5,7 +5,7 @@
     apply(hopper) apply(mma) apply(skinny) apply(patch) apply(tiled) apply(gemv) apply(stencil)    \
         apply(depthwise) apply(amx) apply(avx512_bf16) apply(cpu) apply(winograd)                  \
             apply(merged_groups) apply(overlap_add) apply(substitution) apply(transpose)           \
-                apply(direct)
+                apply(direct) apply(attention_cpu) apply(attention_tiled)
 
 #define DECLARATION(name) extern const struct solver clg_##name##_solver;
 #define ADDRESS(name) &clg_##name##_solver,
@@ -36,6 +36,8 @@ const char *clg_solve(struct schedule *schedule, const struct task *task,
 {
     if (is_empty(&task->contraction))
         return choice->solver->is_last_resort ? NULL : "the output is empty";
+    if (choice->solver->is_for_attention != task->contraction.is_attention)
+        return task->contraction.is_attention ? "it has no attention" : "it has only attention";
     schedule->solvers |= clg_solver_bit(choice->solver);
     if (task->problem->operation == OPERATION_BLAS && choice->solver->main_loop)
         return clg_solve_blas(schedule, task, choice);

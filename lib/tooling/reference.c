@@ -15,6 +15,10 @@ static int parts_of(const struct problem *problem)
 
 struct output_shape reference_shape(const struct problem *problem)
 {
+    const clgemm_attention *attention = &problem->attention;
+    if (problem->operation == OPERATION_ATTENTION)
+        return (struct output_shape){attention->batch * attention->heads * attention->queries,
+                                     attention->depth};
     struct output_shape shape = problem->operation == OPERATION_MATMUL
                                     ? matmul_shape(&problem->matmul)
                                 : problem->operation == OPERATION_BLAS ? blas_shape(&problem->blas)
@@ -24,6 +28,8 @@ struct output_shape reference_shape(const struct problem *problem)
 
 int64_t reference_offset(const struct problem *problem, clgemm_buffer buffer, int64_t index)
 {
+    if (problem->operation == OPERATION_ATTENTION)
+        return attention_offset(&problem->attention, index);
     if (problem->operation == OPERATION_CONV)
         return conv_offset(&problem->conv, buffer, index);
     int parts = parts_of(problem);

@@ -70,6 +70,9 @@ struct range {
 struct range reference_output(const struct reference *reference, struct product product,
                               int64_t index);
 
+/* For attention, in place of those two: the outputs of one of reference_shape()'s lines. */
+void reference_attention(struct range *ranges, const struct reference *reference, int64_t line);
+
 static inline bool is_within(struct range range, double value)
 {
     return value >= range.low && value <= range.high;
@@ -105,5 +108,7 @@ void sum_conv(struct running_sum *running, int64_t index);
 struct output_shape blas_shape(const clgemm_blas *blas);
 int64_t blas_offset(const clgemm_blas *blas, int64_t index);
 void sum_blas(struct running_sum *running, int64_t index);
+
+int64_t attention_offset(const clgemm_attention *attention, int64_t index);
 
 #endif

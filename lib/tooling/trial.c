@@ -23,6 +23,7 @@ enum {
     POISON = 0xFF, /* a NaN in every floating type */
     SAMPLED_TERMS = 8000000,
     FEWEST_SAMPLES = 128,
+    FEWEST_QUERIES = 16,
     MOST_SAMPLES = 65536,
 };
 
@@ -63,6 +64,13 @@ static void deal_rows(int32_t *counts, const clgemm_matmul *matmul)
     }
 }
 
+/* From all the keys down to half of them. */
+static void deal_keys(int32_t *counts, const clgemm_attention *attention)
+{
+    for (int64_t i = 0; i < attention->batch; i++)
+        counts[i] = (int32_t)(attention->keys - attention->keys / 2 * i / attention->batch);
+}
+
 /* Draws one period of `values`, and repeats it through the buffer by doubling. */
 static clgemm_status fill(struct trial *trial, clgemm_buffer role, double *values)
 {
@@ -77,10 +85,15 @@ static clgemm_status fill(struct trial *trial, clgemm_buffer role, double *value
     if (!stored)
         return clg_out_of_memory();
     uint64_t state = role;
-    if (role == CLGEMM_BUFFER_COUNTS)
+    const bool is_attention = trial->problem.operation == OPERATION_ATTENTION;
+    if (role == CLGEMM_BUFFER_COUNTS && is_attention)
+        deal_keys(stored, &trial->problem.attention);
+    else if (role == CLGEMM_BUFFER_COUNTS)
         deal_rows(stored, &trial->problem.matmul);
     else
         elements_draw(stored, type, 0, count, false, &state);
+    for (int64_t i = 0; is_attention && type == CLGEMM_U8 && i < count; i++)
+        ((uint8_t *)stored)[i] %= 4; /* so that the mask hides some keys */
     for (int64_t i = 0; role == CLGEMM_BUFFER_A && has_triangular_a(&trial->problem) && i < count;
          i++)
         element_set(stored, type, i,
@@ -132,13 +145,32 @@ static int64_t sample_index(struct output_shape shape, int64_t number, uint64_t 
     return line * shape.length + place;
 }
 
+/* The outputs of a query cost little more than one of them does. */
+static void sample_queries(struct trial *trial, const struct reference *reference)
+{
+    const struct output_shape shape = reference_shape(&trial->problem);
+    const int64_t lines = trial->sample_count / shape.length;
+    uint64_t state = 0;
+    trial->sample_count = 0;
+    for (int64_t i = 0; i < lines; i++) {
+        struct range ranges[CLGEMM_MAX_DEPTH];
+        int64_t line =
+            lines == shape.lines ? i : sample_index(shape, i < 2 ? i : 7, &state) / shape.length;
+        reference_attention(ranges, reference, line);
+        for (int64_t place = 0; place < shape.length; place++)
+            trial->samples[trial->sample_count++] =
+                (struct sample){line * shape.length + place, ranges[place]};
+    }
+}
+
 static clgemm_status take_samples(struct trial *trial)
 {
     struct contraction contraction;
     clg_lower(&contraction, &trial->problem);
     struct output_shape shape = reference_shape(&trial->problem);
     int64_t outputs = shape.lines * shape.length;
-    int64_t wanted = max64(FEWEST_SAMPLES, SAMPLED_TERMS / (contraction.k + 1));
+    int64_t fewest = contraction.is_attention ? FEWEST_QUERIES * shape.length : FEWEST_SAMPLES;
+    int64_t wanted = max64(fewest, SAMPLED_TERMS / (contraction.k + 1));
     trial->sample_count = min64(outputs, min64(wanted, MOST_SAMPLES));
     free(trial->samples);
     trial->samples = calloc((size_t)trial->sample_count + 1, sizeof *trial->samples);
@@ -151,6 +183,10 @@ static clgemm_status take_samples(struct trial *trial)
     for (clgemm_buffer role = 0; role < (clgemm_buffer)CLG_BUFFERS; role++)
         reference.tensors[role] =
             (struct tensor){trial->values + (size_t)role * PERIOD, period_of(type_of(trial, role))};
+    if (contraction.is_attention) {
+        sample_queries(trial, &reference);
+        return CLGEMM_SUCCESS;
+    }
     uint64_t state = 0;
     for (int64_t i = 0, drawn = trial->sample_count; i < drawn; i++) {
         int64_t index = drawn == outputs ? i : sample_index(shape, i, &state);
@@ -212,7 +248,8 @@ static void describe_set(struct trial *trial, int set)
     const struct formula *formula = &trial->problem.formula;
     clgemm_operands *operands = &trial->operands[set];
     clgemm_operands_init(operands, sizeof *operands);
-    operands->beta = trial->buffers[CLGEMM_BUFFER_C] != NULL;
+    operands->beta =
+        trial->buffers[CLGEMM_BUFFER_C] && trial->problem.operation != OPERATION_ATTENTION;
     operands->low = 0;
     operands->high = 6;
     /* So that few outputs saturate. */

@@ -204,12 +204,30 @@ static void consider_presets(struct best *best, const struct query *query, bool 
         }
 }
 
-static const struct solver *last_resort(void)
+static const struct solver *last_resort(const struct task *task)
 {
     for (const struct solver *const *solver = clg_solvers; *solver; solver++)
-        if ((*solver)->is_last_resort)
+        if ((*solver)->is_last_resort &&
+            (*solver)->is_for_attention == task->contraction.is_attention)
             return *solver;
     abort();
+}
+
+/* A decoder's cache grows at each call, and no length may need another kernel. So it gets that of a
+ * usual length, and only its launch is fitted. */
+static const char *look_up_as_cache(struct choice *choice, const struct query *query)
+{
+    enum { MOST_QUERIES = 16, USUAL_KEYS = 4000 };
+    const clgemm_attention *attention = &query->task.problem->attention;
+    if (!query->task.contraction.is_attention || attention->queries > MOST_QUERIES ||
+        attention->keys == USUAL_KEYS)
+        return NULL;
+    struct problem usual = *query->task.problem;
+    struct query other = *query;
+    usual.attention.keys = USUAL_KEYS;
+    clg_query_ask(&other, query->device, &usual);
+    const char *source = clg_lookup(choice, &other);
+    return source && isfinite(clg_fit(choice, query)) ? source : NULL;
 }
 
 const char *clg_lookup(struct choice *choice, const struct query *query)
@@ -224,6 +242,9 @@ const char *clg_lookup(struct choice *choice, const struct query *query)
         if (find_exact(choice, &databases->shipped, query, query->tuned_as[i]))
             return "shipped";
     }
+    const char *as_cache = look_up_as_cache(choice, query);
+    if (as_cache)
+        return as_cache;
     struct best best = {.score = INFINITY};
     /* Whoever tuned a kernel has compiled it already, and wants it. */
     consider_neighbours(&best, &databases->user, query, "nearest", false);
@@ -238,7 +259,8 @@ const char *clg_lookup(struct choice *choice, const struct query *query)
     if (has_fitted_costs(query->device))
         best.is_near = is_near_own;
     consider_presets(&best, query, shares);
-    const struct solver *last = query->filter.solver ? query->filter.solver : last_resort();
+    const struct solver *last =
+        query->filter.solver ? query->filter.solver : last_resort(&query->task);
     *choice = best.choice;
     if (!best.source)
         clg_set_message("%s declines: %s", last->name, clg_refusal_of(last, query));

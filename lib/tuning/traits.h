@@ -20,7 +20,7 @@ static inline struct traits traits_of(const struct contraction *c)
         .doublings = {log2f((float)c->m + 1), log2f((float)c->n + 1), log2f((float)c->k + 1) / 2,
                       log2f((float)c->batch + 1)},
         .kind = (uint16_t)(type_bytes(c->a.type) | sum_type(c) << 5 | c->math << 10 |
-                           c->is_solve << 15),
+                           c->is_attention << 14 | c->is_solve << 15),
         .a_type = (uint8_t)c->a.type,
         .b_type = (uint8_t)c->b.type,
         .layout = (uint8_t)(c->a.k_major | c->b.k_major << 1 | !c->window.rank << 2 |

@@ -3,6 +3,7 @@
 Arrays on the host give NumPy arrays. PyOpenCL arrays stay on their device and queue.
 """
 
+from ._attention import attention
 from ._contexts import Device, devices, set_device
 from ._conv import (
     conv,
@@ -31,6 +32,7 @@ __all__ = [
     "PreparedWeights",
     "UnsupportedError",
     "Weights",
+    "attention",
     "conv",
     "conv_bias_gradient",
     "conv_data_gradient",

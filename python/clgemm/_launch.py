@@ -1,6 +1,6 @@
 """From a call's arrays to a cached recipe, and its launch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -109,6 +109,7 @@ def run(
     options: Mapping[str, Any],
     words: Keys,
     prepared: PreparedWeights | None = None,
+    numbers_of: Callable[[dict[str, Array]], Keys] | None = None,
 ) -> Array:
     numbers: dict[str, Any] = {}
     if options:
@@ -131,6 +132,8 @@ def run(
     allocator = getattr(tensors["a"], "allocator", None)
     if recipe.conversions.copies or not all_on_device:
         convert_inputs(recipe, tensors, queue)
+    if numbers_of:
+        numbers |= numbers_of(tensors)
     if recipe.needs_exact_numbers:
         check_exact(numbers)
     if recipe.bias_is_c:

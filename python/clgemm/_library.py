@@ -7,7 +7,7 @@ import shutil
 import threading
 import time
 import weakref
-from ctypes import byref, c_char_p, c_double, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
 from typing import Any
 
 from . import _native
@@ -38,6 +38,7 @@ class Operands(ctypes.Structure):
         *_fields(c_size_t, "scale_a scale_b zero_a zero_b counts t0 t1 t2", "_offset"),
         *_fields(c_double, "s0 s1 s2 s3 slope low high out_scale out_zero"),
         ("weights", c_void_p),
+        ("keys", c_int64),
     ]
 
 

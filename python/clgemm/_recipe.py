@@ -178,7 +178,8 @@ def recipe_for(
             "an integer bias is added before the scales, so it must be per tensor, row or column"
         )
     plan = Plan(context, description.text)
-    check_sizes(plan, layout.views)
+    if "attention" not in keys:  # whose mask broadcasts
+        check_sizes(plan, layout.views)
     constant = set(CONSTANTS if "constant_b" in keys else ())
     return Recipe(
         plan,

@@ -128,11 +128,30 @@ def check_dtype(name: str, dtype: Dtype) -> None:
         )
 
 
+def attention_dtypes(own: dict[str, Dtype], wanted: Dtype | None) -> dict[str, Dtype]:
+    """Q, K and V are a, b and c, and the mask is the bias. Converting a cache at each call would
+    take longer than attending to it, so they must agree."""
+    dtype, mask = own["a"], own.get("bias", own["a"])
+    if TYPES.get(dtype.name) not in ("f32", "f16", "bf16") or {own["b"], own["c"]} != {dtype}:
+        raise TypeError(
+            f"q, k and v are {dtype}, {own['b']} and {own['c']};"
+            " all must be float32, or float16, or bfloat16"
+        )
+    if wanted is not None and native(wanted) != dtype:
+        raise TypeError(f"out is {wanted}, and the result is {dtype}")
+    if mask.kind != "b" and (mask.kind in "iuc" or mask.name not in TYPES):
+        raise TypeError(f"mask is {mask}; use bool, or floats to add")
+    mask = mask if mask.kind == "b" or mask == dtype else F32
+    return {name: {"bias": mask, "counts": I32}.get(name, dtype) for name in (*own, "out")}
+
+
 def kernel_dtypes(
     given: dict[str, Dtype], words: Keys, wanted: Dtype | None, terms: int
 ) -> dict[str, Dtype]:
     """For each of the given tensors and for out. Each output sums so many `terms`."""
     own = {name: native(dtype) for name, dtype in given.items() if name != "out"}
+    if "attention" in words:
+        return attention_dtypes(own, wanted)
     for name, dtype in own.items():
         check_dtype(name, dtype)
     a, b = own["a"], own.get("b", own["a"])

@@ -95,6 +95,8 @@ static void draw_array(struct exercise *exercise, clgemm_buffer role)
 static bool is_read(const struct exercise *exercise, clgemm_buffer role)
 {
     const struct recipe *recipe = &exercise->recipe;
+    if (exercise->problem.operation == OPERATION_ATTENTION) /* whose tests set the counts */
+        return role < CLGEMM_BUFFER_OUT;
     if (role == CLGEMM_BUFFER_OUT)
         return !recipe->separate_c && is_read(exercise, clg_overwritten_input(&exercise->problem));
     if (role <= CLGEMM_BUFFER_B)
@@ -154,6 +156,7 @@ void exercise_init(struct exercise *exercise, const struct session *session,
         .beta_imag = recipe.beta_imag,
         .scalars = {-2, 1, 2, -1},
         .slope = 0.25,
+        .keys = CLGEMM_ALL_KEYS,
         .low = -7,
         .high = 20,
         .out_scale = recipe.reals && is_integer(problem->formula.type) ? 1024 : 0.5,

@@ -89,6 +89,36 @@ static clgemm_status check_values(const struct exercise *exercise)
                     last / shape.length);
 }
 
+/* The same for attention, whose reference gives all the outputs of a query at once. */
+static clgemm_status check_queries(const struct exercise *exercise)
+{
+    const struct array *out = &exercise->arrays[CLGEMM_BUFFER_OUT];
+    const struct reference reference = exercise_reference(exercise);
+    const struct output_shape shape = reference_shape(&exercise->problem);
+    const int64_t wanted =
+        CHECKED_TERMS / (shape.length * (exercise->problem.attention.keys + 1)) + 64;
+    uint64_t random = exercise->recipe.seed, one_in = (uint64_t)ceil_div(shape.lines, wanted);
+    for (int64_t line = 0; line < shape.lines; line++) {
+        struct range ranges[CLGEMM_MAX_DEPTH];
+        const int64_t start =
+            reference_offset(&exercise->problem, CLGEMM_BUFFER_OUT, line * shape.length);
+        const bool is_compared = next_random(&random) % one_in == 0;
+        if (is_compared)
+            reference_attention(ranges, &reference, line);
+        for (int64_t i = 0; i < shape.length; i++) {
+            const double found = element_get(exercise->result + out->start, out->type, start + i);
+            const struct range range =
+                is_compared ? ranges[i] : (struct range){-INFINITY, INFINITY};
+            if (!is_within(range, found))
+                return clg_fail(CLGEMM_INVALID,
+                                "element %" PRId64 " of line %" PRId64
+                                " is %.9g and should be %.9g to %.9g",
+                                i, line, found, range.low, range.high);
+        }
+    }
+    return CLGEMM_SUCCESS;
+}
+
 static clgemm_status check_canaries(const struct exercise *exercise)
 {
     const struct array *out = &exercise->arrays[CLGEMM_BUFFER_OUT];
@@ -118,6 +148,7 @@ static clgemm_status check_canaries(const struct exercise *exercise)
 clgemm_status exercise_check(struct exercise *exercise, cl_command_queue queue)
 {
     CLG_TRY(exercise_read(exercise, queue));
-    CLG_TRY(check_values(exercise));
+    CLG_TRY(exercise->problem.operation == OPERATION_ATTENTION ? check_queries(exercise)
+                                                               : check_values(exercise));
     return check_canaries(exercise);
 }

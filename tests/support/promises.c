@@ -46,6 +46,8 @@ static int64_t channels_written(const clgemm_conv *conv)
 static int64_t terms_of(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
+    if (problem->operation == OPERATION_ATTENTION)
+        return problem->attention.keys;
     if (problem->operation == OPERATION_BLAS)
         return is_rank_update(&problem->blas) ? problem->blas.k
                                               : max64(problem->blas.m, problem->blas.n);
@@ -366,6 +368,8 @@ static const struct promise {
     {"merged_groups", work_group_device, merged_groups_problem},
     {"winograd", work_group_device, winograd_problem},
     {"transpose", any_device, transpose_problem},
+    {"attention_tiled", work_group_device, any_problem},
+    {"attention_cpu", cpu_device, any_problem},
     {"mma", sm_80_device, mma_problem},
     {"hopper", sm_90_device, hopper_problem},
     {"skinny", sm_80_device, skinny_problem},
@@ -390,6 +394,8 @@ bool must_serve(const struct solver *solver, const struct device *device,
                 const struct problem *problem)
 {
     enum { LLVMPIPE_TERMS = 512 }; /* it cuts loops short, and not every sum can be split */
+    if (solver->is_for_attention != (problem->operation == OPERATION_ATTENTION))
+        return false;
     if (!must_run_on(solver, device) ||
         (real_type(problem->formula.type) == CLGEMM_F64 && !device->has_f64) ||
         (device->is_llvmpipe && terms_of(problem) > LLVMPIPE_TERMS))

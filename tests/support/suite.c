@@ -45,7 +45,8 @@ bool is_under_test(const struct solver *solver)
     struct choice forced;
     if (text && clg_choice_parse(&forced, text))
         errx(EXIT_FAILURE, "CLGEMM_KERNEL: %s", clgemm_error_message());
-    return strcmp(solver->name, "transpose") != 0 && (!text || forced.solver == solver);
+    return strcmp(solver->name, "transpose") != 0 && !solver->is_for_attention &&
+           (!text || forced.solver == solver);
 }
 
 struct problem problem_of(const char *text)

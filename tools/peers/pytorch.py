@@ -16,6 +16,7 @@ from itertools import accumulate, pairwise
 
 import torch
 from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 DEVICE = sys.argv[-1]
 TYPES = {
@@ -34,6 +35,7 @@ KEYS = {
     "matmul": {"m", "n", "k", "trans_a", "trans_b"} | WEIGHT_KEYS | set(FUSED_LAYER),
     "conv": {"input", "in_channels", "out_channels", "filter", "stride", "padding", "dilation"}
     | {"pass"},
+    "attention": {"heads", "kv_heads", "queries", "keys", "depth", "causal", "mask", "stride_mask"},
 }
 PERIOD = 100003  # as in lib/tooling/trial.c
 GRADIENTS = ["data_gradient", "filter_gradient"]
@@ -122,13 +124,44 @@ def conv(keys: Keys) -> Launch:
     )
 
 
+def attention(keys: Keys) -> Launch:
+    """With cuDNN on a GPU, or in f32, which that lacks, with the memory-efficient kernel."""
+    batch, heads, queries, count, depth = (
+        int(keys[name]) for name in ("batch", "heads", "queries", "keys", "depth")
+    )
+    kv_heads, is_causal = int(keys.get("kv_heads", heads)), "causal" in keys
+    if is_causal and queries != count:
+        raise ValueError("PyTorch's causal attention needs as many queries as keys")
+    q = uniform(keys, batch, heads, queries, depth)
+    k, v = (uniform(keys, batch, kv_heads, count, depth) for _ in "kv")
+    mask = None
+    if "mask" in keys:
+        strides = keys.get("stride_mask", "1x1x1").split("x")
+        axes = zip((batch, heads, queries), strides, strict=True)
+        mask = uniform(keys, *(size if int(stride) else 1 for size, stride in axes), count)
+        mask = mask > -0.5 if keys["mask"] == "bool" else mask
+    on_gpu = SDPBackend.CUDNN_ATTENTION if "type" in keys else SDPBackend.EFFICIENT_ATTENTION
+    backend = on_gpu if DEVICE == "cuda" else SDPBackend.FLASH_ATTENTION
+
+    def launch() -> torch.Tensor:
+        with sdpa_kernel(backend):
+            return functional.scaled_dot_product_attention(
+                q, k, v, mask, is_causal=is_causal, enable_gqa=kv_heads != heads
+            )
+
+    return launch
+
+
+OPERATIONS = {"matmul": matmul, "conv": conv, "attention": attention}
+
+
 class Problem:
     def __init__(self, sets: int, operation: str, keys: Keys) -> None:
         if unknown := set(keys) - SHARED_KEYS - KEYS[operation]:
             raise ValueError(f"the PyTorch peer has no {', '.join(sorted(unknown))}")
         tf32 = keys.get("math") == "tf32"
         torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = tf32
-        self.launches = [(matmul if operation == "matmul" else conv)(keys) for _ in range(sets)]
+        self.launches = [OPERATIONS[operation](keys) for _ in range(sets)]
         self.graphs: dict[int, torch.cuda.CUDAGraph] = {}
         self.calls: dict[int, bool] = {}  # whether they beat the graph of so many
         self.next = 0

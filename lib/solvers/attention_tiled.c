@@ -1,0 +1,64 @@
+/* Attention for any GPU: register tiles in f32, through local memory. */
+#include "solvers/attention.h"
+
+enum { TILE_ROWS = FIRST_OWN_PARAMETER, TILE_KEYS, ITEM_ROWS };
+
+static const struct preset presets[] = {
+    /* tile_rows, tile_keys, item_rows */
+    {{64, 64, 4}, UNIVERSAL}, {{64, 32, 4}, UNIVERSAL}, {{32, 64, 2}, UNIVERSAL},
+    {{16, 64, 1}, UNIVERSAL}, {{8, 64, 1}, UNIVERSAL},  {{4, 32, 1}, UNIVERSAL},
+};
+
+enum { LANES = 8, CHUNK = 4 * LANES, CACHED_BYTES = 2 << 20 };
+
+static const char *solve(struct schedule *schedule, const struct task *task,
+                         const struct choice *choice)
+{
+    const struct device *device = schedule->device;
+    const int *values = choice->values;
+    const int64_t rows = values[TILE_ROWS], keys = values[TILE_KEYS], item_rows = values[ITEM_ROWS];
+    const int64_t depth = round_up(task->problem->attention.depth, CHUNK);
+    if (device->is_llvmpipe)
+        return "this driver silently cuts long loops short";
+    if (rows < 4 * item_rows)
+        return "the tile has too few rows for item_rows";
+    struct attention_kernel kernel;
+    const char *refusal = clg_start_attention(
+        &kernel, schedule, task,
+        (struct attention_tiling){rows, keys, values[SPLIT_K], true, CACHED_BYTES});
+    if (refusal)
+        return refusal;
+    struct launch *launch = &kernel.launch;
+    clg_add_sources(launch, "attention/tiled.cl");
+    launch->group_size = rows / item_rows * LANES;
+    launch->local_bytes = 4 * ((rows + keys) * (CHUNK + 4) + rows * (keys + 4 + LANES) + 4);
+
+    /* A vector from local memory costs as much as eight multiplications. */
+    const double registers = (double)(item_rows * (depth + keys) / LANES + 8 * item_rows + 40);
+    const double products = 2.0 * (double)(rows * keys * depth) * (registers > 230 ? 3 : 1);
+    const double cycles = products * (1.2 + 2.0 / (double)item_rows) / (device->is_cpu ? 1 : 128);
+    const struct attention_pace pace = {
+        .resident = clg_resident_groups(device, launch->group_size, registers, launch->local_bytes),
+        .cycles = cycles,
+        .latency = (double)depth / CHUNK * 1400 + 3 * products / (double)launch->group_size,
+        .extra_steps = 0.5};
+    launch->microseconds = clg_attention_microseconds(device, &kernel, pace);
+    return clg_add_attention(schedule, &kernel, choice);
+}
+
+const struct solver clg_attention_tiled_solver = {
+    .name = "attention_tiled",
+    .revision = 1,
+    .parameters =
+        {
+            KEY_SLICES_PARAMETER,
+            [TILE_ROWS] = {"tile_rows", COMPILED, VALUES(4, 8, 16, 32, 64, 128)},
+            [TILE_KEYS] = {"tile_keys", COMPILED, VALUES(32, 64)},
+            [ITEM_ROWS] = {"item_rows", COMPILED, VALUES(1, 2, 4)},
+        },
+    .presets = presets,
+    .preset_count = COUNT_OF(presets),
+    .is_last_resort = true,
+    .is_for_attention = true,
+    .solve = solve,
+};
