@@ -21,6 +21,7 @@
 #include "runtime/overlap.h"
 #include "runtime/plan.h"
 #include "runtime/program.h"
+#include "solvers/matrix_unit.h"
 #include "solvers/product.h"
 #include "solvers/sm_90a.h"
 #include "solvers/weights.h"

@@ -193,7 +193,12 @@ static const char *const families_with_triangles[] = {"direct", "cpu", "tiled", 
 START_TEST(routines_match_reference)
 {
     const struct solver *solver = solver_named(families_with_triangles[_i]);
-    survey_solver(solver, solver, true);
+    const struct device *device = &shared_session()->context->device;
+    const struct matrix_unit *unit = clg_matrix_unit(device);
+    if (solver == solver_named("mma") && unit && !unit_takes(unit, CLGEMM_F64))
+        skip_test("this matrix unit has no type of BLAS.");
+    else
+        survey_solver(solver, solver, true);
 }
 END_TEST
 

@@ -5,8 +5,6 @@
  * is an output pixel, and k is a tap and a channel; for B it is the other way round. Callers pass
  * `side` as a constant. */
 
-enum side { SIDE_A, SIDE_B };
-
 #define SIDED(side, name) ((side) == SIDE_A ? A_##name : B_##name)
 #define K_MAJOR(side) SIDED(side, K_MAJOR)
 #define IS_WINDOW(side) (RANK > 0 && (side) == WINDOW_SIDE)

@@ -1,8 +1,11 @@
-/* The order in which kernels take their tiles. */
+/* The order in which kernels take their tiles, and lay them out in local memory. */
+
+enum side { SIDE_A, SIDE_B };
 
 #define SHIFTED(type, buffer, offset) ((__global type *)((__global uchar *)(buffer) + (offset)))
+#define KERNEL_ATTRIBUTES TARGET
 #define ENTRY_POINT                                                                                \
-    __kernel TARGET __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void clgemm
+    __kernel KERNEL_ATTRIBUTES __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void clgemm
 
 /* Leaves the quotient in `*number` and returns the remainder. */
 INLINE int divide(int *number, const struct divisor *divisor)
@@ -55,4 +58,12 @@ INLINE long matrix_offset(const struct placement *placement, const struct diviso
         offset += (axis == rank - 1 ? batch : divide(&batch, &sizes[axis])) *
                   placement->batch_stride[axis];
     return offset;
+}
+
+/* The offset of a row's `byte`. Its 16-byte vectors are shuffled so that the same vector of eight
+ * adjacent rows lies in eight different banks. Hopper's copy engine knows this layout. */
+INLINE uint swizzle(uint row, uint byte, uint row_bytes)
+{
+    uint rotation = row_bytes >= 128 ? row % 8 : row * row_bytes / 128 % (row_bytes / 16);
+    return row * row_bytes + (byte ^ rotation * 16);
 }

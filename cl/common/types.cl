@@ -167,3 +167,21 @@ INLINE void prefetch_line(__global const uchar *address)
 #define MULTIPLY_ADD_uint(a, b, c) ((a) * (b) + (c))
 #define MULTIPLY_ADD_ulong MULTIPLY_ADD_uint
 #define ADD_PRODUCT(a, b, sum) MULTIPLY_ADD(ACCUMULATOR, a, b, sum)
+
+/* What matrix instructions add their products to. */
+#if BYTE_PRODUCTS
+typedef uint product_sum;
+#elif INPUT_BYTES == 8
+typedef double product_sum;
+#else
+typedef float product_sum;
+#endif
+
+/* With this added, a whole number below 2^22 shows in a float's low bits. A conversion is slower.
+ */
+#define WHOLE_BASE 0x1.8p23F
+
+INLINE uint whole_above_base(float sum)
+{
+    return as_uint(sum) - as_uint(WHOLE_BASE);
+}

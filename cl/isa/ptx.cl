@@ -19,13 +19,8 @@ INLINE uint warp_id(void)
 
 #define sync_warp() PTX("bar.warp.sync -1;" ::: "memory")
 
-/* The offset of a row's `byte`. Its 16-byte vectors are shuffled so that the same vector of eight
- * adjacent rows lies in eight different banks. Hopper's copy engine knows this layout. */
-INLINE uint swizzle(uint row, uint byte, uint row_bytes)
-{
-    uint rotation = row_bytes >= 128 ? row % 8 : row * row_bytes / 128 % (row_bytes / 16);
-    return row * row_bytes + (byte ^ rotation * 16);
-}
+/* Or the compiler keeps a pointer's base and index apart, and adds them again for each use. */
+#define keep_whole(pointer) __asm__("" : "+l"(pointer))
 
 /* Tensor cores leave the sums of 16 x 8 outputs spread over a warp, four in each lane: two adjacent
  * columns of one row, then the same columns eight rows down. */
@@ -44,6 +39,12 @@ INLINE uint from_lane(uint value, uint lane)
 {
     PTX("shfl.sync.idx.b32 %0, %0, %1, 0x1C03, -1;" : "+r"(value) : "r"(lane));
     return value;
+}
+
+INLINE uint exchange_word(uint word, uint mask, __local uint *unused)
+{
+    PTX("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(mask));
+    return word;
 }
 
 /* Each of a row's four lanes gives away four words, and gets that of its own number from each. */
@@ -72,25 +73,27 @@ INLINE ulong cache_policy(bool passing)
     return passing ? first : normal;
 }
 
-/* Products of 8-bit integers are summed as integers, and all others but f64 as floats. */
 #if BYTE_PRODUCTS
-typedef uint product_sum;
 #define SUM_REGISTER "+r"
 #else
-typedef float product_sum;
 #define SUM_REGISTER "+f"
 #endif
-
-/* With this added, a whole number below 2^22 shows in a float's low bits. A conversion is slower.
- */
-#define WHOLE_BASE 0x1.8p23F
-
-INLINE uint whole_above_base(float sum)
-{
-    return as_uint(sum) - as_uint(WHOLE_BASE);
-}
 
 INLINE void prefetch_into_l2(__global const void *address)
 {
     PTX("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/* Four matrices of 8 x 8 halves, from sm_75 on. Each eight lanes name the rows of one. */
+INLINE void load_matrices(uint *words, uint from, const uint *offset, bool transposed)
+{
+#define LOAD_MATRICES(how)                                                                         \
+    PTX("ldmatrix.sync.aligned.m8n8.x4" how ".shared.b16 {%0, %1, %2, %3}, [%4];"                  \
+        : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])                           \
+        : "r"(from + *offset)                                                                      \
+        : "memory")
+    if (transposed)
+        LOAD_MATRICES(".trans");
+    else
+        LOAD_MATRICES("");
 }

@@ -1,10 +1,13 @@
-/* Brings a step of each operand into local memory, in vectors of 16 bytes.
+/* Finds the vectors of 16 bytes in which a step of each operand comes into local memory. async.cl
+ * or staged.cl moves them.
  *
- * Local memory keeps an operand's layout: a row is a line if it is k-major, else a value of k. Then
- * the lines are cut into panels, so that a row's length is a power of two. A vector that is not
- * aligned, or that spans several taps, comes in pieces of COPY_WIDTH elements. */
+ * Local memory keeps an operand's layout: a row is a line if it is k-major, else a value of k, or
+ * two of them. Then the lines are cut into panels, so that a row's length is a power of two. A
+ * vector that is not aligned, or that spans several taps, comes in pieces of COPY_WIDTH elements.
+ */
 
 #define STEP (STEP_BYTES / INPUT_BYTES)
+#define SLICES (STEP_BYTES / SLICE_BYTES)
 #define VECTOR_ELEMENTS (16 / INPUT_BYTES)
 #define STAGE_BYTES ((TILE_M + TILE_N) * STEP_BYTES)
 #define TILE_LINES(side) ((side) == SIDE_A ? TILE_M : TILE_N)
@@ -12,13 +15,18 @@
 
 #define LINES_ACROSS(side) (INPUT_BYTES == 8 ? 16 : TILE_LINES(side) & -TILE_LINES(side))
 #define HAS_PANELS(side) (!K_MAJOR(side) && LINES_ACROSS(side) < TILE_LINES(side))
-#define ROW_BYTES(side) (K_MAJOR(side) ? STEP_BYTES : LINES_ACROSS(side) * INPUT_BYTES)
+#define LAYOUT(side) (K_MAJOR(side) ? ALONG_K : MATRIX_LOADS ? ALONG_LINES : PAIRS_OF_K)
+#define ROW_RUNS(side) (LAYOUT(side) == PAIRS_OF_K ? 2 : 1)
+#define ROW_BYTES(side)                                                                            \
+    (K_MAJOR(side) ? STEP_BYTES : ROW_RUNS(side) * LINES_ACROSS(side) * INPUT_BYTES)
+#define PANEL_BYTES(side) (STEP * LINES_ACROSS(side) * INPUT_BYTES)
 
-/* In global memory, a step is RUNS of adjacent vectors. The work-group copies several at once. */
-#define RUNS(side) (K_MAJOR(side) ? TILE_LINES(side) : STEP)
+/* In global memory, a row is ROW_RUNS of adjacent vectors. The work-group copies several at once.
+ */
+#define ROWS(side) (K_MAJOR(side) ? TILE_LINES(side) : STEP / ROW_RUNS(side))
 #define RUN_VECTORS(side) ((K_MAJOR(side) ? STEP : TILE_LINES(side)) / VECTOR_ELEMENTS)
-#define RUNS_AT_ONCE(side) (GROUP_SIZE / RUN_VECTORS(side))
-#define COPIES(side) ((RUNS(side) + RUNS_AT_ONCE(side) - 1) / RUNS_AT_ONCE(side))
+#define ROWS_AT_ONCE(side) (GROUP_SIZE / RUN_VECTORS(side))
+#define COPIES(side) ((ROWS(side) + ROWS_AT_ONCE(side) - 1) / ROWS_AT_ONCE(side) * ROW_RUNS(side))
 #define MOST_COPIES LARGER(COPIES(SIDE_A), COPIES(SIDE_B))
 
 #define COPY_WIDTH(side) SIDED(side, COPY_WIDTH)
@@ -31,6 +39,9 @@
 struct copier {
     struct line lines[MOST_COPIES][MOST_PIECES];
     int lines_left; /* from the tile's first to the operand's edge */
+#if !ASYNC_COPIES
+    uint4 vectors[MOST_COPIES];
+#endif
 };
 
 /* In the tile and the step. */
@@ -38,33 +49,43 @@ struct spot {
     int line, k;
 };
 
-INLINE uint copied_run(enum side side, int i)
+INLINE uint copied_row(enum side side, int i)
 {
-    return (uint)get_local_id(0) % GROUP_SIZE / RUN_VECTORS(side) + i * RUNS_AT_ONCE(side);
+    return (uint)get_local_id(0) % GROUP_SIZE / RUN_VECTORS(side) +
+           i / ROW_RUNS(side) * ROWS_AT_ONCE(side);
 }
 
 INLINE bool has_copy(enum side side, int i)
 {
-    return (GROUP_SIZE % RUN_VECTORS(side) == 0 || copied_run(side, 0) < RUNS_AT_ONCE(side)) &&
-           ((i + 1) * RUNS_AT_ONCE(side) <= RUNS(side) || copied_run(side, i) < RUNS(side));
+    return i < COPIES(side) &&
+           (GROUP_SIZE % RUN_VECTORS(side) == 0 || copied_row(side, 0) < ROWS_AT_ONCE(side)) &&
+           ((i / ROW_RUNS(side) + 1) * ROWS_AT_ONCE(side) <= ROWS(side) ||
+            copied_row(side, i) < ROWS(side));
 }
 
 INLINE struct spot copied_spot(enum side side, int i)
 {
     uint along = (uint)get_local_id(0) % RUN_VECTORS(side) * VECTOR_ELEMENTS;
-    return K_MAJOR(side) ? (struct spot){copied_run(side, i), along}
-                         : (struct spot){along, copied_run(side, i)};
+    uint run = copied_row(side, i) * ROW_RUNS(side) + i % ROW_RUNS(side);
+    return K_MAJOR(side) ? (struct spot){run, along} : (struct spot){along, run};
 }
 
-INLINE uint local_offset(enum side side, struct spot spot)
+/* Where vector `i` goes in its side. With pairs, that of the even k takes the first half of both.
+ */
+INLINE uint local_offset(enum side side, int i)
 {
+    const struct spot spot = copied_spot(side, i);
     if (K_MAJOR(side))
         return swizzle(spot.line, spot.k * INPUT_BYTES, STEP_BYTES);
-    uint panel = (uint)spot.line / LINES_ACROSS(side);
+    uint panel = (uint)spot.line / LINES_ACROSS(side) * PANEL_BYTES(side);
     uint byte = (uint)spot.line % LINES_ACROSS(side) * INPUT_BYTES;
-    return panel * STEP * ROW_BYTES(side) + (INPUT_BYTES == 8
-                                                 ? swizzle_doubles(spot.k, byte)
-                                                 : swizzle(spot.k, byte, ROW_BYTES(side)));
+#if INPUT_BYTES == 8
+    return panel + swizzle_doubles(spot.k, byte);
+#else
+    return panel + (LAYOUT(side) == PAIRS_OF_K
+                        ? swizzle_pairs(copied_row(side, i), 2 * byte + i % 2 * 16, ROW_BYTES(side))
+                        : swizzle(spot.k, byte, ROW_BYTES(side)));
+#endif
 }
 
 /* Lines past the edge mirror those inside it. If all repeated the last one, every work-group would
@@ -88,8 +109,7 @@ INLINE void start_copier(struct copier *copier, const struct call *call, enum si
         }
         if (!K_MAJOR(side) && IS_AFFINE(side))
             lines->start += depth_at(call, side, spot.k).offset;
-        /* Or the compiler keeps base and index apart, and adds them again for each copy. */
-        __asm__("" : "+l"(lines->start));
+        keep_whole(lines->start);
     }
 }
 
@@ -111,43 +131,11 @@ INLINE int find_piece(__global const input **from, const struct copier *copier,
     return WHOLE_COPIES ? COPY_WIDTH(side) : min(adjacent, COPY_WIDTH(side));
 }
 
-INLINE void copy_vector(uint to, const struct copier *copier, const struct call *call,
-                        enum side side, int step, int i)
-{
-    const int piece_bytes = COPY_WIDTH(side) * INPUT_BYTES;
-    uint words[4] = {0};
-#pragma unroll
-    for (int piece = 0; piece < MOST_PIECES; piece++) {
-        __global const input *from;
-        int count = find_piece(&from, copier, call, side, step, i, piece);
-        if (piece >= PIECES(side))
-            break;
-        if (piece_bytes >= 4)
-            start_short_copy(to + piece * piece_bytes, from, count * INPUT_BYTES, piece_bytes);
-        else
-            words[piece / 2 % 4] |= load_half_word(from, count) << piece % 2 * 16;
-    }
-    if (piece_bytes < 4)
-        PTX("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(words[0]), "r"(words[1]),
-            "r"(words[2]), "r"(words[3]));
-}
-
-/* Starts one of `parts` shares of a step's copies. Those that wait for their loads go together. */
-INLINE void copy_step(uint stage, const struct copier *copier, const struct call *call,
-                      enum side side, int step, int part, int parts)
-{
-#pragma unroll
-    for (int i = 0; i < MOST_COPIES; i++)
-        if (i < COPIES(side) && has_copy(side, i) &&
-            part == (COPY_WIDTH(side) * INPUT_BYTES < 4 ? 0 : i * parts / COPIES(side)))
-            copy_vector(stage + SIDE_AT(side) + local_offset(side, copied_spot(side, i)), copier,
-                        call, side, step, i);
-}
-
 /* `line` is a multiple of 16. */
-INLINE void load_lines(fragment_part *parts, uint stage, enum side side, uint line, int slice)
+INLINE void load_lines(warp_register *fragment, local_address stage, enum side side, uint line,
+                       int slice)
 {
     uint panel = HAS_PANELS(side) ? line / LINES_ACROSS(side) : 0;
-    load_fragment(parts, stage + SIDE_AT(side) + panel * STEP * ROW_BYTES(side), side,
+    load_fragment(fragment, stage + SIDE_AT(side) + panel * PANEL_BYTES(side), side, LAYOUT(side),
                   line - panel * LINES_ACROSS(side), slice, ROW_BYTES(side));
 }

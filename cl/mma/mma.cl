@@ -1,73 +1,90 @@
-/* One tile for each work-group, and WARP_M x WARP_N of it for each warp. Copies run STAGES - 1
- * steps ahead of the products, and fragments one slice ahead. */
-
-#define SLICES (STEP_BYTES / SLICE_BYTES)
+/* The main loop for matrix units: one tile for each work-group, and WARP_M x WARP_N of it for each
+ * warp. With READS_AHEAD, fragments are loaded one slice ahead of their products. */
 
 struct fragments {
-    fragment a[WARP_M / 16], b[WARP_N / 16];
+    warp_fragment a[WARP_M / 16], b[WARP_N / 16];
 };
 
 /* `corner` is the warp's first row and column in the tile. */
-INLINE void load_slice(struct fragments *fragments, uint stage, uint2 corner, int slice)
+INLINE void load_slice(struct fragments *fragments, local_address stage, uint2 corner, int slice)
 {
-#pragma unroll
+    UNROLL_BLOCKS
     for (int i = 0; i < WARP_M / 16; i++)
         load_lines(fragments->a[i], stage, SIDE_A, corner.x + 16 * i, slice);
-#pragma unroll
+    UNROLL_BLOCKS
     for (int j = 0; j < WARP_N / 16; j++)
         load_lines(fragments->b[j], stage, SIDE_B, corner.y + 16 * j, slice);
 }
 
-typedef accumulator warp_sums[WARP_M / 16][WARP_N / 8][4];
+typedef accumulator warp_sums[WARP_M / 16][WARP_N / 16][BLOCK_SUMS];
+
+/* Whole numbers must stay exact, and the instruction keeps few bits of a sum of 8-bit floats. Both
+ * are added apart. Only NVIDIA's is known to add whole numbers exactly, so others' are rounded. */
+INLINE void add_part(accumulator *totals, const warp_register *a, const warp_register *b, int part)
+{
+    const bool is_apart = WHOLE_NUMBERS || (INPUT_BYTES == 1 && !BYTE_PRODUCTS);
+    const float base = WHOLE_NUMBERS && ASYNC_COPIES ? WHOLE_BASE : 0;
+    product_sum sums[PART_SUMS];
+    totals += part * PART_SUMS;
+#pragma unroll
+    for (int i = 0; i < PART_SUMS; i++)
+        sums[i] = is_apart ? (product_sum)base : (product_sum)totals[i];
+    multiply_fragments(sums, a, b, part);
+#pragma unroll
+    for (int i = 0; i < PART_SUMS; i++) {
+        if (WHOLE_NUMBERS)
+            totals[i] += whole_above_base(ASYNC_COPIES ? sums[i] : sums[i] + WHOLE_BASE);
+        else
+            totals[i] = is_apart ? totals[i] + sums[i] : sums[i];
+    }
+}
 
 /* Walks back and forth, so that each product shares an operand with the one before. */
 INLINE void multiply_slice(warp_sums sums, const struct fragments *fragments)
 {
-#pragma unroll
-    for (int i = 0; i < WARP_M / 16; i++)
-#pragma unroll
-        for (int across = 0; across < WARP_N / 8; across++) {
-            int j = i % 2 ? WARP_N / 8 - 1 - across : across;
-            add_product(sums[i][j], fragments->a[i], fragments->b[j / 2] + j % 2 * 2);
+    enum { PARTS = WARP_N / 16 * BLOCK_PARTS };
+    UNROLL_BLOCKS
+    for (int i = 0; i < WARP_M / 16; i++) {
+        UNROLL_BLOCKS
+        for (int across = 0; across < PARTS; across++) {
+            int part = i % 2 ? PARTS - 1 - across : across, j = part / BLOCK_PARTS;
+            add_part(sums[i][j], fragments->a[i], fragments->b[j], part % BLOCK_PARTS);
         }
+    }
 }
 
-INLINE void multiply(warp_sums sums, const struct call *call, const struct tile *tile, uint memory,
-                     uint2 corner)
+INLINE void multiply(warp_sums sums, const struct call *call, const struct tile *tile,
+                     local_address memory, uint2 corner)
 {
     struct copier a, b;
     start_copier(&a, call, SIDE_A, tile);
     start_copier(&b, call, SIDE_B, tile);
-#pragma unroll 1
-    for (int i = 0; i < STAGES - 1; i++) {
-        copy_step(memory + i * STAGE_BYTES, &a, call, SIDE_A, tile->first_step + i, 0, 1);
-        copy_step(memory + i * STAGE_BYTES, &b, call, SIDE_B, tile->first_step + i, 0, 1);
-        commit_copies();
-    }
-    await_copies(STAGES - 2);
+    begin_steps(&a, &b, call, memory, tile->first_step);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    uint read = 0, written = (STAGES - 1) * STAGE_BYTES;
-    struct fragments fragments[2];
-    load_slice(&fragments[0], memory, corner, 0);
+    uint read = 0, written = (BUFFERS - 1) * STAGE_BYTES;
+    struct fragments fragments[1 + READS_AHEAD];
+    if (READS_AHEAD)
+        load_slice(&fragments[0], memory, corner, 0);
 #pragma unroll 1
     for (int step = tile->first_step; step < tile->end_step; step++) {
 #pragma unroll
         for (int slice = 0; slice < SLICES; slice++) {
+            if (!READS_AHEAD)
+                load_slice(&fragments[0], memory + read, corner, slice);
             if (slice == SLICES - 1) {
-                commit_copies();
-                await_copies(STAGES - 2);
+                land_next_step(&a, &b, call, memory + written, step);
                 barrier(CLK_LOCAL_MEM_FENCE);
                 written = read;
-                read = read == (STAGES - 1) * STAGE_BYTES ? 0 : read + STAGE_BYTES;
+                read = read == (BUFFERS - 1) * STAGE_BYTES ? 0 : read + STAGE_BYTES;
             }
-            load_slice(&fragments[1 - slice % 2], memory + read, corner, (slice + 1) % SLICES);
-            copy_step(memory + written, &a, call, SIDE_A, step + STAGES - 1, slice, SLICES - 1);
-            copy_step(memory + written, &b, call, SIDE_B, step + STAGES - 1, slice, SLICES - 1);
-            multiply_slice(sums, &fragments[slice % 2]);
+            if (READS_AHEAD)
+                load_slice(&fragments[1 - slice % 2], memory + read, corner, (slice + 1) % SLICES);
+            copy_beside_slice(&a, &b, call, memory + written, step, slice);
+            multiply_slice(sums, &fragments[slice % 2 * READS_AHEAD]);
         }
     }
-    await_copies(0);
+    end_steps();
 }
 
 INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column)
@@ -75,34 +92,41 @@ INLINE struct place place_of(const struct call *call, const struct tile *tile, i
     return (struct place){tile->out_batch, tile->m * TILE_M + row, tile->n * TILE_N + column};
 }
 
-/* Eight rows of a warp's sums pass through local memory, so that it writes whole lines. */
+/* A strip of a warp's sums, with one row of each lane's, passes through local memory, so that the
+ * warp writes whole lines. */
+#define STRIP_ROWS (16 / SUM_ROWS)
 #define STRIP_PITCH (WARP_N + 8)
-#define STRIP_BYTES (8 * STRIP_PITCH * sizeof(accumulator))
+#define STRIP_BYTES (STRIP_ROWS * STRIP_PITCH * sizeof(accumulator))
 
 INLINE void write_sums(const struct call *call, const struct tile *tile, warp_sums sums,
                        uint2 corner, __local accumulator *strip)
 {
     typedef VECTOR(ACCUMULATOR, 2) pair;
-#pragma unroll
-    for (int i = 0; i < WARP_M / 8; i++) {
-#pragma unroll
-        for (int j = 0; j < WARP_N / 8; j++)
-            *(__local pair *)(strip + own_row() * STRIP_PITCH + 8 * j + own_column()) =
-                VLOAD(2, sums[i / 2][j] + i % 2 * 2);
+    enum { AT_ONCE = WARP_SIZE * VECTOR_WIDTH, STRIP_SUMS = STRIP_ROWS * WARP_N };
+    UNROLL_BLOCKS
+    for (int i = 0; i < WARP_M / STRIP_ROWS; i++) {
+        UNROLL_BLOCKS
+        for (int sum = 0; sum < WARP_N / 16 * BLOCK_SUMS; sum += 2) {
+            const int j = sum / BLOCK_SUMS, own = sum % BLOCK_SUMS;
+            if (SUM_ROW_NUMBER(own) == i % SUM_ROWS)
+                *(__local pair *)(strip + own_block_row() * STRIP_PITCH + 16 * j +
+                                  sum_column(own)) = VLOAD(2, sums[i / SUM_ROWS][j] + own);
+        }
         sync_warp();
 #pragma unroll 2
-        for (int first = 0; first < 8 * WARP_N; first += 32 * VECTOR_WIDTH) {
+        for (int first = 0; first < STRIP_SUMS; first += AT_ONCE) {
             uint place = first + lane_id() * VECTOR_WIDTH, row = place / WARP_N,
                  column = place % WARP_N;
-            if (8 * WARP_N % (32 * VECTOR_WIDTH) && row >= 8)
+            if (STRIP_SUMS % AT_ONCE && row >= STRIP_ROWS)
                 break;
             const accumulators vector =
                 *(__local accumulators *)(strip + row * STRIP_PITCH + column);
-            const struct place at = place_of(call, tile, corner.x + 8 * i + row, corner.y + column);
+            row += corner.x + STRIP_ROWS * i;
+            const struct place at = place_of(call, tile, row, corner.y + column);
             if (tile->part < 0)
                 write_vector(call, vector, at.batch, at.row, at.column, reads_c(call));
             else if (at.row < call->sizes->m)
-                store_part(call, tile, vector, corner.x + 8 * i + row, corner.y + column);
+                store_part(call, tile, vector, row, corner.y + column);
         }
         sync_warp();
     }
@@ -110,7 +134,7 @@ INLINE void write_sums(const struct call *call, const struct tile *tile, warp_su
 
 KERNEL
 {
-    __local uchar memory[LARGER(STAGES * STAGE_BYTES, GROUP_SIZE / 32 * STRIP_BYTES)]
+    __local uchar memory[LARGER(BUFFERS * STAGE_BYTES, GROUP_SIZE / WARP_SIZE * STRIP_BYTES)]
         __attribute__((aligned(128)));
     struct call call = THIS_CALL;
     struct arguments own;
@@ -118,7 +142,7 @@ KERNEL
     uint warp = warp_id();
     uint2 corner = (uint2)(warp % (TILE_M / WARP_M) * WARP_M, warp / (TILE_M / WARP_M) * WARP_N);
     warp_sums sums = {{{0}}};
-    multiply(sums, &call, &tile, (uint)(size_t)memory, corner);
+    multiply(sums, &call, &tile, LOCAL_ADDRESS(memory), corner);
     barrier(CLK_LOCAL_MEM_FENCE);
     write_sums(&call, &tile, sums, corner, (__local accumulator *)(memory + warp * STRIP_BYTES));
     join_slices(&call, &tile, (__local int *)memory);

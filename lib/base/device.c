@@ -11,7 +11,7 @@
 
 /* From cl_nv_device_attribute_query. */
 enum { COMPUTE_CAPABILITY_MAJOR_NV = 0x4000, COMPUTE_CAPABILITY_MINOR_NV = 0x4001 };
-enum { NVIDIA_VENDOR_ID = 0x10DE, INTEL_VENDOR_ID = 0x8086 };
+enum { NVIDIA_VENDOR_ID = 0x10DE, INTEL_VENDOR_ID = 0x8086, AMD_VENDOR_ID = 0x1002 };
 
 /* What the full profile guarantees, and the kernels' arguments are laid out to fit. */
 enum { ARGUMENT_BYTES = 1024 };
@@ -98,10 +98,34 @@ static void query_instructions(struct device *device)
         clGetDeviceInfo(device->id, CL_DEVICE_EXECUTION_CAPABILITIES, sizeof can, &can, NULL);
     const struct x86_features host =
         can & CL_EXEC_NATIVE_KERNEL ? clg_x86_features() : (struct x86_features){0};
-    device->has_stand_ins = clg_environment("CLGEMM_STAND_INS") != NULL;
     device->has_vnni = host.vnni;
     device->has_avx512_bf16 = host.avx512_bf16 || device->has_stand_ins;
     device->has_amx = host.amx || device->has_stand_ins;
+}
+
+static clgemm_status query_matrix_unit(struct device *device, cl_uint vendor_id)
+{
+    bool has_dpas = false;
+    if (device->is_gpu && vendor_id == AMD_VENDOR_ID)
+        device->matrix_unit = clg_amd_unit(device->name);
+    if (device->is_gpu && vendor_id == INTEL_VENDOR_ID)
+        CLG_TRY(query_mentions(&has_dpas, device->id, CL_DEVICE_EXTENSIONS,
+                               "cl_intel_subgroup_matrix_multiply_accumulate"));
+    if (has_dpas)
+        device->matrix_unit = clg_intel_unit(device->id);
+    return CLGEMM_SUCCESS;
+}
+
+/* Under another name, so that it shares no database with the device as it really is. */
+static clgemm_status force_matrix_unit(struct device *device, const char *unit)
+{
+    enum { MOST_STAND_IN_ITEMS = 256 }; /* each has a whole warp's operands, on a CPU's stack */
+    CLG_TRY(clg_matrix_unit_parse(&device->matrix_unit, unit));
+    clg_append(device->name, CLG_MAX_NAME, " as %s", unit);
+    clg_append(device->architecture, CLG_MAX_NAME, " as %s", unit);
+    if (device->has_stand_ins)
+        device->max_group_size = min64(device->max_group_size, MOST_STAND_IN_ITEMS);
+    return CLGEMM_SUCCESS;
 }
 
 static void name_architecture(struct device *device)
@@ -237,6 +261,7 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id)
     device->is_gpu = type & CL_DEVICE_TYPE_GPU;
     device->is_cpu = type & CL_DEVICE_TYPE_CPU && !device->is_gpu;
     device->is_llvmpipe = strstr(device->name, "llvmpipe") != NULL;
+    device->has_stand_ins = clg_environment("CLGEMM_STAND_INS") != NULL;
     strip_driver_noise(device->name);
     CLG_TRY(check_can_serve(device, version));
     CLG_TRY(query_arithmetic(device));
@@ -244,7 +269,10 @@ clgemm_status clg_device_query(struct device *device, cl_device_id id)
     CLG_TRY(query_discrete(device));
     if (vendor_id == NVIDIA_VENDOR_ID)
         CLG_TRY(query_capability(device));
+    CLG_TRY(query_matrix_unit(device, vendor_id));
     name_architecture(device);
+    if (clg_environment("CLGEMM_MATRIX_UNIT"))
+        CLG_TRY(force_matrix_unit(device, clg_environment("CLGEMM_MATRIX_UNIT")));
     /* PoCL reports a width of 1 for Arm. Stored databases have that in the architecture's name. */
     device->has_neon = device->is_cpu && !device->is_llvmpipe && clg_host_has_neon();
     if (device->has_neon)

@@ -2,7 +2,7 @@
 #ifndef CLG_DEVICE_H
 #define CLG_DEVICE_H
 
-#include "base/error.h"
+#include "base/gpu_units.h"
 
 #include <stdbool.h>
 
@@ -28,15 +28,27 @@ struct device {
     bool has_fma, has_f64_fma; /* in hardware; elsewhere fma() is a slow routine */
     bool has_vnni;             /* AVX-512's dot products of bytes */
     bool has_avx512_bf16, has_amx, has_neon;
-    bool has_stand_ins; /* those two are plain OpenCL C, for tests */
+    bool has_stand_ins; /* those two and the matrix unit are plain OpenCL C, for tests */
     bool is_llvmpipe;   /* Mesa's CPU device, which has limits that it does not report */
     int clock_mhz;
     int unit_lanes;         /* roughly, the f32 lanes of a compute unit, to compare vendors' GPUs */
     int vector_bytes;       /* of one native vector */
     int compute_capability; /* NVIDIA's, such as 90; else 0 */
+    enum matrix_unit_id matrix_unit; /* unless the capability says which; see matrix_unit_of() */
     int64_t max_group_size, local_bytes, max_buffer_bytes;
     struct fitted_costs costs;
 };
+
+/* On sm_90, the warp-wide instruction for 8-bit floats only widens them to f16. */
+static inline enum matrix_unit_id matrix_unit_of(const struct device *device)
+{
+    const int capability = device->compute_capability;
+    if (device->matrix_unit || capability < 75)
+        return device->matrix_unit;
+    return capability < 80                         ? UNIT_sm_75
+           : capability == 89 || capability >= 120 ? UNIT_sm_89
+                                                   : UNIT_sm_80;
+}
 
 /* CLGEMM_UNSUPPORTED, with the reason, for a device that cannot run our kernels. Its name and kind
  * are filled in even then. */

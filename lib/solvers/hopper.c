@@ -30,8 +30,6 @@ enum {
     MOST_SUMS = 192,
     SUMS_WITHOUT_TRADING = 96, /* an equal share of the registers holds so many */
     MOST_SLABS = 4,
-    /* From this k on, the truncation within a step is no more than a sum in f32 may lose. */
-    LEAST_K_OF_BYTE_FLOATS = 512,
     MOST_STEPS_IN_A_TURN = 16384, /* the wait for a turn is bounded */
     CACHED_BYTES = 20 << 20,      /* the L2 cache is two halves of 25 MiB that share data */
     WIDE_COLUMNS = 48,            /* for each compute unit */
@@ -42,8 +40,9 @@ enum {
 _Static_assert(sizeof(struct box_arguments) + sizeof(struct arguments) <= CLG_MAX_ARGUMENT_BYTES,
                "the arguments do not fit");
 
-static bool takes_byte_floats(const struct contraction *contraction)
+static bool takes_byte_floats(const struct device *device, const struct contraction *contraction)
 {
+    (void)device;
     return contraction->k >= LEAST_K_OF_BYTE_FLOATS;
 }
 
@@ -138,7 +137,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     const char *refusal = tensor_core_refusal(contraction, false);
     if (refusal)
         return refusal;
-    if (has_byte_floats(contraction) && !takes_byte_floats(contraction))
+    if (has_byte_floats(contraction) && !takes_byte_floats(device, contraction))
         return "8-bit floats need pack_a and pack_b unless k is long";
     struct shape shape = shape_of(contraction, values);
     if (shape.sums > MOST_SUMS)

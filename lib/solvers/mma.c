@@ -1,4 +1,5 @@
-/* The tensor cores of NVIDIA's sm_80 and later, through mma.sync, ldmatrix and cp.async. */
+/* The matrix units of NVIDIA's, AMD's and Intel's GPUs: one main loop, and a filling for each. */
+#include "solvers/matrix_unit.h"
 #include "solvers/tensor_cores.h"
 
 #include <math.h>
@@ -30,8 +31,11 @@ static const struct preset presets[] = {
 };
 
 struct shape {
-    int items, registers, local_bytes;
-    int widths[2]; /* the elements of A and of B that one copy moves */
+    const struct matrix_unit *unit;
+    int warps, items, registers, local_bytes;
+    int steps_ahead;  /* of the products, that the copies are */
+    bool reads_ahead; /* it has the fragments of two slices at once */
+    int widths[2];    /* the elements of A and of B that one copy moves */
 };
 
 static int copy_width(const struct contraction *contraction, const struct operand *operand)
@@ -50,18 +54,31 @@ static bool has_whole_pieces(const struct contraction *contraction, const struct
     return width == 1 || clg_whole_vectors(contraction, operand, width);
 }
 
-static struct shape shape_of(const struct contraction *contraction, const int *values)
+static struct shape shape_of(const struct matrix_unit *unit, const struct contraction *contraction,
+                             const int *values)
 {
-    int words = type_bytes(sum_type(contraction)) / 4;
-    int stage_bytes = (values[TILE_M] + values[TILE_N]) * values[STEP_BYTES];
-    int items = 32 * (values[TILE_M] / values[WARP_M]) * (values[TILE_N] / values[WARP_N]);
-    int sums = values[WARP_M] * values[WARP_N] / 32,
-        fragments = (values[WARP_M] + values[WARP_N]) / 2;
-    struct shape shape = {
-        items,
-        (sums + fragments) * words + stage_bytes / 16 / items + 20,
-        values[STAGES] * stage_bytes,
-        {copy_width(contraction, &contraction->a), copy_width(contraction, &contraction->b)}};
+    const int words = type_bytes(sum_type(contraction)) / 4;
+    const int stage_bytes = (values[TILE_M] + values[TILE_N]) * values[STEP_BYTES];
+    struct shape shape = {.unit = unit,
+                          .warps =
+                              values[TILE_M] / values[WARP_M] * (values[TILE_N] / values[WARP_N]),
+                          .steps_ahead = unit->has_async_copies ? values[STAGES] - 1 : 1,
+                          .reads_ahead = unit->fragment_words <= 4,
+                          .widths = {copy_width(contraction, &contraction->a),
+                                     copy_width(contraction, &contraction->b)}};
+    shape.items = shape.warps * unit->warp_size;
+
+    const int buffers = unit->has_async_copies ? values[STAGES] : (int)min64(values[STAGES] - 1, 2);
+    const int strip_rows = 16 / unit->sum_rows;
+    shape.local_bytes =
+        (int)max64((int64_t)buffers * stage_bytes,
+                   (int64_t)shape.warps * strip_rows * (values[WARP_N] + 8) * 4 * words);
+
+    const int sums = values[WARP_M] * values[WARP_N] / unit->warp_size;
+    const int fragments =
+        (values[WARP_M] + values[WARP_N]) / 16 * unit->fragment_words * (1 + shape.reads_ahead);
+    const int vectors = stage_bytes / 16 / shape.items;
+    shape.registers = (sums + fragments) * words + vectors * (unit->has_async_copies ? 1 : 5) + 20;
     if (contraction->window.on_b) /* each piece has a tap of its own */
         shape.registers += 4 * (16 / type_bytes(contraction->b.type) / shape.widths[1] - 1);
     return shape;
@@ -124,7 +141,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
 {
     const struct costs *cost = clg_costs(device, &clg_mma_costs);
     double outputs = (double)values[TILE_M] * values[TILE_N], bytes = values[STEP_BYTES];
-    double warps = shape->items / 32.0, copied = (values[TILE_M] + values[TILE_N]) * bytes;
+    double warps = shape->warps, copied = (values[TILE_M] + values[TILE_N]) * bytes;
     double copies =
         bytes * (copies_of(cost, contraction, &contraction->a, values[TILE_M], shape->widths[0]) +
                  copies_of(cost, contraction, &contraction->b, values[TILE_N], shape->widths[1]));
@@ -152,7 +169,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     bool gathers = type_bytes(contraction->a.type) * min64(shape->widths[0], shape->widths[1]) < 4;
     double alone = cost->step + cost->own_products * multiplying * 4 / warps +
                    cost->own_copies * copies / shape->items;
-    alone = fmax(alone, (double)cost->latency / (values[STAGES] - 1)) +
+    alone = fmax(alone, (double)cost->latency / shape->steps_ahead) +
             (gathers ? cost->gather_latency : 0);
     const struct load deepest =
         clg_busiest(kernel, contraction, device->compute_units * resident, cost->raggedness);
@@ -168,35 +185,47 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                    cost->cache_contest));
 }
 
+static bool takes_byte_floats(const struct device *device, const struct contraction *contraction)
+{
+    const struct matrix_unit *unit = clg_matrix_unit(device);
+    return unit && unit_takes(unit, contraction->a.type) &&
+           contraction->k >= LEAST_K_OF_BYTE_FLOATS;
+}
+
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {
-        COMMON_SOURCES, "common/join.cl", "isa/ptx.cl", "isa/sm_80.cl",
-        "mma/copy.cl",  "mma/mma.cl",     NULL};
+    static const char *const sources[][CLG_MAX_SOURCES] = {
+        {COMMON_SOURCES, "common/join.cl", "mma/copy.cl", "mma/staged.cl", "mma/mma.cl"},
+        {COMMON_SOURCES, "common/join.cl", "mma/copy.cl", "mma/async.cl", "mma/mma.cl"},
+    };
+    const struct matrix_unit *unit = clg_matrix_unit(device);
     int bytes = type_bytes(contraction->a.type);
-    if (device->compute_capability < 80)
-        return "it needs an NVIDIA GPU of compute capability 8.0 or later";
+    if (!unit)
+        return "it needs a matrix unit: NVIDIA's from sm_75 on, AMD's WMMA or MFMA, or Intel's XMX";
     if (contraction->planes > 1)
         return "it has no math=split";
     const char *refusal = tensor_core_refusal(contraction, true);
     if (refusal)
         return refusal;
-    if (has_byte_floats(contraction))
+    if (has_byte_floats(contraction) && !takes_byte_floats(device, contraction))
         return "8-bit floats need pack_a and pack_b";
+    if (!unit_takes(unit, contraction->a.type) || !unit_takes(unit, contraction->b.type))
+        return "the matrix unit has no instruction for this type";
     if (bytes == 8 && values[STEP_BYTES] != 128)
         return "f64 needs step_bytes=128";
     if (values[TILE_M] % values[WARP_M] || values[TILE_N] % values[WARP_N])
         return "the warps do not fill the tile";
-    struct shape shape = shape_of(contraction, values);
+    struct shape shape = shape_of(unit, contraction, values);
     if (max64(contraction->a.k_major ? 0 : values[TILE_M],
               contraction->b.k_major ? 0 : values[TILE_N]) *
             bytes >
         16 * (int64_t)shape.items)
         return "a row of a step has more vectors than the tile has work-items";
-    if (shape.local_bytes > local_limit(device))
+    if (shape.local_bytes > (unit->has_async_copies ? local_limit(device) : device->local_bytes))
         return "the device has too little local memory";
-    if (shape.registers > 255 || shape.registers * shape.items > 65536)
+    if (shape.registers > unit->item_registers ||
+        shape.registers * shape.items > (unit->core.registers ? unit->core.registers : 65536))
         return "the tile needs too many registers";
     kernel->tile = (struct tile_size){values[TILE_M], values[TILE_N], values[STEP_BYTES] / bytes};
     refusal = clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[TILE_M]),
@@ -211,11 +240,13 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                                                    shape.local_bytes)});
     if (refusal)
         return refusal;
-    kernel->sources = sources;
+    kernel->sources = sources[unit->has_async_copies];
     kernel->launch.group_size = shape.items;
     kernel->launch.local_bytes = shape.local_bytes;
     clg_define_vectors(kernel, contraction, widest_vector(contraction), true);
-    define_products(kernel, contraction);
+    clg_add_matrix_unit(&kernel->launch, device, contraction->a.type, contraction->may_round);
+    clg_define(&kernel->launch, "WHOLE_NUMBERS", contraction->whole_numbers);
+    clg_define(&kernel->launch, "READS_AHEAD", shape.reads_ahead);
     clg_define(&kernel->launch, "WHOLE_COPIES",
                has_whole_pieces(contraction, &contraction->a, shape.widths[0]) &&
                    has_whole_pieces(contraction, &contraction->b, shape.widths[1]));
@@ -256,5 +287,6 @@ const struct solver clg_mma_solver =
         .is_native = is_native,
         .costs = &clg_mma_costs,
         .solve = clg_solve_product,
-        .main_loop = &(const struct main_loop){.configure = configure},
+        .main_loop = &(const struct main_loop){.configure = configure,
+                                               .takes_byte_floats = takes_byte_floats},
 };

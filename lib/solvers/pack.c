@@ -8,6 +8,7 @@
  * Scaled weights and the results of expressions do not fit 16 bits. Each is split into bf16 terms,
  * and the products of terms that matter follow one another along k. */
 #include "pack/arguments.h"
+#include "solvers/matrix_unit.h"
 #include "solvers/product.h"
 
 #include <string.h>
@@ -302,8 +303,9 @@ static const char *refuse_copy(const struct packer *packer, const struct operand
     return NULL;
 }
 
-/* bf16 holds every 8-bit float, and every byte less its zero point. */
-static bool must_widen(const struct contraction *product, const struct main_loop *loop)
+/* bf16 and f16 hold every 8-bit float, and every byte less its zero point. */
+static bool must_widen(const struct device *device, const struct contraction *product,
+                       const struct main_loop *loop)
 {
     const struct operand *a = &product->a, *b = &product->b;
     if (type_bytes(wider_type(product)) != 1)
@@ -311,7 +313,10 @@ static bool must_widen(const struct contraction *product, const struct main_loop
     if (needs_decoding(a, a->type) || needs_decoding(b, b->type) ||
         is_integer(a->type) != is_integer(b->type))
         return true;
-    return !is_integer(a->type) && !(loop->takes_byte_floats && loop->takes_byte_floats(product));
+    const struct matrix_unit *unit = clg_matrix_unit(device);
+    if (is_integer(a->type))
+        return unit && !(unit_takes(unit, a->type) && unit_takes(unit, b->type));
+    return !(loop->takes_byte_floats && loop->takes_byte_floats(device, product));
 }
 
 const char *clg_add_packing(struct schedule *schedule, struct contraction *contraction,
@@ -333,9 +338,13 @@ const char *clg_add_packing(struct schedule *schedule, struct contraction *contr
     if (contraction->b.in_panels)
         return "weights in panels are packed already";
     struct packer packer = {schedule, contraction, wider_type(contraction), 0};
-    if (both && must_widen(contraction, choice->solver->main_loop)) {
+    if (both && must_widen(schedule->device, contraction, choice->solver->main_loop)) {
+        const struct matrix_unit *unit = clg_matrix_unit(schedule->device);
         contraction->whole_numbers = is_integer(packer.type);
-        packer.type = CLGEMM_BF16;
+        /* A scale or an expression may leave the range of f16. */
+        bool needs_range = outgrows_16_bits(&contraction->a) || outgrows_16_bits(&contraction->b);
+        packer.type =
+            !unit || unit_takes(unit, CLGEMM_BF16) || needs_range ? CLGEMM_BF16 : CLGEMM_F16;
     }
     const char *refusal = values[PACK_A] ? refuse_copy(&packer, &contraction->a) : NULL;
     if (!refusal && values[PACK_B])

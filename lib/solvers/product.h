@@ -25,7 +25,7 @@ struct main_loop {
                              const struct contraction *contraction, const int *values);
     /* Whether it takes these 8-bit floats as they are. If not, or if NULL, repacking widens them.
      */
-    bool (*takes_byte_floats)(const struct contraction *contraction);
+    bool (*takes_byte_floats)(const struct device *device, const struct contraction *contraction);
     /* Whether it takes a 1x1 convolution as a window, not as a plain matrix. NULL: never. */
     bool (*wants_window)(const struct contraction *contraction, const int *values);
     /* Whether it reads this data gradient's filter as it is stored, without FUSED. NULL: never. */

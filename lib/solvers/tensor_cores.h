@@ -9,6 +9,9 @@
 
 enum { CACHE_LINE_BYTES = 128 };
 
+/* From this k on, the truncation within a step is no more than a sum in f32 may lose. */
+enum { LEAST_K_OF_BYTE_FLOATS = 512 };
+
 /* Whether a step's part of a row is spread over more units of the cache than it needs. */
 static inline bool straddles(const struct contraction *contraction, const struct operand *operand,
                              int unit_bytes)

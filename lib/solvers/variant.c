@@ -6,10 +6,18 @@
 #include <stdio.h>
 #include <string.h>
 
+static bool has_source(const struct variant *variant, const char *text)
+{
+    for (cl_uint i = 0; i < variant->source_count; i++)
+        if (variant->sources[i] == text)
+            return true;
+    return false;
+}
+
 void clg_variant_add_source(struct variant *variant, const char *name)
 {
     for (const struct embedded_file *file = clg_kernel_sources; file->name; file++)
-        if (strcmp(file->name, name) == 0)
+        if (strcmp(file->name, name) == 0 && !has_source(variant, (const char *)file->text))
             variant->sources[variant->source_count++] = (const char *)file->text;
 }
 

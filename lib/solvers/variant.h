@@ -17,7 +17,7 @@ struct variant {
     clgemm_status (*rewrite)(char **rewritten, const char *binary);
 };
 
-/* `name` is a file of cl/. */
+/* `name` is a file of cl/. One that it has already stays where it is. */
 void clg_variant_add_source(struct variant *variant, const char *name);
 
 /* Adds -DNAME=value, with the name in capitals. */

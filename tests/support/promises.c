@@ -340,6 +340,11 @@ static bool work_group_device(const struct device *device)
     return device->max_group_size >= 256 && device->local_bytes >= 32 << 10 && !device->is_llvmpipe;
 }
 
+static bool matrix_unit_device(const struct device *device)
+{
+    return device->compute_capability >= 75 || device->matrix_unit;
+}
+
 static bool sm_80_device(const struct device *device)
 {
     return device->compute_capability >= 80;
@@ -370,7 +375,7 @@ static const struct promise {
     {"transpose", any_device, transpose_problem},
     {"attention_tiled", work_group_device, any_problem},
     {"attention_cpu", cpu_device, any_problem},
-    {"mma", sm_80_device, mma_problem},
+    {"mma", matrix_unit_device, mma_problem},
     {"hopper", sm_90_device, hopper_problem},
     {"skinny", sm_80_device, skinny_problem},
     {"patch", sm_80_device, patch_problem},
@@ -383,6 +388,21 @@ static const struct promise *promise_of(const struct solver *solver)
             return &promises[i];
     ck_abort_msg("%s does not say what the %s family must serve", __FILE__, solver->name);
     abort();
+}
+
+/* Only NVIDIA's from sm_80 on have f32 and f64. Turing lacks bf16, and so the terms into which
+ * scaled weights and the results of expressions are split. */
+static bool matrix_unit_has_types(const struct device *device, const struct formula *formula)
+{
+    const enum matrix_unit_id unit = matrix_unit_of(device);
+    const bool needs_terms = has_input_expressions(formula) ||
+                             formula->scale_b == CLGEMM_PER_BLOCK ||
+                             has_own_scales(formula->b_type);
+    if (unit == UNIT_sm_80 || unit == UNIT_sm_89)
+        return true;
+    if (unit == UNIT_sm_75 && needs_terms)
+        return formula->type == CLGEMM_F16 && formula->math == CLGEMM_MATH_ROUNDED;
+    return type_bytes(formula->type) <= 2 && (unit != UNIT_sm_75 || formula->type != CLGEMM_BF16);
 }
 
 bool must_run_on(const struct solver *solver, const struct device *device)
@@ -399,6 +419,8 @@ bool must_serve(const struct solver *solver, const struct device *device,
     if (!must_run_on(solver, device) ||
         (real_type(problem->formula.type) == CLGEMM_F64 && !device->has_f64) ||
         (device->is_llvmpipe && terms_of(problem) > LLVMPIPE_TERMS))
+        return false;
+    if (strcmp(solver->name, "mma") == 0 && !matrix_unit_has_types(device, &problem->formula))
         return false;
     if (!clg_problem_bytes(problem, CLGEMM_BUFFER_OUT))
         return strcmp(solver->name, "direct") == 0;

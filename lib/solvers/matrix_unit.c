@@ -1,0 +1,85 @@
+#include "solvers/matrix_unit.h"
+
+#include "base/text.h"
+#include "problem/types.h"
+
+#define TYPE(name) (UINT64_C(1) << CLGEMM_##name)
+#define HALVES (TYPE(F16) | TYPE(BF16))
+#define BYTES (TYPE(I8) | TYPE(U8))
+#define SM_80_TYPES (HALVES | BYTES | TYPE(F32) | TYPE(F64))
+
+#define NVIDIA(file) "units/mma_sync.cl", "isa/" file, "stand_ins/nvidia.cl"
+#define AMD(file) "units/" file, "isa/amd.cl", "stand_ins/amd.cl"
+#define INTEL "units/dpas.cl", "isa/intel.cl", "stand_ins/intel.cl"
+
+/* Twice the registers, for half as many threads. */
+#define LARGE_REGISTER_FILE " -cl-intel-256-GRF-per-thread"
+
+/* A compute unit of gfx11 and gfx12 is a work-group processor, and one of Intel's is an Xe-core. */
+/* clang-format off */
+static const struct matrix_unit units[MATRIX_UNITS] = {
+    /* files, generation, warp_size, fragment_words, sum_rows, item_registers, types */
+    [UNIT_sm_80] = {NVIDIA("sm_80.cl"), 80, 32, 4, 2, 255, SM_80_TYPES,
+                    .has_async_copies = true, .has_matrix_loads = true},
+    [UNIT_sm_89] = {NVIDIA("sm_80.cl"), 89, 32, 4, 2, 255, SM_80_TYPES | TYPE(E4M3) | TYPE(E5M2),
+                    .has_async_copies = true, .has_matrix_loads = true},
+    [UNIT_plain] = {NVIDIA("sm_80.cl"), 80, 32, 4, 2, 255, HALVES | BYTES},
+
+    /* core: lanes, schedulers, items, registers, local_bytes, products, local_rate, memory_rate */
+    [UNIT_sm_75] = {NVIDIA("sm_75.cl"), 75, 32, 4, 2, 255, TYPE(F16) | BYTES,
+                    .has_matrix_loads = true, .core = {64, 4, 1024, 64 << 10, 64 << 10, 512, 64, 6}},
+    [UNIT_gfx90a] = {AMD("mfma.cl"), 2, 64, 2, 1, 256, HALVES | TYPE(I8), .flushes_f16 = true,
+                     .core = {64, 4, 2048, 128 << 10, 64 << 10, 512, 128, 8}},
+    [UNIT_gfx942] = {AMD("mfma.cl"), 3, 64, 2, 1, 256, HALVES | TYPE(I8),
+                     .core = {64, 4, 2048, 128 << 10, 64 << 10, 1024, 128, 8}},
+    [UNIT_gfx11] = {AMD("wmma.cl"), 11, 32, 8, 1, 256, HALVES | BYTES,
+                    .core = {128, 4, 2048, 192 << 10, 128 << 10, 512, 256, 8}},
+    [UNIT_gfx12] = {AMD("wmma.cl"), 12, 32, 4, 1, 256, HALVES | BYTES,
+                    .core = {128, 4, 2048, 192 << 10, 128 << 10, 1024, 256, 7}},
+    [UNIT_dg2] = {INTEL, 0, 8, 16, 2, 256, HALVES | BYTES, .build_options = LARGE_REGISTER_FILE,
+                  .core = {128, 16, 1024, 128 << 10, 128 << 10, 1024, 128, 8}},
+    [UNIT_pvc] = {INTEL, 0, 16, 8, 1, 256, HALVES | BYTES, .build_options = LARGE_REGISTER_FILE,
+                  .core = {128, 8, 1024, 128 << 10, 128 << 10, 2048, 256, 12}},
+};
+/* clang-format on */
+
+const struct matrix_unit *clg_matrix_unit(const struct device *device)
+{
+    const enum matrix_unit_id id = matrix_unit_of(device);
+    return id ? &units[id] : NULL;
+}
+
+const struct gpu_core *clg_gpu_core(const struct device *device)
+{
+    const struct gpu_core *core = &units[matrix_unit_of(device)].core;
+    return core->lanes && !device->is_cpu && device->compute_capability < 80 ? core : NULL;
+}
+
+void clg_add_matrix_unit(struct launch *launch, const struct device *device, clgemm_type type,
+                         bool may_round)
+{
+    const struct matrix_unit *unit = clg_matrix_unit(device);
+    if (!launch->is_described)
+        return;
+    clg_add_sources(launch, "units/registers.cl");
+    if (device->has_stand_ins)
+        clg_add_sources(launch, "common/small_floats.cl", "units/warp.cl", "stand_ins/warp.cl",
+                        unit->stand_in);
+    else if (unit->generation >= 75)
+        clg_add_sources(launch, "isa/nvidia.cl", "isa/ptx.cl", unit->instructions);
+    else
+        clg_add_sources(launch, "units/warp.cl", unit->instructions);
+    clg_add_sources(launch, unit->filling, "units/slot.cl");
+    clg_define(launch, "INPUT_BYTES", type_bytes(type));
+    clg_define(launch, "BYTE_PRODUCTS", is_integer(type));
+    clg_define(launch, "STAND_INS", device->has_stand_ins);
+    clg_define(launch, "UNIT_GENERATION", unit->generation);
+    clg_define(launch, "WARP_SIZE", unit->warp_size);
+    clg_define(launch, "FRAGMENT_WORDS", unit->fragment_words);
+    clg_define(launch, "SUM_ROWS", unit->sum_rows);
+    clg_define(launch, "ASYNC_COPIES", unit->has_async_copies);
+    clg_define(launch, "MATRIX_LOADS", unit->has_matrix_loads);
+    clg_define(launch, "WIDENS_F16", unit->flushes_f16 && type == CLGEMM_F16 && !may_round);
+    if (unit->build_options && !device->has_stand_ins)
+        clg_append(launch->variant.options, CLG_MAX_OPTIONS, "%s", unit->build_options);
+}

@@ -1,0 +1,45 @@
+/* The fillings of the slot for a warp's matrix instruction, cl/units/slot.cl. */
+#ifndef CLG_MATRIX_UNIT_H
+#define CLG_MATRIX_UNIT_H
+
+#include "solvers/step.h"
+
+/* A compute unit as its maker documents it. Rates are for one cycle, and registers have 32 bits. */
+struct gpu_core {
+    int lanes;                         /* of f32 */
+    int schedulers;                    /* each issues for one warp at a time */
+    int items, registers, local_bytes; /* that all resident work-groups share */
+    int products;                      /* of 16 bits, in the matrix unit */
+    int local_rate, memory_rate;       /* bytes; the second is its share of the card's */
+};
+
+struct matrix_unit {
+    const char *filling, *instructions, *stand_in; /* files of cl/ */
+    int generation;                                /* where fillings share those */
+    int warp_size, fragment_words;
+    int sum_rows;       /* of a block, that a lane has sums of */
+    int item_registers; /* the most that a work-item can have */
+    uint64_t types;     /* a bit for each clgemm_type */
+    bool has_async_copies, has_matrix_loads;
+    bool flushes_f16; /* its instruction takes subnormals for zero */
+    const char *build_options;
+    struct gpu_core core; /* zeros from sm_80 on, for which the costs are fitted */
+};
+
+/* NULL if the device has none. */
+const struct matrix_unit *clg_matrix_unit(const struct device *device);
+
+static inline bool unit_takes(const struct matrix_unit *unit, clgemm_type type)
+{
+    return unit->types >> type & 1;
+}
+
+/* NULL unless the device's estimates go by its documented properties. */
+const struct gpu_core *clg_gpu_core(const struct device *device);
+
+/* Adds the slot and the device's filling, for inputs of `type`, and their options. The kernel must
+ * define A_TYPE, B_TYPE and COMPUTE_CAPABILITY. With `may_round`, f16 subnormals may count as 0. */
+void clg_add_matrix_unit(struct launch *launch, const struct device *device, clgemm_type type,
+                         bool may_round);
+
+#endif
