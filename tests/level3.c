@@ -24,11 +24,7 @@ START_TEST(equal_problems_have_one_text)
 }
 END_TEST
 
-static const struct {
-    const char *text;
-    clgemm_status status;
-    const char *cause;
-} mistakes[] = {
+static const struct mistake mistakes[] = {
     {"trsv n=4", CLGEMM_INVALID, "trmm trsm"},
     {"syrk n=4", CLGEMM_INVALID, "k is missing"},
     {"syrk m=4 n=4 k=4", CLGEMM_INVALID, "unknown key \"m\"; syrk takes n k"},
@@ -71,6 +67,15 @@ START_TEST(tiles_outside_the_triangle_are_not_launched)
         scheduled(_i ? "syrk n=4096 k=64 uplo=upper" : "syrk n=4096 k=64",
                   "tiled tile_m=64 tile_n=64 split_k=1");
     ck_assert_int_eq(schedule.launches->groups, 64 * 65 / 2);
+    free(schedule.launches);
+}
+END_TEST
+
+START_TEST(a_triangle_is_read_in_the_main_loop)
+{
+    const struct schedule schedule = scheduled("symm m=4096 n=64", "tiled split_k=1");
+    ck_assert_int_eq(schedule.count, 1);
+    ck_assert_int_eq(schedule.workspace_bytes, 0);
     free(schedule.launches);
 }
 END_TEST
@@ -203,6 +208,78 @@ START_TEST(the_kernels_that_users_get_are_right_out_of_order_too)
 }
 END_TEST
 
+static const char *const triangular_problems[] = {
+    "trmm m=301 n=70",
+    "trmm m=301 n=70 trans=1 diag=unit",
+    "trmm m=70 n=301 side=right",
+    "trmm m=70 n=301 side=right uplo=upper",
+    "trmm m=601 n=520 uplo=upper type=f64",
+    "trmm m=40 n=150 side=right trans=conj type=c32",
+    "trsm m=301 n=70",
+    "trsm m=70 n=301 side=right",
+};
+
+/* Where element `step` of one of a row-major B's right-hand sides is, counted from the one that
+ * most outputs depend on. */
+static int64_t place_in_side(const clgemm_blas *blas, int64_t side, int64_t step)
+{
+    const bool is_left = blas->side == CLGEMM_LEFT;
+    const int64_t index = is_lower(blas) == is_left ? step : order_of(blas) - 1 - step;
+    return is_left ? index * blas->ldb + side : side * blas->ldb + index;
+}
+
+static void run_in_place(struct exercise *exercise, clgemm_plan *plan)
+{
+    cl_command_queue queue = shared_session()->queue;
+    exercise_upload(exercise, queue, CLGEMM_BUFFER_A);
+    exercise_upload(exercise, queue, CLGEMM_BUFFER_OUT);
+    assert_ok(clgemm_plan_enqueue(plan, queue, &exercise->operands, 0, NULL, NULL));
+    assert_ok(exercise_read(exercise, queue));
+}
+
+/* Two sides in three get an infinity, each somewhere else, and another and a NaN just after it. */
+START_TEST(a_non_finite_b_reaches_only_the_outputs_that_depend_on_it)
+{
+    const struct problem problem = problem_of(triangular_problems[_i]);
+    if (problem.formula.type == CLGEMM_F64 && !has_f64())
+        return;
+    const clgemm_blas *blas = &problem.blas;
+    const clgemm_type type = real_type(problem.formula.type);
+    const int64_t order = order_of(blas), parts = is_complex(problem.formula.type) ? 2 : 1;
+    const int64_t sides = blas->m + blas->n - order;
+    clgemm_plan *plan = plan_of(triangular_problems[_i]);
+    struct exercise clean = exercise_for(plan, (struct recipe){.alpha = 2});
+    struct exercise spoilt = exercise_for(plan, (struct recipe){.alpha = 2});
+    const bool keeps_signs = blas->routine == CLGEMM_TRMM && parts == 1;
+    for (int64_t i = 0; keeps_signs && i < clean.arrays[CLGEMM_BUFFER_A].count; i++) {
+        double *a = &clean.arrays[CLGEMM_BUFFER_A].values[i];
+        spoilt.arrays[CLGEMM_BUFFER_A].values[i] = *a = fabs(*a) + 1;
+    }
+#define FIRST_SPOILT(side) ((side) % 3 ? (side)*37 % order : order)
+    for (int64_t side = 0; side < sides; side++)
+        for (int64_t i = 0; i < 3 && FIRST_SPOILT(side) + i < order; i++)
+            spoilt.arrays[CLGEMM_BUFFER_OUT]
+                .values[parts * place_in_side(blas, side, FIRST_SPOILT(side) + i)] =
+                i < 2 ? INFINITY : NAN;
+    run_in_place(&clean, plan);
+    run_in_place(&spoilt, plan);
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < sides * order * parts; i++) {
+        const int64_t side = i / parts / order, step = i / parts % order;
+        const int64_t at = parts * place_in_side(blas, side, step) + i % parts;
+        const double found = element_get(spoilt.result, type, at);
+        wrong += step < FIRST_SPOILT(side)        ? found != element_get(clean.result, type, at)
+                 : step >= FIRST_SPOILT(side) + 2 ? !isnan(found)
+                 : keeps_signs                    ? found != INFINITY
+                                                  : isfinite(found);
+    }
+    ck_assert_int_eq(wrong, 0);
+    exercise_free(&clean);
+    exercise_free(&spoilt);
+    clgemm_plan_destroy(plan);
+}
+END_TEST
+
 START_TEST(scalars_and_buffers_that_a_routine_cannot_take_are_refused)
 {
     const struct session *session = shared_session();
@@ -319,6 +396,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, tiles_outside_the_triangle_are_not_launched, 0, 2);
     tcase_add_test(tests, one_call_functions_take_the_arguments_of_blas);
     add_table_test(tests, the_kernels_that_users_get_are_right_out_of_order_too, large_problems);
+    add_table_test(tests, a_non_finite_b_reaches_only_the_outputs_that_depend_on_it,
+                   triangular_problems);
+    tcase_add_test(tests, a_triangle_is_read_in_the_main_loop);
     tcase_add_test(tests, scalars_and_buffers_that_a_routine_cannot_take_are_refused);
     tcase_add_loop_test(
         tests, trsm_has_the_backward_error_of_the_hosts_on_ill_conditioned_triangles, 0, 4);

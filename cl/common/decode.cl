@@ -76,7 +76,9 @@ INLINE accumulator element(const struct call *call, enum side side, const struct
     if (SIDED(side, STRIDED))
         from = line->start + (k >> (form != REAL)) * placement_of(call, side)->inc +
                (part ^ line_part);
-    accumulator value = decode(call, side, line, k, READ(side, 1, from, k, false));
+    accumulator value = SIDED(side, STRUCTURED)
+                            ? structured_element(call, side, line, k, part ^ line_part)
+                            : decode(call, side, line, k, READ(side, 1, from, k, false));
     return SIDED(side, SIGNS) >> (2 * part + line_part) & 1 ? -value : value;
 }
 

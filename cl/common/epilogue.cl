@@ -161,12 +161,10 @@ INLINE results apply_expression(const struct call *call, results x, struct place
     return VLOAD(VECTOR_WIDTH, values);
 }
 
-/* `with_c` is reads_c(), which callers test once for a tile so that the common case is short. */
-INLINE results finish_vector(const struct call *call, accumulators sums, int batch, int row,
-                             int column, bool with_c)
+/* The epilogue before the addition of C, and after it. */
+INLINE results scale_sums(const struct call *call, accumulators sums, struct place at)
 {
     const struct arguments *sizes = call->sizes;
-    const struct place at = {batch, row, column};
     results product = CONVERT(RESULT, VECTOR_WIDTH, AS(SIGNED(ACCUMULATOR), VECTOR_WIDTH, sums));
     if (BIAS_IN_SUMS)
         product += read_spread(call, SOURCE_BIAS, BIAS, at);
@@ -176,15 +174,30 @@ INLINE results finish_vector(const struct call *call, accumulators sums, int bat
         x *= read_spread(call, SOURCE_A_SCALE, A_SCALE, at);
     if (B_SCALE)
         x *= read_spread(call, SOURCE_B_SCALE, B_SCALE, at);
+    return x;
+}
+
+INLINE results complete_vector(const struct call *call, results x, struct place at)
+{
+    if (BIAS && !BIAS_IN_SUMS)
+        x += read_spread(call, SOURCE_BIAS, BIAS, at);
+    x = activate(call->sizes, x);
+    return requantise(call->sizes, EXPRESSION ? apply_expression(call, x, at) : x);
+}
+
+/* `with_c` is reads_c(), which callers test once for a tile so that the common case is short. */
+INLINE results finish_vector(const struct call *call, accumulators sums, int batch, int row,
+                             int column, bool with_c)
+{
+    const struct arguments *sizes = call->sizes;
+    const struct place at = {batch, row, column};
+    results x = scale_sums(call, sums, at);
     if (with_c) {
         results c = read_spread(call, SOURCE_C, CLGEMM_PER_ELEMENT, at);
         x = add_imaginary(MULTIPLY_ADD(RESULT, c, (results)SCALAR(sizes->scalars.beta[0]), x), c,
                           sizes->scalars.beta);
     }
-    if (BIAS && !BIAS_IN_SUMS)
-        x += read_spread(call, SOURCE_BIAS, BIAS, at);
-    x = activate(sizes, x);
-    return requantise(sizes, EXPRESSION ? apply_expression(call, x, at) : x);
+    return complete_vector(call, x, at);
 }
 
 INLINE void store_vector(const struct call *call, results x, int batch, int row, int column)

@@ -75,11 +75,15 @@ enum { JOIN_COUNTERS = 2048, JOIN_COUNTER_BYTES = 32 };
 /* The part of a matrix that counts. In LOWER, a column (or k) is at most the row (or line). */
 enum triangle { WHOLE_MATRIX, LOWER, UPPER };
 
-/* Only one triangle of the output is read and written, or an input has stored zeros outside one. */
+/* What a stored triangle stands for, as flags. Unless it is SYMMETRIC, the other one is zeros. */
+enum structure { SYMMETRIC = 1, HERMITIAN = 2, UNIT_DIAGONAL = 4, CONJUGATED = 8 };
+
+/* Only one triangle of the output is read and written, or an input is zero outside one. */
 struct triangles {
     cl_int out, a, b;
     cl_int pairs;         /* 1 if columns and k count the two parts of complex numbers, else 0 */
     cl_int real_diagonal; /* the output is Hermitian */
+    cl_int stored, structure; /* of the input that is `structured` */
 };
 
 /* All zeros for a kernel that leaves out no tile. */

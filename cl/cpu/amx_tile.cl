@@ -108,14 +108,18 @@ OUTLINE int multiply_strip(const struct call *restrict call, const struct block 
     do {
         part.k = block->k + done;
         part.depth = min(block->depth - done, blocking.strip_depth);
-        stage_a(scratch, call, &part, row);
+        __global const accumulator *a = (__global accumulator *)scratch->staged;
+        if (SHARES_A && block->is_staged)
+            a += (long)row * blocking.pitch + done / TERMS;
+        else
+            stage_a(scratch, call, &part, row);
         bool ends = done + part.depth == block->depth;
         for (int panel = 0; panel < panels; panel++) {
             __global const accumulators *b = scratch->panels + panel * blocking.pitch * VECTORS;
             __global accumulators *sums = waiting_sums(
                 scratch, block, row, block->first && block->last && ends && !done ? 0 : panel,
                 panels, ROWS);
-            add_products(sums, block->first && !done, (__global const uchar *)scratch->staged,
+            add_products(sums, block->first && !done, (__global const uchar *)a,
                          blocking.pitch * sizeof(accumulator), b + done / TERMS * VECTORS,
                          (part.depth + K_STEP - 1) / K_STEP, block->rows - row > TILE_ROWS,
                          block->columns - panel * COLUMNS > VECTOR_WIDTH, ahead);

@@ -6,7 +6,8 @@ struct block {
     int row, rows, column, columns, k, depth;
     bool first, last;    /* among the blocks that add up to these outputs */
     int tile, part_of_b; /* tiles with the same columns have the same part */
-    bool is_packed;      /* the worker's panels hold its B already */
+    bool is_packed;      /* the scratch's panels hold its B already */
+    bool is_staged;      /* and all its rows of A are staged there */
 };
 
 INLINE int panel_count(const struct block *block)
@@ -39,10 +40,10 @@ INLINE struct patch b_patch(const struct call *call, const struct block *block)
                     block->depth);
 }
 
-/* Over a register tile that has `height` rows. */
+/* Over a register tile that has `height` rows and `width` vectors. */
 #define EACH_SUM(i, j)                                                                             \
     _Pragma("unroll") for (int i = 0; i < ROWS; i++)                                               \
-        _Pragma("unroll") for (int j = 0; j < VECTORS; j++) if (i < height)
+        _Pragma("unroll") for (int j = 0; j < VECTORS; j++) if (i < height && j < width)
 
 #define IS_POINTWISE(call) (A_RANK > 0 && (call)->sizes->blocking.is_pointwise)
 
@@ -152,4 +153,5 @@ INLINE __global uchar *aligned_scratch(const struct call *call)
 struct scratch {
     __global input *zeros;
     __global accumulators *panels, *staged, *sums;
+    __global struct listed_span *spans;
 };

@@ -28,6 +28,8 @@ OUTLINE struct block block_at(struct call *call, struct arguments *own, int piec
     block.row = row + cut(rows, GROUP_ROWS, blocking->pieces, part);
     block.rows = row + cut(rows, GROUP_ROWS, blocking->pieces, part + 1) - block.row;
     block.k = depth.x + done;
+    if (TRIANGULAR && blocking->job_rows + blocking->job_columns && depth.x < depth.y)
+        block.k -= depth.x % blocking->depth; /* to where a shared block starts */
     int rest = depth.y - block.k;
     block.depth = min(rest, blocking->depth);
     block.first = done == 0;
@@ -48,7 +50,8 @@ INLINE struct scratch own_scratch(const struct call *call, int worker)
         (__global input *)start,
         (__global accumulators *)(start + call->sizes->blocking.pitch * sizeof(accumulator)),
         (__global accumulators *)(start + call->sizes->blocking.staged_at),
-        (__global accumulators *)(start + call->sizes->blocking.sums_at)};
+        (__global accumulators *)(start + call->sizes->blocking.sums_at),
+        (__global struct listed_span *)(start + call->sizes->blocking.spans_at)};
 }
 
 /* PoCL compiles three copies of whatever a kernel inlines, and its version 5 crashes on inline
@@ -65,6 +68,12 @@ TARGET __attribute__((noinline)) void work(const struct call *restrict call, __g
     const int pieces = call->sizes->tiling.tiles * blocking->pieces, spared = blocking->spared;
     struct worker worker = {counters, number, workers, .own = cut(pieces, 1, workers, number),
                             .end = cut(pieces, 1, workers, number + 1)};
+#if SHARES_A || SHARES_B
+    const bool shares = blocking->job_rows + blocking->job_columns;
+    bool has_shared = false;
+    if (shares)
+        pack_for_all(call, &scratch, counters);
+#endif
 #if IS_AMX
     configure_tiles();
 #endif
@@ -83,6 +92,10 @@ TARGET __attribute__((noinline)) void work(const struct call *restrict call, __g
             continue;
         packed = splits ? -1 : block.part_of_b;
         block.last &= !splits;
+#if SHARES_A || SHARES_B
+        if (shares)
+            use_shared(&scratch, &block, call, counters, &has_shared);
+#endif
         /* A total has its turn too, as a last block with nothing to add. */
         for (int owner = block.tile; owner >= 0;) {
             scratch.sums = splits ? slice_sums(call, owner) : scratch.sums;

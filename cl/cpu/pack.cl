@@ -2,24 +2,6 @@
  * slow axis, and A, where it cannot be read in place, as rows of `pitch` words. The words
  * come from decoded.cl or raw.cl. */
 
-/* Each round moves one bit of an element's column into its row. Unrolled, the rounds are merged
- * by LLVM into twice as many shuffles. */
-INLINE void transpose(accumulators square[VECTOR_WIDTH])
-{
-#pragma nounroll
-    for (int round = 1; round < VECTOR_WIDTH; round *= 2) {
-        accumulators before[VECTOR_WIDTH];
-#pragma unroll
-        for (int i = 0; i < VECTOR_WIDTH; i++)
-            before[i] = square[i];
-#pragma unroll
-        for (int i = 0; i < VECTOR_WIDTH / 2; i++) {
-            square[i] = (accumulators)(before[2 * i].even, before[2 * i + 1].even);
-            square[i + VECTOR_WIDTH / 2] = (accumulators)(before[2 * i].odd, before[2 * i + 1].odd);
-        }
-    }
-}
-
 /* Turns VECTOR_WIDTH rows of the patch, from `first` on, into a column of vectors that are `pitch`
  * apart. It writes whole squares, with zeros for what the patch lacks. */
 INLINE void transpose_rows(__global accumulators *to, int pitch, const struct call *call,
@@ -157,6 +139,8 @@ OUTLINE void pack_b(const struct scratch *scratch, const struct call *call,
     int panels = panel_count(block), panel_size = call->sizes->blocking.pitch * VECTORS;
     if (B_IN_PANELS)
         convert_prepared(to, call, block);
+    else if (PACKS_SQUARES(SIDE_B))
+        pack_squares(to, call, block->column, panels * COLUMNS, block->k, block->depth);
     else if (IS_WINDOW(SIDE_B) && TERMS == 1 &&
              window_of(call->sizes)->channels % VECTOR_WIDTH == 0)
         pack_whole_taps(to, call, block);
@@ -194,10 +178,22 @@ INLINE void sum_columns(__global accumulators *panel, const struct call *call,
         }
 }
 
+INLINE void pack_panels(const struct scratch *scratch, const struct call *call,
+                        const struct block *block)
+{
+    pack_b(scratch, call, block);
+    if (SUMS_COLUMNS)
+        sum_columns(scratch->panels, call, block);
+}
+
 /* Stages GROUP_ROWS rows of A, from the block's `row` on. */
 OUTLINE void stage_a(const struct scratch *scratch, const struct call *call,
                      const struct block *block, int row)
 {
+    if (PACKS_SQUARES(SIDE_A)) {
+        pack_squares(scratch->staged, call, block->row + row, GROUP_ROWS, block->k, block->depth);
+        return;
+    }
     if (A_K_MAJOR) {
         stage_rows(scratch, call, block, row);
         return;

@@ -18,7 +18,9 @@ INLINE void aim_at_a(struct lookahead *ahead, const struct call *call, const str
     const int depth =
         A_RANK == 0 || IS_POINTWISE(call) ? owner->depth : min(owner->depth, window->channels);
     struct patch patch;
-    if (IS_POINTWISE(call))
+    if (PACKS_SQUARES(SIDE_A))
+        patch = stored_patch(call, owner->row + row, rows, owner->k, depth);
+    else if (IS_POINTWISE(call))
         patch = (struct patch){call->a + batch_offset(call, &call->sizes->a, owner->batch) +
                                    (owner->row + row) * call->sizes->a.ld + (long)owner->k * A_UNIT,
                                call->sizes->a.ld, rows, depth};
@@ -49,7 +51,9 @@ OUTLINE void aim_ahead(struct lookahead *ahead, const struct call *call, const s
         region_at(scratch->sums + (row + ROWS) * vectors, sizeof(accumulators), vectors,
                   block->first && block->last ? 0 : ROWS, vectors);
     ahead->regions[NEXT_A_ABOVE].count = 0;
-    if (row % GROUP_ROWS == 0)
+    if (SHARES_A && block->is_staged)
+        ahead->regions[NEXT_A] = shared_strip(call, block, next, scratch, row + ROWS);
+    else if (row % GROUP_ROWS == 0)
         aim_at_a(ahead, call, block, next, row);
     if (ahead->hurries)
         ahead->regions[NEXT_A].count = 0;
@@ -62,14 +66,17 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
                            const struct block *next, const struct scratch *scratch)
 {
     if (PACKS_B && !block->is_packed)
-        pack_b(scratch, call, block);
-    if (SUMS_COLUMNS && !block->is_packed)
-        sum_columns(scratch->panels, call, block);
+        pack_panels(scratch, call, block);
     struct lookahead ahead;
     ahead.hurries = !PACKS_B && call->sizes->blocking.streams_b;
-    ahead.regions[NEXT_B] = region_of(SIDE_B, b_patch(call, next));
+    ahead.regions[NEXT_B] =
+        region_of(SIDE_B, PACKS_SQUARES(SIDE_B) ? stored_patch(call, next->column, next->columns,
+                                                               next->k, next->depth)
+                                                : b_patch(call, next));
     if (next->is_packed || IS_WINDOW(SIDE_B) || B_REVERSED)
         ahead.regions[NEXT_B].count = 0;
+    if (SHARES_B && call->sizes->blocking.job_columns)
+        ahead.regions[NEXT_B] = shared_block(call, block, next);
     for (int row = 0; row < block->rows; row += multiply_strip(call, block, scratch, row, &ahead))
         aim_ahead(&ahead, call, block, next, scratch, row, panel_count(block));
 }

@@ -9,8 +9,10 @@ INLINE int cut(int size, int unit, int parts, int index)
     return min(units * index / parts * unit, (long)size);
 }
 
-/* Each share has a cache line of counters. A launch finds them zero and leaves them so. */
-enum { TAKEN, TAKEN_BY_OTHERS, WORKERS_DONE, COUNTERS_APART = CACHE_LINE / sizeof(int) };
+/* Each share has a cache line of counters, and the first has those of the whole launch too. A
+ * launch finds them zero and leaves them so. */
+enum { TAKEN, TAKEN_BY_OTHERS, WORKERS_DONE, JOBS_TAKEN, JOBS_DONE };
+enum { COUNTERS_APART = CACHE_LINE / sizeof(int) };
 
 struct worker {
     __global int *counters;

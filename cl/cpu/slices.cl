@@ -12,7 +12,7 @@ INLINE int slice_pitch(const struct call *call)
 INLINE __global accumulators *slice_sums(const struct call *call, int tile)
 {
     const struct blocking *blocking = &call->sizes->blocking;
-    return (__global accumulators *)(aligned_scratch(call) + blocking->slices_at +
+    return (__global accumulators *)(aligned_scratch(call) + blocking->common_at +
                                      (long)tile * blocking->slice_bytes);
 }
 

@@ -15,7 +15,7 @@ INLINE void add_multiples(__global accumulators *waiting, const struct call *cal
                           const struct patch *b, __global const accumulator *a, int k, int steps,
                           int column, int2 ahead, bool whole)
 {
-    const int height = ROWS;
+    const int height = ROWS, width = VECTORS;
     accumulators sums[ROWS][VECTORS];
     EACH_SUM(i, j) sums[i][j] = waiting[i * VECTORS + j];
 #pragma nounroll

@@ -1,7 +1,8 @@
 /* The micro-kernel for vector registers: outer products of broadcast words of A and vectors of B.
  */
 
-/* Functions take the tile's `height` as a constant: ROWS, or SHORT_ROWS for a block's last rows. */
+/* Functions take the tile's `height` and `width` as constants: ROWS and VECTORS, but SHORT_ROWS for
+ * a block's last rows, and NARROW_VECTORS for its last columns. */
 
 /* Those that are quicker than one full strip. Fewer than eight sums wait for each other. */
 #define MOST_SHORT_STRIPS LARGER((ROWS * VECTORS - 1) / LARGER(SHORT_ROWS * VECTORS, 8), ROWS > 1)
@@ -11,18 +12,27 @@
  * large tiles. */
 #define PASS_STEPS (VECTOR_BYTES == CACHE_LINE || ROWS * VECTORS > 16 ? 1 : 4 / TERMS)
 
-/* A span as the micro-kernel takes it. A strip's are listed once, for all its panels. */
+/* A span as the micro-kernel takes it. A strip's are listed once, for all its panels. Staged rows
+ * are listed too: if LLVM saw that they are evenly spaced, it would find each address from the last
+ * one, in a chain as long as the multiplications. */
 struct listed_span {
     __global const accumulator *rows[ROWS];
     int first, length; /* in words of the block */
 };
 
-/* The list has the place of staged rows. It leaves out what is all padding, and returns its length.
- */
+/* The list leaves out what is all padding. Returns its length. */
 OUTLINE int list_spans(const struct call *restrict call, const struct block *restrict block,
                        const struct scratch *restrict scratch, int row)
 {
-    __global struct listed_span *restrict list = (__global struct listed_span *)scratch->staged;
+    __global struct listed_span *restrict list = scratch->spans;
+    if (STAGES_A) {
+        const long pitch = call->sizes->blocking.pitch;
+        const int first = SHARES_A && block->is_staged ? row : row % GROUP_ROWS;
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+            list->rows[i] = (__global accumulator *)scratch->staged + (first + i) * pitch;
+        return 1;
+    }
     struct strip strip;
     start_strip(&strip, call, block, row);
     struct depth depth = strip.first_depth;
@@ -47,9 +57,9 @@ struct panel {
 };
 
 /* `a` starts `first` words into the block's k. */
-INLINE void add_products(accumulators sums[ROWS][VECTORS], int height, const struct call *call,
-                         __global const accumulator *const a[ROWS], const struct panel *b,
-                         long first, int length, struct lookahead *ahead)
+INLINE void add_products(accumulators sums[ROWS][VECTORS], int height, int width,
+                         const struct call *call, __global const accumulator *const a[ROWS],
+                         const struct panel *b, long first, int length, struct lookahead *ahead)
 {
 #define B_VECTOR(j)                                                                                \
     (PACKS_B ? b->packed[(first + k) * VECTORS + j]                                                \
@@ -75,17 +85,18 @@ INLINE void add_products(accumulators sums[ROWS][VECTORS], int height, const str
 }
 
 /* After a store, a compiler would read the sizes and scalars again. So all stores come last. */
-INLINE void write_whole_tile(accumulators sums[ROWS][VECTORS], const struct call *call, int batch,
-                             int row, int column)
+INLINE void write_whole_tile(accumulators sums[ROWS][VECTORS], int width, const struct call *call,
+                             int batch, int row, int column)
 {
+#define PLACE(i, j) ((struct place){batch, row + (i), column + (j)*VECTOR_WIDTH})
     const int height = ROWS;
     const long ld = call->sizes->out.ld;
     results x[ROWS][VECTORS];
     __global output *to[ROWS];
-    EACH_SUM(i, j)
-    x[i][j] = finish_vector(call, sums[i][j], batch, row + i, column + j * VECTOR_WIDTH, false);
+    EACH_SUM(i, j) x[i][j] = scale_sums(call, sums[i][j], PLACE(i, j));
     if (SHORT_ADDEND && reads_c(call))
         EACH_SUM(i, j) x[i][j] = add_c(call, x[i][j], batch, row + i, column + j * VECTOR_WIDTH);
+    EACH_SUM(i, j) x[i][j] = complete_vector(call, x[i][j], PLACE(i, j));
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
         to[i] =
@@ -94,12 +105,12 @@ INLINE void write_whole_tile(accumulators sums[ROWS][VECTORS], const struct call
 }
 
 INLINE void multiply_tile(const struct call *call, const struct block *block,
-                          const struct scratch *scratch, int spans, int height, int row, int panel,
-                          int panels, struct lookahead *ahead)
+                          const struct scratch *scratch, int spans, int height, int width, int row,
+                          int panel, int panels, struct lookahead *ahead)
 {
     int column = panel * COLUMNS;
     const int2 rows = block->row + row + (int2)(0, height);
-    const int2 columns = block->column + column + (int2)(0, COLUMNS);
+    const int2 columns = block->column + column + (int2)(0, width * VECTOR_WIDTH);
     const int2 depth =
         needed_depth(call->sizes, rows, columns, block->k + (int2)(0, block->depth)) - block->k;
     if (TRIANGULAR && depth.x == depth.y && !block->first && !block->last)
@@ -122,26 +133,21 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
         }
 
     for (int span = 0; span < (STAGES_A ? 1 : spans); span++) {
-        __global const struct listed_span *listed =
-            (__global struct listed_span *)scratch->staged + span;
+        __global const struct listed_span *listed = scratch->spans + span;
         __global const accumulator *a[ROWS];
+        /* A product with triangles has one span, of one term in a word. */
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
-            a[i] = STAGES_A ? (__global accumulator *)scratch->staged +
-                                  (row % GROUP_ROWS + i) * call->sizes->blocking.pitch
-                            : listed->rows[i];
-            /* A product with triangles has one span, of one term in a word. */
-#pragma unroll
-        for (int i = 0; i < ROWS * TRIANGULAR; i++)
-            a[i] += depth.x;
-        add_products(sums, height, call, a, &b, STAGES_A || TRIANGULAR ? depth.x : listed->first,
+            a[i] = listed->rows[i] + (TRIANGULAR ? depth.x : 0);
+        add_products(sums, height, width, call, a, &b,
+                     STAGES_A || TRIANGULAR ? depth.x : listed->first,
                      STAGES_A || TRIANGULAR ? WORDS(depth.y - depth.x) : listed->length, ahead);
     }
 
     if (SHORT_EPILOGUE && height == ROWS && block->last && (SHORT_ADDEND || !reads_c(call)) &&
-        row + height <= block->rows && column + COLUMNS <= block->columns &&
+        row + height <= block->rows && column + width * VECTOR_WIDTH <= block->columns &&
         avoids_diagonal(call->sizes, rows, columns)) {
-        write_whole_tile(sums, call, block->batch, rows.x, columns.x);
+        write_whole_tile(sums, width, call, block->batch, rows.x, columns.x);
         return;
     }
     EACH_SUM(i, j) waiting[i * VECTORS + j] = sums[i][j];
@@ -149,35 +155,34 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
         write_waiting(call, block, waiting, height, row, column);
 }
 
-INLINE void multiply_tiles(const struct call *call, const struct block *block,
-                           const struct scratch *scratch, int spans, int height, int row,
-                           struct lookahead *ahead)
-{
-    for (int panel = 0, panels = panel_count(block); panel < panels; panel++)
-        multiply_tile(call, block, scratch, spans, height, row, panel, panels, ahead);
-}
-
-#define STRIP_OF_HEIGHT(name, height)                                                              \
+#define TILES_OF_SIZE(name, height, width)                                                         \
     OUTLINE void name(const struct call *restrict call, const struct block *restrict block,        \
-                      const struct scratch *restrict scratch, int spans, int row,                  \
-                      struct lookahead *restrict ahead)                                            \
+                      const struct scratch *restrict scratch, int spans, int row, int first,       \
+                      int end, struct lookahead *restrict ahead)                                   \
     {                                                                                              \
-        multiply_tiles(call, block, scratch, spans, height, row, ahead);                           \
+        for (int panel = first, panels = panel_count(block); panel < end; panel++)                 \
+            multiply_tile(call, block, scratch, spans, height, width, row, panel, panels, ahead);  \
     }
-STRIP_OF_HEIGHT(multiply_full_strip, ROWS)
-STRIP_OF_HEIGHT(multiply_short_strip, SHORT_ROWS)
+TILES_OF_SIZE(multiply_full_tiles, ROWS, VECTORS)
+TILES_OF_SIZE(multiply_short_tiles, SHORT_ROWS, VECTORS)
+TILES_OF_SIZE(multiply_narrow_tiles, ROWS, NARROW_VECTORS)
 
 /* Returns the rows that it has done. */
 INLINE int multiply_strip(const struct call *call, const struct block *block,
                           const struct scratch *scratch, int row, struct lookahead *ahead)
 {
-    if (STAGES_A && row % GROUP_ROWS == 0)
+    if (STAGES_A && !block->is_staged && row % GROUP_ROWS == 0)
         stage_a(scratch, call, block, row);
-    const int spans = STAGES_A ? 1 : list_spans(call, block, scratch, row);
-    if (block->rows - row > MOST_SHORT_STRIPS * SHORT_ROWS) {
-        multiply_full_strip(call, block, scratch, spans, row, ahead);
-        return ROWS;
+    const int spans = list_spans(call, block, scratch, row);
+    const int panels = panel_count(block);
+    if (block->rows - row <= MOST_SHORT_STRIPS * SHORT_ROWS) {
+        multiply_short_tiles(call, block, scratch, spans, row, 0, panels, ahead);
+        return SHORT_ROWS;
     }
-    multiply_short_strip(call, block, scratch, spans, row, ahead);
-    return SHORT_ROWS;
+    const bool ends_narrow = NARROW_VECTORS < VECTORS && block->columns - (panels - 1) * COLUMNS <=
+                                                             NARROW_VECTORS * VECTOR_WIDTH;
+    multiply_full_tiles(call, block, scratch, spans, row, 0, panels - ends_narrow, ahead);
+    if (ends_narrow)
+        multiply_narrow_tiles(call, block, scratch, spans, row, panels - 1, panels, ahead);
+    return ROWS;
 }

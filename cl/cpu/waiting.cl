@@ -9,8 +9,7 @@ INLINE __global accumulators *waiting_sums(const struct scratch *scratch, const 
 
 #define SHORT_EPILOGUE (SHORT_ACTIVATION && !EXPRESSION && !OUT_STRIDED && OUT_BYTES > 1)
 
-/* Nothing follows the addition of C, as in the updates of BLAS. */
-#define SHORT_ADDEND (!BIAS && !ACTIVATION && !COMPLEX && !C_STRIDED)
+#define SHORT_ADDEND (!COMPLEX && !C_STRIDED)
 
 INLINE results add_c(const struct call *call, results x, int batch, int row, int column)
 {

@@ -1,8 +1,8 @@
-/* Each work-item solves for VECTORS x LANES right-hand sides on its own, ROWS rows at a time: it
- * subtracts what the earlier rows contribute, as a product's register tile would, and then solves
- * the small triangle. The loop for CPUs, and for devices with small work-groups. */
+/* Each work-item solves for VECTORS x VECTOR_LANES right-hand sides on its own, ROWS rows at a
+ * time: it subtracts what the earlier rows contribute, as a product's register tile would, and then
+ * solves the small triangle. The loop for CPUs, and for devices with small work-groups. */
 
-#define SIDES (VECTORS * LANES)
+#define SIDES (VECTORS * VECTOR_LANES)
 
 /* The work-item's part of X, with real and imaginary parts apart. */
 typedef union {
@@ -15,6 +15,32 @@ INLINE struct numbers panel_vector(const panel *x, int row, int j)
     return (struct numbers){x->vectors[row][0][j], x->vectors[row][PARTS - 1][j]};
 }
 
+/* For sides that lie along their rows, forwards or backwards. Returns the rows that it has moved.
+ */
+INLINE int move_squares(panel *x, const struct system *system, int first, bool writes)
+{
+    int row = 0;
+#if VECTOR_LANES > 1 && !COMPLEX
+    const int flip = system->sizes->x_row_step < 0 ? VECTOR_LANES - 1 : 0;
+    for (; row + VECTOR_LANES <= system->sizes->order; row += VECTOR_LANES)
+#pragma nounroll
+        for (int j = 0; j < VECTORS; j++) {
+#define SIDE_START(i) x_index(system, row + flip, first + j * VECTOR_LANES + (i))
+            lanes square[VECTOR_LANES];
+            UNROLLED (i, VECTOR_LANES)
+                square[i] = writes ? x->vectors[row + (i ^ flip)][0][j]
+                                   : VLOAD(VECTOR_LANES, system->b + SIDE_START(i));
+            transpose(square);
+            UNROLLED (i, VECTOR_LANES)
+                if (writes)
+                    PUT(RESULT, VECTOR_LANES, square[i], system->out + SIDE_START(i));
+                else
+                    x->vectors[row + (i ^ flip)][0][j] = square[i];
+        }
+#endif
+    return row;
+}
+
 /* Between the panel and B or the output, in the order of memory. */
 INLINE void move_panel(panel *x, const struct system *system, int first, int count, bool writes)
 {
@@ -22,17 +48,19 @@ INLINE void move_panel(panel *x, const struct system *system, int first, int cou
     if (!COMPLEX && sizes->x_column_step == 1 && count == SIDES) {
         for (int row = 0; row < sizes->order; row++)
             UNROLLED (j, VECTORS) {
-                long index = x_index(system, row, first) + j * LANES;
+                long index = x_index(system, row, first) + j * VECTOR_LANES;
                 if (writes)
-                    PUT(RESULT, LANES, x->vectors[row][0][j], system->out + index);
+                    PUT(RESULT, VECTOR_LANES, x->vectors[row][0][j], system->out + index);
                 else
-                    x->vectors[row][0][j] = VLOAD(LANES, system->b + index);
+                    x->vectors[row][0][j] = VLOAD(VECTOR_LANES, system->b + index);
             }
         return;
     }
+    const int moved =
+        count == SIDES && abs(sizes->x_row_step) == 1 ? move_squares(x, system, first, writes) : 0;
     for (int side = 0; side < count; side++)
 #pragma unroll 4
-        for (int row = 0; row < sizes->order; row++)
+        for (int row = moved; row < sizes->order; row++)
             UNROLLED (part, PARTS) {
                 long index = PARTS * x_index(system, row, first + side) + part;
                 if (writes)
@@ -87,7 +115,7 @@ TARGET __attribute__((noinline)) void solve_sides(const struct system *system, i
         move_panel(&x, system, first, count, false);
     for (int row = 0; sizes->reads_inputs && row < sizes->order; row += ROWS) {
         /* A diagonal of the next work-item's sides meets their cache lines, however they lie. */
-        UNROLLED (i, LANES > 1 ? ROWS : 0) {
+        UNROLLED (i, VECTOR_LANES > 1 ? ROWS : 0) {
             long index = x_index(system, row + i, first + SIDES + (row + i) % SIDES);
             prefetch_line((__global const uchar *)(system->b + PARTS * index));
             prefetch_line((__global const uchar *)(system->out + PARTS * index));

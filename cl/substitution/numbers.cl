@@ -1,8 +1,8 @@
-/* Real or complex arithmetic, on LANES right-hand sides at a time. For real types, the compiler
- * drops the imaginary parts. */
+/* Real or complex arithmetic, on VECTOR_LANES right-hand sides at a time. For real types, the
+ * compiler drops the imaginary parts. */
 
 typedef RESULT real;
-typedef VECTOR(RESULT, LANES) lanes;
+typedef VECTOR(RESULT, VECTOR_LANES) lanes;
 #define PARTS (1 + COMPLEX)
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 

@@ -51,6 +51,10 @@ void clg_blas_product(clgemm_matmul *matmul, const struct problem *problem);
 /* For a contraction that is lowered from that product. */
 void clg_set_triangles(struct contraction *contraction, const struct problem *problem);
 
+/* Has the contraction read the A of a routine with a side from its stored triangle. Its product
+ * must not conjugate A. */
+void clg_set_structure(struct contraction *contraction, const clgemm_blas *blas);
+
 /* See struct problem_kind. */
 clgemm_status clg_check_blas(struct problem *problem, const struct problem *given);
 void clg_imply_blas(struct problem *implied, const struct problem *problem);

@@ -38,6 +38,7 @@ struct operand {
 
     /* What happens to an input's elements as they load. */
     bool ones;
+    bool structured; /* only one triangle is stored; such an input is strided */
     enum complex_form form;
     int signs; /* see element() in cl/common/decode.cl */
     struct aux zero, block_scale;
@@ -108,6 +109,9 @@ void clg_lower_conv(struct contraction *contraction, const clgemm_conv *conv);
  * it cannot, and changes nothing. */
 const char *clg_transpose_product(struct contraction *contraction);
 
+/* Has an input's elements moved one by one. */
+void clg_make_strided(struct operand *operand);
+
 /* Makes a plain k-major A the input of a convolution whose filter is one pixel. */
 void clg_add_pointwise_window(struct contraction *contraction, int rank);
 bool clg_is_pointwise(const struct contraction *contraction); /* whether its A is like that */
@@ -122,6 +126,11 @@ static inline bool has_triangles(const struct contraction *contraction)
     return contraction->triangles.out || contraction->triangles.a || contraction->triangles.b;
 }
 
+static inline bool has_structured_input(const struct contraction *contraction)
+{
+    return contraction->a.structured || contraction->b.structured;
+}
+
 static inline int mirrored(int triangle)
 {
     return triangle ? LOWER + UPPER - triangle : WHOLE_MATRIX;
@@ -130,7 +139,8 @@ static inline int mirrored(int triangle)
 /* Those of the transposed product. */
 static inline struct triangles transposed_triangles(struct triangles of)
 {
-    return (struct triangles){mirrored(of.out), of.b, of.a, of.pairs, of.real_diagonal};
+    return (struct triangles){mirrored(of.out), of.b,      of.a,        of.pairs,
+                              of.real_diagonal, of.stored, of.structure};
 }
 
 static inline int64_t tap_count(const struct window *window)
@@ -180,7 +190,7 @@ static inline bool is_window(const struct contraction *contraction, const struct
 /* Loading an element takes more than a conversion. */
 static inline bool is_coded(const struct operand *operand)
 {
-    return operand->strided || operand->ones || operand->zero.spread ||
+    return operand->strided || operand->structured || operand->ones || operand->zero.spread ||
            operand->block_scale.spread || operand->expression.text || is_packed(operand->type);
 }
 

@@ -63,6 +63,24 @@ void clg_set_triangles(struct contraction *contraction, const struct problem *pr
     contraction->triangles = is_transposed ? transposed_triangles(of) : of;
 }
 
+void clg_set_structure(struct contraction *contraction, const clgemm_blas *blas)
+{
+    const bool is_left = blas->side == CLGEMM_LEFT;
+    const bool is_transposed = contraction->epilogue.coordinates == COLUMN_AND_ROW;
+    struct operand *square = is_left != is_transposed ? &contraction->a : &contraction->b;
+    clg_make_strided(square);
+    if (contraction->epilogue.complex && square->form == REAL) {
+        square->form = PAIRS;
+        square->inc = 2;
+    }
+    square->structured = true;
+    contraction->triangles.stored = is_lower(blas) == is_left ? LOWER : UPPER;
+    contraction->triangles.structure = (blas->routine < CLGEMM_TRMM ? SYMMETRIC : 0) |
+                                       (is_hermitian(blas) ? HERMITIAN : 0) |
+                                       (blas->diag == CLGEMM_UNIT ? UNIT_DIAGONAL : 0) |
+                                       (blas->trans == CLGEMM_CONJ_TRANS ? CONJUGATED : 0);
+}
+
 /* It stands for the routine in the lookup and in reports. Solvers lower products of their own. */
 void clg_lower_blas(struct contraction *contraction, const struct problem *problem)
 {

@@ -96,7 +96,7 @@ static void choose_major(struct operand *operand, int64_t lines, int64_t k)
     operand->strided = operand->inc != 1;
 }
 
-static void make_strided(struct operand *operand)
+void clg_make_strided(struct operand *operand)
 {
     int64_t ld = operand->ld;
     if (!operand->k_major) {
@@ -158,8 +158,8 @@ static void make_real(struct contraction *contraction, struct operand *const *op
                       bool conjugates_a, bool conjugates_b)
 {
     if (!contraction->a.k_major)
-        make_strided(&contraction->a);
-    make_strided(&contraction->b);
+        clg_make_strided(&contraction->a);
+    clg_make_strided(&contraction->b);
     contraction->a.form = contraction->a.strided ? PAIRS : REAL;
     contraction->b.form = BLOCKS_OF_FOUR;
     contraction->b.signs = 0x4 ^ (conjugates_a ? 0xC : 0) ^ (conjugates_b ? 0x6 : 0);
@@ -203,7 +203,7 @@ void clg_lower_matmul(struct contraction *contraction, const clgemm_matmul *matm
         bool varies = input->block_scale.spread ||
                       (input->zero.spread && input->zero.spread != CLGEMM_PER_TENSOR);
         if (input->strided || (varies && !input->k_major))
-            make_strided(operands[i]);
+            clg_make_strided(operands[i]);
     }
     if (!is_empty(contraction))
         fold_batch(contraction);

@@ -93,6 +93,7 @@ void clg_query_init(struct query *query, const clgemm_context *context,
 static void reject(struct query *query, const struct choice *choice, bool whole_solver)
 {
     int earlier = 0;
+    clg_forget_children(query->children);
     for (int i = 0; i < query->rejected_count; i++)
         earlier += query->rejected[i].solver == choice->solver;
     struct choice *rejected = &query->rejected[query->rejected_count++];
@@ -129,12 +130,13 @@ static const struct solver *first_untrusted(clgemm_context *context, const struc
 }
 
 /* Takes the best choice that works. */
-static clgemm_status choose_and_build(clgemm_plan *plan)
+static clgemm_status choose_and_build(clgemm_plan *plan, struct children *children)
 {
     clgemm_context *context = plan->context;
     char build_failure[CLG_MAX_MESSAGE] = "";
     struct query query;
     clg_query_init(&query, context, &plan->problem, plan->problem_text);
+    query.children = children;
     while (query.rejected_count < CLG_MAX_REJECTIONS) {
         struct choice choice;
         const struct solver *untrusted;
@@ -177,7 +179,10 @@ clgemm_status clg_plan_create(clgemm_plan **out, clgemm_context *context,
 {
     clgemm_plan *plan;
     CLG_TRY(plan_new(&plan, context, problem));
-    CLG_TRY(hand_over(out, plan, choose_and_build(plan)));
+    struct children children = {0};
+    clgemm_status status = choose_and_build(plan, &children);
+    clg_forget_children(&children);
+    CLG_TRY(hand_over(out, plan, status));
     clg_log("%s: %s (%s)", plan->problem_text, plan->kernel_text, plan->source);
     if (*context->record_path && plan->sequence.schedule.count &&
         problem->operation != OPERATION_TRANSPOSE &&

@@ -1,7 +1,16 @@
 /* The main loop for CPUs with the vector instructions that every one has. */
 #include "solvers/cpu_loop.h"
 
-enum { DOTS = FIRST_OWN_PARAMETER, VECTOR_BYTES, ROWS, VECTORS, BLOCK_K, BLOCK_KIB, SPLIT_M };
+enum {
+    DOTS = FIRST_OWN_PARAMETER,
+    VECTOR_BYTES,
+    ROWS,
+    VECTORS,
+    BLOCK_K,
+    BLOCK_KIB,
+    SPLIT_M,
+    SHARE
+};
 
 static const struct preset presets[] = {
     /* dots, vector_bytes, rows, vectors, block_k, block_kib */
@@ -37,6 +46,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return "the device is not a CPU";
     if (values[DOTS] && contraction->window.on_b)
         return "dots have no filter gradient over a window";
+    if (values[DOTS] && has_structured_input(contraction))
+        return "dots do not read a triangle";
     if (loop_of(contraction, values) == DOT_PRODUCTS && !a->k_major && a->ld != 1)
         return "dots need A contiguous along k if B is";
     if (values[DOTS] && is_packed_already(contraction))
@@ -48,7 +59,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                                       .vectors = values[VECTORS],
                                       .block_k = values[BLOCK_K],
                                       .block_kib = values[BLOCK_KIB],
-                                      .split_m = values[SPLIT_M]};
+                                      .split_m = values[SPLIT_M],
+                                      .shares = values[SHARE]};
     return clg_configure_cpu_loop(kernel, device, contraction, &design);
 }
 
@@ -74,15 +86,11 @@ const struct solver clg_cpu_solver = {
     .revision = 1,
     .parameters =
         {
-            SPLIT_K_PARAMETER,
-            [TURN] = {"turn", SWEPT, VALUES(0, 1), .is_optional = true},
+            CPU_LOOP_PARAMETERS,
             [DOTS] = {"dots", COMPILED, VALUES(0, 1)},
             [VECTOR_BYTES] = {"vector_bytes", COMPILED, VALUES(16, 32, 64)},
             [ROWS] = {"rows", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 7, 8, 9, 12)},
             [VECTORS] = {"vectors", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 8)},
-            [BLOCK_K] = BLOCK_K_PARAMETER,
-            [BLOCK_KIB] = BLOCK_KIB_PARAMETER,
-            [SPLIT_M] = SPLIT_M_PARAMETER,
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),

@@ -105,6 +105,9 @@ static struct largest_tile largest_tile(const struct device *device,
     int64_t panels = ceil_div(shape->panels, shape->tiles_n);
     int64_t columns = min64(panels * shape->columns, contraction->n);
     int64_t unit = design->loop == PANELS ? shape->short_rows : design->rows;
+    const bool ends_narrow =
+        columns - (panels - 1) * shape->columns <= (int64_t)shape->narrow_vectors * shape->lanes;
+    const int spared = ends_narrow ? design->vectors - shape->narrow_vectors : 0;
     /* A dot product has a vector to itself, and a step takes as many values of k as it has lanes.
      */
     bool dots = design->loop == DOT_PRODUCTS, is_amx = design->micro_kernel == AMX_TILES;
@@ -120,7 +123,7 @@ static struct largest_tile largest_tile(const struct device *device,
         .panels = (double)panels,
         .vectors = (double)(dots     ? round_up(columns, design->vectors)
                             : is_amx ? ceil_div(columns, shape->lanes)
-                                     : panels * design->vectors),
+                                     : panels * design->vectors - spared),
         .steps = (double)round_up(ceil_div(shape->slice_k, dots ? shape->lanes : shape->terms),
                                   is_amx ? shape->lanes : 1),
         .pieces = fmax(1, (double)design->vector_bytes / device->vector_bytes),
@@ -178,9 +181,11 @@ static double preparing_a(const struct largest_tile *tile)
     if (!shape->stages_a)
         return tile->strips * runs * (costs->span + tile->panels * costs->register_tile);
     double vectors = tile->steps / shape->lanes * tile->pieces;
-    if (!contraction->a.k_major)
+    if (stages_squares(contraction))
         return (double)round_up((int64_t)tile->rows, shape->lanes) * vectors *
                (costs->transpose + (shape->terms - 1) * costs->convert);
+    if (contraction->a.strided)
+        return tile->rows * tile->steps * costs->edge;
     return tile->rows *
            (runs * costs->run + vectors * (is_raw ? costs->copy : shape->terms * costs->convert));
 }
@@ -213,6 +218,18 @@ static double preparing_b(const struct largest_tile *tile)
         cycles += k * (double)(contraction->n % shape->lanes) * costs->edge *
                   (loop == SWEEPS ? tile->strips : 1);
     return cycles + (tile->columns < (double)contraction->n ? k * costs->jump : 0);
+}
+
+/* Packing so many lines, alone or for so many tiles. What is shared passes through memory once
+ * more, with no multiplications to hide that. */
+static double shared_among(const struct largest_tile *tile, double alone, double lines,
+                           int64_t tiles)
+{
+    const struct costs *costs = tile->costs;
+    const double words = lines * tile->steps * tile->shape->bytes / 4;
+    return tiles > 1 ? (alone + words * (costs->b[PANELS] + costs->out)) / (double)tiles +
+                           words / tile->shape->lanes * costs->far_b + costs->block
+                     : alone;
 }
 
 /* What happens to the sums outside the micro-kernel, and to operands that outgrow their cache. */
@@ -294,9 +311,12 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
 {
     const struct largest_tile tile = largest_tile(device, contraction, design, shape);
     double products = multiplying(&tile), memory = moving(&tile);
-    double cycles = products + memory - tile.costs->overlap * fmin(products, memory) +
-                    preparing_a(&tile) + preparing_b(&tile) + between_blocks(&tile) +
-                    finishing(&tile);
+    double cycles =
+        products + memory - tile.costs->overlap * fmin(products, memory) +
+        shared_among(&tile, preparing_a(&tile), tile.rows, shape->shares_a ? shape->tiles_n : 1) +
+        shared_among(&tile, preparing_b(&tile), tile.columns,
+                     shape->shares_b ? shape->tiles_m : 1) +
+        between_blocks(&tile) + finishing(&tile);
     /* Taking pieces from each other, workers even out about half of what their shares differ by. */
     const int64_t workers = min64(shape->tiles, shape->workers);
     double rounds = (double)ceil_div(shape->tiles * shape->pieces, workers) / shape->pieces;

@@ -35,8 +35,12 @@ static void shape_register_tile(struct cpu_shape *shape, const struct device *de
     shape->terms = terms_in_a_word(device, contraction, design);
     shape->k_step = is_packed(contraction->b.type) ? 32 : shape->lanes * shape->terms;
     shape->short_rows = (int)ceil_div(rows, design->micro_kernel == AMX_TILES ? 2 : 3);
+    /* Fewer than eight sums wait for each other, and are not worth their code. */
+    shape->narrow_vectors = design->loop == PANELS && rows * (design->vectors / 2) >= 8
+                                ? design->vectors / 2
+                                : design->vectors;
     shape->group_rows =
-        contraction->a.k_major ? rows : rows * shape->lanes / (int)gcd(rows, shape->lanes);
+        stages_squares(contraction) ? rows * shape->lanes / (int)gcd(rows, shape->lanes) : rows;
     shape->strips = max64(ceil_div(contraction->m, rows), 1);
     shape->panels = max64(ceil_div(contraction->n, shape->columns), 1);
     /* Few channels make short spans, which several panels would each have to find again. */
@@ -111,6 +115,26 @@ static int64_t useful_workers(const struct device *device, const struct contract
     return (int64_t)fmax(1, fmin(products / share, device->compute_units));
 }
 
+/* All tiles must have the same blocks of k. */
+static bool has_even_blocks(const struct contraction *contraction, const struct cpu_design *design)
+{
+    return design->loop == PANELS && !contraction->groups && phase_count(contraction) == 1;
+}
+
+/* Not where staging is a mere copy, nor a window, which would grow by its taps. */
+static bool can_share_a(const struct contraction *contraction, const struct cpu_shape *shape,
+                        const struct cpu_design *design)
+{
+    return has_even_blocks(contraction, design) && shape->stages_a &&
+           !is_window(contraction, &contraction->a) &&
+           (design->micro_kernel == ANY_VECTORS || !contraction->a.k_major);
+}
+
+static bool can_share_b(const struct contraction *contraction, const struct cpu_design *design)
+{
+    return has_even_blocks(contraction, design) && design->packs_b;
+}
+
 static struct cpu_shape shape_of(const struct device *device, const struct contraction *contraction,
                                  const struct cpu_design *design)
 {
@@ -121,6 +145,9 @@ static struct cpu_shape shape_of(const struct device *device, const struct contr
     shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
     shape.workers = useful_workers(device, contraction, design, &shape);
     shape_tiles(&shape, contraction, design);
+    shape.shares_a =
+        design->shares && shape.tiles_n > 1 && can_share_a(contraction, &shape, design);
+    shape.shares_b = design->shares && shape.tiles_m > 1 && can_share_b(contraction, design);
     return shape;
 }
 
@@ -151,8 +178,9 @@ static int64_t window_bytes(const struct contraction *contraction)
 static int64_t most_spans(const struct contraction *contraction, const struct cpu_shape *shape)
 {
     const struct window *window = &contraction->window;
-    return is_window(contraction, &contraction->a) ? shape->depth / max64(window->channels, 1) + 2
-                                                   : 1;
+    return is_window(contraction, &contraction->a) && !shape->stages_a
+               ? shape->depth / max64(window->channels, 1) + 2
+               : 1;
 }
 
 static struct blocking blocking_of(const struct contraction *contraction,
@@ -166,8 +194,9 @@ static struct blocking blocking_of(const struct contraction *contraction,
     line_bytes = (line_bytes | 1) * CACHE_LINE;
     int64_t staged_bytes = design->loop != PANELS ? rows * SWEEP_ROWS * shape->bytes
                            : shape->stages_a      ? shape->group_rows * line_bytes
-                                             : most_spans(contraction, shape) * (design->rows + 1) *
-                                                   (int64_t)sizeof(cl_long);
+                                                  : 0;
+    int64_t span_bytes =
+        most_spans(contraction, shape) * (design->rows + 1) * (int64_t)sizeof(cl_long);
     if (contraction->window.on_b)
         staged_bytes = max64(
             staged_bytes, GATHERED_PIXELS * (bytes_of(contraction->b.type, columns) + CACHE_LINE));
@@ -177,7 +206,8 @@ static struct blocking blocking_of(const struct contraction *contraction,
                             ? slice_bytes
                             : round_up(design->rows * columns * shape->bytes, CACHE_LINE);
     int64_t staged_at = line_bytes + (shape->packs_b ? columns * line_bytes : 0);
-    int64_t sums_at = staged_at + round_up(staged_bytes, CACHE_LINE);
+    int64_t spans_at = staged_at + round_up(staged_bytes, CACHE_LINE);
+    int64_t sums_at = spans_at + round_up(span_bytes, CACHE_LINE);
     int64_t strip_parts = ceil_div(shape->depth, max64(design->strip_k, 1) * shape->terms);
     return (struct blocking){
         .window_bytes = window_bytes(contraction),
@@ -188,10 +218,12 @@ static struct blocking blocking_of(const struct contraction *contraction,
         .part_rows = (cl_int)rows,
         .pieces = shape->pieces,
         /* Another worker would have to pack their B, which one piece is not worth. */
-        .spared = shape->pieces > 1 && shape->packs_b && shape->tiles > shape->tiles_m,
+        .spared = shape->pieces > 1 && shape->packs_b && !shape->shares_b &&
+                  shape->tiles > shape->tiles_m,
         .depth = (cl_int)shape->depth,
         .pitch = (cl_int)(line_bytes / shape->bytes),
         .staged_at = (cl_int)staged_at,
+        .spans_at = (cl_int)spans_at,
         .sums_at = (cl_int)sums_at,
         .worker_bytes = (cl_int)(sums_at + sum_bytes),
         .is_pointwise = clg_is_pointwise(contraction),
@@ -201,13 +233,36 @@ static struct blocking blocking_of(const struct contraction *contraction,
     };
 }
 
+/* See cl/cpu/shared_packing.cl. Returns the bytes that are shared, or -1 for too many jobs. */
+static int64_t plan_sharing(struct blocking *blocking, const struct contraction *contraction,
+                            const struct cpu_shape *shape)
+{
+    enum { JOBS_FOR_A_WORKER = 4, MOST_JOB_LINES = 192 };
+    const int64_t blocks = saturating_mul(shape->blocks, contraction->batch);
+    const int64_t wanted = ceil_div(JOBS_FOR_A_WORKER * shape->workers, blocks);
+    const int64_t rows =
+        round_up(min64(ceil_div(contraction->m, wanted), MOST_JOB_LINES), shape->group_rows);
+    const int64_t columns =
+        round_up(min64(ceil_div(contraction->n, wanted), MOST_JOB_LINES), shape->columns);
+    const int64_t a_jobs = shape->shares_a ? ceil_div(contraction->m, rows) : 0;
+    const int64_t b_jobs = shape->shares_b ? ceil_div(contraction->n, columns) : 0;
+    if (saturating_mul(blocks, a_jobs + b_jobs) > CLGEMM_MAX_EXTENT / 2)
+        return -1;
+    blocking->job_rows = a_jobs ? (cl_ushort)rows : 0;
+    blocking->job_columns = b_jobs ? (cl_ushort)columns : 0;
+    /* The last strip may reach past the last row. */
+    return (blocks * (a_jobs * rows + b_jobs * columns) + shape->group_rows) * blocking->pitch *
+           shape->bytes;
+}
+
 #define LOOP_SOURCES(...)                                                                          \
     {                                                                                              \
-        COMMON_SOURCES, "cpu/memory.cl", "cpu/block.cl", __VA_ARGS__, "cpu/shares.cl",             \
+        COMMON_SOURCES, "cpu/memory.cl", "cpu/block.cl", "cpu/shares.cl", __VA_ARGS__,             \
             "cpu/slices.cl", "cpu/cpu.cl"                                                          \
     }
 #define PANEL_SOURCES(words, micro_kernel)                                                         \
-    "cpu/words.cl", "cpu/window.cl", "cpu/prepared.cl", words, "cpu/pack.cl", "cpu/prefetch.cl",   \
+    "cpu/words.cl", "cpu/window.cl", "cpu/prepared.cl", words, "cpu/transpose.cl",                 \
+        "cpu/squares.cl", "cpu/pack.cl", "cpu/prefetch.cl", "cpu/shared_packing.cl",               \
         "cpu/waiting.cl", micro_kernel, "cpu/panels.cl"
 
 static const char *const *sources_of(const struct cpu_design *design)
@@ -236,6 +291,7 @@ static void define_loop(struct launch *launch, const struct device *device,
     clg_define(launch, "K_STEP", shape->k_step);
     clg_define(launch, "B_STEP_BYTES", bytes_of(contraction->b.type, shape->k_step));
     clg_define(launch, "SHORT_ROWS", shape->short_rows);
+    clg_define(launch, "NARROW_VECTORS", shape->narrow_vectors);
     clg_define(launch, "GROUP_ROWS", shape->group_rows);
     clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
     clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
@@ -244,6 +300,8 @@ static void define_loop(struct launch *launch, const struct device *device,
                is_window(contraction, &contraction->a) &&
                    contraction->a.type == sum_type(contraction) && !is_coded(&contraction->a));
     clg_define(launch, "PACKS_B", shape->packs_b);
+    clg_define(launch, "SHARES_A", can_share_a(contraction, shape, design));
+    clg_define(launch, "SHARES_B", can_share_b(contraction, design));
     clg_define(launch, "RAW_WORDS", is_raw);
     clg_define(launch, "BF16_WORDS", is_raw && contraction->a.type == CLGEMM_BF16);
     clg_define(launch, "B_IS_SIGNED", shape->terms == 4 && contraction->b.type == CLGEMM_I8);
@@ -257,9 +315,13 @@ const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *d
 {
     if (contraction->slices > 1 && (contraction->groups || phase_count(contraction) > 1))
         return "split_k needs products of one size";
+    if (design->shares && (contraction->slices > 1 || !has_even_blocks(contraction, design)))
+        return "share needs panels, products of one size, and no split_k";
     struct cpu_shape shape = shape_of(device, contraction, design);
     if (shape.tiles_m > shape.strips)
         return "there are too few rows for split_m";
+    if (design->shares && !shape.shares_a && !shape.shares_b)
+        return "no packing is repeated that could be shared";
     /* With a tile each, neighbours get the same columns, so they help each other without packing.
      */
     int64_t band = shape.tiles_m * shape.tiles_n <= shape.workers ? shape.tiles_m : 1;
@@ -279,9 +341,13 @@ const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *d
     struct blocking blocking = blocking_of(contraction, &shape, design);
     if (tiles * blocking.slice_bytes > MOST_SLICE_BYTES)
         return "the output is too large for split_k";
-    blocking.slices_at = launch->groups * blocking.worker_bytes;
+    const int64_t common_bytes = design->shares ? plan_sharing(&blocking, contraction, &shape)
+                                                : tiles * blocking.slice_bytes;
+    if (common_bytes < 0)
+        return "the operands are too large to share";
+    blocking.common_at = launch->groups * blocking.worker_bytes;
     clg_own_arguments(kernel, "cpu/arguments.h", &blocking, sizeof blocking);
-    kernel->scratch_bytes = blocking.slices_at + tiles * blocking.slice_bytes + CACHE_LINE;
+    kernel->scratch_bytes = blocking.common_at + common_bytes + CACHE_LINE;
     /* Counters, which it leaves as zeros. */
     kernel->persistent_bytes =
         launch->groups * CACHE_LINE + (contraction->slices > 1 ? tiles * (int)sizeof(cl_int) : 0);

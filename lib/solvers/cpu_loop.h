@@ -20,14 +20,16 @@ struct cpu_design {
     int vector_bytes, rows, vectors; /* of a register tile */
     int block_k, strip_k;            /* words; the second is what AMX stages of a strip at once */
     int block_kib, split_m;
+    bool shares; /* what several workers would pack */
 };
 
 /* What follows from them. */
 struct cpu_shape {
     int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
     int terms, k_step;         /* the values of k in a word, and in the least part of a block */
-    int short_rows, group_rows;
+    int short_rows, narrow_vectors, group_rows;
     bool stages_a, packs_b, streams_b, interleaves;
+    bool shares_a, shares_b;
     int64_t strips, panels; /* register tiles down and across a matrix */
     int64_t workers;
     int64_t tiles_m, tiles_n; /* the parts that workers take */
@@ -36,18 +38,16 @@ struct cpu_shape {
     int pieces;    /* of a tile */
 };
 
-#define BLOCK_K_PARAMETER                                                                          \
-    {                                                                                              \
-        "block_k", RUN_TIME, VALUES(32, 64, 128, 192, 256, 384, 512, 768, 1024, 2048, 4096)        \
-    }
-#define BLOCK_KIB_PARAMETER                                                                        \
-    {                                                                                              \
-        "block_kib", RUN_TIME, VALUES(16, 32, 64, 128, 256, 384, 512, 768, 1024)                   \
-    }
-#define SPLIT_M_PARAMETER                                                                          \
-    {                                                                                              \
-        "split_m", SWEPT, VALUES(1, 2, 3, 4, 6, 8, 12, 16, 32, 64)                                 \
-    }
+/* The parameters that every family has, of which it names the places. */
+#define CPU_LOOP_PARAMETERS                                                                        \
+    SPLIT_K_PARAMETER, [TURN] = {"turn", SWEPT, VALUES(0, 1), .is_optional = true},                \
+                       [BLOCK_K] = {"block_k", RUN_TIME,                                           \
+                                    VALUES(32, 64, 128, 192, 256, 384, 512, 768, 1024, 2048,       \
+                                           4096)},                                                 \
+                       [BLOCK_KIB] = {"block_kib", RUN_TIME,                                       \
+                                      VALUES(16, 32, 64, 128, 256, 384, 512, 768, 1024)},          \
+                       [SPLIT_M] = {"split_m", SWEPT, VALUES(1, 2, 3, 4, 6, 8, 12, 16, 32, 64)},   \
+                       [SHARE] = {"share", SWEPT, VALUES(0, 1), .is_optional = true}
 
 /* As a main loop's configure(). The family defines VECTOR_BYTES, ROWS and VECTORS. */
 const char *clg_configure_cpu_loop(struct kernel *kernel, const struct device *device,
@@ -60,6 +60,12 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
 /* A window costs a strip only a few divisions. With one, the 1x1 layers of a network run the
  * program of its other layers, which saves seconds of compiling. */
 bool clg_cpu_wants_window(const struct contraction *contraction);
+
+/* A is staged a vector's worth of rows at a time, since they may need transposing. */
+static inline bool stages_squares(const struct contraction *contraction)
+{
+    return !contraction->a.k_major || (contraction->a.structured && contraction->a.form == REAL);
+}
 
 /* It packs a filter tap by tap, so a tap must be whole words. */
 static inline bool packs_stored_filter(const struct contraction *contraction)

@@ -4,7 +4,7 @@
 
 enum { BLOCK_K = FIRST_OWN_PARAMETER, BLOCK_KIB, SPLIT_M };
 enum { STRIP_K = SPLIT_M + 1 };
-enum { ROWS = SPLIT_M + 1, VECTORS };
+enum { ROWS = SPLIT_M + 1, VECTORS, SHARE };
 enum { VECTOR_BYTES = 64, AMX_ROWS = 32, AMX_VECTORS = 2 };
 
 #define PROBE "matmul m=50 n=70 k=200 trans_b=1"
@@ -37,7 +37,8 @@ static struct cpu_design design_of(enum micro_kernel micro_kernel, const int *va
                                .vector_bytes = VECTOR_BYTES,
                                .block_k = values[BLOCK_K],
                                .block_kib = values[BLOCK_KIB],
-                               .split_m = values[SPLIT_M]};
+                               .split_m = values[SPLIT_M],
+                               .shares = values[SHARE]};
 }
 
 static bool wants_window(const struct contraction *contraction, const int *values)
@@ -86,11 +87,7 @@ const struct solver clg_amx_solver = {
     .revision = 1,
     .parameters =
         {
-            SPLIT_K_PARAMETER,
-            [TURN] = {"turn", SWEPT, VALUES(0, 1)},
-            [BLOCK_K] = BLOCK_K_PARAMETER,
-            [BLOCK_KIB] = BLOCK_KIB_PARAMETER,
-            [SPLIT_M] = SPLIT_M_PARAMETER,
+            CPU_LOOP_PARAMETERS,
             [STRIP_K] = {"strip_k", RUN_TIME, VALUES(128, 192, 256, 512, 4096)},
         },
     .presets = amx_presets,
@@ -132,11 +129,7 @@ const struct solver clg_avx512_bf16_solver = {
     .revision = 1,
     .parameters =
         {
-            SPLIT_K_PARAMETER,
-            [TURN] = {"turn", SWEPT, VALUES(0, 1)},
-            [BLOCK_K] = BLOCK_K_PARAMETER,
-            [BLOCK_KIB] = BLOCK_KIB_PARAMETER,
-            [SPLIT_M] = SPLIT_M_PARAMETER,
+            CPU_LOOP_PARAMETERS,
             [ROWS] = {"rows", COMPILED, VALUES(4, 6, 8, 12)},
             [VECTORS] = {"vectors", COMPILED, VALUES(1, 2, 3, 4)},
         },

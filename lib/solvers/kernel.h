@@ -6,7 +6,7 @@
 #include "solvers/tiling.h"
 
 /* What a kernel's own sources build on, to read operands and to write the output. */
-#define OPERAND_SOURCES "common/operand.cl", "common/decode.cl"
+#define OPERAND_SOURCES "common/operand.cl", "common/structure.cl", "common/decode.cl"
 #define EPILOGUE_SOURCES "common/activation.cl", "common/epilogue.cl"
 #define COMMON_SOURCES OPERAND_SOURCES, EPILOGUE_SOURCES
 

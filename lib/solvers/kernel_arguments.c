@@ -151,7 +151,7 @@ void clg_add_kernel_arguments(struct kernel *kernel, const struct contraction *c
         arguments.phases = phase_arguments_of(contraction);
         bytes = sizeof arguments;
     }
-    if (has_triangles(contraction)) {
+    if (has_triangles(contraction) || has_structured_input(contraction)) {
         arguments.triangles = (struct triangle_arguments){contraction->triangles, kernel->tile};
         bytes += sizeof arguments.triangles;
     }

@@ -44,6 +44,7 @@ static void define_input(struct launch *launch, const char *prefix,
     clg_define(launch, joined(prefix, "UNIT").text,
                clg_input_units(contraction, operand->type, 1) * !is_packed(operand->type));
     clg_define(launch, joined(prefix, "STRIDED").text, operand->strided);
+    clg_define(launch, joined(prefix, "STRUCTURED").text, operand->structured);
     clg_define(launch, joined(prefix, "COMPLEX").text, operand->form);
     clg_define(launch, joined(prefix, "SIGNS").text, operand->signs);
     clg_define(launch, joined(prefix, "BLOCK_SCALE").text,
@@ -115,7 +116,8 @@ void clg_add_kernel_options(struct kernel *kernel, const struct device *device,
     clg_define(launch, "BATCH_RANK", contraction->batch_rank);
     clg_define(launch, "GROUPED", contraction->groups > 0);
     clg_define(launch, "PHASED", phase_count(contraction) > 1);
-    clg_define(launch, "TRIANGULAR", has_triangles(contraction));
+    clg_define(launch, "TRIANGULAR",
+               has_triangles(contraction) || has_structured_input(contraction));
     clg_define(launch, "STRIDE_IS_TWO", has_stride_of_two(contraction));
     clg_define(launch, "RANK", contraction->window.rank);
     clg_define(launch, "WINDOW_SIDE", contraction->window.on_b);

@@ -69,6 +69,8 @@ static struct contraction source_of(const struct contraction *product,
         .block = product->block,
         .a = *operand,
         .b = {.buffer = operand->buffer, .type = operand->type},
+        .triangles = {.stored = product->triangles.stored,
+                      .structure = product->triangles.structure},
         .planes = product->planes,
         .slices = 1,
     };
@@ -151,7 +153,7 @@ static const char *add_copy(const struct packer *packer, struct operand *operand
     bool by_words =
         copy->transposes && type_bytes(type) == 1 && clg_whole_vectors(&moved, &moved.a, 4);
     int64_t width = min64(copy->pitch, packer->vector);
-    int64_t band = by_words ? 16 : copy->transposes ? 8 : 1;
+    int64_t band = by_words ? 16 : copy->transposes || moved.a.structured ? 8 : 1;
     struct kernel kernel;
     struct launch *launch = &kernel.launch;
     clg_kernel_init(&kernel, schedule);

@@ -119,10 +119,11 @@ static const char *add_block(const struct solving *solving, struct stretch block
     if (launch.local_bytes > device->local_bytes)
         return "the device has too little local memory";
     clg_add_sources(&launch, "substitution/arguments.h", "substitution/numbers.cl",
+                    "cpu/transpose.cl",
                     values[SIDES] > 1 ? "substitution/group.cl" : "substitution/item.cl");
     clg_define_word(&launch, "RESULT", clg_types[real].arithmetic);
     clg_define(&launch, "COMPLEX", parts - 1);
-    clg_define(&launch, "LANES", lanes);
+    clg_define(&launch, "VECTOR_LANES", lanes);
     clg_define(&launch, "BLOCK", values[BLOCK]);
     clg_define(&launch, "ROWS", values[ROWS]);
     clg_define(&launch, values[SIDES] > 1 ? "SIDES" : "VECTORS",

@@ -44,8 +44,11 @@ static const char *solve_child(struct schedule *schedule, const struct problem *
     struct choice choice;
     query.filter.solver = NULL;
     clg_query_ask(&query, query.device, problem);
-    if (!clg_lookup(&choice, &query))
-        return "no family serves its child problem";
+    if (!clg_recall_child(&choice, query.children, problem)) {
+        if (!clg_lookup(&choice, &query))
+            return "no family serves its child problem";
+        clg_remember_child(query.children, problem, &choice);
+    }
     return clg_solve(schedule, &query.task, &choice);
 }
 

@@ -2,6 +2,7 @@
 #ifndef CLG_LOOKUP_H
 #define CLG_LOOKUP_H
 
+#include "tuning/children.h"
 #include "tuning/database.h"
 
 struct databases {
@@ -25,6 +26,7 @@ struct query {
     /* What failed to build or is not trusted. These may be filters too. */
     struct choice rejected[CLG_MAX_REJECTIONS];
     int rejected_count;
+    struct children *children; /* or NULL; a rejection outdates them */
 };
 
 /* Fills in what follows from the problem, which must outlive the query. */

@@ -21,6 +21,7 @@ static const struct subject {
     {"direct", NARROW "trans_b=1", 8},
 
     {"cpu dots=0", "matmul m=801 n=141 k=300", 0},
+    {"cpu dots=0 share=1", "matmul m=301 n=141 k=300 batch=2 trans_a=1", 0},
     {"cpu dots=1", "matmul m=27 n=141 k=4203 trans_b=1", 0},
     {"cpu dots=1", "matmul m=27 n=301 k=203", 0},
     {"cpu dots=0", NARROW "trans_b=1", 64},

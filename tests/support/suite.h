@@ -46,6 +46,13 @@ bool is_under_test(const struct solver *solver);
         assert_contains(clgemm_error_message(), cause);                                            \
     } while (0)
 
+/* A text that must be refused, and a part of the message. */
+struct mistake {
+    const char *text;
+    clgemm_status status;
+    const char *cause;
+};
+
 /* A whole number from the environment. */
 int64_t setting(const char *name, int64_t otherwise);
 
