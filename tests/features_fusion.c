@@ -19,7 +19,7 @@ START_TEST(expressions_see_coordinates_scalars_and_tensors)
 }
 END_TEST
 
-static const struct mistake mistakes[] = {
+static const struct refused_text mistakes[] = {
     {"x * scale", CLGEMM_BUILD_FAILED, "expression=\"x * scale\" does not compile: expression:1:5"},
     {"x); } void f() { (x", CLGEMM_INVALID, "expression: its parentheses do not match"},
     {"x; x", CLGEMM_INVALID, "column 2 is not allowed"},

@@ -24,7 +24,7 @@ START_TEST(equal_problems_have_one_text)
 }
 END_TEST
 
-static const struct mistake mistakes[] = {
+static const struct refused_text mistakes[] = {
     {"trsv n=4", CLGEMM_INVALID, "trmm trsm"},
     {"syrk n=4", CLGEMM_INVALID, "k is missing"},
     {"syrk m=4 n=4 k=4", CLGEMM_INVALID, "unknown key \"m\"; syrk takes n k"},

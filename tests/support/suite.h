@@ -47,7 +47,7 @@ bool is_under_test(const struct solver *solver);
     } while (0)
 
 /* A text that must be refused, and a part of the message. */
-struct mistake {
+struct refused_text {
     const char *text;
     clgemm_status status;
     const char *cause;
