@@ -84,6 +84,11 @@ clgemm_status clgemm_context_database_status(const clgemm_context *context);
  * kept. CLGEMM_UNSUPPORTED means that it is for another kind of device, and changes nothing. */
 clgemm_status clgemm_context_load_database(clgemm_context *context, const char *json, size_t bytes);
 
+/* Builds OpenCL C of your own, and makes its kernel `name`, for you to release. The program is kept
+ * as the library's are: once in the context, and in the binary cache. `options` may be NULL. */
+clgemm_status clgemm_build_kernel(cl_kernel *out, clgemm_context *context, const char *source,
+                                  const char *options, const char *name);
+
 /* ---- Problems -------------------------------------------------------------------------------- */
 
 /* docs/features.md says which types go together. */

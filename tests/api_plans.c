@@ -241,10 +241,33 @@ START_TEST(work_outlives_its_plan_and_a_plan_its_context)
 }
 END_TEST
 
+START_TEST(a_kernel_of_the_callers_is_built_with_its_options)
+{
+    static const char source[] = "kernel void answer(global int *out) { *out = ANSWER; }";
+    const struct session *session = shared_session();
+    cl_kernel kernel;
+    cl_int result = 0;
+    assert_ok(clgemm_build_kernel(&kernel, session->context, source, "-DANSWER=42", "answer"));
+    cl_mem out = clCreateBuffer(clgemm_context_cl_context(session->context), CL_MEM_READ_WRITE,
+                                sizeof result, NULL, NULL);
+    clSetKernelArg(kernel, 0, sizeof(cl_mem), &out);
+    clEnqueueNDRangeKernel(session->queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL);
+    clEnqueueReadBuffer(session->queue, out, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL);
+    ck_assert_int_eq(result, 42);
+    clReleaseMemObject(out);
+    clReleaseKernel(kernel);
+    ck_assert_int_eq(clgemm_build_kernel(&kernel, session->context, source, NULL, "answer"),
+                     CLGEMM_BUILD_FAILED);
+    assert_contains(clgemm_error_message(), "ANSWER");
+    ck_assert_ptr_null(kernel);
+}
+END_TEST
+
 void add_plan_tests(TCase *tests)
 {
     tcase_add_test(tests, a_plan_says_what_it_is);
     tcase_add_test(tests, a_convolution_worked_by_hand);
+    tcase_add_test(tests, a_kernel_of_the_callers_is_built_with_its_options);
     add_table_test(tests, a_plan_takes_a_separate_c_and_offsets, problems);
     tcase_add_test(tests, any_offset_works_with_any_plan);
     tcase_add_loop_test(tests, zero_beta_never_reads_c, 0, 2);

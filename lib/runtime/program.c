@@ -162,8 +162,8 @@ static struct program *find_or_add(clgemm_context *context, uint64_t key)
     return program;
 }
 
-clgemm_status clg_kernel_create(cl_kernel *kernel, clgemm_context *context,
-                                const struct variant *variant, bool persist)
+static clgemm_status create_named(cl_kernel *kernel, clgemm_context *context,
+                                  const struct variant *variant, const char *name, bool persist)
 {
     struct program *program = find_or_add(context, clg_variant_key(variant, &context->device));
     if (!program)
@@ -172,11 +172,33 @@ clgemm_status clg_kernel_create(cl_kernel *kernel, clgemm_context *context,
     clgemm_status status = obtain(program, context, variant, persist);
     if (!status) {
         cl_int error;
-        *kernel = clCreateKernel(program->built, "clgemm", &error);
+        *kernel = clCreateKernel(program->built, name, &error);
         status = clg_check(error, "clCreateKernel");
     }
     pthread_mutex_unlock(&program->lock);
     return status;
+}
+
+clgemm_status clg_kernel_create(cl_kernel *kernel, clgemm_context *context,
+                                const struct variant *variant, bool persist)
+{
+    return create_named(kernel, context, variant, "clgemm", persist);
+}
+
+clgemm_status clgemm_build_kernel(cl_kernel *out, clgemm_context *context, const char *source,
+                                  const char *options, const char *name)
+{
+    CLG_REQUIRE(out);
+    *out = NULL;
+    CLG_REQUIRE(context);
+    CLG_REQUIRE(source);
+    CLG_REQUIRE(name);
+    struct variant variant = {.sources = {source}, .source_count = 1};
+    if (options && strlen(options) >= sizeof variant.options)
+        return clg_fail(CLGEMM_INVALID, "options is longer than the limit of %zu bytes",
+                        sizeof variant.options - 1);
+    clg_append(variant.options, sizeof variant.options, "%s", options ? options : "");
+    return create_named(out, context, &variant, name, true);
 }
 
 void clg_programs_free(struct program *list)
