@@ -32,6 +32,7 @@ include lib/local.am
 if PRELOADS
 include blas/local.am
 endif
+include onnxruntime/local.am
 include tools/local.am
 if !WINDOWS
 include tools/peers/local.am
@@ -47,5 +48,6 @@ CLANG_TIDY = clang-tidy
 tidy:
 	printf '%s\n' $(DIST_SOURCES) | grep '\.c$$' | grep -v /windows_ | xargs -P "$$(getconf _NPROCESSORS_ONLN)" -I FILE \
 		$(CLANG_TIDY) --quiet $(srcdir)/FILE -- $(DEFS) $(clgemm_peers_CPPFLAGS) $(AM_CFLAGS) \
+		$(provider_cppflags) \
 		-fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
 .PHONY: tidy

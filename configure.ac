@@ -46,6 +46,7 @@ WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes 
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 
+m4_include([onnxruntime/local.m4])
 m4_include([tests/local.m4])
 m4_include([tools/peers/local.m4])
 

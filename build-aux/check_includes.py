@@ -20,6 +20,7 @@ MAY_INCLUDE = {
     "include": [],
     "cl": [],
     "blas": [],
+    "onnxruntime": [],
     "python": [],
     "examples": [TOOLING_HEADER],
     "tuner": [TOOLING_HEADER],
@@ -27,7 +28,7 @@ MAY_INCLUDE = {
     "tests": [TOOLING_HEADER, "tuner", "tools", "blas"],
 }
 
-SEARCH_PATH = ["include", "lib", "cl", "tools", "tests", "."]
+SEARCH_PATH = ["include", "lib", "cl", "tools", "tests", "onnxruntime", "."]
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)')
 
 

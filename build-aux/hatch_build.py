@@ -25,6 +25,7 @@ A wheel needs none of them."""
 
 # The library's names are those in python/clgemm/_native.py.
 PROGRAMS = "bin/clgemm-*", "bin/libclgemm-0.dll", "lib/libclgemm.so.0", "lib/libclgemm.0.dylib"
+PROVIDER = "lib/libclgemm_onnxruntime.so"
 BUILT = ".*", "config.status", "*.o", "*.lo", "*.la", "*.whl", "Makefile", "autom4te.cache"
 
 
@@ -51,10 +52,21 @@ def configure(root: Path, work: Path, *options: str) -> None:
     run(work, "sh", "configure", "--disable-maintainer-mode", *options)
 
 
+def onnxruntime_option(root: Path, scratch: Path) -> str:
+    """Without its headers, the package has all but the provider."""
+    if sys.platform != "linux":
+        return "--without-onnxruntime"
+    script = '. "$0" && use_onnxruntime_headers && printf %s "$ONNXRUNTIME_INCLUDE"'
+    command = "sh", "-c", script, str(root / "build-aux/setup.sh")
+    found = subprocess.run(command, cwd=scratch, stdout=subprocess.PIPE, text=True)
+    return f"--with-onnxruntime={found.stdout or 'check'}"
+
+
 def install(root: Path, work: Path, prefix: Path) -> None:
     options = "--enable-wheel", "--disable-static", "--disable-preloads"
     flags = f"CFLAGS={os.environ.get('CFLAGS', '-O2')}"
-    configure(root, work, f"--prefix={prefix}", f"--libdir={prefix}/lib", flags, *options)
+    folders = f"--prefix={prefix}", f"--libdir={prefix}/lib"
+    configure(root, work, *folders, flags, *options, onnxruntime_option(root, work.parent))
     run(work, "make", f"-j{os.cpu_count() or 1}", "install-binPROGRAMS", "install-libLTLIBRARIES")
 
 
@@ -79,7 +91,7 @@ class AutotoolsHook(BuildHookInterface):  # type: ignore[misc]
         bundle = root / "python/clgemm/_bundle" if is_editable else work.with_name("bundle")
         shutil.rmtree(bundle, ignore_errors=True)
         bundle.mkdir()
-        for pattern in (*PROGRAMS, "share/licenses/*"):
+        for pattern in (*PROGRAMS, PROVIDER, "share/licenses/*"):
             for path in prefix.glob(pattern):
                 shutil.copy(path, bundle)
         if not is_editable:

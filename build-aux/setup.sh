@@ -47,3 +47,19 @@ build() {
     quietly ../configure "$@"
     quietly make -j "$cores"
 }
+
+# Sets ONNXRUNTIME_INCLUDE for configure, unless it is set. ONNX Runtime's wheels have no C headers,
+# so they come from conda-forge. It fails if there is no micromamba to fetch them with.
+use_onnxruntime_headers() {
+    [ -z "${ONNXRUNTIME_INCLUDE:-}" ] || return 0
+    package=$PWD/build/onnxruntime-cpp
+    if ! [ -d "$package/include" ]; then
+        command -v micromamba >/dev/null || {
+            echo "The provider needs ONNXRUNTIME_INCLUDE, or micromamba to fetch those headers." >&2
+            return 1
+        }
+        quietly micromamba create -y -p "$package" -c conda-forge --no-deps \
+            'onnxruntime-cpp=1.24.2=*cpu' || return
+    fi
+    export ONNXRUNTIME_INCLUDE="$package/include/onnxruntime/core/session"
+}

@@ -17,6 +17,11 @@ grep -iE 'blas|dnn|cuda|c\+\+' "$scratch/needed" && exit 1
 # Some drivers' event times are zero or far off, so no choice may depend on them.
 nm -D $library clgemm-tune | grep clGetEventProfilingInfo && exit 1
 
+if [ -f .libs/libclgemm_onnxruntime.so ]; then
+    nm -D --defined-only .libs/libclgemm_onnxruntime.so | awk '{ print $3 }' >"$scratch/plugin"
+    printf '%s\n' CreateEpFactories ReleaseEpFactory | diff -u - "$scratch/plugin"
+fi
+
 [ -f .libs/libclgemm_blas.so ] || skip "the preloads are not built."
 
 # Whatever the drop-in BLAS exports stands in front of the whole program.

@@ -3,6 +3,9 @@
 Arrays on the host give NumPy arrays. PyOpenCL arrays stay on their device and queue.
 """
 
+import importlib
+from types import ModuleType
+
 from ._attention import attention
 from ._contexts import Device, devices, set_device
 from ._conv import (
@@ -45,3 +48,10 @@ __all__ = [
     "set_device",
     "tune",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """clgemm.onnxruntime needs ONNX Runtime, so it is imported when it is first used."""
+    if name != "onnxruntime":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module(f"{__name__}.{name}")

@@ -94,13 +94,7 @@ def devices() -> list[Device]:
     return list(devices_by_id().values())
 
 
-def set_device(selector: Device | int | str | None) -> Device:
-    """Chooses the device for arrays on the host and for tune(), in all threads, and returns it.
-
-    `selector` is one of devices(), its index, "cpu", "gpu" or part of a name. None brings back the
-    default: $CLGEMM_DEVICE, or else the best. Weights that have been used stay on their device.
-    """
-    global chosen
+def select(selector: Device | int | str | None) -> Device:
     if not isinstance(selector, Device | numbers.Integral | str | None):
         raise TypeError(f"the selector is {selector!r}; give a Device, an index or a string")
     known = devices_by_id()
@@ -109,7 +103,17 @@ def set_device(selector: Device | int | str | None) -> Device:
     wanted = selector.index if isinstance(selector, Device) else next(named, selector)
     if "\0" in str(wanted) or (isinstance(wanted, numbers.Integral) and int(wanted) < 0):
         raise InvalidError(f"the selector {selector!r} is negative or has a NUL")
-    device = known[find(None if wanted is None else str(wanted))]
+    return known[find(None if wanted is None else str(wanted))]
+
+
+def set_device(selector: Device | int | str | None) -> Device:
+    """Chooses the device for arrays on the host and for tune(), in all threads, and returns it.
+
+    `selector` is one of devices(), its index, "cpu", "gpu" or part of a name. None brings back the
+    default: $CLGEMM_DEVICE, or else the best. Weights that have been used stay on their device.
+    """
+    global chosen
+    device = select(selector)
     chosen = str(device.index)
     return device
 

@@ -85,6 +85,13 @@ def library_path() -> str:
     return (IS_WINDOWS and shutil.which(LIBRARY_NAME, os.F_OK)) or LIBRARY_NAME
 
 
+def folder_of_library(function: object) -> Path:
+    """Where the dynamic linker found the library that has this function of ctypes."""
+    found = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
+    ctypes.CDLL(None).dladdr(function, found)
+    return Path(os.fsdecode(found[0])).parent
+
+
 def bundled_command(name: str) -> tuple[str, dict[str, str]]:
     """Its path, and the environment to run it in."""
     loader, environment = loader_of_pocl_extra(), dict(os.environ)

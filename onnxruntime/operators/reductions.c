@@ -1,0 +1,44 @@
+#include "operators/operators.h"
+
+enum { SUM, MEAN, PRODUCT, LARGEST, LEAST, L1, L2, SUM_OF_SQUARES };
+
+static struct value *trace_reduce(struct trace *trace, const struct node *node, struct value **in)
+{
+    struct value *x = in[0];
+    int kind = node->op->detail, rank = x->shape.rank;
+    struct reduction reduction = {.function = kind == PRODUCT   ? MULTIPLY
+                                              : kind == LARGEST ? MAXIMUM
+                                              : kind == LEAST   ? MINIMUM
+                                                                : ADD,
+                                  .axes = set_of_axes(list_of(trace, in[1], "axes"), rank),
+                                  .is_mean = kind == MEAN};
+    if (!reduction.axes && !integer_attribute(node, "noop_with_empty_axes", 0))
+        reduction.axes = (1U << rank) - 1;
+    if (kind == L1)
+        x = unary(trace, ABSOLUTE, x);
+    if (kind == L2 || kind == SUM_OF_SQUARES) {
+        x = is_real(x->type) ? cast(trace, x, F32) : x; /* squares soon leave the range of f16 */
+        x = binary(trace, MULTIPLY, x, x);
+    }
+    x = reduce(trace, x, reduction);
+    x = cast(trace, kind == L2 ? unary(trace, SQUARE_ROOT, x) : x, in[0]->type);
+    struct shape shape = {0};
+    for (int axis = 0; axis < rank; axis++)
+        if (integer_attribute(node, "keepdims", 1) || !(reduction.axes >> axis & 1))
+            append_axis(&shape, x->shape.size[axis]);
+    return reshape(trace, x, shape);
+}
+
+#define ATTRIBUTES "axes keepdims noop_with_empty_axes"
+
+const struct op reduction_ops[] = {
+    {"ReduceL1", 1, REALS, LAUNCHES, trace_reduce, L1, ATTRIBUTES, ON_HOST(1)},
+    {"ReduceL2", 1, REALS, LAUNCHES, trace_reduce, L2, ATTRIBUTES, ON_HOST(1)},
+    {"ReduceMax", 1, NUMBERS, LAUNCHES, trace_reduce, LARGEST, ATTRIBUTES, ON_HOST(1)},
+    {"ReduceMean", 1, REALS, LAUNCHES, trace_reduce, MEAN, ATTRIBUTES, ON_HOST(1)},
+    {"ReduceMin", 1, NUMBERS, LAUNCHES, trace_reduce, LEAST, ATTRIBUTES, ON_HOST(1)},
+    {"ReduceProd", 1, NUMBERS, LAUNCHES, trace_reduce, PRODUCT, ATTRIBUTES, ON_HOST(1)},
+    {"ReduceSum", 1, NUMBERS, LAUNCHES, trace_reduce, SUM, ATTRIBUTES, ON_HOST(1)},
+    {"ReduceSumSquare", 1, REALS, LAUNCHES, trace_reduce, SUM_OF_SQUARES, ATTRIBUTES, ON_HOST(1)},
+    {0},
+};

@@ -1,0 +1,55 @@
+/* Softmax and norm. */
+#include "steps/steps.h"
+
+/* A norm without a scale or a shift gets 1 or 0, so that one program serves all. */
+static struct view parameter(struct builder *builder, const struct value *value, int slot)
+{
+    struct view view;
+    if (value->inputs[slot]) {
+        view = view_of(builder, value->inputs[slot]);
+    } else {
+        void *data;
+        view = host_view(&builder->trace.pool, value->type, NO_AXES, &data);
+        store_number(value->type, data, 0, (union number){.real = slot == NORM_SCALE});
+    }
+    return broadcast_view(&view, value->shape);
+}
+
+/* As the input lies, but with the rows' own axis last. */
+static struct order rows_last(const struct view *input, int axis)
+{
+    struct order given = order_of(input), order = row_major();
+    int count = 0;
+    for (int i = 0; i < input->shape.rank; i++)
+        if (given.axis[i] != axis)
+            order.axis[count++] = given.axis[i];
+    order.axis[count] = axis;
+    return order;
+}
+
+struct view emit_rows(struct builder *builder, const struct value *value)
+{
+    const struct normalisation *how = &value->normalisation;
+    struct view views[1 + NORM_INPUTS] = {[1] = view_of(builder, value->inputs[0])};
+    struct order order = rows_last(&views[1], how->axis);
+    for (int slot = NORM_SCALE; slot < value->input_count; slot++)
+        views[1 + slot] = parameter(builder, value, slot);
+    struct view result = views[0] =
+        new_tensor(builder, value->type, value->shape, value->is_output ? row_major() : order);
+    int64_t length = value->shape.size[how->axis];
+    struct launch launch = {.source = source_rows,
+                            .views = views,
+                            .count = 1 + value->input_count,
+                            .piece = length,
+                            .team = team_for(builder->device, element_count(value->shape) / length,
+                                             ceil_div(length, WIDTH))};
+    for (int i = 0; i < launch.count; i++)
+        views[i] = permuted_view(&views[i], order);
+    const struct norm_arguments for_norm = {(float)how->epsilon, how->is_centred};
+    const struct softmax_arguments for_softmax = {how->is_logarithmic};
+    launch.name = value->kind == NORM ? "norm" : "softmax";
+    launch.arguments = value->kind == NORM ? (const void *)&for_norm : &for_softmax;
+    launch.argument_bytes = value->kind == NORM ? sizeof for_norm : sizeof for_softmax;
+    add_launch(builder, launch);
+    return result;
+}

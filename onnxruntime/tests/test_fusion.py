@@ -1,0 +1,104 @@
+"""Small models give the CPU provider's results, in the steps that they should take."""
+
+import numpy as np
+import pytest
+from graphs import encoder, model, normal, residual_network, tokens
+
+TYPES = [("f4", 2e-5), pytest.param("f2", 5e-3, marks=pytest.mark.slow)]
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), TYPES)
+def test_an_encoder_layer(agreeing, dtype, tolerance):
+    session = agreeing(encoder(dtype), tokens(1, 1), tokens(3, 11), tolerance=tolerance)
+    assert session.subgraphs == 1
+    assert session.kinds() == ["gather", "matmul", "map", "attention", "matmul", "norm", "matmul"]
+    assert "n=96 k=32" in session.steps[1]
+    assert "activation=gelu" in session.steps[-1]
+    assert all("constant_b=1" in step for step in session.steps if "matmul" in step)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), TYPES)
+def test_a_residual_network_stays_channels_last(agreeing, dtype, tolerance):
+    feeds = ({"x": normal(*shape, dtype=dtype)} for shape in [(1, 3, 9, 9), (2, 3, 21, 17)])
+    session = agreeing(residual_network(dtype), *feeds, tolerance=tolerance)
+    assert session.kinds() == ["copy", "conv", "pool", "conv", "reduce", "matmul"]
+
+
+def test_a_chain_is_one_kernel(agreeing):
+    body = "a = Mul(x, x) b = Add(a, row) c = Less(b, x) d = Tanh(b) y = Where(c, d, a)"
+    graph = model("float[m, 13] x", "y", body, row=normal(13))
+    assert agreeing(graph, {"x": normal(5, 13)}).kinds() == ["map"]
+
+
+def test_the_arena_reuses_memory(ours, capfd):
+    body = " ".join(f"x{i + 1} = Softmax(x{i})" for i in range(20))
+    session = ours(model("float[m, n] x0", "x20", body)).session
+    session.run(None, {"x0": normal(64, 64)})
+    assert f"an arena of {2 * 64 * 64 * 4 + 256} bytes" in capfd.readouterr().err
+
+
+GELU_TANH = """c = Pow(p, three) d = Mul(c, weight) e = Add(p, d) f = Mul(e, root) g = Tanh(f)
+    h = Add(g, one) i = Mul(p, half) y = Mul(i, h)"""
+EPILOGUES = {
+    "scale": ("q = Div(p, three) y = Add(q, row)", "bias=1"),
+    "clamp": ("y = Clip(p, half, three)", "activation=clamp"),
+    "leaky": ("y = LeakyRelu<alpha = 0.3>(p)", "activation=leaky_relu"),
+    "silu": ("s = Sigmoid(p) y = Mul(s, p)", "activation=silu"),
+    "gelu_tanh": (GELU_TANH, "activation=gelu_tanh"),
+    "layer_scale": ("a = Add(p, row) b = Mul(a, row) y = Add(b, x)", "((x * t0) + t1)"),
+    "gate": ("r = Relu(p) y = Mul(r, x)", "(x * t0)"),
+    "regrouped": ("r = Reshape(p, rows) y = Relu(r)", "activation=relu"),
+    # These must stay out of it.
+    "scaled_bias": ("a = Add(p, row) r = Relu(a) y = Div(r, three)", None),
+    "reciprocal": ("y = Div(three, p)", None),
+    "crossed_bounds": ("y = Clip(p, three, half)", None),
+    "two_users": ("r = Relu(p) y = Sub(r, p)", None),
+    "per_row": ("y = Add(p, column)", None),
+    "nearly_gelu": (GELU_TANH.replace("Mul(c, weight)", "Mul(c, half)"), None),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", EPILOGUES)
+def test_epilogues(agreeing, name):
+    body, fused = EPILOGUES[name]
+    numbers = dict(half=0.5, one=1.0, three=3.0, weight=0.044715, root=(2 / np.pi) ** 0.5)
+    tensors = dict(w=normal(16, 16), row=normal(16), column=normal(5, 1), rows=[-1, 16])
+    graph = model("float[b, 5, 16] x", "y", f"p = MatMul(x, w) {body}", **numbers, **tensors)
+    session = agreeing(graph, {"x": normal(2, 5, 16)}, tolerance=1e-3, optimise=False)
+    assert session.kinds() == ["matmul"] + ["map"] * (not fused)
+    assert (fused or "") in session.steps[0]
+
+
+@pytest.mark.slow
+def test_rms_norm_with_casts(agreeing):
+    body = """w = Cast<to = 1>(x) s = Pow(w, two) m = ReduceMean(s, last) e = Add(m, epsilon)
+        r = Sqrt(e) i = Reciprocal(r) n = Mul(w, i) h = Cast<to = 10>(n) y = Mul(gamma, h)"""
+    constants = dict(two=2.0, last=[-1], epsilon=1e-6, gamma=normal(300, dtype="f2"))
+    graph = model("float16[m, 300] x", "y", body, **constants)
+    session = agreeing(graph, {"x": normal(7, 300, dtype="f2", scale=300)}, tolerance=2e-3)
+    assert session.kinds() == ["norm"]
+
+
+@pytest.mark.slow
+def test_pytorchs_attention_with_grouped_heads(agreeing):
+    def repeated(name):
+        return f"""{name}0 = Unsqueeze({name}, third) {name}1 = Expand({name}0, repeats)
+            {name}2 = Reshape({name}1, heads)"""
+
+    body = f"""{repeated("k")} {repeated("v")} kt = Transpose<perm = [0, 1, 3, 2]>(k2)
+        qs = Mul(q, scale) ks = Mul(kt, scale) s = MatMul(qs, ks) m = Where(seen, zero, hidden)
+        l = Add(s, m) p = Softmax(l) n = IsNaN(p) g = Where(n, zero, p) y = MatMul(g, v2)"""
+    inputs = "float[2, 6, 3, 8] q, float[2, 2, 5, 8] k, float[2, 2, 5, 8] v, bool[3, 5] seen"
+    shapes = dict(third=[2], repeats=[1, 1, 3, 1, 1], heads=[2, 6, 5, 8])
+    graph = model(inputs, "y", body, scale=0.6, zero=0.0, hidden=-np.inf, **shapes)
+    feeds = {"q": normal(2, 6, 3, 8), "k": normal(2, 2, 5, 8), "v": normal(2, 2, 5, 8)}
+    session = agreeing(graph, feeds | {"seen": np.tri(3, 5, -1, bool)})
+    assert session.kinds() == ["map", "attention"]
+    assert "kv_heads=2" in session.steps[1]
+
+
+def test_a_sentence_of_padding_alone(agreeing):
+    feeds = tokens(3, 11)
+    feeds["mask"][1] = 0
+    agreeing(encoder(), feeds)
