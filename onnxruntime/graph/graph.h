@@ -77,15 +77,6 @@ bool attribute_is(const struct node *node, const char *name, const char *text);
 /* Sets each tensor's producer and uses. */
 void connect_graph(struct graph *graph);
 
-/* Sets the op or the refusal of each node, and which tensors decide shapes. */
-void claim_nodes(struct graph *graph);
-
-/* Sets the stage of each node, and returns the last. It may refuse more nodes. */
-int partition(struct graph *graph);
-
-/* Makes one product of the projections to queries, keys and values. */
-void merge_projections(struct graph *graph);
-
 /* Gives the tensor memory of its own, with a copy of any data that it has borrowed. */
 void own_constant(struct tensor *tensor, int readers);
 

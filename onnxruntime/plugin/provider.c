@@ -1,4 +1,5 @@
 /* A session's provider: its options, the nodes that it takes, and their compilation. */
+#include "partition/partition.h"
 #include "plugin/onnx_runtime.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef PROVIDER_PROGRAM_H
 #define PROVIDER_PROGRAM_H
 
-#include "run/device.h"
+#include "core/device.h"
 #include "trace/trace.h"
 
 #include <stdatomic.h>

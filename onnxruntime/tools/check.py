@@ -7,6 +7,7 @@ The models are fetched into FOLDER by models.py.
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 import models
 import numpy as np
@@ -14,9 +15,19 @@ import onnxruntime
 
 import clgemm.onnxruntime
 
-# Of the difference, relative to the whole output. Dynamic quantisation turns a last bit into a
-# whole step, and Piper's vocoder amplifies.
-TOLERANCES = {"minilm-quantised": 0.1, "piper": 1e-3}
+
+def cpu_session(path: Path, optimises: bool) -> Any:
+    options = onnxruntime.SessionOptions()
+    if not optimises:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def distance(got: Any, wanted: Any) -> float:
+    if got.shape != wanted.shape:
+        return np.inf
+    got, wanted = got.astype("f8"), wanted.astype("f8")
+    return float(np.linalg.norm(got - wanted) / np.linalg.norm(wanted))
 
 
 def main() -> int:
@@ -32,15 +43,20 @@ def main() -> int:
     for name in given.models:
         path = models.fetch(name, given.folder, dtype)
         ours = clgemm.onnxruntime.session(path, given.device, verbose=given.verbose)
-        peer = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        peer = cpu_session(path, optimises=True)
         for batch in given.batches:
             feeds = models.MODELS[name].feeds(batch, dtype)
-            got, wanted = (each.run(None, feeds)[0].astype("f8") for each in (ours, peer))
-            error = np.linalg.norm(got - wanted) / np.linalg.norm(wanted)
-            passes = bool(error <= (2e-2 if given.half else TOLERANCES.get(name, 1e-4)))
-            failures += not passes
-            verdict = "ok" if passes else "WRONG"
-            print(f"{name}, batch {batch}: relative error {error:.1e}, {verdict}", flush=True)
+            wanted = peer.run(None, feeds)[0]
+            error = distance(ours.run(None, feeds)[0], wanted)
+            allowed = 2e-2 if given.half else 1e-3 if name == "piper" else 1e-4
+            if "quantised" in name:
+                # A last bit moves an activation by a whole step, so the peer differs from itself.
+                allowed = 1.5 * distance(cpu_session(path, False).run(None, feeds)[0], wanted)
+            verdict = "ok" if error <= allowed else "WRONG"
+            failures += verdict != "ok"
+            print(
+                f"{name}, batch {batch}: error {error:.1e} of {allowed:.1e}, {verdict}", flush=True
+            )
     return min(failures, 1)
 
 

@@ -1,5 +1,5 @@
 /* Computes values on the host: arithmetic on shapes, and the indices and masks that follow. */
-#include "operators/operators.h"
+#include "trace/trace.h"
 
 #include <inttypes.h>
 #include <string.h>

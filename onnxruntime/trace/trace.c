@@ -1,4 +1,4 @@
-#include "operators/operators.h"
+#include "trace/trace.h"
 
 struct value *add_value(struct trace *trace, struct value given)
 {

@@ -3,7 +3,7 @@
 #ifndef PROVIDER_VALUE_H
 #define PROVIDER_VALUE_H
 
-#include "graph/graph.h"
+#include "graph/op.h"
 #include "trace/functions.h"
 
 enum kind {

@@ -89,7 +89,7 @@ def folder_of_library(function: object) -> Path:
     """Where the dynamic linker found the library that has this function of ctypes."""
     found = (ctypes.c_char_p * 4)()  # a Dl_info, which starts with the file's name
     ctypes.CDLL(None).dladdr(function, found)
-    return Path(os.fsdecode(found[0])).parent
+    return Path(os.fsdecode(found[0] or "")).parent
 
 
 def bundled_command(name: str) -> tuple[str, dict[str, str]]:

@@ -1,4 +1,4 @@
-#include "run/device.h"
+#include "core/device.h"
 
 #include <stdio.h>
 #include <stdlib.h>

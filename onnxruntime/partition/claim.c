@@ -1,5 +1,5 @@
 /* Which nodes are ours. Whatever the table of operators does not list is not. */
-#include "operators/operators.h"
+#include "partition/partition.h"
 
 #include <string.h>
 

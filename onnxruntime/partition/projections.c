@@ -1,9 +1,8 @@
 /* Queries, keys and values are products of one input that are each reshaped into heads. Side by
  * side, their weights make one wider product. This is settled on the graph, and not for each shape,
  * so that one prepared copy of the weights serves every run. */
-#include "operators/operators.h"
+#include "partition/partition.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_MERGED = 3 };

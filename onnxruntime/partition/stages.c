@@ -1,6 +1,6 @@
 /* Stages alternate between the CPU provider, which has the even ones, and us. Each node goes into
  * the first stage that it can, so no path leaves a stage and comes back. */
-#include "operators/operators.h"
+#include "partition/partition.h"
 
 /* A subgraph's shapes are all settled before it runs. So elements that decide them, and that only
  * the device can compute, have to come from an earlier subgraph. */
