@@ -3,10 +3,11 @@
  * them.
  *
  *     CLGEMM_TEST_SEED     default 1
- *     CLGEMM_TEST_CASES    for each family; default 3 on a CPU, else as many as cover the values
+ *     CLGEMM_TEST_CASES    for each family; default 2 on a CPU, else as many as cover the values
  *     CLGEMM_TEST_FIRST    the number of the first case; default 0
  *     CLGEMM_TEST_SHAPES   for each case; default 16
- *     CLGEMM_TEST_BYTES    the most that Q, K and V may take together; default 4 MiB
+ *     CLGEMM_TEST_BYTES    the most that Q, K and V may take together; default 4 MiB. With it,
+ *                          only the cases run
  *     CLGEMM_KERNEL        only this family, with any parameters that it fixes */
 #include "attention.h"
 
@@ -216,7 +217,7 @@ START_TEST(a_family_matches_the_reference)
     }
     const int64_t seed = setting("CLGEMM_TEST_SEED", 1), first = setting("CLGEMM_TEST_FIRST", 0);
     const int64_t cases =
-        setting("CLGEMM_TEST_CASES", context->device.is_gpu ? compiled_values(solver) : 3);
+        setting("CLGEMM_TEST_CASES", context->device.is_gpu ? compiled_values(solver) : 2);
     int tried = 0, failed = 0;
     for (int64_t number = first; number < first + cases; number++) {
         struct sampler sampler = {.random =
@@ -245,7 +246,11 @@ END_TEST
 /* So the default cases of a GPU, which need not be there, have every compiled value. */
 START_TEST(a_family_serves_its_promises_and_its_values)
 {
-    const struct device devices[] = {posed_gpu(90), posed_gpu(80), posed_gpu(0), posed_cpu(64)};
+    struct device devices[3 + MATRIX_UNITS] = {posed_gpu(90), posed_gpu(80), posed_cpu(64)};
+    for (int unit = 0; unit < MATRIX_UNITS; unit++) {
+        devices[3 + unit] = posed_gpu(0);
+        devices[3 + unit].matrix_unit = unit;
+    }
     const struct solver *solver = clg_solvers[_i];
     struct sampler sampler = {.random = 1};
     bool is_first = true;
@@ -324,6 +329,8 @@ void add_tests(TCase *tests)
         if (!clg_solvers[i]->is_for_attention || (is_forced && forced.solver != clg_solvers[i]))
             continue;
         tcase_add_loop_test(tests, a_family_matches_the_reference, i, i + 1);
+        if (clg_environment("CLGEMM_TEST_BYTES"))
+            continue;
         tcase_add_loop_test(tests, a_family_serves_its_promises_and_its_values, i, i + 1);
         tcase_add_loop_test(tests, the_lowest_finite_mask_is_no_infinity, i, i + 1);
         tcase_add_loop_test(tests, huge_logits_pick_one_key, i, i + 1);

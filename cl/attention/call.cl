@@ -63,7 +63,8 @@ INLINE void enter_matrix(struct work *work, const struct call *call, int matrix)
     work->kv_head = divide_whole(in_batch, &call->sizes->matrices_of_kv_head);
 }
 
-/* The last tiles see the most keys, so they start first. Slices are whole steps of keys. */
+/* The last tiles see the most keys, so they start first, and it is the first that may be short.
+ * Slices are whole steps of keys. */
 INLINE struct work work_at(const struct call *call, int index, int step)
 {
     const struct attention_arguments *sizes = call->sizes;
@@ -71,8 +72,9 @@ INLINE struct work work_at(const struct call *call, int index, int step)
     struct work work;
     enter_matrix(&work, call, tile.m);
     work.tile = tile.m * sizes->row_tiles + tile.n;
-    work.first_row = (sizes->row_tiles - 1 - tile.n) * sizes->tile_rows;
-    work.rows = min(sizes->tile_rows, sizes->rows - work.first_row);
+    const int end_row = sizes->rows - tile.n * sizes->tile_rows;
+    work.rows = min(sizes->tile_rows, end_row);
+    work.first_row = end_row - work.rows;
     work.keys = sizes->ragged ? clamp(call->lengths[work.batch], 0, sizes->keys) : sizes->keys;
     work.slice = tile.out_batch;
     const int end = max(visible_end(call, &work, work.first_row + work.rows - 1), 0);
@@ -100,7 +102,12 @@ INLINE long key_offset(const struct attention_tensor *tensor, const struct work 
 INLINE __global const mask_element *mask_row(const struct call *call, const struct work *work,
                                              int row)
 {
-    return MASK ? call->mask + row_offset(call, &call->sizes->mask, work, row) : 0;
+    return call->mask + (MASK ? row_offset(call, &call->sizes->mask, work, row) : 0);
+}
+
+INLINE bool rows_share_mask(const struct call *call)
+{
+    return !call->sizes->mask.row && (call->sizes->packed.value == 1 || !call->sizes->mask.head);
 }
 
 /* A key that a mask hides is -infinity, whatever its score. */

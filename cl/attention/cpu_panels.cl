@@ -87,7 +87,7 @@ OUTLINE void find_logits(__global across *restrict scores, const struct call *re
 {
     const struct attention_arguments *sizes = call->sizes;
     const int rows = min(work->first_row + work->rows - first, (int)PANEL_ROWS);
-    const bool shares_mask = !sizes->mask.row && (sizes->packed.value == 1 || !sizes->mask.head);
+    const bool shares_mask = rows_share_mask(call);
     for (int key = 0; sizes->scale != 1 && key < count; key++)
         UNROLLED (j, VECTORS)
             scores[key][j] *= sizes->scale;

@@ -45,6 +45,23 @@ INLINE void finish_four(const struct target *target, int column, float4 sums)
         AT(float, 2, target->partial + STATISTICS_AT) = (float2)(target->largest, target->total);
 }
 
+INLINE void finish_two(const struct target *target, int column, float2 sums)
+{
+    if (target->partial && column < STATISTICS_AT)
+        AT(float, 2, target->partial + column) = sums;
+    if (target->partial && column == 0)
+        AT(float, 2, target->partial + STATISTICS_AT) = (float2)(target->largest, target->total);
+    if (target->partial || column >= DEPTH)
+        return;
+    sums *= target->inverse;
+    if (ALIGNED)
+        STORE_ALIGNED(INPUT, 2, sums, target->out + column);
+    else
+        STORE(INPUT, 1, sums.x, target->out + column);
+    if (!ALIGNED && column + 1 < DEPTH)
+        STORE(INPUT, 1, sums.y, target->out + column + 1);
+}
+
 /* The work is waiting for loads, so those of SLICES_AT_ONCE go together. */
 INLINE void combine_four(const struct call *call, const struct work *work, int row, int column)
 {

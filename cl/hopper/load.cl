@@ -27,6 +27,27 @@ enum {
     LOCAL_BYTES = DUTIES_AT + 4 * 2,
 };
 
+INLINE ulong address_of(const struct call *call, enum table table)
+{
+    return table == TABLE_A ? (ulong)call->a : table == TABLE_B ? (ulong)call->b : (ulong)call->out;
+}
+
+INLINE ulong fingerprint_of(const struct call *call)
+{
+    return call->sizes->box.fingerprint;
+}
+
+INLINE void stage_elements(uint staged, enum table table)
+{
+    /* Swizzle modes 1, 2 and 3 are for rows of 32, 64 and 128 bytes. */
+    if (table == TABLE_OUT)
+        SET_ELEMENTS(OUTPUT, SLAB_COLUMNS / 32 + 1);
+    else if (table == TABLE_A ? A_K_MAJOR : B_K_MAJOR)
+        SET_ELEMENTS(INPUT, SMALLER(SLICES, 3));
+    else
+        SET_ELEMENTS(INPUT, 3);
+}
+
 struct ring {
     uint stage, phase;
 };

@@ -34,6 +34,11 @@ enum { MAP_BYTES = 128, MAP_ENTRY_BYTES = 256 };
 
 enum table { TABLE_A, TABLE_B, TABLE_OUT };
 
+/* The family's. The last calls SET_ELEMENTS(). */
+INLINE ulong address_of(const struct call *call, enum table table);
+INLINE ulong fingerprint_of(const struct call *call);
+INLINE void stage_elements(uint staged, enum table table);
+
 INLINE void stage_map(uint staged, enum table table, ulong address,
                       const struct tensor_shape *shape)
 {
@@ -41,13 +46,7 @@ INLINE void stage_map(uint staged, enum table table, ulong address,
                FIELD("interleave_layout", 32, "0") FIELD("fill_mode", 32, "0"))::"r"(staged),
         "l"(address)
         : "memory");
-    /* Swizzle modes 1, 2 and 3 are for rows of 32, 64 and 128 bytes. */
-    if (table == TABLE_OUT)
-        SET_ELEMENTS(OUTPUT, SLAB_COLUMNS / 32 + 1);
-    else if (table == TABLE_A ? A_K_MAJOR : B_K_MAJOR)
-        SET_ELEMENTS(INPUT, SMALLER(SLICES, 3));
-    else
-        SET_ELEMENTS(INPUT, 3);
+    stage_elements(staged, table);
     SET_AXIS(0);
     SET_AXIS(1);
     SET_AXIS(2);
@@ -59,15 +58,9 @@ INLINE void stage_map(uint staged, enum table table, ulong address,
     SET_STRIDE(3);
 }
 
-INLINE ulong address_of(const struct call *call, enum table table)
-{
-    return table == TABLE_A ? (ulong)call->a : table == TABLE_B ? (ulong)call->b : (ulong)call->out;
-}
-
 INLINE tensor_map map_entry(const struct call *call, enum table table)
 {
-    uint hash =
-        (uint)(address_of(call, table) / 16) + (uint)call->sizes->box.fingerprint * 0x632BE5ABU;
+    uint hash = (uint)(address_of(call, table) / 16) + (uint)fingerprint_of(call) * 0x632BE5ABU;
     hash = (hash ^ hash >> 15) * 0x9E3779B1U;
     return call->persistent + JOIN_COUNTERS * JOIN_COUNTER_BYTES +
            (table * MAP_ENTRIES + mul_hi(hash, (uint)MAP_ENTRIES)) * MAP_ENTRY_BYTES;
@@ -79,7 +72,7 @@ INLINE void acquire_map(const struct call *call, enum table table, const struct 
 {
     tensor_map map = map_entry(call, table);
     tensor_map tag = map + MAP_BYTES + lane_id() % 2 * sizeof(ulong);
-    ulong wanted = lane_id() % 2 ? call->sizes->box.fingerprint : address_of(call, table);
+    ulong wanted = lane_id() % 2 ? fingerprint_of(call) : address_of(call, table);
     uint staged = staged_maps + table * MAP_BYTES, cached;
     PTX("{.reg .b64 found; .reg .pred same; prefetch.global.L2 [%3];"
         "ld.acquire.gpu.global.b64 found, [%1]; setp.eq.b64 same, found, %2;"

@@ -57,14 +57,16 @@ static int64_t *strides_of(clgemm_attention *attention, clgemm_buffer buffer)
 
 struct shape {
     int64_t sizes[ATTENTION_AXES], length;
+    bool is_mask;
 };
 
 static struct shape shape_of(const clgemm_attention *of, clgemm_buffer buffer)
 {
     if (buffer == CLGEMM_BUFFER_B || buffer == CLGEMM_BUFFER_C)
-        return (struct shape){{of->batch, of->kv_heads, of->keys}, of->depth};
+        return (struct shape){{of->batch, of->kv_heads, of->keys}, of->depth, false};
     const int64_t length = buffer != CLGEMM_BUFFER_BIAS ? of->depth : of->mask_type ? of->keys : 0;
-    return (struct shape){{of->batch, of->heads, of->queries}, length};
+    return (struct shape){
+        {of->batch, of->heads, of->queries}, length, buffer == CLGEMM_BUFFER_BIAS};
 }
 
 struct stored_matrix clg_attention_matrix(const struct problem *problem, clgemm_buffer buffer)
@@ -79,9 +81,10 @@ struct stored_matrix clg_attention_matrix(const struct problem *problem, clgemm_
                                   {strides[ALONG_BATCH], strides[ALONG_HEADS]}};
 }
 
+/* A mask counts as broadcast along an axis of one, as its text is usually written. */
 static int64_t dense_stride(const struct shape *shape, int axis)
 {
-    int64_t stride = shape->length;
+    int64_t stride = shape->is_mask && shape->sizes[axis] == 1 ? 0 : shape->length;
     while (++axis < ATTENTION_AXES)
         stride = saturating_mul(stride, shape->sizes[axis]);
     return stride;

@@ -1,5 +1,7 @@
 #include "solvers/attention.h"
 
+#include "solvers/matrix_unit.h"
+
 #include <float.h>
 #include <string.h>
 
@@ -37,13 +39,24 @@ static bool is_aligned(const clgemm_attention *attention)
 }
 
 static void start_launch(struct launch *launch, const struct schedule *schedule,
-                         const struct attention_kernel *kernel)
+                         const struct attention_kernel *kernel, int64_t panel_columns)
 {
     const clgemm_attention *attention = &kernel->problem->attention;
     const clgemm_type mask_type = attention->mask_type;
     clg_launch_init(launch, schedule);
-    clg_add_sources(launch, "isa/x86.cl", "isa/nvidia.cl", "common/join.cl",
-                    "attention/arguments.h", "attention/call.cl", "attention/slices.cl");
+    clg_add_sources(launch, "isa/x86.cl");
+    if (panel_columns)
+        clg_add_matrix_unit(launch, schedule->device, attention->type, false);
+    else
+        clg_add_sources(launch, "isa/nvidia.cl");
+    clg_add_sources(launch, "common/join.cl", "attention/arguments.h", "attention/call.cl",
+                    "attention/slices.cl");
+    if (panel_columns) {
+        clg_add_sources(launch, "attention/softmax.cl");
+        clg_define(launch, "PANEL_COLUMNS", panel_columns);
+        clg_define_word(launch, "A_TYPE", clg_type_name(attention->type));
+        clg_define_word(launch, "B_TYPE", clg_type_name(attention->type));
+    }
     clg_define_word(launch, "INPUT", clg_type_name(attention->type));
     clg_define_word(launch, "RESULT", "float");
     clg_define(launch, "DEPTH", attention->depth);
@@ -68,10 +81,11 @@ static void count_steps(struct attention_kernel *kernel, struct attention_tiling
 {
     const clgemm_attention *attention = &kernel->problem->attention;
     const double most = (double)ceil_div(attention->keys, tiling.step_keys);
-    /* A tile goes as far as its last row sees. */
-    const double queries = (double)tiling.tile_rows / kernel->arguments.packed.value;
-    const double seen =
-        clg_mean_keys(attention) + (queries + fmax((double)tiling.step_keys - queries, 0)) / 2;
+    /* A tile goes as far as its last row sees, in whole steps. */
+    const int64_t queries = max64(tiling.tile_rows / kernel->arguments.packed.value, 1);
+    const int64_t rounding =
+        tiling.step_keys - gcd(gcd(queries, attention->keys), tiling.step_keys);
+    const double seen = clg_mean_keys(attention) + (double)(queries + rounding) / 2;
     const double mean = attention->causal ? fmin(most, seen / (double)tiling.step_keys) : most;
     kernel->mean_steps = mean / (double)tiling.slices;
     kernel->most_steps = ceil(most / (double)tiling.slices);
@@ -126,7 +140,7 @@ const char *clg_start_attention(struct attention_kernel *kernel, const struct sc
     if (refusal)
         return refusal;
     count_steps(kernel, tiling);
-    start_launch(&kernel->launch, schedule, kernel);
+    start_launch(&kernel->launch, schedule, kernel, tiling.panel_columns);
     kernel->launch.groups = kernel->tiles * tiling.slices;
     return NULL;
 }
@@ -193,7 +207,7 @@ const char *clg_add_attention(struct schedule *schedule, struct attention_kernel
 
     const int64_t fours =
         kernel->matrices * kernel->arguments.rows * ceil_div(kernel->problem->attention.depth, 4);
-    start_launch(launch, schedule, kernel);
+    start_launch(launch, schedule, kernel, 0);
     clg_add_sources(launch, "attention/combine.cl");
     clg_spread_items(launch, device, fours, COMBINING_GROUP);
     bind(launch, kernel, partials, none);

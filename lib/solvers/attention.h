@@ -25,7 +25,8 @@ struct attention_kernel {
 struct attention_tiling {
     int64_t tile_rows, step_keys, slices;
     bool packs_heads;
-    int64_t cached_bytes; /* the tiles of so much K and V run together */
+    int64_t cached_bytes;  /* the tiles of so much K and V run together */
+    int64_t panel_columns; /* for a kernel on the matrix unit and attention/softmax.cl; else 0 */
 };
 
 /* Starts the launch with a work-group for each slice of a tile, and with the sources up to

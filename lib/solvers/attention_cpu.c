@@ -68,7 +68,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     struct attention_kernel kernel;
     const char *refusal = clg_start_attention(
         &kernel, schedule, task,
-        (struct attention_tiling){tile_rows, values[BLOCK_KEYS], values[SPLIT_K], true, 0});
+        (struct attention_tiling){tile_rows, values[BLOCK_KEYS], values[SPLIT_K], true, 0, 0});
     if (refusal)
         return refusal;
     struct launch *launch = &kernel.launch;

@@ -25,7 +25,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     struct attention_kernel kernel;
     const char *refusal = clg_start_attention(
         &kernel, schedule, task,
-        (struct attention_tiling){rows, keys, values[SPLIT_K], true, CACHED_BYTES});
+        (struct attention_tiling){rows, keys, values[SPLIT_K], true, CACHED_BYTES, 0});
     if (refusal)
         return refusal;
     struct launch *launch = &kernel.launch;
@@ -34,7 +34,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     launch->local_bytes = 4 * ((rows + keys) * (CHUNK + 4) + rows * (keys + 4 + LANES) + 4);
 
     /* A vector from local memory costs as much as eight multiplications. */
-    const double registers = (double)(item_rows * (depth + keys) / LANES + 8 * item_rows + 40);
+    const double registers = (double)item_rows * ((double)(depth + keys) / LANES + 8) + 40;
     const double products = 2.0 * (double)(rows * keys * depth) * (registers > 230 ? 3 : 1);
     const double cycles = products * (1.2 + 2.0 / (double)item_rows) / (device->is_cpu ? 1 : 128);
     const struct attention_pace pace = {

@@ -33,8 +33,6 @@ enum {
     MOST_STEPS_IN_A_TURN = 16384, /* the wait for a turn is bounded */
     CACHED_BYTES = 20 << 20,      /* the L2 cache is two halves of 25 MiB that share data */
     WIDE_COLUMNS = 48,            /* for each compute unit */
-    MAP_ENTRIES = 1024,
-    MAP_CACHE_BYTES = 3 * MAP_ENTRIES * 256,
 };
 
 _Static_assert(sizeof(struct box_arguments) + sizeof(struct arguments) <= CLG_MAX_ARGUMENT_BYTES,

@@ -14,8 +14,9 @@ import clgemm
 TOP = Path(__file__).parents[2]
 
 
-def test_the_manual_runs(queue):
-    blocks = re.findall(r"```python\n(.*?)```", (TOP / "docs/python.md").read_text(), re.S)
+@pytest.mark.parametrize("page", ["python.md", "attention.md"])
+def test_the_manual_runs(queue, page):
+    blocks = re.findall(r"```python\n(.*?)```", (TOP / "docs" / page).read_text(), re.S)
     assert blocks
     exec("\n".join(blocks), {"queue": queue})
 

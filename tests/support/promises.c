@@ -290,6 +290,20 @@ static bool winograd_problem(const struct problem *problem)
            channels_written(conv) >= 8;
 }
 
+static bool half_problem(const struct problem *problem)
+{
+    return is_half(problem->formula.type);
+}
+
+static bool attention_hopper_problem(const struct problem *problem)
+{
+    for (clgemm_buffer role = CLGEMM_BUFFER_A; role <= CLGEMM_BUFFER_OUT; role++)
+        if (role != CLGEMM_BUFFER_BIAS &&
+            !(is_aligned(problem, role, 8) && clg_stored_matrix(problem, role).ld))
+            return false;
+    return half_problem(problem) && problem->attention.keys && problem->attention.depth % 8 == 0;
+}
+
 static bool no_problem(const struct problem *problem)
 {
     (void)problem;
@@ -355,6 +369,16 @@ static bool sm_90_device(const struct device *device)
     return device->compute_capability == 90;
 }
 
+/* A warp keeps the sums of 16 rows, and Intel's have few lanes. */
+static bool matrix_unit_has_room(const struct device *device, const struct problem *problem)
+{
+    const enum matrix_unit_id unit = matrix_unit_of(device);
+    return (unit != UNIT_sm_75 || problem->formula.type == CLGEMM_F16) &&
+           problem->attention.depth <= (unit == UNIT_dg2   ? 64
+                                        : unit == UNIT_pvc ? 128
+                                                           : 256);
+}
+
 static const struct promise {
     const char *solver;
     bool (*runs_on)(const struct device *device);
@@ -374,6 +398,8 @@ static const struct promise {
     {"winograd", work_group_device, winograd_problem},
     {"transpose", any_device, transpose_problem},
     {"attention_tiled", work_group_device, any_problem},
+    {"attention_mma", matrix_unit_device, half_problem},
+    {"attention_hopper", sm_90_device, attention_hopper_problem},
     {"attention_cpu", cpu_device, any_problem},
     {"mma", matrix_unit_device, mma_problem},
     {"hopper", sm_90_device, hopper_problem},
@@ -421,6 +447,8 @@ bool must_serve(const struct solver *solver, const struct device *device,
         (device->is_llvmpipe && terms_of(problem) > LLVMPIPE_TERMS))
         return false;
     if (strcmp(solver->name, "mma") == 0 && !matrix_unit_has_types(device, &problem->formula))
+        return false;
+    if (strcmp(solver->name, "attention_mma") == 0 && !matrix_unit_has_room(device, problem))
         return false;
     if (!clg_problem_bytes(problem, CLGEMM_BUFFER_OUT))
         return strcmp(solver->name, "direct") == 0;
