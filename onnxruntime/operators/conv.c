@@ -36,6 +36,44 @@ static int64_t output_size(const struct product *product, int axis, int64_t inpu
     return size;
 }
 
+/* Windows that lie side by side, over channels that are too few for a vector. The channels-last
+ * copy that such an input needs can just as well make a row of each window. */
+static bool cuts_patches(const struct product *product, const struct value *w)
+{
+    const struct window *window = &product->window;
+    for (int axis = 0; axis < window->rank; axis++)
+        if (window->stride[axis] != window->size[axis] || window->size[axis] == 1 ||
+            window->dilation[axis] != 1 || window->before[axis] || window->after[axis])
+            return false;
+    return product->groups == 1 && !product->is_transposed && w->shape.size[1] < WIDTH;
+}
+
+static struct value *multiply_patches(struct trace *trace, struct value **in, struct shape result)
+{
+    struct value *x = in[0], *w = in[1];
+    int rank = result.rank, pixel_axes = rank - 2;
+    struct shape cut = axes_between(x->shape, 0, 2), rows = SHAPE(result.size[0]);
+    struct order order = row_major(), channels_first = row_major();
+    order.axis[1 + pixel_axes] = 1;
+    channels_first.axis[1] = rank - 1;
+    for (int axis = 2; axis < rank; axis++) {
+        x = slice(trace, x, axis, 0, result.size[axis] * w->shape.size[axis], 1);
+        order.axis[axis - 1] = cut.rank;
+        order.axis[axis + pixel_axes] = cut.rank + 1;
+        channels_first.axis[axis] = axis - 1;
+        cut = joined_shapes(cut, SHAPE(result.size[axis], w->shape.size[axis]));
+        append_axis(&rows, result.size[axis]);
+    }
+    int64_t channels = result.size[1], depth = element_count(axes_between(w->shape, 1, rank));
+    x = reshape(trace, transpose(trace, reshape(trace, x, cut), order),
+                joined_shapes(rows, SHAPE(depth)));
+    w = swap_last_axes(trace, reshape(trace, w, SHAPE(channels, depth)));
+    const struct value product = {.kind = MATMUL, .shape = joined_shapes(rows, SHAPE(channels))};
+    struct value *y = add_product(trace, product, x, w, in);
+    y = in[2] ? binary(trace, ADD, y, along_axis(trace, in[2], y, rank - 1)) : y;
+    return transpose(trace, y, channels_first);
+}
+
 static struct value *convolve(struct trace *trace, struct value **in, bool is_transposed)
 {
     const struct node *node = trace->node;
@@ -55,6 +93,8 @@ static struct value *convolve(struct trace *trace, struct value **in, bool is_tr
     conv.shape.size[1] = is_transposed ? w->shape.size[1] * groups : whole;
     for (int axis = 2; axis < rank; axis++)
         conv.shape.size[axis] = output_size(&conv.product, axis - 2, x->shape.size[axis]);
+    if (node->op->detail == PLAIN_FORM && cuts_patches(&conv.product, w))
+        return multiply_patches(trace, in, conv.shape);
     struct value *y = add_product(trace, conv, x, transpose(trace, w, with_innermost(1, rank)), in);
     bool has_bias = node->op->detail == PLAIN_FORM && in[2];
     return has_bias ? binary(trace, ADD, y, along_axis(trace, in[2], y, 1)) : y;

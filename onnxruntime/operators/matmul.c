@@ -1,7 +1,6 @@
 #include "operators/operators.h"
 
-static struct value *multiply(struct trace *trace, struct value *a, struct value *b,
-                              struct value **in)
+struct value *multiply(struct trace *trace, struct value *a, struct value *b, struct value **in)
 {
     int a_rank = a->shape.rank, b_rank = b->shape.rank;
     if (a->shape.size[a_rank - 1] != b->shape.size[b_rank - 2])

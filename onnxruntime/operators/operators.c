@@ -4,8 +4,9 @@
 #include <string.h>
 
 static const struct op *const tables[] = {
-    activation_ops, conv_ops, elementwise_ops,  gather_ops,    matmul_ops, normalisation_ops,
-    packed_ops,     pool_ops, quantisation_ops, reduction_ops, shape_ops,  slice_ops};
+    activation_ops,    conv_ops,      elementwise_ops, gather_ops,      matmul_ops,
+    normalisation_ops, packed_ops,    resize_ops,      transformer_ops, pool_ops,
+    quantisation_ops,  reduction_ops, shape_ops,       slice_ops};
 
 const struct op *find_op(const char *domain, const char *type)
 {
@@ -36,4 +37,12 @@ unsigned set_of_axes(struct list axes, int rank)
     for (int i = 0; i < axes.count; i++)
         set |= 1U << checked_axis(axes.at[i], rank);
     return set;
+}
+
+struct value *counting(struct trace *trace, int64_t first, struct shape shape)
+{
+    int64_t count = element_count(shape), *elements = NEW(&trace->pool, int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        elements[i] = first + i;
+    return integers(trace, shape, elements);
 }

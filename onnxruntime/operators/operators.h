@@ -9,8 +9,8 @@ enum { NEWEST_OPSET = 25 };
 
 /* Each ends with an empty entry. */
 extern const struct op activation_ops[], conv_ops[], elementwise_ops[], gather_ops[], matmul_ops[],
-    packed_ops[], normalisation_ops[], pool_ops[], quantisation_ops[], reduction_ops[], shape_ops[],
-    slice_ops[];
+    packed_ops[], resize_ops[], transformer_ops[], normalisation_ops[], pool_ops[],
+    quantisation_ops[], reduction_ops[], shape_ops[], slice_ops[];
 
 /* What merge_projections() makes: a matmul and a bias, cut into the widths of "split". */
 extern const struct op projections_op;
@@ -26,8 +26,16 @@ struct list {
 /* Many lists of integers began as attributes and became inputs. Either may be NULL. */
 struct list list_of(struct trace *trace, const struct value *input, const char *attribute);
 
+/* The numbers from `first` on, in i64. */
+struct value *counting(struct trace *trace, int64_t first, struct shape shape);
+
 /* A bit for each. */
 unsigned set_of_axes(struct list axes, int rank);
+
+/* ---- matmul.c ---- */
+
+/* Of matrices or batches of them, for a node that multiplies. */
+struct value *multiply(struct trace *trace, struct value *a, struct value *b, struct value **in);
 
 /* ---- window.c ---- */
 
@@ -45,7 +53,7 @@ static inline int64_t reach_of(const struct window *window, int axis)
 /* ---- product.c ---- */
 
 /* The `detail` of a product. */
-enum form { PLAIN_FORM, INTEGER_FORM, QLINEAR_FORM };
+enum form { UNWEIGHTED_FORM, PLAIN_FORM, INTEGER_FORM, QLINEAR_FORM };
 #define QLINEAR_HOST_INPUTS (ON_HOST(6) | ON_HOST(7))
 
 int weights_index(const struct node *node);

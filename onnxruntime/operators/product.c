@@ -5,6 +5,7 @@
 static const struct signature {
     int b, scale_a, zero_a, scale_b, zero_b, out_scale, out_zero, bias;
 } signatures[] = {
+    [UNWEIGHTED_FORM] = {0},
     [PLAIN_FORM] = {.b = 1},
     [INTEGER_FORM] = {.b = 1, .zero_a = 2, .zero_b = 3},
     [QLINEAR_FORM] = {3, 1, 2, 4, 5, 6, 7, 8},
@@ -93,7 +94,7 @@ struct value *add_product(struct trace *trace, struct value product, struct valu
         return expand(trace, scalar(trace, product.type, product.product.out_zero), product.shape);
     if (!element_count(a->shape) && element_count(product.shape))
         fail("its input of %s is empty", print_shape(a->shape).text);
-    if (is_constant_or_absent(node, at->b) && is_constant_or_absent(node, at->scale_b) &&
+    if (at->b && is_constant_or_absent(node, at->b) && is_constant_or_absent(node, at->scale_b) &&
         is_constant_or_absent(node, at->zero_b) && (product.kind == CONV || b->shape.rank == 2))
         product.product.weights = &node->weights;
     return add_value(trace, product);

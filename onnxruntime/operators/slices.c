@@ -132,14 +132,6 @@ static const char *refuse_pad(const struct node *node)
     return "its mode is not served";
 }
 
-static struct value *counting(struct trace *trace, int64_t first, struct shape shape)
-{
-    int64_t count = element_count(shape), *elements = NEW(&trace->pool, int64_t, count);
-    for (int64_t i = 0; i < count; i++)
-        elements[i] = first + i;
-    return integers(trace, shape, elements);
-}
-
 static struct value *trace_triangle(struct trace *trace, const struct node *node, struct value **in)
 {
     struct value *x = in[0];

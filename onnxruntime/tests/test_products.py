@@ -51,6 +51,7 @@ CONVOLUTIONS = {
     "depthwise": ("Conv<group = 6, pads = [1, 1, 1, 1]>", (6, 1, 3, 3), (9, 8)),
     "dilated": ("Conv<dilations = [3], pads = [3, 1]>", (6, 6, 3), (20,)),
     "volume": ('Conv<auto_pad = "SAME_LOWER", strides = [2, 1, 2]>', (6, 6, 2, 3, 2), (5, 4, 5)),
+    "patches": ("Conv<strides = [4, 3]>", (6, 6, 4, 3), (9, 13)),
     "upsampling": ("ConvTranspose<strides = [4], pads = [2, 2]>", (6, 6, 8), (11,)),
     "grouped_up": (
         "ConvTranspose<group = 2, strides = [2, 3], output_padding = [1, 0]>",
