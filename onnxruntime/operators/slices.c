@@ -64,7 +64,7 @@ static struct value *trace_projections(struct trace *trace, const struct node *n
     return cut(trace, all, all->shape.rank - 1, list_of(trace, NULL, "split"));
 }
 
-const struct op projections_op = {"MatMul", 1, REALS, MULTIPLIES, trace_projections};
+const struct op projections_op = {"MatMul", 1, REALS, MULTIPLIES, trace_projections, PLAIN_FORM};
 
 static struct value *trace_concat(struct trace *trace, const struct node *node, struct value **in)
 {
