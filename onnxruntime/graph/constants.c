@@ -7,7 +7,7 @@
 /* At which a CPU's driver reads host memory in place. */
 enum { ALIGNMENT = 128 };
 
-void own_constant(struct tensor *tensor, int readers)
+void own_constant(struct tensor *tensor)
 {
     size_t bytes = (size_t)element_count(tensor->shape) * types[tensor->type].bytes;
     void *copy = aligned_alloc(ALIGNMENT, (bytes / ALIGNMENT + 1) * ALIGNMENT);
@@ -15,14 +15,19 @@ void own_constant(struct tensor *tensor, int readers)
         fail("the host has no memory for the %zu bytes of %s", bytes, tensor->name);
     if (bytes && tensor->constant.data)
         memcpy(copy, tensor->constant.data, bytes);
-    tensor->constant = (struct constant){.data = copy, .readers = readers};
+    tensor->constant = (struct constant){.data = copy, .readers = 1};
 }
 
 void keep_constants(struct graph *graph)
 {
-    for (struct tensor *each = graph->tensors; each < graph->tensors + graph->tensor_count; each++)
+    for (struct tensor *each = graph->tensors; each < graph->tensors + graph->tensor_count;
+         each++) {
         if (each->is_constant && each->uses && !each->constant.readers)
-            own_constant(each, each->uses);
+            own_constant(each);
+        if (!each->uses && each->constant.readers)
+            free(each->constant.data);
+        each->constant.readers = each->is_constant ? each->uses : 0;
+    }
 }
 
 void release_graph(struct graph *graph)

@@ -78,9 +78,9 @@ bool attribute_is(const struct node *node, const char *name, const char *text);
 void connect_graph(struct graph *graph);
 
 /* Gives the tensor memory of its own, with a copy of any data that it has borrowed. */
-void own_constant(struct tensor *tensor, int readers);
+void own_constant(struct tensor *tensor);
 
-/* Does so for each constant that is in use. */
+/* Does so for each constant that is in use, and frees those that are not. */
 void keep_constants(struct graph *graph);
 
 void release_graph(struct graph *graph);

@@ -29,9 +29,29 @@ static struct value *trace_reduce(struct trace *trace, const struct node *node, 
     return reshape(trace, x, shape);
 }
 
+static struct value *trace_scan(struct trace *trace, const struct node *node, struct value **in)
+{
+    struct value *x = is_real(in[0]->type) ? cast(trace, in[0], F32) : in[0];
+    int axis = checked_axis(known_element(in[1], 0).whole, x->shape.rank);
+    int64_t size = x->shape.size[axis], step = integer_attribute(node, "reverse", 0) ? -1 : 1;
+    int64_t start = step < 0 ? size - 1 : 0;
+    x = slice(trace, x, axis, start, size, step);
+    if (size && integer_attribute(node, "exclusive", 0)) {
+        struct value *parts[] = {
+            expand(trace, scalar(trace, x->type, 0), with_size(x->shape, axis, 1)),
+            slice(trace, x, axis, 0, size - 1, 1)};
+        x = concat(trace, parts, COUNT_OF(parts), axis);
+    }
+    x = add_value(
+        trace,
+        (struct value){.kind = SCAN, .type = x->type, .shape = x->shape, .axis = axis, INPUTS(x)});
+    return cast(trace, slice(trace, x, axis, start, size, step), in[0]->type);
+}
+
 #define ATTRIBUTES "axes keepdims noop_with_empty_axes"
 
 const struct op reduction_ops[] = {
+    {"CumSum", 11, NUMBERS, FOLDS, trace_scan, 0, "exclusive reverse", ON_HOST(1)},
     {"ReduceL1", 1, REALS, LAUNCHES, trace_reduce, L1, ATTRIBUTES, ON_HOST(1)},
     {"ReduceL2", 1, REALS, LAUNCHES, trace_reduce, L2, ATTRIBUTES, ON_HOST(1)},
     {"ReduceMax", 1, NUMBERS, LAUNCHES, trace_reduce, LARGEST, ATTRIBUTES, ON_HOST(1)},

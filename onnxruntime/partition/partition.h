@@ -10,6 +10,9 @@ void claim_nodes(struct graph *graph);
 /* Sets the stage of each node, and returns the last. It may refuse more nodes. */
 int partition(struct graph *graph);
 
+/* Makes constants of the dequantised ones. */
+void dequantise_constants(struct graph *graph);
+
 /* Makes one product of the projections to queries, keys and values. */
 void merge_projections(struct graph *graph);
 

@@ -77,7 +77,7 @@ static struct tensor *side_by_side(struct graph *graph, struct tensor **parts, i
         whole->shape.size[axis] += parts[i]->shape.size[axis];
     struct view to = packed_view(whole->type, whole->shape, row_major());
     whole->constant = (struct constant){0};
-    own_constant(whole, 1);
+    own_constant(whole);
     for (int i = 0; i < count; i++) {
         struct view from = packed_view(whole->type, parts[i]->shape, row_major());
         to.shape = from.shape;

@@ -83,6 +83,7 @@ static void compile_subgraph(void *argument)
         if (!graph->nodes[i].op)
             fail("%s \"%s\" changed after it was taken: %s", graph->nodes[i].type,
                  graph->nodes[i].name, graph->nodes[i].refusal);
+    dequantise_constants(graph);
     merge_projections(graph);
     keep_constants(graph);
 }

@@ -24,6 +24,8 @@ static struct view emit(struct builder *builder, struct value *value)
         return emit_map(builder, value);
     case REDUCE:
         return emit_reduction(builder, value);
+    case SCAN:
+        return emit_scan(builder, value);
     case SOFTMAX:
     case NORM:
         return emit_rows(builder, value);

@@ -1,4 +1,4 @@
-/* Softmax and norm. */
+/* Softmax, norm and running sums, which work on whole rows. */
 #include "steps/steps.h"
 
 /* A norm without a scale or a shift gets 1 or 0, so that one program serves all. */
@@ -51,5 +51,19 @@ struct view emit_rows(struct builder *builder, const struct value *value)
     launch.arguments = value->kind == NORM ? (const void *)&for_norm : &for_softmax;
     launch.argument_bytes = value->kind == NORM ? sizeof for_norm : sizeof for_softmax;
     add_launch(builder, launch);
+    return result;
+}
+
+struct view emit_scan(struct builder *builder, const struct value *value)
+{
+    struct order order = with_innermost(value->axis, value->shape.rank);
+    struct view input = view_of(builder, value->inputs[0]);
+    struct view result = new_tensor(builder, value->type, value->shape, order_for(value, &input));
+    const struct view views[] = {permuted_view(&result, order), permuted_view(&input, order)};
+    add_launch(builder, (struct launch){.name = "scan",
+                                        .source = source_scan,
+                                        .views = views,
+                                        .count = COUNT_OF(views),
+                                        .piece = value->shape.size[value->axis]});
     return result;
 }

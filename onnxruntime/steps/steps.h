@@ -63,7 +63,7 @@ struct order order_for(const struct value *value, const struct view *like);
 /* ---- launch.c ---- */
 
 extern const char source_arguments[], source_types[], source_walk[], source_gather[], source_map[],
-    source_pool[], source_reduce[], source_rows[];
+    source_pool[], source_reduce[], source_rows[], source_scan[];
 
 struct launch {
     const char *name, *source, *definitions;
@@ -104,6 +104,7 @@ struct view emit_map(struct builder *builder, struct value *value);
 struct view emit_gather(struct builder *builder, const struct value *value);
 struct view emit_reduction(struct builder *builder, const struct value *value);
 struct view emit_rows(struct builder *builder, const struct value *value);
+struct view emit_scan(struct builder *builder, const struct value *value);
 struct view emit_pool(struct builder *builder, const struct value *value);
 struct view emit_matmul(struct builder *builder, const struct value *value);
 struct view emit_conv(struct builder *builder, const struct value *value);

@@ -77,3 +77,11 @@ def test_rows_along_every_axis(agreeing, monkeypatch, form):
     shapes = (1, 1, 1), (3, 17, 9), (2, 700, 3), (5, 2, 4099)
     feeds = ({"x": rng.random(shape, "f4")} for shape in shapes)
     agreeing(model("float[a, b, c] x", outputs, body, **sets), *feeds, optimise=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("attributes", ["reverse = 0", "reverse = 1, exclusive = 1"])
+def test_running_sums_on_the_device_and_the_host(agreeing, attributes):
+    body = f"y = CumSum<{attributes}>(x, one) z = CumSum<{attributes}>(c, one)"
+    x = np.random.default_rng(3).random((3, 11, 2), "f4")
+    agreeing(model("float[a, b, c] x", "y z", body, one=1, c=x), {"x": x}, optimise=False)

@@ -102,3 +102,14 @@ def test_weights_that_are_also_read_as_data_outlast_their_preparing(agreeing):
     body = "p = MatMul(x, w) g = Gather(w, ids) y = Add(p, g)"
     graph = model("float[m, 32] x, int64[m] ids", "y", body, w=normal(32, 32))
     agreeing(graph, *({"x": normal(m, 32), "ids": np.arange(m)} for m in (3, 5)))
+
+
+@slow
+def test_the_weights_of_a_qdq_model_are_prepared(agreeing):
+    body = """q = QuantizeLinear(x, scale, zero) d = DequantizeLinear(q, scale, zero)
+        f = DequantizeLinear<axis = 0>(w, scales, zeros) y = Conv(d, f)"""
+    weights = dict(w=whole(8, 4, 3, 3, dtype="i1"), scales=normal(8), zeros=whole(8, dtype="i1"))
+    graph = model("float[n, 4, 6, 6] x", "y", body, scale=0.03, zero=np.uint8(128), **weights)
+    session = agreeing(graph, {"x": normal(2, 4, 6, 6)})
+    assert session.kinds() == ["map", "copy", "conv", "copy"]
+    assert "constant_b=1" in session.steps[2]

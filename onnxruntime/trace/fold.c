@@ -79,6 +79,20 @@ static void fold_concat(struct trace *trace, struct value *value)
     become_known(value, result);
 }
 
+static void fold_scan(struct trace *trace, struct value *value)
+{
+    struct view sums = copy_on_host(&trace->pool, &value->inputs[0]->view);
+    void *data = (void *)sums.buffer->data;
+    int64_t stride = sums.stride[value->axis], length = value->shape.size[value->axis];
+    for (int64_t index = 0, count = element_count(value->shape); stride && index < count; index++)
+        if (index / stride % length) {
+            const union number terms[3] = {load_number(value->type, data, index - stride),
+                                           load_number(value->type, data, index)};
+            store_number(value->type, data, index, evaluate(ADD, value->type, terms));
+        }
+    become_known(value, sums);
+}
+
 struct view gathered_view(const struct value *gather, const struct view *data)
 {
     struct view view = *data;
@@ -126,6 +140,8 @@ void fold(struct trace *trace, struct value *value)
         fold_map(trace, value);
     else if (value->kind == CONCAT && is_worth_folding(trace, value->shape))
         fold_concat(trace, value);
+    else if (value->kind == SCAN && is_worth_folding(trace, value->shape))
+        fold_scan(trace, value);
     else if (value->kind == GATHER && is_worth_folding(trace, value->shape))
         fold_gather(trace, value);
 }

@@ -15,6 +15,7 @@ enum kind {
     GATHER, /* its inputs are the data and an index for each axis of `lookup` */
     MAP,    /* an elementwise function, with broadcasting */
     REDUCE, /* it keeps the axes */
+    SCAN,   /* running sums */
     SOFTMAX,
     NORM,
     POOL,
@@ -83,7 +84,7 @@ struct value {
     struct value **inputs; /* optional ones may be NULL */
     union {
         struct selection selection;
-        int axis; /* of a concatenation */
+        int axis; /* of a concatenation or a scan */
         struct lookup lookup;
         enum function function;
         struct reduction reduction;
