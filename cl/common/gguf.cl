@@ -7,14 +7,23 @@
 #endif
 #define FORMAT FORMAT_AT(0) /* for what all its weights share */
 
-/* These take a block in any address space. */
-#define FIELD_IN(block, field) ((block)[(field).byte] >> (field).shift & ((1 << (field).bits) - 1))
+INLINE int bits_of(uchar byte, struct bit_field field)
+{
+    return byte >> field.shift & ((1 << field.bits) - 1);
+}
+
+INLINE int integer_of(struct gguf_integer integer, int low, int high)
+{
+    if (!integer.low.bits)
+        return 1;
+    return integer.is_signed ? as_char((uchar)low)
+                             : (low | high << integer.low.bits) - integer.centre;
+}
+
+/* The block may be in any address space. */
 #define INTEGER_IN(block, integer)                                                                 \
-    (!(integer).low.bits   ? 1                                                                     \
-     : (integer).is_signed ? as_char((block)[(integer).low.byte])                                  \
-                           : (FIELD_IN(block, (integer).low) | FIELD_IN(block, (integer).high)     \
-                                                                   << (integer).low.bits) -        \
-                                 (integer).centre)
+    integer_of(integer, bits_of((block)[(integer).low.byte], (integer).low),                       \
+               bits_of((block)[(integer).high.byte], (integer).high))
 
 INLINE float power_of_exponent(uint byte)
 {
@@ -31,23 +40,43 @@ INLINE float half_at(__global const uchar *from)
     return LOAD(f16, 1, (__global const ushort *)from);
 }
 
-INLINE float d_of(__global const uchar *block)
+/* A run's weights are x times its codes, plus y. Both are exact. */
+INLINE float2 coefficients_from(__global const uchar *block, int scale, int min)
 {
-    return FORMAT.d_is_exponent ? power_of_exponent(block[FORMAT.d]) : half_at(block + FORMAT.d);
+    const float d =
+        FORMAT.d_is_exponent ? power_of_exponent(block[FORMAT.d]) : half_at(block + FORMAT.d);
+    return (float2)(d * scale,
+                    FORMAT.min_sign ? FORMAT.min_sign * half_at(block + FORMAT.dmin) * min : 0);
 }
 
-/* The run of weight k of a block is x times its codes, plus y. Both are exact. */
+/* Of the run of weight k of a block. */
 INLINE float2 coefficients_of(__global const uchar *block, uint k)
 {
     const struct gguf_weight at = FORMAT_AT(k);
-    return (float2)(d_of(block) * INTEGER_IN(block, at.scale),
-                    at.min_sign
-                        ? half_at(block + at.dmin) * (at.min_sign * INTEGER_IN(block, at.min))
-                        : 0);
+    return coefficients_from(block, INTEGER_IN(block, at.scale), INTEGER_IN(block, at.min));
 }
 
 #define BYTES_AT(width, from) CONVERT(int, width, VLOAD(width, from))
 #define TABLE_WORD(width, i) (VECTOR(uint, width)) GGUF_TABLE_WORD(FORMAT.table, i)
+
+/* The low four bits of each word become the lowest bits of its bytes. */
+#define SPREAD_NIBBLES(words) (((words)&15U) * 0x204081U)
+
+/* For the four codes of each word at once. */
+INLINE uint4 look_up_words(uint4 codes)
+{
+    uint4 entries[16];
+#pragma unroll
+    for (int i = 0; i < 16; i++)
+        entries[i] = (TABLE_WORD(1, i / 4) >> i % 4 * 8 & 0xFF) * 0x1010101U;
+#pragma unroll
+    for (int bit = 0; bit < 4; bit++)
+#pragma unroll
+        for (int i = 0; i < 8 >> bit; i++)
+            entries[i] =
+                bitselect(entries[2 * i], entries[2 * i + 1], (codes >> bit & 0x1010101U) * 0xFFU);
+    return entries[0];
+}
 
 #define DEFINE_UNPACKING(width)                                                                    \
     INLINE VECTOR(int, width) codes_##width(__global const uchar *block, uint k)                   \

@@ -3,35 +3,12 @@
  * read adjacent vectors of B, whichever way it lies. */
 
 #define SETS (GROUP_SIZE / LANES) /* of COLUMNS columns in a tile */
-#define STEP (LANES * (B_K_MAJOR ? VECTOR_LANES : 1))
+#define STEP (LANES * ITEM_DEPTH)
 #define PITCH (LANES + 1)
 
-INLINE lanes vector_at(const struct call *call, enum side side, const struct line *line, int k)
+INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column)
 {
-    return elements(call, side, line, line->start + depth_at(call, side, k).offset, k, true);
-}
-
-INLINE void add_step(accumulator sums[ROWS][COLUMNS], const struct call *call,
-                     const struct line *a_lines, const struct line *b_lines, int k)
-{
-    accumulator b[B_K_MAJOR ? COLUMNS : 1][VECTOR_LANES];
-#pragma unroll
-    for (int j = 0; j < (B_K_MAJOR ? COLUMNS : 1); j++)
-        VSTORE(VECTOR_LANES, vector_at(call, SIDE_B, &b_lines[j], k), b[j]);
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        accumulator a[VECTOR_LANES];
-        if (B_K_MAJOR)
-            VSTORE(VECTOR_LANES, vector_at(call, SIDE_A, &a_lines[i], k), a);
-        else
-            a[0] = element(call, SIDE_A, &a_lines[i],
-                           a_lines[i].start + depth_at(call, SIDE_A, k).offset, k);
-#pragma unroll
-        for (int term = 0; term < (B_K_MAJOR ? VECTOR_LANES : 1); term++)
-#pragma unroll
-            for (int j = 0; j < COLUMNS; j++)
-                sums[i][j] = ADD_PRODUCT(a[term], B_K_MAJOR ? b[j][term] : b[0][j], sums[i][j]);
-    }
+    return (struct place){tile->out_batch, tile->m * ROWS + row, tile->n * SETS * COLUMNS + column};
 }
 
 KERNEL
@@ -70,7 +47,12 @@ KERNEL
 #pragma unroll
             for (int i = 0; i < VECTOR_WIDTH; i++)
                 totals[i] += shares[(at + i) * PITCH + share];
-        write_vector(&call, VLOAD(VECTOR_WIDTH, totals), tile.out_batch,
-                     row + at / (SETS * COLUMNS), column + at % (SETS * COLUMNS), reads_c(&call));
+        const int down = at / (SETS * COLUMNS), across = at % (SETS * COLUMNS);
+        if (tile.part < 0)
+            write_vector(&call, VLOAD(VECTOR_WIDTH, totals), tile.out_batch, row + down,
+                         column + across, reads_c(&call));
+        else
+            store_part(&call, &tile, VLOAD(VECTOR_WIDTH, totals), down, across);
     }
+    join_slices(&call, &tile, (__local int *)shares);
 }

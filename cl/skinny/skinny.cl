@@ -85,6 +85,11 @@ INLINE void multiply(tile_sums sums, const struct call *call, const struct line 
     }
 }
 
+INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column)
+{
+    return (struct place){tile->out_batch, tile->m * ROWS + row, tile->n * COLUMNS + column};
+}
+
 INLINE void write_totals(const struct call *call, const struct tile *tile,
                          __local const float *shares)
 {
@@ -94,9 +99,13 @@ INLINE void write_totals(const struct call *call, const struct tile *tile,
         for (int warp = 0; warp < WARPS; warp++)
             total += shares[warp * ROWS * COLUMNS + at];
         uint sum = at / 32, lines = sum / 4 / ROW_SETS, set = sum / 4 % ROW_SETS;
-        write_vector(call, total, tile->out_batch,
-                     tile->m * ROWS + 8 * set + own_column() + sum % 2,
-                     tile->n * COLUMNS + 16 * lines + sum / 2 % 2 * 8 + own_row(), reads_c(call));
+        const int row = 8 * set + own_column() + sum % 2,
+                  column = 16 * lines + sum / 2 % 2 * 8 + own_row();
+        const struct place place = place_of(call, tile, row, column);
+        if (tile->part < 0)
+            write_vector(call, total, place.batch, place.row, place.column, reads_c(call));
+        else if (place.row < call->sizes->m)
+            store_part(call, tile, total, row, column);
     }
 }
 
@@ -126,4 +135,5 @@ KERNEL
             sums[i / 4 / ROW_SETS][i / 4 % ROW_SETS][i % 4];
     barrier(CLK_LOCAL_MEM_FENCE);
     write_totals(&call, &tile, shares);
+    join_slices(&call, &tile, (__local int *)shares);
 }

@@ -38,6 +38,42 @@ static int vector_width(const struct contraction *contraction, const int *values
     return width;
 }
 
+/* The weights that a work-item takes at a time with cl/gemv/blocks.cl; 0 if that does not serve. */
+static int block_depth(const struct contraction *contraction, int width)
+{
+    const struct operand *b = &contraction->b;
+    const struct type_facts *type = &clg_types[b->type];
+    if (width < WIDEST_VECTOR || !is_packed(b->type) || b->expression.text ||
+        sum_type(contraction) != CLGEMM_F32)
+        return 0;
+    if (type->format)
+        return type->bytes > type->elements ? 16 : (int)min64(type->elements, 64);
+    bool has_blocks = b->block_scale.spread || b->zero.spread == CLGEMM_PER_BLOCK;
+    bool suits = is_integer(b->type) && type->elements == 2 &&
+                 clg_whole_vectors(contraction, b, 32) && !(has_blocks && contraction->block % 32);
+    return suits ? 32 : 0;
+}
+
+/* Of the 16 bytes that hold the codes of adjacent weights. */
+static int word_alignment(const struct operand *weights)
+{
+    const struct type_facts *type = &clg_types[weights->type];
+    if (!type->format)
+        return 16;
+    int64_t of_block = gcd(type->bytes, weights->aligned ? 16 : 2);
+    return (int)gcd(type->format(0).code.low.byte + 16, of_block);
+}
+
+/* Of a work-item, roughly. */
+static double registers_of(const struct contraction *contraction, const int *values, int width)
+{
+    double rows = values[ROWS], columns = values[COLUMNS], depth = block_depth(contraction, width);
+    if (depth > 0)
+        return 36 + 2 * rows * columns + columns * (4 + depth / 5) + rows * depth / 4;
+    return fmax(32, 26 + rows * columns +
+                        0.9 * (rows + columns) * (contraction->b.k_major ? width : 1));
+}
+
 /* In instructions of a work-item, in cycles, or as what a compute unit does in a cycle. */
 /* clang-format off */
 #define EACH_COST(apply) \
@@ -45,7 +81,7 @@ static int vector_width(const struct contraction *contraction, const int *values
     apply(broadcast_row, 0.7) apply(wasted_line, 120) apply(issue_rate, 140) apply(byte_rate, 89) \
     apply(ending_rate, 64) apply(latency, 790) apply(step, 64) apply(own_byte, 7) \
     apply(lane, 9.1) apply(tile_latency, 380) apply(raggedness, 1) apply(contest, 0.32) \
-    apply(registers, 1.04)
+    apply(registers, 1.04) apply(block_decoding, 2.5) apply(block, 20)
 /* clang-format on */
 DEFINE_COSTS(gemv, EACH_COST);
 
@@ -55,9 +91,12 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     const struct costs *cost = clg_costs(device, &clg_gemv_costs);
     bool k_major = contraction->b.k_major;
     double rows = values[ROWS], columns = values[COLUMNS], terms = k_major ? width : 1;
+    const int depth = block_depth(contraction, width);
+    terms = depth ? depth : terms;
     double a_cost = type_bytes(contraction->a.type) < 4,
            b_cost = type_bytes(contraction->b.type) < 4;
     b_cost += is_coded(&contraction->b) ? cost->decoding : 0;
+    b_cost = depth ? cost->block_decoding + cost->block / terms : b_cost;
     double per_step = terms * (rows * columns + rows * a_cost + columns * b_cost) +
                       cost->load * (rows + (k_major ? columns : 1));
     double steps = kernel->tiling.slice_steps, items = (double)round_up(values[GROUP], 32);
@@ -74,8 +113,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     double working = groups * items *
                      (steps * fmax(per_step / cost->issue_rate, bytes / cost->byte_rate) +
                       ends / cost->ending_rate);
-    double registers =
-        cost->registers * fmax(32, 26 + rows * columns + 0.9 * (rows + columns) * terms);
+    double registers = cost->registers * registers_of(contraction, values, width);
     int64_t resident =
         clg_resident_groups(device, values[GROUP], registers, kernel->launch.local_bytes);
     /* The steps that unrolling leaves over each wait for their own loads. */
@@ -92,7 +130,9 @@ static double estimate(const struct kernel *kernel, const struct device *device,
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES, "gemv/gemv.cl", NULL};
+    static const char *const sources[][CLG_MAX_SOURCES] = {
+        {COMMON_SOURCES, "common/join.cl", "gemv/elements.cl", "gemv/gemv.cl"},
+        {COMMON_SOURCES, "common/join.cl", "gemv/blocks.cl", "gemv/gemv.cl"}};
     if (contraction->window.rank)
         return "it has no convolution over a window";
     if (contraction->m > MOST_ROWS * max64(contraction->groups, 1))
@@ -107,13 +147,27 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         values[ROWS] * columns * (values[LANES] + 1) * type_bytes(sum_type(contraction));
     if (kernel->launch.local_bytes > device->local_bytes)
         return "the device has too little local memory";
-    int64_t step = (int64_t)values[LANES] * (contraction->b.k_major ? width : 1);
+    if (contraction->joined_slices && columns % 4)
+        return "a join needs a tile of four columns or more";
+    const int depth = block_depth(contraction, width);
+    int64_t step = (int64_t)values[LANES] * (depth ? depth : contraction->b.k_major ? width : 1);
     const char *refusal = clg_tile_kernel(
         kernel, contraction, ceil_div(contraction->m, values[ROWS]),
         ceil_div(contraction->n, columns), ceil_div(contraction->k, step), MOST_ROWS);
+    int64_t resident = clg_resident_groups(
+        device, values[GROUP], SPARE_REGISTERS * registers_of(contraction, values, width),
+        kernel->launch.local_bytes);
+    if (!refusal)
+        refusal = clg_join_slices(kernel, device, contraction,
+                                  (struct join_tile){values[ROWS], columns, resident});
     if (refusal)
         return refusal;
-    kernel->sources = sources;
+    kernel->sources = sources[depth > 0];
+    if (depth) {
+        clg_define(&kernel->launch, "ITEM_DEPTH", depth);
+        clg_define(&kernel->launch, "WORD_ALIGNMENT", word_alignment(&contraction->b));
+        clg_define(&kernel->launch, "B_IS_SIGNED", clg_types[contraction->b.type].kind == SIGNED);
+    }
     kernel->launch.group_size = values[GROUP];
     clg_define_vectors(kernel, contraction, (int)min64(values[COLUMNS], 2), false);
     clg_define(&kernel->launch, "VECTOR_LANES", width);
@@ -139,6 +193,7 @@ const struct solver clg_gemv_solver = {
     .parameters =
         {
             SPLIT_K_PARAMETER,
+            FUSED_PARAMETER,
             [ROWS] = {"rows", COMPILED, VALUES(1, 2, 4, 8, 16)},
             [COLUMNS] = {"columns", COMPILED, VALUES(1, 2, 4, 8)},
             [LANES] = {"lanes", COMPILED, VALUES(4, 8, 16, 32, 64, 128)},

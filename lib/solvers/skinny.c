@@ -113,8 +113,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     static const char *const sources[] = {
-        COMMON_SOURCES,     "isa/ptx.cl", "isa/sm_80.cl", "skinny/coding.h", "skinny/weights.cl",
-        "skinny/skinny.cl", NULL};
+        COMMON_SOURCES,    "common/join.cl",    "isa/ptx.cl",       "isa/sm_80.cl",
+        "skinny/coding.h", "skinny/weights.cl", "skinny/skinny.cl", NULL};
     const struct operand *b = &contraction->b;
     if (device->compute_capability < 80)
         return "it needs an NVIDIA GPU of compute capability 8.0 or later";
@@ -129,10 +129,16 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     refusal = clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[ROWS]),
                               ceil_div(contraction->n, values[COLUMNS]), contraction->k / STEP,
                               MOST_ROWS);
+    kernel->launch.group_size = 32 * (int64_t)values[WARPS];
+    int64_t resident = clg_resident_groups(device, kernel->launch.group_size,
+                                           SPARE_REGISTERS * registers_of(contraction, values),
+                                           kernel->launch.local_bytes);
+    if (!refusal)
+        refusal = clg_join_slices(kernel, device, contraction,
+                                  (struct join_tile){values[ROWS], values[COLUMNS], resident});
     if (refusal)
         return refusal;
     kernel->sources = sources;
-    kernel->launch.group_size = 32 * (int64_t)values[WARPS];
     clg_define_vectors(kernel, contraction, 1, false);
     define_products(kernel, contraction);
     clg_define(&kernel->launch, "CODING", coding_of(contraction));
@@ -149,6 +155,7 @@ const struct solver clg_skinny_solver = {
     .parameters =
         {
             SPLIT_K_PARAMETER,
+            FUSED_PARAMETER,
             [ROWS] = {"rows", COMPILED, VALUES(8, 16, 32)},
             [COLUMNS] = {"columns", COMPILED, VALUES(16, 32, 48, 64, 80, 112)},
             [WARPS] = {"warps", COMPILED, VALUES(2, 4, 8, 12, 16, 32)},

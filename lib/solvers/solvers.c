@@ -3,7 +3,7 @@
 
 #define EACH_SOLVER(apply)                                                                         \
     apply(hopper) apply(mma) apply(skinny) apply(patch) apply(tiled) apply(gemv) apply(stencil)    \
-        apply(depthwise) apply(amx) apply(avx512_bf16) apply(cpu) apply(winograd)                  \
+        apply(depthwise) apply(amx) apply(avx512_bf16) apply(int8) apply(cpu) apply(winograd)      \
             apply(merged_groups) apply(overlap_add) apply(substitution) apply(transpose)           \
                 apply(direct) apply(attention_hopper) apply(attention_mma) apply(attention_cpu)    \
                     apply(attention_tiled)

@@ -159,6 +159,9 @@ static double relative_error(const struct formula *formula, double terms)
     if (decoded && formula->math == CLGEMM_MATH_ROUNDED)
         relative +=
             element_spacing(type_bytes(formula->type) == 1 ? CLGEMM_BF16 : formula->type, 1);
+    /* Each value of A moves by up to 1/254 of its block's largest, at random in sign. */
+    if (formula->math == CLGEMM_MATH_INT8 && has_own_scales(formula->b_type))
+        relative += 0x1p-7 * fmin(1, 16 / sqrt(fmax(terms, 1)));
     /* Hopper truncates the products of 8-bit floats within each 128, at random in sign. */
     if (type_bytes(formula->type) == 1 && !is_integer(formula->type))
         relative += 0x1p-7 / sqrt(fmax(terms, 1));
@@ -219,8 +222,9 @@ struct range reference_output(const struct reference *reference, struct product 
     const struct formula *formula = &reference->problem->formula;
     const clgemm_operands *numbers = reference->operands;
     clgemm_type type = real_type(formula->out_type), result = result_type(type);
-    /* Even with small scales, the weights of GGUF's blocks may not fit 16 bits. */
-    bool rounds = formula->math == CLGEMM_MATH_ROUNDED && has_own_scales(formula->b_type);
+    /* Even with small scales, GGUF's weights may not fit 16 bits, nor A its rounded integers. */
+    bool rounds = has_own_scales(formula->b_type) &&
+                  (formula->math == CLGEMM_MATH_ROUNDED || formula->math == CLGEMM_MATH_INT8);
     bool exact = is_integer(result) || (reference->small && formula->activation <= CLGEMM_CLAMP &&
                                         product.tile_magnitude == 0 && !rounds);
     if (product.is_real && index % 2)

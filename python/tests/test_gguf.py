@@ -52,6 +52,31 @@ def test_prepared_experts_with_an_epilogue(name):
     assert_allclose(found, np.maximum(products + bias, 0), atol=1e-5 * np.abs(products).max())
 
 
+@pytest.mark.default_choice
+@pytest.mark.parametrize(("name", "block"), [("q4_k", 256), ("q6_k", 256), ("iq4_nl", 32)])
+def test_int8_changes_nothing_where_the_rounding_is_exact(name, block):
+    data, weights = random_blocks(name, (300,), 1024, [0.01, -0.003], [])
+    x = np.random.default_rng(7).integers(-127, 128, (1024 // block, block)).astype("f4")
+    x[:, 5] = 127
+    x = (x * (1 + np.arange(len(x), dtype="f4")[:, None] % 3)).reshape(1, -1)
+    found = clgemm.matmul(x, clgemm.Weights(data, name), math="int8")
+    assert_allclose(found, x @ weights.T.astype("f8"), atol=1e-6 * (abs(x) @ abs(weights.T)).max())
+
+
+@pytest.mark.default_choice
+def test_int8_keeps_its_bound_and_hides_no_nan():
+    data, weights = random_blocks("q4_k", (300,), 1024, [0.01, -0.003], [])
+    packed = clgemm.Weights(data, "q4_k")
+    x = np.random.default_rng(8).standard_normal((1, 1024), "f4") ** 3
+    x[0, 256:512] = 0
+    steps = np.repeat(abs(x).reshape(-1, 256).max(axis=1), 256) / 254
+    error = clgemm.matmul(x, packed, math="int8") - x @ weights.T.astype("f8")
+    assert np.all(abs(error) <= abs(weights) @ steps)
+    for value in (np.nan, np.inf):
+        x[0, 700] = value
+        assert not np.isfinite(clgemm.matmul(x, packed, math="int8")).any()
+
+
 def test_a_row_is_whole_blocks():
     with pytest.raises(clgemm.InvalidError, match="multiples of 256"):
         clgemm.matmul(np.ones((1, 96), "f4"), clgemm.Weights(np.zeros((2, 144), "u1"), "q4_k"))

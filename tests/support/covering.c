@@ -26,6 +26,8 @@ static const struct subject {
     {"cpu dots=1", "matmul m=27 n=301 k=203", 0},
     {"cpu dots=0", NARROW "trans_b=1", 64},
 
+    {"int8", "matmul m=37 n=75 k=1280 trans_b=1 b_type=q4_k math=int8", 0},
+
     {"amx", "matmul m=2101 n=77 k=1100 type=bf16", 0},
     {"amx", "matmul m=75 n=141 k=2203 trans_a=1 trans_b=1 type=u8 b_type=i8 zero_a=tensor", 0},
     {"amx", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
@@ -38,6 +40,7 @@ static const struct subject {
 
     {"gemv", "matmul m=19 n=75 k=2600 trans_b=1", 0},
     {"gemv", "matmul m=19 n=536 k=301", 0},
+    {"gemv", "matmul m=3 n=75 k=9216 trans_b=1 b_type=q4_k", 0},
     {"gemv", NARROW "trans_b=1", 256},
 
     {"depthwise",

@@ -41,6 +41,8 @@ static void sample_types(struct sampler *sampler, struct formula *formula, bool 
                              sampler->kind.rank == 2 ? CLGEMM_MATH_WINOGRAD : CLGEMM_MATH_PLAIN);
     else if (floats && one_in(sampler, 4))
         formula->math = CLGEMM_MATH_ROUNDED;
+    if (has_own_scales(formula->b_type) && one_in(sampler, 4))
+        formula->math = CLGEMM_MATH_INT8;
 }
 
 /* For C, the bias or an extra tensor. */

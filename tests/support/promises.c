@@ -220,6 +220,12 @@ static bool skinny_problem(const struct problem *problem)
            is_aligned(problem, CLGEMM_BUFFER_B, b_unit);
 }
 
+static bool int8_problem(const struct problem *problem)
+{
+    return problem->formula.math == CLGEMM_MATH_INT8 && has_own_scales(problem->formula.b_type) &&
+           lies_along_k(&problem->matmul) && !*problem->formula.expressions[OF_B];
+}
+
 static bool patch_problem(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
@@ -386,6 +392,7 @@ static const struct promise {
 } promises[] = {
     {"direct", any_device, any_problem},
     {"cpu", cpu_device, any_problem},
+    {"int8", cpu_device, int8_problem},
     {"amx", amx_device, amx_problem},
     {"avx512_bf16", avx512_bf16_device, avx512_bf16_problem},
     {"tiled", work_group_device, any_problem},

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const struct peer clblast_peer, cublas_peer, database_peer, f32_peer, onednn_peer,
+extern const struct peer clblast_peer, cublas_peer, database_peer, f32_peer, ggml_peer, onednn_peer,
     openblas_peer, plain_peer, pytorch_peer, release_peer, unprepared_peer, untuned_peer;
 
 static const struct peer *const peers[] = {
@@ -20,8 +20,8 @@ static const struct peer *const peers[] = {
 #ifdef HAVE_CLBLAST
     &clblast_peer,
 #endif
-    &pytorch_peer,    &untuned_peer, &database_peer, &f32_peer,
-    &unprepared_peer, &plain_peer,   &release_peer,  &cublas_peer,
+    &pytorch_peer,  &untuned_peer, &database_peer, &f32_peer,  &unprepared_peer,
+    &plain_peer,    &release_peer, &cublas_peer,   &ggml_peer,
 };
 
 enum { MOST_PEERS = 4, MOST_ROUNDS = 99 };
@@ -161,7 +161,8 @@ int main(int argc, char **argv)
     const char *names = "", *rounds = "7", *burst = NULL;
     const struct own_option options[] = {
         {"peer", "NAME[,NAME]",
-         "openblas, onednn, clblast, pytorch, cublas, untuned, database, f32, unprepared, plain or "
+         "openblas, onednn, clblast, pytorch, cublas, ggml, untuned, database, f32, unprepared, "
+         "plain or "
          "release; of several, the fastest counts",
          &names},
         {"rounds", "N", "of timing; default 7", &rounds},
