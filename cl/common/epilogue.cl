@@ -213,7 +213,7 @@ INLINE void store_vector(const struct call *call, results x, int batch, int row,
         result values[VECTOR_WIDTH];
         VSTORE(VECTOR_WIDTH, x, values);
 #pragma unroll
-        for (int i = 0; i < VECTOR_WIDTH - !(OUT_STRIDED || TRIANGULAR); i++)
+        for (int i = 0; i < VECTOR_WIDTH - !(OUT_STRIDED || MASKS_OUTPUT); i++)
             if (i < count && (!is_masked || is_in_triangle(call->sizes, row, column + i)))
                 STORE(OUTPUT, 1,
                       is_imaginary_diagonal(call->sizes, row, column + i) ? 0 : values[i],

@@ -25,7 +25,7 @@ INLINE int2 common_part(int2 a, int2 b)
 INLINE int2 needed_rows(const struct arguments *sizes, int2 rows, int2 columns)
 {
     const struct triangles of = sizes->triangles.of;
-    const int mirrored = of.out ? LOWER + UPPER - of.out : WHOLE_MATRIX;
+    const int mirrored = MASKS_OUTPUT ? LOWER + UPPER - of.out : WHOLE_MATRIX;
     return common_part(rows, reach_of(mirrored, lines_in(columns, of.pairs), 0));
 }
 
@@ -44,7 +44,7 @@ INLINE bool avoids_diagonal(const struct arguments *sizes, int2 rows, int2 colum
 {
     const struct triangles of = sizes->triangles.of;
     const int2 lines = lines_in(columns, of.pairs);
-    return !of.out || (of.out == LOWER ? lines.y <= rows.x : lines.x >= rows.y);
+    return !MASKS_OUTPUT || (of.out == LOWER ? lines.y <= rows.x : lines.x >= rows.y);
 }
 
 INLINE bool is_in_triangle(const struct arguments *sizes, int row, int column)
@@ -56,7 +56,7 @@ INLINE bool is_in_triangle(const struct arguments *sizes, int row, int column)
 
 INLINE bool is_imaginary_diagonal(const struct arguments *sizes, int row, int column)
 {
-    return sizes->triangles.of.real_diagonal && column == 2 * row + 1;
+    return COMPLEX && sizes->triangles.of.real_diagonal && column == 2 * row + 1;
 }
 
 /* For workers with equal shares of the columns of tiles: long and short ones come in pairs. */
@@ -89,7 +89,7 @@ INLINE void enter_triangles(struct tile *tile, const struct arguments *sizes)
     const struct tile_size size = sizes->triangles.tile;
     if (!size.rows)
         return;
-    if (of.out)
+    if (MASKS_OUTPUT)
         unfold_tile(tile, sizes);
     if (of.a == LOWER)
         tile->m = (sizes->m - 1) / size.rows - tile->m;

@@ -7,10 +7,11 @@
 /* Those that are quicker than one full strip. Fewer than eight sums wait for each other. */
 #define MOST_SHORT_STRIPS LARGER((ROWS * VECTORS - 1) / LARGER(SHORT_ROWS * VECTORS, 8), ROWS > 1)
 
-/* The steps of k in one pass of the loop. With narrower vectors a step has too few multiplications
- * to hide the loop's own instructions. Words of several terms need the registers, and so do NEON's
- * large tiles. */
-#define PASS_STEPS (VECTOR_BYTES == CACHE_LINE || ROWS * VECTORS > 16 ? 1 : 4 / TERMS)
+/* The steps of k in one pass of the loop, which hide the loop's own instructions. Those count most
+ * where two threads share a core. Words of several terms need the registers, and so do NEON's large
+ * tiles. */
+#define PASS_STEPS                                                                                 \
+    (VECTOR_BYTES == CACHE_LINE ? (TERMS == 1 ? 2 : 1) : ROWS * VECTORS > 16 ? 1 : 4 / TERMS)
 
 /* A span as the micro-kernel takes it. A strip's are listed once, for all its panels. Staged rows
  * are listed too: if LLVM saw that they are evenly spaced, it would find each address from the last

@@ -6,7 +6,9 @@
 
 enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, MOST_SLICE_BYTES = 256 << 20 };
 enum { MOST_JOINED_CHANNELS = 16, MOST_STREAMING_STRIPS = 4 };
-enum { SWEEP_ROWS = 16 }; /* of B at a time; a core does not keep up with twice as many streams */
+/* The rows of B that a sweep reads at a time. A core does not keep up with twice as many streams.
+ * With narrow vectors and few sums to store, half as many are quicker still. */
+enum { SWEEP_ROWS = 16, FEW_SWEPT_ROWS = 4 };
 /* The columns that a sweep prefetches ahead. A whole sweep ahead overflows the second-level cache,
  * except the larger one that comes with 512-bit vectors. */
 enum { SHORT_REACH = 256 };
@@ -151,15 +153,19 @@ static struct cpu_shape shape_of(const struct device *device, const struct contr
     return shape;
 }
 
-/* Enough pieces for workers to end together, each worth about a packing of B. */
+/* Enough pieces for workers to end together, each worth about a packing of B, and far more than
+ * it takes to find one. */
 static int pieces_of_a_tile(const struct kernel *kernel, const struct cpu_shape *shape,
                             const struct cpu_design *design)
 {
-    enum { FEWEST_ROWS = 48, PIECES_FOR_A_WORKER = 32 };
+    enum { FEWEST_ROWS = 48, PIECES_FOR_A_WORKER = 32, LEAST_VECTOR_PRODUCTS = 12 << 10 };
     if (shape->blocks > 1 || design->loop != PANELS || kernel->tiling.slices.value > 1)
         return 1;
     /* Among many workers, some always start late or share their core. */
     int64_t rows = kernel->launch.groups > FEW_WORKERS ? FEWEST_ROWS / 2 : FEWEST_ROWS;
+    int64_t row_products =
+        ceil_div(shape->panels, shape->tiles_n) * design->vectors * (shape->depth / shape->terms);
+    rows = max64(rows, LEAST_VECTOR_PRODUCTS / row_products);
     int64_t most =
         shape->strips / shape->tiles_m * design->rows / round_up(rows, shape->group_rows);
     int64_t wanted = PIECES_FOR_A_WORKER * kernel->launch.groups / kernel->tiling.tiles;
@@ -293,7 +299,8 @@ static void define_loop(struct launch *launch, const struct device *device,
     clg_define(launch, "SHORT_ROWS", shape->short_rows);
     clg_define(launch, "NARROW_VECTORS", shape->narrow_vectors);
     clg_define(launch, "GROUP_ROWS", shape->group_rows);
-    clg_define(launch, "SWEEP_ROWS", SWEEP_ROWS);
+    clg_define(launch, "SWEEP_ROWS",
+               SWEEP_ROWS >> (device->vector_bytes < 64 && design->rows <= FEW_SWEPT_ROWS));
     clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
     clg_define(launch, "STAGES_A", shape->stages_a);
     clg_define(launch, "GATHERS_A",

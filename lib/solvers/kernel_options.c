@@ -118,6 +118,7 @@ void clg_add_kernel_options(struct kernel *kernel, const struct device *device,
     clg_define(launch, "PHASED", phase_count(contraction) > 1);
     clg_define(launch, "TRIANGULAR",
                has_triangles(contraction) || has_structured_input(contraction));
+    clg_define(launch, "MASKS_OUTPUT", contraction->triangles.out != WHOLE_MATRIX);
     clg_define(launch, "STRIDE_IS_TWO", has_stride_of_two(contraction));
     clg_define(launch, "RANK", contraction->window.rank);
     clg_define(launch, "WINDOW_SIDE", contraction->window.on_b);
