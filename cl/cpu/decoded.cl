@@ -49,7 +49,8 @@ OUTLINE void convert_prepared(__global accumulators *to, const struct call *call
         for (long k = 0; k < block->depth; k++)
 #pragma unroll
             for (int j = 0; j < VECTORS; j++)
-                to[k * VECTORS + j] = prepared_vector(call, &tile, k, j);
+                to[k * VECTORS + j] =
+                    prepared_vector(call, &tile, prepared_address(&tile, k, j), j);
         to += call->sizes->blocking.pitch * VECTORS;
     }
 }

@@ -62,11 +62,20 @@ INLINE void add_products(accumulators sums[ROWS][VECTORS], int height, int width
                          const struct call *call, __global const accumulator *const a[ROWS],
                          const struct panel *b, long first, int length, struct lookahead *ahead)
 {
+    /* Given indices into prepared panels, LLVM would count a pointer for each step of a pass. */
+    __global const input *prepared[VECTORS];
+#pragma unroll
+    for (int j = 0; j < VECTORS; j++)
+        prepared[j] = PACKS_B ? 0 : prepared_address(&b->prepared, first, j);
 #define B_VECTOR(j)                                                                                \
     (PACKS_B ? b->packed[(first + k) * VECTORS + j]                                                \
-             : prepared_vector(call, &b->prepared, first + k, j))
+             : prepared_vector(call, &b->prepared, prepared[j], j))
 #define ADD_STEP                                                                                   \
-    EACH_SUM(i, j) sums[i][j] = add_words((accumulators)a[i][k], B_VECTOR(j), sums[i][j])
+    do {                                                                                           \
+        EACH_SUM(i, j) sums[i][j] = add_words((accumulators)a[i][k], B_VECTOR(j), sums[i][j]);     \
+        _Pragma("unroll") for (int j = 0; j < VECTORS * !PACKS_B; j++) prepared[j] +=              \
+            B_PANEL_LINES * B_UNIT;                                                                \
+    } while (0)
     long k = 0;
     for (const int whole = length & -PASS_STEPS; k < whole;) {
         struct stream stream = next_stream(ahead, (uint)(whole - k) / PASS_STEPS, a[0]);
@@ -74,7 +83,7 @@ INLINE void add_products(accumulators sums[ROWS][VECTORS], int height, int width
         for (long end = k + stream.passes * PASS_STEPS; k < end; stream.address += stream.pace) {
             prefetch_line(stream.address);
             if (!PACKS_B)
-                prefetch_line(stream.address + (stream.pace >> 1));
+                prefetch_line(stream.address + CACHE_LINE);
 #pragma unroll
             for (int step = 0; step < PASS_STEPS; step++, k++)
                 ADD_STEP;
