@@ -247,6 +247,7 @@ START_TEST(a_non_finite_b_reaches_only_the_outputs_that_depend_on_it)
     const clgemm_type type = real_type(problem.formula.type);
     const int64_t order = order_of(blas), parts = is_complex(problem.formula.type) ? 2 : 1;
     const int64_t sides = blas->m + blas->n - order;
+    ck_assert_int_gt(order, 0);
     clgemm_plan *plan = plan_of(triangular_problems[_i]);
     struct exercise clean = exercise_for(plan, (struct recipe){.alpha = 2});
     struct exercise spoilt = exercise_for(plan, (struct recipe){.alpha = 2});

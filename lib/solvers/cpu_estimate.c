@@ -20,7 +20,9 @@ struct costs {
     double far_a, far_b;             /* a vector that has left the first level, or the second */
     double finish, add_slice;        /* a vector of outputs, or of another slice's sums */
     double block;                    /* starting one */
-    double overlap;                  /* the share of the shorter that memory and work hide */
+    double share, shared,
+        far_shared; /* a worker's start; a word that is written; one that is read */
+    double overlap; /* the share of the shorter that memory and work hide */
     double first_level, second_level; /* bytes of cache that hold operands */
 };
 
@@ -49,6 +51,9 @@ static const struct costs narrow_costs = {
     .finish = 2.4,
     .add_slice = 13,
     .block = 860,
+    .share = 430,
+    .shared = 1.7,
+    .far_shared = 0.05,
     .overlap = 0.69,
     .first_level = 28000,
     .second_level = 400000,
@@ -79,6 +84,9 @@ static const struct costs wide_costs = {
     .finish = 2.4,
     .add_slice = 8.5,
     .block = 730,
+    .share = 700,
+    .shared = 1.5,
+    .far_shared = 0.15,
     .overlap = 0.33,
     .first_level = 40000,
     .second_level = 1500000,
@@ -227,8 +235,8 @@ static double shared_among(const struct largest_tile *tile, double alone, double
 {
     const struct costs *costs = tile->costs;
     const double words = lines * tile->steps * tile->shape->bytes / 4;
-    return tiles > 1 ? (alone + words * (costs->b[PANELS] + costs->out)) / (double)tiles +
-                           words / tile->shape->lanes * costs->far_b + costs->block
+    return tiles > 1 ? (alone + words * costs->shared) / (double)tiles + words * costs->far_shared +
+                           costs->share * (double)tile->shape->workers
                      : alone;
 }
 

@@ -61,16 +61,29 @@ void clg_define_vectors(struct kernel *kernel, const struct contraction *contrac
     clg_define(&kernel->launch, "WHOLE_VECTORS", kernel->whole_vectors);
 }
 
+/* Fitted to an H200. An output's triangle has fewer tiles already, but its masks make the epilogue
+ * three times as long. An input's leaves out half of the steps, but a launch lasts as long as its
+ * longest tile, and slices start and end whether they have steps or not. */
+static double with_triangles(const struct kernel *kernel, const struct device *device,
+                             const struct contraction *contraction)
+{
+    const struct launch *launch = &kernel->launch;
+    const double outputs = (double)kernel->tile.rows * kernel->tile.columns;
+    if (contraction->triangles.out)
+        return launch->microseconds + 0.04 * outputs / (double)launch->group_size;
+    const bool splits = contraction->slices > 1 || contraction->joined_slices > 1;
+    return launch->microseconds * (0.5 + (splits ? 0.1 : 0) +
+                                   0.5 / (double)ceil_div(launch->groups, device->compute_units));
+}
+
 const char *clg_add_kernel(struct schedule *schedule, struct kernel *kernel,
                            const struct contraction *contraction)
 {
     struct launch *launch = &kernel->launch;
     const struct address scratch = clg_take_workspace(schedule, kernel->scratch_bytes);
     schedule->persistent_bytes = max64(schedule->persistent_bytes, kernel->persistent_bytes);
-    /* Half of the steps are left out, but the launch lasts as long as its longest tile. */
-    if (kernel->tile.rows && (contraction->triangles.a || contraction->triangles.b))
-        launch->microseconds *=
-            0.5 + 0.5 / (double)ceil_div(launch->groups, schedule->device->compute_units);
+    if (kernel->tile.rows && has_triangles(contraction))
+        launch->microseconds = with_triangles(kernel, schedule->device, contraction);
     if (contraction->joined_slices > 1)
         clg_finish_join(kernel, schedule->device, contraction);
     schedule->idle_microseconds += clg_idle_microseconds(kernel, schedule->device, contraction);
