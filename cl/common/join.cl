@@ -117,8 +117,45 @@ enum { STREAMS = 4, FEW_SLICES = 8 };
 
 typedef accumulators stream_sums[STREAMS][JOIN_PARTS];
 
+/* With very many slices, most work-items would have no vector and the rest would wait for load
+ * after load. So `count` lanes of a warp, `apart` from each other, share a vector's slices. */
+struct lane_team {
+    uint count, apart, own;
+};
+
+#ifdef __NVPTX__
+INLINE struct lane_team team_of(uint slices, uint item, uint items)
+{
+    const uint bits = items % 32 ? 0 : (slices > 16) + (slices > 32) + (slices > 64);
+    return (struct lane_team){1 << bits, items % 32 ? items : 32 >> bits, item % 32 >> (5 - bits)};
+}
+
+INLINE void add_team(accumulators *sums, struct lane_team team)
+{
+#pragma unroll 1
+    for (uint distance = team.apart; distance < team.apart * team.count; distance *= 2)
+#pragma unroll
+        for (int part = 0; part < JOIN_PARTS; part++) {
+            union {
+                accumulators sums;
+                uint words[sizeof(accumulators) / 4];
+            } other = {sums[part]};
+#pragma unroll
+            for (int i = 0; i < sizeof other / 4; i++)
+                __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;"
+                                 : "+r"(other.words[i])
+                                 : "r"(distance));
+            sums[part] += other.sums;
+        }
+}
+#else
+#define team_of(slices, item, items) ((struct lane_team){1, (items) % 32 ? (items) : 32, 0})
+#define add_team(sums, team)
+#endif
+
 INLINE void add_streams(stream_sums sums, const struct call *call, const struct tile *tile,
-                        __global const accumulator *first, uint at, uint apart)
+                        __global const accumulator *first, uint at, uint apart,
+                        struct lane_team team)
 {
     const int slices = call->sizes->join.slices.value, interleaves = slices > FEW_SLICES;
     const int depth = JOIN_WIDTH * sizeof(accumulator) > 16 ? 2 : 4;
@@ -130,7 +167,7 @@ INLINE void add_streams(stream_sums sums, const struct call *call, const struct 
                           : 0;
     const int step = interleaves ? STREAMS : 1;
 #pragma unroll 1
-    for (int slice = 0; slice < slices; slice += depth * step) {
+    for (int slice = team.own * depth * step; slice < slices; slice += team.count * depth * step) {
         accumulator loaded[4][STREAMS][JOIN_WIDTH] = {{{0}}};
 #pragma unroll
         for (int i = 0; i < depth * STREAMS; i++) {
@@ -154,6 +191,7 @@ INLINE void add_streams(stream_sums sums, const struct call *call, const struct 
     for (int part = 0; part < JOIN_PARTS; part++)
         if (interleaves)
             sums[0][part] = (sums[0][part] + sums[1][part]) + (sums[2][part] + sums[3][part]);
+    add_team(sums[0], team);
 }
 
 /* One copy of the epilogue serves all the vectors, which move up to it. */
@@ -182,16 +220,17 @@ INLINE void do_duty(const struct call *call, const struct tile *tile, enum duty 
     const struct divisor *slices = &call->sizes->join.slices;
     int departed = item ? 0 : atomic_add(counter_of(call, tile), DEPARTURE) + DEPARTURE;
     int number = tile->part, slice = divide(&number, slices);
+    const struct lane_team team = team_of(slices->value, item, items);
     const uint run = items % 32 ? items : 32, sharers = duty == OWN_SHARE ? slices->value : 1;
-    const uint apart = items * sharers * JOIN_WIDTH,
+    const uint apart = items / run * team.apart * sharers * JOIN_WIDTH,
                streams = slices->value > FEW_SLICES ? 1 : STREAMS;
-    uint at =
-        ((item / run * sharers + (duty == OWN_SHARE ? slice : 0)) * run + item % run) * JOIN_WIDTH;
+    uint first = (item / run * sharers + (duty == OWN_SHARE ? slice : 0)) * team.apart * JOIN_WIDTH;
 #pragma unroll 1
-    for (; duty != NOTHING && at < JOIN_SUMS; at += streams * apart) {
+    for (; duty != NOTHING && first < JOIN_SUMS; first += streams * apart) {
+        const uint at = first + (item % run - team.own * team.apart) * JOIN_WIDTH;
         stream_sums sums = {{0}};
-        add_streams(sums, call, tile, sums_of_part(call, tile->part - slice), at, apart);
-        write_streams(sums, call, tile, at, apart, streams);
+        add_streams(sums, call, tile, sums_of_part(call, tile->part - slice), at, apart, team);
+        write_streams(sums, call, tile, at, apart, team.own ? 0 : streams);
     }
     if (departed % GIVEN_UP / DEPARTURE == slices->value)
         *counter_of(call, tile) = 0;
