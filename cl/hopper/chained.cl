@@ -23,7 +23,7 @@ INLINE void multiply_step(block_sums *sums, struct products *products, uint a, u
 #pragma unroll
         for (int block = 0; block < BLOCKS; block++)
             start_product(sums[block], describe(a, block * A_BLOCK_BYTES, A_K_MAJOR, slice),
-                          describe(b, 0, B_K_MAJOR, slice), !is_first || slice);
+                          describe_b(b, 0, slice), !is_first || slice);
     commit_products();
     await_products(1);
     pin_all(sums);

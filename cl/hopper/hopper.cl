@@ -114,8 +114,6 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
         if (PROMOTES || PHASED)
             clear(sums);
         multiply(sums, &products, memory, &ring, tile.end_step - tile.first_step, consumer, &leads);
-        if (STORES_BOXES)
-            await_phase(memory + OUT_MAP_READY_AT, 0);
         if ((GROUPED || PHASED) && seen.sizes->m == 0)
             continue;
         if (tile.part >= 0) {
@@ -141,22 +139,8 @@ INLINE void init_barriers(uint memory)
     }
     if (id < 2)
         init_barrier(memory + TURNS_AT + 8 * id, 4);
-    if (id == 0)
-        init_barrier(memory + OUT_MAP_READY_AT, 1);
     publish_barriers();
     meet_loaders("arrive");
-}
-
-INLINE void provide_map(const struct call *call, uint memory, enum table table)
-{
-    const struct box_arguments *box = &call->sizes->box;
-    if (call->sizes->tiling.steps)
-        acquire_map(call, table, table == TABLE_A ? &box->a : &box->b, memory + STAGED_MAPS_AT);
-    meet_loaders("sync");
-    if (table == TABLE_A && STORES_BOXES) {
-        acquire_map(call, TABLE_OUT, &box->out, memory + STAGED_MAPS_AT);
-        arrive_as_warp(memory + OUT_MAP_READY_AT);
-    }
 }
 
 /* Each thing that the first step waits for takes hundreds of cycles, so each has a warp. */
@@ -170,13 +154,11 @@ KERNEL
     if (warp < 4) {
         if (TRADES_REGISTERS)
             give_registers(40);
-#pragma unroll
-        for (enum table table = TABLE_A; table <= TABLE_B; table++) {
-            if (warp == table)
-                produce(&call, memory, table);
-            if (warp == 2 + table)
-                provide_map(&call, memory, table);
-        }
+        /* Comparisons would become a jump table, and a launch would wait for it to be fetched. */
+        if (warp & 1)
+            produce(&call, memory, TABLE_B, warp & 2);
+        else
+            produce(&call, memory, TABLE_A, warp & 2);
     } else {
         if (TRADES_REGISTERS)
             take_registers(232);
@@ -184,6 +166,10 @@ KERNEL
             init_barriers(memory);
         warm_cache(&call, SIDE_A, get_local_id(0) - 128);
         warm_cache(&call, SIDE_B, get_local_id(0) - 128);
+        if (STORES_BOXES && warp == 4)
+            acquire_map(&call, TABLE_OUT, &arguments.box.out, memory + STAGED_MAPS_AT);
+        clear_row_ends(&arguments.box, memory, SIDE_A, get_local_id(0) - 128);
+        clear_row_ends(&arguments.box, memory, SIDE_B, get_local_id(0) - 128);
         PTX("bar.warp.sync -1; bar.sync %0, %1;" ::"n"(CONSUMERS_START), "n"(128 * CONSUMERS)
             : "memory");
         consume(&call, memory, warp - 4);

@@ -22,8 +22,7 @@ enum {
     FULL_AT = STAGED_MAPS_AT + 3 * MAP_BYTES,
     FREE_AT = FULL_AT + 8 * STAGES,
     TURNS_AT = FREE_AT + 8 * STAGES,
-    OUT_MAP_READY_AT = TURNS_AT + 8 * 2,
-    DUTIES_AT = OUT_MAP_READY_AT + 8,
+    DUTIES_AT = TURNS_AT + 8 * 2,
     LOCAL_BYTES = DUTIES_AT + 4 * 2,
 };
 
@@ -44,6 +43,8 @@ INLINE void stage_elements(uint staged, enum table table)
         SET_ELEMENTS(OUTPUT, SLAB_COLUMNS / 32 + 1);
     else if (table == TABLE_A ? A_K_MAJOR : B_K_MAJOR)
         SET_ELEMENTS(INPUT, SMALLER(SLICES, 3));
+    else if (table == TABLE_B)
+        SET_ELEMENTS(INPUT, B_BLOCK_LINES / 32 + 1);
     else
         SET_ELEMENTS(INPUT, 3);
 }
@@ -146,7 +147,7 @@ INLINE void load_step(uint to, tensor_map map, const struct call *call, enum tab
         if (k_major)
             load_box(to, map, at, full, passing);
 #pragma unroll
-        for (int block = 0; block < (k_major ? 0 : plane_bytes / BLOCK_BYTES); block++) {
+        for (int block = 0; block < (k_major ? 0 : LARGER(plane_bytes / BLOCK_BYTES, 1)); block++) {
             const int across[5] = {at[1] + 64 * block, at[0], at[2], at[3], at[4]};
             load_box(to + block * BLOCK_BYTES, map, across, full, passing);
         }
@@ -161,7 +162,7 @@ INLINE void load_pixels(uint to, tensor_map map, const struct arguments *sizes, 
     const int bytes = table == TABLE_A ? A_BYTES : B_BYTES;
     int box[5] = {0, 0, 0, 0, origin[4]};
     locate_in_box(box, &sizes->box, RANK, STEP, step, 0);
-    arrive_expecting(full, bytes);
+    arrive_expecting(full, table == TABLE_A ? sizes->box.a_bytes : sizes->box.b_bytes);
 #pragma unroll
     for (int block = 0; block < bytes / BLOCK_BYTES; block++) {
         int line = origin[1] + 64 * block, at[5] = {line, box[1], box[2], box[3], box[4]};
@@ -180,12 +181,21 @@ enum { LOADERS_START = 3, CONSUMERS_START };
 #define meet_loaders(how)                                                                          \
     PTX("bar.warp.sync -1; bar." how " %0, 160;" ::"n"(LOADERS_START) : "memory")
 
-/* One work-item loads A, and one of another warp B. It finds its first tile before the maps come.
- */
-INLINE void produce(const struct call *call, uint memory, enum table table)
+/* Each operand has two warps: one finds the first tile while the second fetches the map. Then a
+ * work-item of the first starts the copies. That takes longer than the smallest tiles' products, so
+ * for those there are two LOADERS, which take steps in turn. */
+INLINE void produce(const struct call *call, uint memory, enum table table, bool is_second)
 {
     const struct arguments *sizes = call->sizes;
     const bool is_a = table == TABLE_A;
+    if (is_second) {
+        if (sizes->tiling.steps)
+            acquire_map(call, table, is_a ? &sizes->box.a : &sizes->box.b, memory + STAGED_MAPS_AT);
+        meet_loaders("sync");
+        if (LOADERS == 1)
+            return;
+    }
+    bool rests = is_second;
     tensor_map map = map_entry(call, table);
     struct ring ring = {0, 0};
     for (int index = get_group_id(0); index < sizes->tiling.tiles; index += get_num_groups(0)) {
@@ -203,12 +213,16 @@ INLINE void produce(const struct call *call, uint memory, enum table table)
         if (index == get_group_id(0)) {
             PTX("" ::"r"(origin[1]), "r"(origin[2]), "r"(origin[3]), "r"(origin[4]),
                 "r"(tile.end_step));
-            meet_loaders("sync");
+            if (!is_second)
+                meet_loaders("sync");
             if (lane_id())
                 return;
         }
 #pragma unroll 1
-        for (int step = tile.first_step; step < tile.end_step; step++, advance(&ring)) {
+        for (int step = tile.first_step; step < tile.end_step;
+             step++, advance(&ring), rests = !rests) {
+            if (LOADERS > 1 && rests)
+                continue;
             await_phase(memory + FREE_AT + 8 * ring.stage, ring.phase ^ 1);
             uint to = memory + ring.stage * STAGE_BYTES + (is_a ? 0 : PLANES * A_BYTES);
             uint full = memory + FULL_AT + 8 * ring.stage;
@@ -220,7 +234,25 @@ INLINE void produce(const struct call *call, uint memory, enum table table)
     }
 }
 
-enum { WARMED_BYTES = 96 << 10 }; /* more delays the first step */
+/* The copy engine leaves out the end of a row that is shorter than a step, so it is cleared once.
+ */
+INLINE void clear_row_ends(const struct box_arguments *box, uint memory, enum side side, uint item)
+{
+    const uint lines = side == SIDE_A ? TILE_M : TILE_N;
+    if (!K_MAJOR(side) || !box->short_row_bytes)
+        return;
+#pragma unroll 1
+    for (uint at = item; at < STAGES * lines; at += 128 * CONSUMERS)
+#pragma unroll 1
+        for (uint byte = box->short_row_bytes; byte < STEP_BYTES; byte += 16)
+            PTX("st.shared.v4.b32 [%0], {0, 0, 0, 0};" ::"r"(memory + at / lines * STAGE_BYTES +
+                                                             (side == SIDE_A ? 0 : A_BYTES) +
+                                                             swizzle(at % lines, byte, STEP_BYTES))
+                : "memory");
+    publish_local_writes();
+}
+
+enum { WARMED_BYTES = 48 << 10 }; /* more delays the first step */
 
 /* While the maps are on their way, the consumers fetch the start of the first tile into the L2
  * cache. Tiles that share an input fetch different steps of it. */
@@ -232,7 +264,8 @@ INLINE void warm_cache(const struct call *call, enum side side, uint item)
     const int sharers =
         side == SIDE_A ? (call->sizes->n - 1U) / TILE_N + 1 : (call->sizes->m - 1U) / TILE_M + 1;
     int line = (side == SIDE_A ? tile.m : tile.n) * lines + (K_MAJOR(side) ? item : item / 64 * 64);
-    if (IS_WINDOW(side) || GROUPED || PHASED || item >= lines || line >= line_count(call, side))
+    if (IS_WINDOW(side) || GROUPED || PHASED ||
+        item >= (K_MAJOR(side) ? lines : LARGER(lines, 64)) || line >= line_count(call, side))
         return;
     __global const input *start = line_at(call, side, tile.batch, line).start;
 #pragma unroll 1

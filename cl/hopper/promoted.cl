@@ -24,7 +24,7 @@ INLINE void multiply_block(struct products *products, uint a, uint b)
             for (int slice = 0; slice < SLICES; slice++)
                 if (plane <= order)
                     start_product(sums, describe(a, plane * A_BYTES, A_K_MAJOR, slice),
-                                  describe(b, (order - plane) * B_BYTES, B_K_MAJOR, slice),
+                                  describe_b(b, (order - plane) * B_BYTES, slice),
                                   order < PLANES - 1 || plane || slice);
     commit_products();
     if (TAKE_TURNS)

@@ -64,20 +64,27 @@
 /* clang-format on */
 
 /* An operand lies in blocks of 64 lines, with swizzled rows. If it is k-major, a row is a line's
- * SLICES. Else it is a value of k, and has 128 bytes. */
+ * SLICES. Else it is a value of k, and has 128 bytes; but a narrow tile's B is one narrow block. */
 enum { ROW_BYTES = 128, BLOCK_BYTES = 64 * ROW_BYTES, STEP_BYTES = 32 * SLICES };
 #define A_BLOCK_BYTES (A_K_MAJOR ? 64 * STEP_BYTES : BLOCK_BYTES)
+#define B_BLOCK_LINES (TILE_N <= 32 ? TILE_N : 64)
 
 /* Describes slice number `slice` of k, in the blocks from `offset` bytes after `address` on. */
-INLINE ulong describe(uint address, int offset, bool k_major, int slice)
+INLINE ulong describe_blocks(uint address, int offset, bool k_major, int slice, uint block_lines)
 {
-    const uint row_bytes = k_major ? STEP_BYTES : ROW_BYTES;
+    const uint row_bytes = k_major ? STEP_BYTES : 2 * block_lines;
     const uint swizzle_mode = row_bytes == 128 ? 1 : row_bytes == 64 ? 2 : 3;
-    offset += slice * (k_major ? 32 : 16 * ROW_BYTES);
-    uint between_blocks = k_major ? 1 : BLOCK_BYTES / 16, between_eight_rows = 8 * row_bytes / 16;
+    offset += slice * (k_major ? 32 : 16 * row_bytes);
+    uint between_blocks = k_major ? 1 : 64 * row_bytes / 16,
+         between_eight_rows = 8 * row_bytes / 16;
     return upsample(swizzle_mode << 30 | between_eight_rows,
                     address / 16 + (offset / 16 + (between_blocks << 16)));
 }
+
+#define describe(address, offset, k_major, slice)                                                  \
+    describe_blocks(address, offset, k_major, slice, 64)
+#define describe_b(address, offset, slice)                                                         \
+    describe_blocks(address, offset, B_K_MAJOR, slice, B_BLOCK_LINES)
 
 /* Unless it `adds`, the product replaces the sums. */
 INLINE void start_product(product_sum *sums, ulong a, ulong b, int adds)

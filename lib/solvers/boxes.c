@@ -59,8 +59,9 @@ int64_t clg_tile_rows(const struct contraction *contraction, int tile_m)
 int64_t clg_box_lines(const struct contraction *contraction, const struct operand *operand,
                       int tile_lines)
 {
+    const int64_t count = operand == &contraction->a ? contraction->m : contraction->n;
     if (!operand->k_major)
-        return round_up(tile_lines, 64);
+        return ceil_div(tile_lines, 64) * min64(block_lines(tile_lines), round_up(count, 8));
     if (operand == &contraction->b)
         return min64(tile_lines, contraction->n);
     return contraction->window.rank ? tile_lines
@@ -139,11 +140,16 @@ static bool shape_input(struct box_arguments *box, const struct contraction *con
     int64_t depth = window->rank ? window->channels : contraction->k;
     int step = step_bytes / type_bytes(operand->type), planes = contraction->planes;
     int lines = (int)clg_box_lines(contraction, operand, tile_lines);
-    *(is_a ? &box->a_bytes : &box->b_bytes) = (cl_uint)(lines * step_bytes);
+    int row_bytes = step_bytes;
+    if (operand->k_major && planes == 1)
+        row_bytes = (int)min64(step_bytes, round_up(depth * type_bytes(operand->type), 16));
+    box->short_row_bytes |= (cl_uint)(row_bytes % step_bytes);
+    *(is_a ? &box->a_bytes : &box->b_bytes) = (cl_uint)(lines * row_bytes);
     struct shaper shaper =
         start_shape(is_a ? &box->a : &box->b, operand->type,
                     operand->k_major || is_window(contraction, operand) ? depth : count,
-                    operand->k_major ? step : 64);
+                    operand->k_major ? row_bytes / type_bytes(operand->type)
+                                     : lines / ceil_div(tile_lines, 64));
     set_batch_axes(&shaper, contraction, operand, planes);
     if (is_window(contraction, operand)) {
         set_input_axes(&shaper, box, window, window->on_b ? STEP_PIXELS : lines);

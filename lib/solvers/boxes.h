@@ -14,6 +14,12 @@
 
 enum { BOX_ROW_BYTES = 128, STEP_PIXELS = 64 /* of a filter gradient */ };
 
+/* The lines in a block of an operand that is not k-major. */
+static inline int block_lines(int tile_lines)
+{
+    return tile_lines <= 32 ? tile_lines : 64;
+}
+
 /* Cuts the output's pixels, or a matrix's rows, into boxes, as few as can be, and returns how many.
  */
 int64_t clg_choose_boxes(struct box_arguments *box, const struct contraction *contraction,

@@ -15,13 +15,13 @@ static const struct preset presets[] = {
     {{256, 64, 5, 0, 3, 4}, SPECIAL},   {{128, 64, 8, 1, 0, 4}, SPECIAL},
     {{128, 64, 8, 0, 0, 4}, SPECIAL},   {{128, 96, 6, 0, 3, 4}, SPECIAL},
     {{64, 128, 8, 0, 0, 4}, GENERAL},   {{64, 128, 6, 1, 0, 2}, SPECIAL},
-    {{64, 64, 8, 0, 0, 4}, UNIVERSAL},  {{64, 32, 8, 0, 0, 4}, SPECIAL},
+    {{64, 64, 12, 0, 0, 4}, UNIVERSAL}, {{64, 32, 12, 0, 0, 4}, SPECIAL},
     {{128, 32, 8, 1, 0, 4}, SPECIAL},   {{128, 128, 2, 0, 0, 4}, SPECIAL},
     {{128, 160, 2, 0, 0, 4}, SPECIAL},  {{128, 64, 3, 0, 0, 4}, SPECIAL},
     {{128, 192, 5, 0, 0, 8}, SPECIAL},  {{256, 128, 4, 0, 0, 4}, SPECIAL},
     {{128, 240, 4, 0, 3, 4}, SPECIAL},  {{64, 48, 12, 0, 0, 4}, SPECIAL},
     {{64, 16, 12, 0, 0, 4}, SPECIAL},   {{64, 192, 6, 0, 0, 4}, GENERAL},
-    {{128, 144, 6, 0, 3, 4}, SPECIAL},  {{64, 64, 12, 0, 0, 4}, SPECIAL},
+    {{128, 144, 6, 0, 3, 4}, SPECIAL},  {{64, 64, 8, 0, 0, 4}, SPECIAL},
     {{64, 64, 8, 1, 0, 4}, SPECIAL},    {{64, 64, 4, 0, 0, 4}, SPECIAL},
 };
 
@@ -65,6 +65,7 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     struct shape shape;
     int tile_m = values[TILE_M], tile_n = values[TILE_N];
     shape.consumers = values[PING_PONG] || tile_m > 64 ? 2 : 1;
+    shape.loaders = tile_m + tile_n <= 128 ? 2 : 1;
     int blocks = tile_m / 64 / (values[PING_PONG] ? 1 : shape.consumers);
     shape.promotes =
         contraction->planes > 1 || contraction->whole_numbers || has_byte_floats(contraction);
@@ -72,14 +73,15 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
         shape.promotes && shape.consumers == 2 && !values[PING_PONG] && !values[LEAD];
     shape.sums = (blocks + shape.promotes) * tile_n / 2;
     shape.a_bytes = tile_m * BOX_ROW_BYTES;
-    shape.b_bytes = (int)round_up(tile_n, contraction->b.k_major ? 1 : 64) * BOX_ROW_BYTES;
+    shape.b_bytes =
+        (int)round_up(tile_n, contraction->b.k_major ? 1 : block_lines(tile_n)) * BOX_ROW_BYTES;
     int64_t tap_bytes = (contraction->window.rank ? contraction->window.channels : contraction->k) *
                         type_bytes(contraction->a.type);
     /* Rows that end in zeros load slowly, so a few half steps beat a last one that is half full. */
     bool has_half_steps = tap_bytes % BOX_ROW_BYTES == 64 && tap_bytes < 3 * (int64_t)BOX_ROW_BYTES;
     shape.slices = tap_bytes <= 32 ? 1 : tap_bytes <= 64 || has_half_steps ? 2 : 4;
     shape.steps_per_tap = ceil_div(tap_bytes, (int64_t)SLICE_BYTES * shape.slices);
-    shape.has_short_step = tap_bytes % ((int64_t)SLICE_BYTES * shape.slices);
+    shape.has_short_step = tap_bytes % (shape.steps_per_tap > 1 ? SLICE_BYTES * shape.slices : 16);
     shape.spare_bytes =
         LOCAL_BYTES - values[STAGES] * contraction->planes * (shape.a_bytes + shape.b_bytes);
     choose_stores(&shape, contraction, tile_n);
@@ -99,15 +101,16 @@ static void define_shape(struct kernel *kernel, const struct shape *shape)
     clg_define(&kernel->launch, "SLAB_COLUMNS", shape->slab_columns);
     clg_define(&kernel->launch, "SLABS", shape->slabs);
     clg_define(&kernel->launch, "STORES_BOXES", shape->stores_boxes);
+    clg_define(&kernel->launch, "LOADERS", shape->loaders);
     clg_define(&kernel->launch, "MAP_ENTRIES", MAP_ENTRIES);
 }
 
 /* Of all that goes into a tensor map besides its address. */
 static uint64_t fingerprint_of(const struct box_arguments *box,
-                               const struct contraction *contraction)
+                               const struct contraction *contraction, int tile_n)
 {
-    const clgemm_type types[] = {contraction->a.type, contraction->out.type};
-    return hash_bytes(hash_bytes(HASH_START, types, sizeof types), box, sizeof *box);
+    const int64_t formats[] = {contraction->a.type, contraction->out.type, block_lines(tile_n)};
+    return hash_bytes(hash_bytes(HASH_START, formats, sizeof formats), box, sizeof *box);
 }
 
 static const char *configure(struct kernel *kernel, const struct device *device,
@@ -177,7 +180,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     kernel->launch.variant.rewrite = clg_uncover_sm_90a;
     kernel->persistent_bytes = JOIN_COUNTERS * JOIN_COUNTER_BYTES + MAP_CACHE_BYTES;
     if (kernel->launch.is_described)
-        box->fingerprint = fingerprint_of(box, contraction);
+        box->fingerprint = fingerprint_of(box, contraction, values[TILE_N]);
     clg_own_arguments(kernel, "hopper/arguments.h", box, sizeof *box);
     /* The fewest groups that need no more rounds, so that all end together. Only the device knows
      * how many tiles the groups of rows make. */

@@ -10,6 +10,7 @@ enum { SLICE_BYTES = 32, WIDEST_SLAB = 64 };
 
 struct shape {
     int consumers, sums;  /* warpgroups that multiply; registers of a work-item */
+    int loaders;          /* warps that start the copies of one operand */
     int a_bytes, b_bytes; /* of one plane of a stage */
     int slices;           /* the 32-byte parts of a step */
     int64_t steps_per_tap;

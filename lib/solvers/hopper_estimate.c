@@ -11,7 +11,8 @@
     apply(latency, 1800) apply(contest, 0.2) apply(cache_contest, 0.26) apply(tile, 190) \
     apply(phase_tile, 1200) apply(box_output, 0.02) apply(vector_output, 0.077) \
     apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.15) \
-    apply(last_turn, 1.26) apply(wide_blocks, 1.08) apply(rereading, 0.19)
+    apply(last_turn, 1.26) apply(wide_blocks, 1.08) apply(rereading, 0.19) \
+    apply(issue, 230) apply(window_issue, 1.2) apply(lone_joiner, 0.04)
 /* clang-format on */
 DEFINE_COSTS(hopper, EACH_COST);
 
@@ -28,8 +29,8 @@ static double share_inside(const struct contraction *contraction, const struct o
 static double loading_of(const struct costs *cost, const struct contraction *contraction,
                          const struct operand *operand, int tile_lines, const struct shape *shape)
 {
-    double rows = (double)clg_box_lines(contraction, operand, tile_lines) *
-                  (operand->k_major ? 1 : shape->slices / 4.0);
+    double rows = (double)(operand->k_major ? clg_box_lines(contraction, operand, tile_lines)
+                                            : ceil_div(tile_lines, 64) * 16 * shape->slices);
     double row = cost->row * (operand->k_major ? 1 : cost->transposed_row);
     if (is_window(contraction, operand))
         row *= cost->window_row * (has_strides(&contraction->window) ? cost->strided_row : 1);
@@ -82,8 +83,10 @@ double clg_hopper_microseconds(const struct kernel *kernel, const struct device 
     double loading =
         contraction->planes * (loading_of(cost, contraction, a, values[TILE_M], shape) +
                                loading_of(cost, contraction, b, values[TILE_N], shape));
-    double step = overlapped(fmax(multiplying, loading), (double)cost->latency / values[STAGES],
-                             cost->contest) +
+    double issuing =
+        (double)cost->issue * (contraction->window.rank ? cost->window_issue : 1) / shape->loaders;
+    double step = overlapped(fmax(fmax(multiplying, issuing), loading),
+                             (double)cost->latency / values[STAGES], cost->contest) +
                   cost->rereading * fmin(multiplying, loading);
     double writing = writing_of(cost, contraction, values, shape);
     writing -= fmin(writing / 2, values[LEAD] * multiplying * cost->lead_overlap);
@@ -94,9 +97,11 @@ double clg_hopper_microseconds(const struct kernel *kernel, const struct device 
     double tiles = (double)ceil_div(kernel->tiling.tiles - empty, device->compute_units);
     double cycles = values[PING_PONG] ? (tiles - 1) * fmax(loop, loop / 2 + writing) + loop
                                       : tiles * loop + (tiles - 1) * writing;
-    double last = contraction->joined_slices > 1
-                      ? cost->tile
-                      : writing * (values[PING_PONG] ? cost->last_turn : 1);
+    bool is_alone = shape->consumers == 1 || values[PING_PONG];
+    double last =
+        contraction->joined_slices > 1
+            ? cost->tile + cost->lone_joiner * (double)(is_alone * values[TILE_M] * values[TILE_N])
+            : writing * (values[PING_PONG] ? cost->last_turn : 1);
     double lines =
         (double)(min64(values[TILE_M], contraction->m) + min64(values[TILE_N], contraction->n));
     double cached = clg_cache_cycles(kernel, device, contraction,
