@@ -81,6 +81,8 @@ static struct shape shape_of(const struct matrix_unit *unit, const struct contra
     shape.registers = (sums + fragments) * words + vectors * (unit->has_async_copies ? 1 : 5) + 20;
     if (contraction->window.on_b) /* each piece has a tap of its own */
         shape.registers += 4 * (16 / type_bytes(contraction->b.type) / shape.widths[1] - 1);
+    if (contraction->window.on_b && values[TILE_N] & (values[TILE_N] - 1)) /* and so each vector */
+        shape.registers += 4 * vectors;
     return shape;
 }
 

@@ -90,8 +90,10 @@ static const char *add_overlapping(struct schedule *schedule, const struct contr
     double cycles = device->is_cpu
                         ? 150 + used_rounds * (taps * (6 + 1.5 * pixels) + pixels * (6 + columns))
                         : (150 + taps * (50 + 3 * columns) * pixels * pixels) / 30;
+    /* On a GPU, a work-item waits for each of its loads. */
+    double waiting = device->is_cpu ? 0 : 600 * used_rounds * pixels * (taps + 1);
     kernel.launch.microseconds =
-        cycles * kernel.tiling.tiles / device->compute_units / device->clock_mhz +
+        fmax(cycles * kernel.tiling.tiles / device->compute_units, waiting) / device->clock_mhz +
         clg_memory_microseconds(device, (double)sum.batch * (double)sums->batch_stride[0] *
                                             type_bytes(sums->type));
     return refusal ? refusal : clg_add_kernel(schedule, &kernel, &sum);
