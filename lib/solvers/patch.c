@@ -1,23 +1,31 @@
 /* First layers and narrow groups on NVIDIA's tensor cores, in one launch. */
 #include "patch/arguments.h"
-#include "solvers/tensor_cores.h"
+#include "solvers/patches.h"
 
 #include <math.h>
 
-enum { TILE_X = FIRST_OWN_PARAMETER, TILE_Y, COLUMNS, WARPS, GROUPS };
-enum { MOST_STEPS = 18, WARP_COLUMNS = 32, QUAD_BYTES = 8 };
+enum { TILE_X = FIRST_OWN_PARAMETER, TILE_Y, COLUMNS, WARPS, GROUPS, BUFFERS };
+enum { WARP_COLUMNS = 32, BLOCK_COLUMNS = 8, QUAD_BYTES = 8 };
+enum { MOST_FILTER_REGISTERS = 162, MOST_HELD = 36 }; /* of a work-item */
 
 static const struct preset presets[] = {
-    /* tile_x, tile_y, columns, warps, groups for each compute unit */
-    {{16, 16, 64, 4, 3}, SPECIAL}, {{28, 8, 64, 4, 3}, SPECIAL},  {{28, 7, 64, 8, 2}, SPECIAL},
-    {{28, 7, 32, 4, 4}, SPECIAL},  {{28, 4, 64, 4, 4}, SPECIAL},  {{14, 7, 64, 8, 1}, SPECIAL},
-    {{28, 7, 32, 8, 1}, SPECIAL},  {{14, 14, 64, 4, 4}, SPECIAL}, {{64, 1, 64, 4, 4}, SPECIAL},
-    {{8, 8, 32, 4, 4}, SPECIAL},
+    /* tile_x, tile_y, columns, warps, groups for each compute unit, buffers */
+    {{16, 16, 64, 4, 3, 2}, SPECIAL}, {{28, 8, 64, 4, 3, 2}, SPECIAL},
+    {{28, 7, 64, 8, 2, 2}, SPECIAL},  {{28, 7, 32, 4, 4, 2}, SPECIAL},
+    {{28, 4, 64, 4, 4, 2}, SPECIAL},  {{14, 7, 64, 8, 1, 2}, SPECIAL},
+    {{32, 8, 32, 4, 6, 2}, SPECIAL},  {{14, 14, 32, 4, 3, 2}, SPECIAL},
+    {{14, 4, 64, 8, 2, 2}, SPECIAL},  {{28, 2, 128, 8, 2, 2}, SPECIAL},
+    {{14, 7, 32, 4, 6, 2}, SPECIAL},  {{28, 7, 32, 8, 1, 1}, SPECIAL},
+    {{14, 14, 64, 4, 4, 1}, SPECIAL}, {{64, 1, 64, 4, 4, 1}, SPECIAL},
+    {{32, 8, 8, 8, 2, 2}, SPECIAL},   {{16, 8, 8, 4, 3, 2}, SPECIAL},
+    {{8, 8, 32, 4, 4, 1}, SPECIAL},
 };
 
 struct shape {
     int64_t patch[2], tile_groups, steps;
+    int64_t blocks;      /* of a warp's columns */
     int64_t pixel_pitch; /* in quads */
+    int64_t held;        /* the registers that the next patch passes through */
     int64_t local_bytes, registers;
     bool copies_vectors;
 };
@@ -26,38 +34,45 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
 {
     const struct window *window = &contraction->window;
     struct shape shape;
-    for (int axis = 0; axis < 2; axis++)
-        shape.patch[axis] = (values[TILE_X + axis] - 1) * window->stride[axis] +
-                            (window->filter[axis] - 1) * window->dilation[axis] + 1;
+    find_patch(shape.patch, window, &values[TILE_X]);
+    shape.blocks = min64(values[COLUMNS], WARP_COLUMNS) / BLOCK_COLUMNS;
     int64_t tap_quads = ceil_div(window->channels, 4);
     shape.tile_groups = contraction->batch > 1 ? values[COLUMNS] / contraction->n : 1;
     shape.steps = ceil_div(tap_count(window) * tap_quads, 4);
     /* So that what adjacent pixels have of one group lies in adjacent banks. */
     shape.pixel_pitch = shape.tile_groups * tap_quads;
     shape.pixel_pitch += shape.pixel_pitch % 8 ? 0 : min64(round_up(tap_quads, 2), 4);
-    shape.local_bytes =
-        saturating_add(saturating_mul(saturating_mul(shape.patch[0], shape.patch[1]),
-                                      shape.pixel_pitch * QUAD_BYTES),
-                       values[COLUMNS] * (shape.steps | 1) * 4 * QUAD_BYTES);
-    shape.registers = 9 * shape.steps + 52;
+    const int64_t pixels = min64(saturating_mul(shape.patch[0], shape.patch[1]), INT32_MAX);
+    shape.local_bytes = saturating_add(
+        saturating_mul(round_up(pixels, 2), values[BUFFERS] * shape.pixel_pitch * QUAD_BYTES),
+        values[COLUMNS] * (shape.steps | 1) * 4 * QUAD_BYTES);
     shape.copies_vectors = clg_whole_vectors(contraction, &contraction->a, 8);
+    shape.held =
+        shape.copies_vectors || values[BUFFERS] == 1
+            ? 0
+            : ceil_div(pixels * shape.tile_groups * tap_quads, 32 * (int64_t)values[WARPS]) *
+                  min64(window->channels, 4);
+    shape.registers = (2 * shape.blocks + 1) * shape.steps + shape.held + 52;
     return shape;
 }
 
-static const char *refusal_of(const struct contraction *contraction)
+static const char *refusal_of(const struct contraction *contraction, int columns)
 {
     const struct window *window = &contraction->window;
     if (!window->rank || window->rank > 2 || window->on_b || phase_count(contraction) > 1 ||
         !contraction->k)
         return "it has only forward convolutions and data gradients at stride 1, over one or two "
                "axes";
-    if (type_bytes(contraction->a.type) != 2 || contraction->a.type != contraction->b.type ||
-        is_coded(&contraction->a) || is_coded(&contraction->b))
+    if (!has_plain_halves(contraction))
         return "it needs plain inputs of one 16-bit type";
-    if (tap_count(window) * ceil_div(window->channels, 4) > 4 * (int64_t)MOST_STEPS)
+    const int64_t step_registers = 2 * min64(columns, WARP_COLUMNS) / BLOCK_COLUMNS + 1;
+    if (tap_count(window) * ceil_div(window->channels, 4) >
+        4 * (MOST_FILTER_REGISTERS / step_registers))
         return "a filter does not fit the registers";
     if (contraction->batch > 1 && (contraction->n % 8 || WARP_COLUMNS % contraction->n))
         return "groups must have 8, 16 or 32 outputs";
+    if (contraction->batch > 1 && contraction->n > columns)
+        return "a group has more outputs than columns";
     return contraction->n * contraction->batch > INT64_C(1) << 30 ? "there are too many channels"
                                                                   : NULL;
 }
@@ -67,7 +82,8 @@ static const char *refusal_of(const struct contraction *contraction)
 #define EACH_COST(apply) \
     apply(start, 890) apply(step, 16) apply(gather, 4.3) apply(fragment, 38) \
     apply(single_outputs, 2) apply(vector_quad, 0.2) apply(quad, 0.7) apply(filter_quad, 2.7) \
-    apply(tile_latency, 1200) apply(latency, 1800) apply(own_work, 0.62) apply(contest, 0.16)
+    apply(tile_latency, 2200) apply(latency, 1800) apply(own_work, 0.62) apply(contest, 0.16) \
+    apply(hiding, 0.4)
 /* clang-format on */
 DEFINE_COSTS(patch, EACH_COST);
 
@@ -77,10 +93,11 @@ static double estimate(const struct kernel *kernel, const struct device *device,
 {
     const struct costs *cost = clg_costs(device, &clg_patch_costs);
     double fragments = (double)ceil_div((int64_t)values[TILE_X] * values[TILE_Y], 16) *
-                       values[COLUMNS] / WARP_COLUMNS;
-    double gathers = ceil((double)shape->tile_groups * WARP_COLUMNS / values[COLUMNS]);
+                       (double)ceil_div(values[COLUMNS], WARP_COLUMNS);
+    double gathers = (double)ceil_div(shape->tile_groups, ceil_div(values[COLUMNS], WARP_COLUMNS));
     double multiplying =
-        fragments * ((double)shape->steps * fmax(cost->step, cost->gather * gathers) +
+        fragments * ((double)shape->steps *
+                         fmax(cost->step * (double)shape->blocks / 4, cost->gather * gathers) +
                      cost->fragment * (kernel->whole_vectors ? 1 : cost->single_outputs));
     double loading = (double)(shape->patch[0] * shape->patch[1] * shape->pixel_pitch) *
                      (shape->copies_vectors ? cost->vector_quad : cost->quad);
@@ -88,9 +105,10 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     int64_t resident = clg_resident_groups(device, kernel->launch.group_size,
                                            (double)shape->registers, shape->local_bytes);
-    double alone = cost->tile_latency + filters +
-                   patches * (cost->latency + loading +
-                              cost->own_work * multiplying * fmax(1, 8.0 / values[WARPS]));
+    double working = loading + cost->own_work * multiplying * fmax(1, 8.0 / values[WARPS]);
+    double later = values[BUFFERS] > 1 ? overlapped(working, cost->latency, cost->hiding)
+                                       : working + cost->latency;
+    double alone = cost->tile_latency + filters + working + (patches - 1) * later;
     return clg_gpu_microseconds(device, contraction, cost->start,
                                 overlapped(groups * (filters + patches * (loading + multiplying)),
                                            ceil(groups / (double)resident) * alone, cost->contest));
@@ -99,17 +117,10 @@ static double estimate(const struct kernel *kernel, const struct device *device,
 static void define_shape(struct kernel *kernel, const struct contraction *contraction,
                          const struct shape *shape)
 {
-    static const char *const names[2][4] = {{"PATCH_X", "FILTER_X", "STRIDE_X", "DILATION_X"},
-                                            {"PATCH_Y", "FILTER_Y", "STRIDE_Y", "DILATION_Y"}};
     const struct window *window = &contraction->window;
-    for (int axis = 0; axis < 2; axis++) {
-        const int64_t numbers[] = {shape->patch[axis], window->filter[axis], window->stride[axis],
-                                   window->dilation[axis]};
-        for (size_t i = 0; i < COUNT_OF(numbers); i++)
-            clg_define(&kernel->launch, names[axis][i], numbers[i]);
-    }
+    define_patch(&kernel->launch, window, shape->patch);
     const struct contraction wide = clg_groups_side_by_side(contraction);
-    clg_define_vectors(kernel, &wide, 8, true);
+    clg_define_vectors(kernel, &wide, 2 * (int)shape->blocks, true);
     define_products(kernel, contraction);
     clg_define(&kernel->launch, "CHANNELS", window->channels);
     clg_define(&kernel->launch, "GROUP_OUTS", group_outputs(contraction));
@@ -126,16 +137,17 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     const struct window *window = &contraction->window;
     if (device->compute_capability < 80)
         return "it needs an NVIDIA GPU of compute capability 8.0 or later";
-    const char *refusal = refusal_of(contraction);
+    const char *refusal = refusal_of(contraction, values[COLUMNS]);
     if (refusal)
         return refusal;
     const struct shape shape = shape_of(contraction, values);
     if (values[WARPS] * WARP_COLUMNS < values[COLUMNS] || values[WARPS] * shape.registers > 2048)
         return "the warps cannot hold the filters";
+    if (shape.held > MOST_HELD)
+        return "the next patch needs too many registers";
     if (shape.local_bytes > local_limit(device))
         return "the device has too little local memory";
-    if (saturating_add(saturating_mul(shape.patch[0], window->input_pitch[0]),
-                       saturating_mul(shape.patch[1], window->input_pitch[1])) > INT32_MAX)
+    if (!is_compact(window, shape.patch))
         return "the rows of a patch are too far apart";
 
     int64_t across = ceil_div(window->output[0], values[TILE_X]),
@@ -164,22 +176,24 @@ static const char *configure(struct kernel *kernel, const struct device *device,
 
 extern const struct solver clg_mma_solver;
 
-const struct solver clg_patch_solver = {
-    .name = "patch",
-    .revision = 1,
-    .parameters =
-        {
-            FUSED_PARAMETER,
-            [TILE_X] = {"tile_x", COMPILED, VALUES(7, 8, 14, 16, 28, 32, 56, 64, 256)},
-            [TILE_Y] = {"tile_y", COMPILED, VALUES(1, 2, 4, 7, 8, 14, 16)},
-            [COLUMNS] = {"columns", COMPILED, VALUES(32, 64, 128)},
-            [WARPS] = {"warps", COMPILED, VALUES(2, 4, 8, 16)},
-            [GROUPS] = {"groups", RUN_TIME, VALUES(1, 2, 3, 4, 6, 8, 16)},
-        },
-    .presets = presets,
-    .preset_count = COUNT_OF(presets),
-    .trusted_with = &clg_mma_solver,
-    .costs = &clg_patch_costs,
-    .solve = clg_solve_product,
-    .main_loop = &(const struct main_loop){.configure = configure},
+const struct solver clg_patch_solver =
+    {
+        .name = "patch",
+        .revision = 1,
+        .parameters =
+            {
+                FUSED_PARAMETER,
+                [TILE_X] = {"tile_x", COMPILED, VALUES(7, 8, 14, 16, 28, 32, 56, 64, 256)},
+                [TILE_Y] = {"tile_y", COMPILED, VALUES(1, 2, 4, 7, 8, 14, 16)},
+                [COLUMNS] = {"columns", COMPILED, VALUES(8, 32, 64, 128)},
+                [WARPS] = {"warps", COMPILED, VALUES(2, 4, 8, 16)},
+                [GROUPS] = {"groups", RUN_TIME, VALUES(1, 2, 3, 4, 6, 8, 16)},
+                [BUFFERS] = {"buffers", COMPILED, VALUES(1, 2), .is_optional = true},
+            },
+        .presets = presets,
+        .preset_count = COUNT_OF(presets),
+        .trusted_with = &clg_mma_solver,
+        .costs = &clg_patch_costs,
+        .solve = clg_solve_product,
+        .main_loop = &(const struct main_loop){.configure = configure},
 };

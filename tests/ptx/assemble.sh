@@ -83,6 +83,7 @@ assemble 90 "$image type=bf16 pass=filter_gradient" 'hopper tile_m=128 tile_n=12
 assemble 80 "$image type=u8 b_type=i8 zero_a=tensor" "mma $small"
 assemble 80 "$square type=i8" "mma $small"
 assemble 80 "$image type=f16 groups=16" 'patch tile_x=14 tile_y=7 columns=64 warps=4'
+assemble 80 "$image type=f16 groups=16 pass=filter_gradient" 'patch_gradient tile_x=16 tile_y=4 rows=16'
 assemble 80 "$few_rows type=bf16 b_type=q4_0" 'skinny rows=8 columns=16 warps=8'
 assemble 86 "$few_rows type=f16 b_type=u4 scale_b=block zero_b=block block=128" 'skinny warps=4'
 assemble 90 "matmul m=400 n=3000 k=8192 type=bf16" 'hopper tile_m=128 tile_n=256 split_k=3 fused=1'

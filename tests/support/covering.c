@@ -8,6 +8,7 @@ enum { DRAWS = 1500 };
 
 #define NARROW "matmul m=5 n=19 "
 #define FEW_CHANNELS "conv batch=2 input=19x17 in_channels=3 out_channels=40 filter=3x3 padding=1 "
+#define GRADIENT "conv filter=3x3 padding=1 pass=filter_gradient "
 #define DEPTHWISE "conv in_channels=80 out_channels=80 groups=80 filter=3x3 padding=1 "
 
 /* The problems that cases take in turn, each at least once. They are ragged and span several of
@@ -76,6 +77,7 @@ static const struct subject {
 
     {"hopper", "matmul m=1100 n=520 k=904 trans_b=1 type=bf16", 0},
     {"hopper", "matmul m=601 n=523 k=901 type=f16 out_type=f32", 0},
+    {"hopper", "matmul m=40 n=24 k=904 trans_a=1 type=bf16", 0},
     {"hopper", FEW_CHANNELS "type=bf16", 0},
     {"hopper", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
 
@@ -90,6 +92,13 @@ static const struct subject {
      "conv batch=3 input=15x30 in_channels=24 out_channels=16 filter=3x3 type=f16 "
      "pass=data_gradient",
      0},
+
+    {"patch_gradient", GRADIENT "batch=2 input=35x270 in_channels=3 out_channels=136 type=bf16", 0},
+    {"patch_gradient",
+     GRADIENT "batch=3 input=19x37 in_channels=72 out_channels=40 stride=2 type=f16", 0},
+    {"patch_gradient",
+     GRADIENT "batch=3 input=19x37 in_channels=88 out_channels=176 groups=11 type=f16", 0},
+    {"patch_gradient", GRADIENT "input=3x5 in_channels=8 out_channels=8 type=bf16 out_type=f32", 1},
 };
 
 struct search {

@@ -237,6 +237,18 @@ static bool patch_problem(const struct problem *problem)
            (conv->groups == 1 || outputs == 8 || outputs == 16 || outputs == 32);
 }
 
+static bool patch_gradient_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    if (!is_pass(problem, CLGEMM_FILTER_GRADIENT) || conv->rank > 2 || taps_of(conv) < 2 ||
+        !terms_of(problem) || !has_plain_halves(&problem->formula))
+        return false;
+    const int64_t inputs = channels_read(conv);
+    return steps_at_most(conv, 7, 2) && channels_written(conv) % 8 == 0 &&
+           is_aligned(problem, CLGEMM_BUFFER_A, 8) &&
+           (inputs <= 4 || (inputs % 8 == 0 && is_aligned(problem, CLGEMM_BUFFER_B, 8)));
+}
+
 static bool overlap_add_problem(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
@@ -412,6 +424,7 @@ static const struct promise {
     {"hopper", sm_90_device, hopper_problem},
     {"skinny", sm_80_device, skinny_problem},
     {"patch", sm_80_device, patch_problem},
+    {"patch_gradient", sm_80_device, patch_gradient_problem},
 };
 
 static const struct promise *promise_of(const struct solver *solver)
