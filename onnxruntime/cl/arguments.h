@@ -11,6 +11,9 @@ typedef long int64_t;
 
 enum { MAX_RANK = 8, MOST_OPERANDS = 12, WIDTH = 8 /* of a vector */ };
 
+/* The vectors of a row that a member of a team should have. */
+enum { VECTORS_FOR_A_MEMBER = 4 };
+
 /* The first is the output, which lies in the arena. */
 struct operand {
     int64_t offset; /* for a number that is passed by value, its bits */
@@ -39,6 +42,7 @@ struct reduce_arguments {
 struct norm_arguments {
     float epsilon;
     int is_centred;
+    int fits_registers; /* and its operands are whole vectors, or one number for a parameter */
 };
 
 struct softmax_arguments {

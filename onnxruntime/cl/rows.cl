@@ -51,6 +51,13 @@ KERNEL(BUFFERS, const struct walk walk, const struct softmax_arguments softmax)
     }
 }
 #else
+#define WHOLE_AT(i, column) ((__global JOIN(STORED(TYPE_##i), 8) *)(ROW(i) + (column)))
+#define READ_WHOLE(i, column) JOIN(widen_, TYPE_##i)(*WHOLE_AT(i, column))
+#define PARAMETER(i, column) (STRIDE(i) ? READ_WHOLE(i, column) : LOAD(i, ROW(i), 0, 1))
+#define FOR_EACH_KEPT(i, column)                                                                   \
+    _Pragma("unroll") for (int i = 0, column = MEMBER * WIDTH; i < VECTORS_FOR_A_MEMBER;           \
+                           i++, column += TEAM * WIDTH)
+
 /* Operands 2 and 3 are the scale and the shift. */
 KERNEL(BUFFERS, const struct walk walk, const struct norm_arguments norm)
 {
@@ -58,6 +65,28 @@ KERNEL(BUFFERS, const struct walk walk, const struct norm_arguments norm)
     FOR_EACH_ITEM (item) {
         const struct place place = place_of(&walk, item);
         float8 sums = 0, squares = 0;
+#if !ON_CPU
+        /* With no branch between them, a member's loads are all in flight at once. */
+        if (norm.fits_registers) {
+            float8 x[VECTORS_FOR_A_MEMBER];
+            FOR_EACH_KEPT (i, column)
+                x[i] = READ_WHOLE(1, column < place.end ? column : 0);
+            FOR_EACH_KEPT (i, column)
+                sums += norm.is_centred && column < place.end ? x[i] : (float8)0;
+            const float mean = merge_team(sums, false, shares[0], TEAM) / walk.size[0];
+            FOR_EACH_KEPT (i, column) {
+                x[i] = column < place.end ? x[i] - mean : (float8)0;
+                squares += x[i] * x[i];
+            }
+            const float variance = merge_team(squares, false, shares[1], TEAM) / walk.size[0];
+            const float factor = rsqrt(variance + norm.epsilon);
+            FOR_EACH_KEPT (i, column)
+                if (column < place.end)
+                    *WHOLE_AT(0, column) = JOIN(narrow_, TYPE_0)(
+                        x[i] * factor * PARAMETER(2, column) + PARAMETER(3, column));
+            return;
+        }
+#endif
         if (norm.is_centred)
             FOR_EACH_VECTOR (column)
                 sums += INSIDE(column, READ(1, column), 0);

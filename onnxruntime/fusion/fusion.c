@@ -46,5 +46,7 @@ void fuse(struct trace *trace)
         if (value->uses)
             join_epilogue(trace, value);
     count_uses(trace);
+    narrow_to_needs(trace);
+    count_uses(trace);
     find_chains(trace);
 }

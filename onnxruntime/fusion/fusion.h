@@ -1,5 +1,6 @@
 /* Rewrites a trace into fewer launches. A rewrite changes a value in place, and takes its new
- * inputs from among its ancestors, so the order holds. Values that nothing uses get no step. */
+ * inputs from among its ancestors, or puts them before it, so the order holds. Values that nothing
+ * uses get no step. */
 #ifndef PROVIDER_FUSION_H
 #define PROVIDER_FUSION_H
 
@@ -13,6 +14,8 @@ void find_activation(struct value *value);
 void find_norm(struct trace *trace, struct value *value);
 void find_attention(struct trace *trace, struct value *value);
 void join_epilogue(struct trace *trace, struct value *value);
+
+void narrow_to_needs(struct trace *trace);
 
 /* Decides which maps are computed within the kernel of a later one. */
 void find_chains(struct trace *trace);

@@ -15,12 +15,10 @@ void follow_output(struct view *views, int count)
     merge_axes(views, count);
 }
 
-/* A member takes up to four vectors, or up to 16 if there are items enough to fill the device. */
-int team_for(const struct device *device, int64_t items, int64_t vectors)
+int team_for(const struct device *device, int64_t vectors)
 {
     int team = device->is_cpu ? 1 : LEAST_TEAM;
-    while (team < device->group_size && team * 4L < vectors &&
-           (team < 32 || team * 16L < vectors || items * team < device->units * 1024L))
+    while (team < device->group_size && (int64_t)team * VECTORS_FOR_A_MEMBER < vectors)
         team *= 2;
     return team;
 }
@@ -66,7 +64,7 @@ static struct walk walk_of(const struct launch *launch, const struct device *dev
     }
     walk.piece = launch->piece ? (int)launch->piece : device->is_cpu ? CPU_PIECE : WIDTH;
     walk.pieces = (unsigned)ceil_div(walk.size[0], walk.piece);
-    walk.items = walk.pieces * (unsigned)(element_count(shape) / walk.size[0]);
+    walk.items = walk.pieces * (unsigned)(element_count(shape) / larger(walk.size[0], 1));
     return walk;
 }
 

@@ -36,15 +36,15 @@ struct view emit_reduction(struct builder *builder, const struct value *value)
         &builder->trace.pool, "#define COMBINATION (%s)\n#define NEUTRAL %s",
         function_text(reduction->function, value->type),
         vector_text(builder, value->type, neutral_element(reduction->function, value->type)));
-    add_launch(builder, (struct launch){
-                            .name = "reduce",
-                            .source = source_reduce,
-                            .definitions = definitions,
-                            .views = views,
-                            .count = COUNT_OF(views),
-                            .piece = piece,
-                            .team = team_for(builder->device, element_count(value->shape) / piece,
-                                             is_across ? length : ceil_div(length, WIDTH)),
-                            ARGUMENTS(arguments)});
+    add_launch(builder,
+               (struct launch){
+                   .name = "reduce",
+                   .source = source_reduce,
+                   .definitions = definitions,
+                   .views = views,
+                   .count = COUNT_OF(views),
+                   .piece = piece,
+                   .team = team_for(builder->device, is_across ? length : ceil_div(length, WIDTH)),
+                   ARGUMENTS(arguments)});
     return result;
 }

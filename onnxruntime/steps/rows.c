@@ -27,6 +27,22 @@ static struct order rows_last(const struct view *input, int axis)
     return order;
 }
 
+static bool fits_registers(const struct launch *launch)
+{
+    int last = launch->views->shape.rank - 1;
+    bool fits = launch->piece % WIDTH == 0 &&
+                launch->piece <= (int64_t)launch->team * VECTORS_FOR_A_MEMBER * WIDTH;
+    for (int i = 0; i < launch->count; i++) {
+        const struct view *view = &launch->views[i];
+        if (i > 1 && is_uniform(view))
+            continue;
+        fits &= view->stride[last] == 1 && view->offset % WIDTH == 0;
+        for (int axis = 0; axis < last; axis++)
+            fits &= view->stride[axis] % WIDTH == 0;
+    }
+    return fits;
+}
+
 struct view emit_rows(struct builder *builder, const struct value *value)
 {
     const struct normalisation *how = &value->normalisation;
@@ -41,11 +57,11 @@ struct view emit_rows(struct builder *builder, const struct value *value)
                             .views = views,
                             .count = 1 + value->input_count,
                             .piece = length,
-                            .team = team_for(builder->device, element_count(value->shape) / length,
-                                             ceil_div(length, WIDTH))};
+                            .team = team_for(builder->device, ceil_div(length, WIDTH))};
     for (int i = 0; i < launch.count; i++)
         views[i] = permuted_view(&views[i], order);
-    const struct norm_arguments for_norm = {(float)how->epsilon, how->is_centred};
+    const struct norm_arguments for_norm = {(float)how->epsilon, how->is_centred,
+                                            fits_registers(&launch)};
     const struct softmax_arguments for_softmax = {how->is_logarithmic};
     launch.name = value->kind == NORM ? "norm" : "softmax";
     launch.arguments = value->kind == NORM ? (const void *)&for_norm : &for_softmax;

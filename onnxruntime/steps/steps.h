@@ -85,7 +85,7 @@ void add_launch(struct builder *builder, struct launch launch);
 void follow_output(struct view *views, int count);
 
 /* For items that each have so many vectors to read. */
-int team_for(const struct device *device, int64_t items, int64_t vectors);
+int team_for(const struct device *device, int64_t vectors);
 
 /* OpenCL C for a vector of that number. */
 const char *vector_text(struct builder *builder, enum type type, union number number);

@@ -102,3 +102,24 @@ def test_a_sentence_of_padding_alone(agreeing):
     feeds = tokens(3, 11)
     feeds["mask"][1] = 0
     agreeing(encoder(), feeds)
+
+
+@pytest.mark.parametrize("outputs", ["y", "y r"])
+def test_only_the_token_that_is_read_is_computed(agreeing, outputs):
+    body = """r = Add(x, positions) n = LayerNormalization(r, row, row) p = MatMul(n, w)
+        s = Add(p, r) y = Gather<axis = 1>(s, last)"""
+    constants = dict(positions=normal(5, 32), row=normal(32), w=normal(32, 32), last=-1)
+    session = agreeing(
+        model("float[b, 5, 32] x", outputs, body, **constants), {"x": normal(3, 5, 32)}
+    )
+    assert any(step.startswith("matmul m=3 ") for step in session.steps)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("length", [8, 200, 768, 1001, 4096, 4104])
+def test_the_norm_for_gpus(agreeing, monkeypatch, length):
+    monkeypatch.setenv("CLGEMM_TEST_AS_GPU", "1")
+    body = "y = LayerNormalization(x, scale, shift) z = RMSNormalization(x, scale)"
+    constants = dict(scale=normal(length), shift=normal(length))
+    graph = model(f"float[m, {length}] x", "y z", body, opset=23, **constants)
+    agreeing(graph, {"x": normal(7, length) + 3})

@@ -40,7 +40,9 @@ def module_of(name: str, half: bool) -> Any:
     torch.backends.cudnn.benchmark = True
     with torch.device("cuda"):
         module = models.in_pytorch(name, random=True)
-    return (module.half() if half else module).to(memory_format=torch.channels_last)
+    module = (module.half() if half else module).to(memory_format=torch.channels_last)
+    torch.cuda.empty_cache()  # of the weights in f32
+    return module
 
 
 def replayed(module: Any, feeds: models.Feeds) -> list[Run]:
@@ -59,6 +61,7 @@ def replayed(module: Any, feeds: models.Feeds) -> list[Run]:
     with torch.no_grad():
         with torch.cuda.stream(stream):
             forward(), forward()
+        torch.cuda.empty_cache()  # of cuDNN's trials
         with torch.cuda.graph(graph, stream=stream):
             output = forward()
     pinned_output = output.cpu().pin_memory()
@@ -109,15 +112,15 @@ def medians(runs: list[Run], given: argparse.Namespace) -> list[float]:
 
 
 def device_bytes() -> int:
-    """All that is in use on NVIDIA's card, so nothing else may be running there."""
+    """What this process has of NVIDIA's card. By now, a run needs no more."""
     import pynvml
 
     pynvml.nvmlInit()
-    return int(pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByIndex(0)).used)
+    users = pynvml.nvmlDeviceGetComputeRunningProcesses(pynvml.nvmlDeviceGetHandleByIndex(0))
+    return sum(each.usedGpuMemory for each in users if each.pid == os.getpid())
 
 
 def first_result(side: str, name: str, batch: int, given: argparse.Namespace) -> None:
-    before = device_bytes() if given.peer == "pytorch" else 0
     start = time.perf_counter()
     run = runs_of(side, name, batch, given)[0]
     run()
@@ -125,7 +128,7 @@ def first_result(side: str, name: str, batch: int, given: argparse.Namespace) ->
     run()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     if given.peer == "pytorch":
-        peak = device_bytes() - before
+        peak = device_bytes()
     print(f"{seconds:.2f} s, {peak / 2**20:.0f} MiB")
 
 

@@ -30,7 +30,7 @@ static inline struct value *value_of(const struct trace *trace, const struct ten
 void set_output(struct trace *trace, int index, struct value *value);
 
 /* Adds a copy of the value, with a copy of its list of inputs. */
-struct value *add_value(struct trace *trace, struct value value);
+struct value *add_value(struct trace *trace, struct value given);
 #define INPUTS(...)                                                                                \
     .input_count = sizeof((struct value *[]){__VA_ARGS__}) / sizeof(struct value *),               \
     .inputs = (struct value *[])                                                                   \

@@ -76,6 +76,13 @@ struct product {
 /* The keys are transposed. */
 enum { QUERIES, KEYS, VALUES, MASK, ATTENTION_INPUTS };
 
+/* Part of one axis, or everything if the count is 0. */
+struct range {
+    bool is_set;
+    int axis;
+    int64_t start, count;
+};
+
 struct value {
     enum kind kind;
     enum type type;
@@ -98,6 +105,7 @@ struct value {
     struct value *earlier, *later;
     int uses;
     bool is_output;
+    struct range needed;
     struct value *chain;           /* the later map whose kernel computes this one, or itself */
     int chain_length, chain_reads; /* of such a kernel; a value that is read twice counts twice */
     /* Of a known value, and of any other once its step is made. Only a known one's is sure to have
