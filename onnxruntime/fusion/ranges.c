@@ -21,16 +21,27 @@ static struct range sliced_range(const struct value *value)
     return range;
 }
 
+static bool is_of_weights(const struct value *value, int slot)
+{
+    return value->kind == MATMUL && (slot == B || slot == SCALE_B || slot == ZERO_B);
+}
+
 /* Whether each place along the axis depends only on the same place in the inputs. */
 static bool is_separable(const struct value *value, int axis)
 {
     if (value->kind != MATMUL)
         return value->kind == MAP || (value->kind == NORM && axis != column_axis(value));
+    /* A reshape that the product has taken in leaves its inputs with rows of another shape. */
     int last = column_axis(value);
-    return axis != last && value->inputs[B]->shape.rank == 2 &&
-           value->inputs[A]->shape.rank == value->shape.rank &&
-           same_shape(with_size(value->inputs[A]->shape, last, 0),
-                      with_size(value->shape, last, 0));
+    for (int slot = 0; slot < SLOTS; slot++) {
+        const struct value *input = value->inputs[slot];
+        bool has_rows = input && !is_of_weights(value, slot) &&
+                        (slot == A || element_count(input->shape) > value->shape.size[last]);
+        if (has_rows &&
+            !same_shape(with_size(input->shape, last, 0), with_size(value->shape, last, 0)))
+            return false;
+    }
+    return axis != last && value->inputs[B]->shape.rank == 2;
 }
 
 static struct range range_of_input(const struct value *value, int index)
@@ -40,8 +51,8 @@ static struct range range_of_input(const struct value *value, int index)
     const struct value *input = value->inputs[index];
     struct range range = value->needed;
     range.axis += input->shape.rank - value->shape.rank;
-    bool is_weights = value->kind == MATMUL && (index == B || index == SCALE_B || index == ZERO_B);
-    return !range.count || is_weights || range.axis < 0 || input->shape.size[range.axis] == 1
+    return !range.count || is_of_weights(value, index) || range.axis < 0 ||
+                   input->shape.size[range.axis] == 1
                ? everything
                : range;
 }

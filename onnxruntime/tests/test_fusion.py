@@ -123,3 +123,11 @@ def test_the_norm_for_gpus(agreeing, monkeypatch, length):
     constants = dict(scale=normal(length), shift=normal(length))
     graph = model(f"float[m, {length}] x", "y z", body, opset=23, **constants)
     agreeing(graph, {"x": normal(7, length) + 3})
+
+
+def test_a_slice_of_rows_that_were_regrouped(agreeing):
+    body = """p = MatMul(x, w) f = Reshape(p, other) s = Add(f, r) b = Reshape(s, own)
+        y = Gather<axis = 1>(b, one)"""
+    constants = dict(w=normal(32, 32), other=[5, 3, 32], own=[3, 5, 32], one=1)
+    graph = model("float[3, 5, 32] x, float[5, 3, 32] r", "y", body, **constants)
+    agreeing(graph, {"x": normal(3, 5, 32), "r": normal(5, 3, 32)}, optimise=False)
