@@ -77,14 +77,15 @@ INLINE void convert_span(__global TERM *to, long pitch, const struct call *call,
             CONVERT_PART(min(k, span->length - VECTOR_WIDTH), VECTOR_WIDTH);
 }
 
-/* Stages ROWS rows of an A that lies along k. */
+/* Stages GROUP_ROWS rows of an A that lies along k. */
 INLINE void stage_rows(const struct scratch *scratch, const struct call *call,
                        const struct block *block, int row)
 {
     if (GATHERS_A) {
         gather_window((__global uchar *)scratch->staged,
                       call->sizes->blocking.pitch * sizeof(accumulator), call, block->batch,
-                      block->row + row, min(ROWS, block->rows - row), block->k, block->depth, 0);
+                      block->row + row, min(GROUP_ROWS, block->rows - row), block->k, block->depth,
+                      0);
         return;
     }
     struct strip strip;

@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, MOST_SLICE_BYTES = 256 << 20 };
-enum { MOST_JOINED_CHANNELS = 16, MOST_STREAMING_STRIPS = 4 };
+enum { MOST_JOINED_CHANNELS = 16, GATHERED_STRIPS = 4, MOST_STREAMING_STRIPS = 4 };
 /* The rows of B that a sweep reads at a time. A core does not keep up with twice as many streams.
  * With narrow vectors and few sums to store, half as many are quicker still. */
 enum { SWEEP_ROWS = 16, FEW_SWEPT_ROWS = 4 };
@@ -41,8 +41,6 @@ static void shape_register_tile(struct cpu_shape *shape, const struct device *de
     shape->narrow_vectors = design->loop == PANELS && rows * (design->vectors / 2) >= 8
                                 ? design->vectors / 2
                                 : design->vectors;
-    shape->group_rows =
-        stages_squares(contraction) ? rows * shape->lanes / (int)gcd(rows, shape->lanes) : rows;
     shape->strips = max64(ceil_div(contraction->m, rows), 1);
     shape->panels = max64(ceil_div(contraction->n, shape->columns), 1);
     /* Few channels make short spans, which several panels would each have to find again. */
@@ -50,6 +48,13 @@ static void shape_register_tile(struct cpu_shape *shape, const struct device *de
                        contraction->window.channels <= MOST_JOINED_CHANNELS && shape->panels >= 2;
     shape->stages_a = !contraction->a.k_major || is_coded(&contraction->a) ||
                       type_bytes(contraction->a.type) < shape->bytes || joins_spans;
+    shape->gathers_a = shape->stages_a && is_window(contraction, &contraction->a) &&
+                       contraction->a.type == sum_type(contraction) && !is_coded(&contraction->a);
+    /* Finding a tap takes as long as copying it for a strip. */
+    shape->group_rows = stages_squares(contraction)
+                            ? rows * shape->lanes / (int)gcd(rows, shape->lanes)
+                        : shape->gathers_a ? GATHERED_STRIPS * rows
+                                           : rows;
 }
 
 /* The groups and phases of a convolution share cache lines and pages. If their filters are small
@@ -303,9 +308,7 @@ static void define_loop(struct launch *launch, const struct device *device,
                SWEEP_ROWS >> (device->vector_bytes < 64 && design->rows <= FEW_SWEPT_ROWS));
     clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
     clg_define(launch, "STAGES_A", shape->stages_a);
-    clg_define(launch, "GATHERS_A",
-               is_window(contraction, &contraction->a) &&
-                   contraction->a.type == sum_type(contraction) && !is_coded(&contraction->a));
+    clg_define(launch, "GATHERS_A", shape->gathers_a);
     clg_define(launch, "PACKS_B", shape->packs_b);
     clg_define(launch, "SHARES_A", can_share_a(contraction, shape, design));
     clg_define(launch, "SHARES_B", can_share_b(contraction, design));

@@ -28,7 +28,7 @@ struct cpu_shape {
     int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
     int terms, k_step;         /* the values of k in a word, and in the least part of a block */
     int short_rows, narrow_vectors, group_rows;
-    bool stages_a, packs_b, streams_b, interleaves;
+    bool stages_a, gathers_a, packs_b, streams_b, interleaves;
     bool shares_a, shares_b;
     int64_t strips, panels; /* register tiles down and across a matrix */
     int64_t workers;
