@@ -63,3 +63,13 @@ use_onnxruntime_headers() {
     fi
     export ONNXRUNTIME_INCLUDE="$package/include/onnxruntime/core/session"
 }
+
+# Intel's offline compiler, for tools/offline. Installed, its package would add an OpenCL driver.
+unpack_ocloc() {
+    install_packages libigc1 libigdfcl1
+    if ! [ -d build/ocloc ]; then
+        mkdir -p build
+        (cd build && quietly apt-get download intel-opencl-icd &&
+            dpkg-deb -x intel-opencl-icd_*.deb ocloc && rm intel-opencl-icd_*.deb)
+    fi
+}

@@ -2,7 +2,7 @@
 #include "fake_driver.h"
 #include "support/suite.h"
 
-enum { INTEL = 0x8086, NVIDIA = 0x10DE };
+enum { INTEL = 0x8086, NVIDIA = 0x10DE, AMD = 0x1002 };
 
 #define DEVICES(...) install_fake_devices((const struct fake_device *const[]){__VA_ARGS__, NULL})
 #define EMBEDDED .profile = "EMBEDDED_PROFILE", .extensions = "cl_khr_icd cles_khr_int64"
@@ -143,8 +143,53 @@ START_TEST(a_name_is_filed_without_what_changes_with_the_driver)
 }
 END_TEST
 
+#define XMX                                                                                        \
+    .vendor_id = INTEL,                                                                            \
+    .extensions = "cl_intel_subgroup_local_block_io cl_intel_subgroup_matrix_multiply_accumulate"
+
+static const struct {
+    struct fake_device device;
+    enum matrix_unit_id unit;
+    int compute_units;
+} cards[] = {
+    {{"gfx90a:sramecc+:xnack-", .vendor_id = AMD, .units = 104}, UNIT_gfx90a, 104},
+    {{"gfx942:sramecc+:xnack-", .vendor_id = AMD, .units = 304}, UNIT_gfx942, 304},
+    {{"gfx1102", .vendor_id = AMD, .units = 16}, UNIT_gfx11, 16},
+    {{"gfx1201", .vendor_id = AMD, .units = 32}, UNIT_gfx12, 32},
+    {{"gfx1030", .vendor_id = AMD, .units = 40}, NO_UNIT, 40},
+    {{"AMD Radeon RX 7900 XTX (gfx1100, LLVM 15.0.6)", .vendor_id = AMD, .units = 96}, NO_UNIT, 96},
+    {{"Arc A770", XMX, .units = 512, .least_sub_group = 8}, UNIT_dg2, 32},
+    {{"Arc B580", XMX, .units = 160, .least_sub_group = 16}, UNIT_pvc, 20},
+    {{"Iris Xe", .vendor_id = INTEL, .units = 96, .least_sub_group = 8}, NO_UNIT, 96},
+};
+
+START_TEST(a_card_is_known_by_its_matrix_unit_and_keeps_its_database)
+{
+    char path[CLG_MAX_PATH], ending[32];
+    const struct device device = facts_of(&cards[_i].device);
+    ck_assert_int_eq(matrix_unit_of(&device), cards[_i].unit);
+    ck_assert_int_eq(device.compute_units, cards[_i].compute_units);
+    clg_database_path(path, &device);
+    snprintf(ending, sizeof ending, "-%ucu.json", cards[_i].device.units);
+    assert_contains(path, ending);
+}
+END_TEST
+
+START_TEST(a_forced_matrix_unit_must_exist)
+{
+    struct device device;
+    setenv("CLGEMM_MATRIX_UNIT", "sm_75", 1);
+    ck_assert_str_eq(facts_of(&laptop).name, "RTX 3050 as sm_75");
+    setenv("CLGEMM_MATRIX_UNIT", "gfx7", 1);
+    assert_fails(clg_device_query(&device, (cl_device_id)&laptop), CLGEMM_INVALID,
+                 "use one of sm_75");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    add_table_test(tests, a_card_is_known_by_its_matrix_unit_and_keeps_its_database, cards);
+    tcase_add_test(tests, a_forced_matrix_unit_must_exist);
     tcase_add_test(tests, a_discrete_gpu_comes_first_and_a_cpu_last);
     add_table_test(tests, a_device_that_cannot_serve_is_passed_over_or_refused_with_the_reason,
                    unfit);

@@ -103,6 +103,8 @@ cl_int clGetDeviceInfo(cl_device_id id, cl_device_info name, size_t room, void *
         return ANSWER(cl_bool, !device->lacks_compiler);
     case CL_DEVICE_ENDIAN_LITTLE:
         return ANSWER(cl_bool, !device->is_big_endian);
+    case 0x4108: /* CL_DEVICE_SUB_GROUP_SIZES_INTEL */
+        return answer(reply, (size_t[]){32, device->least_sub_group}, 2 * sizeof(size_t));
     default:
         return CL_INVALID_VALUE;
     }

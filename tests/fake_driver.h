@@ -10,7 +10,7 @@ struct fake_device {
     const char *name, *version, *profile, *extensions;
     cl_device_type type;
     cl_uint vendor_id, units, clock_mhz;
-    size_t argument_bytes;
+    size_t argument_bytes, least_sub_group;
     cl_device_fp_config f32_lacks, f64_lacks;
     bool is_integrated, lacks_f64, lacks_compiler, is_unavailable, is_big_endian;
 };

@@ -7,12 +7,22 @@ set -eu
 command -v oclgrind >/dev/null || skip "oclgrind is not installed."
 log=$scratch/log
 
-for family in tiled gemv stencil depthwise substitution direct; do
-    CLGEMM_DEVICE=oclgrind CLGEMM_KERNEL=$family CLGEMM_TEST_LARGE=0 CLGEMM_TEST_LONGEST=15 \
-        CLGEMM_TEST_CASES=${CLGEMM_TEST_CASES:-3} CLGEMM_TEST_SHAPES=3 \
-        oclgrind --data-races --uniform-writes --check-api --max-errors 5 --log "$log" tests/kernels
+simulate() {
+    CLGEMM_DEVICE=oclgrind \
+        oclgrind --data-races --uniform-writes --check-api --max-errors 5 --log "$log" "$@"
     if [ -s "$log" ]; then
         cat "$log"
         exit 1
     fi
+}
+
+# These have each way in which operands reach a matrix unit. tools/test-units names them all.
+export CLGEMM_TEST_UNITS="${CLGEMM_TEST_UNITS:-sm_75 sm_80 gfx12 dg2}"
+simulate tests/units
+
+export CLGEMM_TEST_LARGE=0 CLGEMM_TEST_LONGEST=15 CLGEMM_TEST_CASES="${CLGEMM_TEST_CASES:-3}" \
+    CLGEMM_TEST_SHAPES=3
+for family in tiled gemv stencil depthwise substitution direct; do
+    export CLGEMM_KERNEL=$family
+    simulate tests/kernels
 done

@@ -21,11 +21,12 @@ static struct problem draw_promised(struct sampler *sampler, const struct solver
     abort();
 }
 
-static clgemm_status check_promises(const struct solver *solver, const struct device *device)
+static clgemm_status check_promises(const struct solver *solver, const struct device *device,
+                                    int cases)
 {
     struct sampler sampler = {.random = (uint64_t)setting("CLGEMM_TEST_SEED", 1)};
     const struct problem routine = problem_of("syrk n=8 k=8 type=f64");
-    for (int64_t i = setting("CLGEMM_TEST_CASES", 1000); i > 0; i--) {
+    for (int64_t i = setting("CLGEMM_TEST_CASES", cases); i > 0; i--) {
         sampler.draws_routines =
             has_only_routines(solver) || (i <= 100 && must_serve(solver, device, &routine));
         const struct problem problem = draw_promised(&sampler, solver, device);
@@ -42,12 +43,22 @@ START_TEST(a_family_serves_what_it_promises)
     for (const struct device *device = devices; device < devices + COUNT_OF(devices); device++) {
         if (!must_run_on(clg_solvers[_i], device))
             continue;
-        if (check_promises(clg_solvers[_i], device))
+        if (check_promises(clg_solvers[_i], device, 1000))
             ck_abort_msg("%s, capability %d: %s", device->architecture, device->compute_capability,
                          clgemm_error_message());
         checked++;
     }
     ck_assert_msg(checked, "%s runs on no posed device", clg_solvers[_i]->name);
+}
+END_TEST
+
+static const char *const other_units[] = {"sm_75", "sm_89", "gfx90a", "gfx1100", "dg2", "pvc"};
+
+START_TEST(mma_serves_what_it_promises_on_other_matrix_units)
+{
+    struct device device;
+    assert_ok(pose_target(&device, other_units[_i]));
+    assert_ok(check_promises(solver_named("mma"), &device, 200));
 }
 END_TEST
 
@@ -67,12 +78,13 @@ START_TEST(a_planted_refusal_is_caught)
         if (parameter->name && strcmp(parameter->name, planted[_i].parameter) == 0)
             parameter->count = 1;
     }
-    assert_fails(check_promises(&crippled, &device), CLGEMM_UNSUPPORTED, "must serve");
+    assert_fails(check_promises(&crippled, &device, 1000), CLGEMM_UNSUPPORTED, "must serve");
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
     add_solver_test(tests, a_family_serves_what_it_promises);
+    add_table_test(tests, mma_serves_what_it_promises_on_other_matrix_units, other_units);
     add_table_test(tests, a_planted_refusal_is_caught, planted);
 }

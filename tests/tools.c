@@ -100,6 +100,10 @@ START_TEST(check_passes_a_sound_device_and_reports_a_broken_one)
     fix_the_kernel();
     assert_exits(0, "clgemm-check '" TINY "'");
     assert_contains(read_text("out"), "1 passed and 0 failed");
+    assert_exits(0, "clgemm-check --report '" TINY "'");
+    assert_contains(read_text("out"), "matrix unit: ");
+    assert_contains(read_text("out"), "Correctness\nok      direct    " TINY);
+    assert_contains(read_text("out"), " GFLOP/s; estimated at ");
     assert_exits(1, WITH_LAYER "CLGEMM_CACHE=other CLGEMM_TEST_PLANT='sums[i] = 0=>sums[i] = 1' "
                                "clgemm-check '" TINY "'");
     assert_contains(read_text("out"), ", driver ");

@@ -2,11 +2,15 @@
 #include "runner.h"
 #include "tooling.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #define TIMEOUT_SECONDS 120.0
-#define OUT_OF_REACH 4.0 /* times the best estimate: no lookup would choose such a family */
+#define REPORT_SECONDS 280.0     /* for all of it, so that it stays within five minutes */
+#define SPEEDS_SECONDS 100.0     /* of those, that are kept for the speeds */
+#define LONGEST_MICROSECONDS 1e6 /* of a launch that is timed */
+#define OUT_OF_REACH 4.0         /* times the best estimate: no lookup would choose such a family */
 
 /* Ragged, so that every edge of a tile is met. */
 static const char samples[] =
@@ -29,6 +33,31 @@ static const char samples[] =
     "conv input=17x15 in_channels=24 out_channels=40 filter=3x3 stride=2x2 pass=data_gradient\n"
     "conv input=17x15 in_channels=24 out_channels=40 filter=3x3 pass=filter_gradient\n";
 
+/* What a report adds to those: each instruction of a matrix unit, in each layout. */
+static const char unit_samples[] =
+    "matmul m=264 n=392 k=328 trans_a=1 type=f16\n"
+    "matmul m=261 n=389 k=325 trans_b=1 type=f16 math=rounded bias=1 activation=gelu\n"
+    "matmul m=264 n=392 k=328 type=bf16\n"
+    "matmul m=264 n=392 k=336 trans_b=1 type=i8\n"
+    "matmul m=264 n=392 k=336 trans_b=1 type=i8 b_type=u8\n"
+    "matmul m=264 n=392 k=656 trans_b=1 type=e4m3 out_type=f32\n"
+    "matmul m=264 n=392 k=512 trans_b=1 type=f16 b_type=q4_0\n"
+    "conv batch=4 input=17x15 in_channels=64 out_channels=72 filter=3x3 padding=1x1 type=f16\n"
+    "attention heads=2 queries=131 keys=197 depth=64 causal=1 type=f16\n";
+
+/* The most telling come first, since time may run out. */
+static const char speed_samples[] =
+    "matmul m=4096 n=4096 k=4096 type=f16\n"
+    "matmul m=4096 n=4096 k=4096\n"
+    "matmul m=4096 n=4096 k=4096 trans_b=1 type=bf16\n"
+    "matmul m=4096 n=4096 k=4096 trans_b=1 type=i8\n"
+    "conv batch=32 input=28x28 in_channels=128 out_channels=128 filter=3x3 padding=1x1 type=f16\n"
+    "matmul m=1 n=14336 k=4096 trans_b=1 type=f16\n"
+    "matmul m=1 n=14336 k=4096 trans_b=1 type=f16 b_type=q4_0\n"
+    "matmul m=512 n=4096 k=4096 trans_b=1 type=f16 b_type=q4_0\n"
+    "matmul m=128 n=3072 k=768 trans_b=1 type=f16\n"
+    "attention heads=32 queries=2048 keys=2048 depth=128 causal=1 type=f16\n";
+
 struct check {
     struct runner runner;
     struct databases databases;
@@ -37,8 +66,9 @@ struct check {
 
 static void describe(const struct check *check)
 {
-    static const char *const variables[] = {"CLGEMM_DEVICE", "CLGEMM_KERNEL", "CLGEMM_DB",
-                                            "CLGEMM_CACHE"};
+    static const char *const variables[] = {"CLGEMM_DEVICE",      "CLGEMM_KERNEL",
+                                            "CLGEMM_DB",          "CLGEMM_CACHE",
+                                            "CLGEMM_MATRIX_UNIT", "CLGEMM_STAND_INS"};
     const struct device *device = &check->runner.device;
     const struct databases *databases = &check->databases;
     char system[CLG_MAX_NAME];
@@ -49,6 +79,8 @@ static void describe(const struct check *check)
     printf("%d compute units, work-groups of %d, %d KiB of local memory, buffers of %d MiB\n",
            device->compute_units, (int)device->max_group_size, (int)(device->local_bytes >> 10),
            (int)(device->max_buffer_bytes >> 20));
+    printf("%d MHz, matrix unit: %s\n", device->clock_mhz,
+           clg_matrix_unit_names[matrix_unit_of(device)]);
     printf("%zu entries of yours and %zu shipped; %zu need a retune, and %zu are unusable\n",
            databases->user.count, databases->shipped.count, databases->user.outdated,
            databases->user.unusable);
@@ -58,26 +90,48 @@ static void describe(const struct check *check)
     putchar('\n');
 }
 
-static void check_one(struct check *check, const struct job *job, const struct choice *choice)
+static bool has_time(const struct check *check)
 {
-    char kernel[CLGEMM_MAX_TEXT];
-    fflush(stdout);
-    clgemm_status status = runner_load(&check->runner, &job->problem);
-    if (!status)
-        status = runner_verify(&check->runner, choice);
+    return seconds_now() < check->runner.end;
+}
+
+/* Counts a step that has ended with `status`, and returns the word for that. */
+static const char *verdict(struct check *check, clgemm_status status, bool may_decline)
+{
     if (interruption())
         exit(128 + interruption());
-    clg_choice_print(choice, kernel);
-    bool failed = status && status != CLGEMM_UNSUPPORTED;
+    if (status && !has_time(check))
+        clg_set_message("the report's time is up");
+    bool failed = status && has_time(check) && !(may_decline && status == CLGEMM_UNSUPPORTED);
     check->passed += !status;
     check->failed += failed;
-    printf("%-7s %-9s %s\n",
-           !status  ? "ok"
-           : failed ? "FAILED"
-                    : "not run",
-           choice->solver->name, job->text);
+    return !status ? "ok" : failed ? "FAILED" : "not run";
+}
+
+static clgemm_status verify(struct check *check, const struct job *job, const struct choice *choice)
+{
+    fflush(stdout);
+    if (!has_time(check))
+        return CLGEMM_UNSUPPORTED;
+    CLG_TRY(runner_load(&check->runner, &job->problem));
+    return runner_verify(&check->runner, choice);
+}
+
+static void print_kernel(const struct choice *choice, clgemm_status status)
+{
+    char kernel[CLGEMM_MAX_TEXT];
+    clg_choice_print(choice, kernel);
+    printf("        CLGEMM_KERNEL='%s'\n", kernel);
     if (status)
-        printf("        CLGEMM_KERNEL='%s'\n        %s\n", kernel, clgemm_error_message());
+        printf("        %s\n", clgemm_error_message());
+}
+
+static void check_one(struct check *check, const struct job *job, const struct choice *choice)
+{
+    clgemm_status status = verify(check, job, choice);
+    printf("%-7s %-9s %s\n", verdict(check, status, true), choice->solver->name, job->text);
+    if (status)
+        print_kernel(choice, status);
 }
 
 /* With what a program gets now, and with each other family that it might get. */
@@ -119,30 +173,122 @@ static void check_entries(struct check *check, const struct database *database)
     }
 }
 
+static void check_probes(struct check *check)
+{
+    static const clgemm_type types[] = {CLGEMM_BF16, CLGEMM_F16,  CLGEMM_I8,
+                                        CLGEMM_U8,   CLGEMM_E4M3, CLGEMM_E5M2};
+    for (const struct solver *const *solver = clg_solvers; *solver; solver++)
+        for (size_t i = 0; i < COUNT_OF(types); i++) {
+            if (!clg_has_probe(&check->runner.device, *solver, types[i]))
+                continue;
+            fflush(stdout);
+            clgemm_status status = runner_probe(&check->runner, *solver, types[i]);
+            printf("%-7s %-9s its probe in %s\n", verdict(check, status, false), (*solver)->name,
+                   clg_type_name(types[i]));
+            if (status)
+                printf("        %s\n", clgemm_error_message());
+        }
+}
+
+static void time_one(struct check *check, const struct job *job, const struct query *query,
+                     const struct choice *choice)
+{
+    struct schedule schedule;
+    double microseconds = 0;
+    clg_estimate(&schedule, query, choice);
+    clgemm_status status =
+        schedule.microseconds > LONGEST_MICROSECONDS
+            ? clg_fail(CLGEMM_UNSUPPORTED, "it would take too long on this device")
+            : verify(check, job, choice);
+    if (!status)
+        status =
+            runner_measure(&microseconds, &check->runner, choice, INFINITY, schedule.microseconds);
+    printf("%-7s %-9s %s\n", verdict(check, status, true), choice->solver->name, job->text);
+    if (!status)
+        printf("        %.1f us, %.0f GFLOP/s; estimated at %.1f us\n", microseconds,
+               clg_flop_count(&query->task.contraction) / microseconds / 1e3,
+               schedule.microseconds);
+    print_kernel(choice, status);
+}
+
+/* With what a program gets, and what it would get without a matrix unit. */
+static void time_problem(struct check *check, const struct job *job)
+{
+    struct query query = {.databases = &check->databases, .problem = job->text};
+    struct choice usual, portable;
+    struct device bare = check->runner.device;
+    bare.matrix_unit = NO_UNIT;
+    bare.compute_capability = (int)min64(bare.compute_capability, 70);
+    clg_query_ask(&query, &bare, &job->problem);
+    const bool has_portable = clg_lookup(&portable, &query);
+    clg_query_ask(&query, &check->runner.device, &job->problem);
+    query.filter = check->runner.forced;
+    if (is_empty(&query.task.contraction) || !is_verifiable(&job->problem) ||
+        !clg_lookup(&usual, &query))
+        return;
+    time_one(check, job, &query, &usual);
+    if (has_portable && portable.solver != usual.solver && !query.filter.solver)
+        time_one(check, job, &query, &portable);
+}
+
+/* The problems that the user names take the place of all samples. */
+static void report(struct check *check, struct command *command, double start)
+{
+    struct workload samples_to_time = {0};
+    if (!command->argument_count)
+        succeed_or_exit(workload_add_lines(&samples_to_time, "", speed_samples, CLGEMM_F32));
+    const struct workload *timed = command->argument_count ? &command->workload : &samples_to_time;
+    check->runner.end = start + REPORT_SECONDS - SPEEDS_SECONDS;
+    puts("Probes");
+    check_probes(check);
+    puts("\nCorrectness");
+    for (size_t i = 0; i < command->workload.count; i++)
+        check_problem(check, &command->workload.jobs[i]);
+    check->runner.end = start + REPORT_SECONDS;
+    puts("\nSpeeds");
+    for (size_t i = 0; i < timed->count; i++)
+        time_problem(check, &timed->jobs[i]);
+    workload_free(&samples_to_time);
+}
+
+static void check_all(struct check *check, struct command *command)
+{
+    for (size_t i = 0; i < command->workload.count; i++)
+        check_problem(check, &command->workload.jobs[i]);
+    if (!command->argument_count) {
+        check_entries(check, &check->databases.user);
+        check_entries(check, &check->databases.shipped);
+    }
+}
+
 int main(int argc, char **argv)
 {
     clg_child_enter(worker_serve);
     static struct check check;
     struct command command;
+    const double start = seconds_now();
+    const char *reports = NULL;
     command_parse(&command, argc, argv,
                   "clgemm-check [OPTION]... [PROBLEM | FILE | WORKLOAD]...\n"
                   "Compares the device's results with the host's: for the problems named, or for\n"
                   "a sample of all kinds and every entry of its databases. It changes nothing.",
-                  (const struct own_option[]){{0}});
+                  (const struct own_option[]){
+                      {"report", NULL, "in five minutes: probes, samples and speeds, to send to us",
+                       &reports},
+                      {0}});
     command_read_workload(&command);
+    if (!command.argument_count && reports)
+        succeed_or_exit(workload_add_lines(&command.workload, "", unit_samples, CLGEMM_F32));
     if (!command.argument_count)
         succeed_or_exit(workload_add_lines(&command.workload, "", samples, CLGEMM_F32));
     processes_begin(command.device, NULL);
-    struct databases *databases = &check.databases;
     succeed_or_exit(runner_open(&check.runner, TIMEOUT_SECONDS));
-    succeed_or_exit(runner_read_databases(databases, &check.runner));
+    succeed_or_exit(runner_read_databases(&check.databases, &check.runner));
     describe(&check);
-    for (size_t i = 0; i < command.workload.count; i++)
-        check_problem(&check, &command.workload.jobs[i]);
-    if (!command.argument_count) {
-        check_entries(&check, &databases->user);
-        check_entries(&check, &databases->shipped);
-    }
+    if (reports)
+        report(&check, &command, start);
+    else
+        check_all(&check, &command);
     process_kill(&check.runner.worker);
     printf("\n%d passed and %d failed.%s\n", check.passed, check.failed,
            check.failed ? " Please report this, with all of the above." : "");

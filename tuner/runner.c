@@ -55,6 +55,16 @@ bool runner_distrusts(struct runner *runner, const struct choice *choice)
     return status == CLGEMM_UNSUPPORTED;
 }
 
+clgemm_status runner_probe(struct runner *runner, const struct solver *solver, clgemm_type type)
+{
+    struct reply reply;
+    runner->request.choice.solver = solver;
+    runner->request.probe_type = type;
+    clgemm_status status = ask(runner, PROBE_TYPE, &reply, runner->timeout);
+    runner->request.choice.solver = NULL;
+    return status;
+}
+
 clgemm_status runner_plan(struct runner *runner, const struct choice *choice)
 {
     struct reply reply;

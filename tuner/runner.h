@@ -29,6 +29,8 @@ clgemm_status runner_time(double *microseconds, struct runner *runner, const str
 /* Whether programs pass over the choice's family, since it fails its probe on this driver. */
 bool runner_distrusts(struct runner *runner, const struct choice *choice);
 
+clgemm_status runner_probe(struct runner *runner, const struct solver *solver, clgemm_type type);
+
 /* Compiles the choice's kernels, unless they are the last that were used. */
 clgemm_status runner_plan(struct runner *runner, const struct choice *choice);
 

@@ -113,6 +113,8 @@ static clgemm_status answer(struct reply *reply, struct worker *worker,
         return compile(command, &request->launch);
     if (request->kind == PROBE)
         return probe(command->context, &request->choice);
+    if (request->kind == PROBE_TYPE)
+        return clg_probe(command->context, request->choice.solver, request->probe_type);
     CLG_TRY(prepare(worker, &request->problem));
     reply->sets = worker->trial.sets;
     if (request->kind >= PLAN)

@@ -10,6 +10,7 @@ enum request_kind {
     MEASURE_PEAKS, /* of the device */
     COMPILE,       /* the launch's kernel into the caches, for another process to load */
     PROBE,         /* whether programs get the choice's family on this driver */
+    PROBE_TYPE,    /* one of that family's probes, with the reason for a failure */
     PREPARE,       /* the problem's buffers and reference */
     PLAN,          /* the choice for the problem */
     TIME,          /* so many launches of it */
@@ -21,6 +22,7 @@ struct request {
     enum request_kind kind;
     struct problem problem;
     struct choice choice;
+    clgemm_type probe_type;
     int launches;
     struct launch launch; /* to compile */
 };

@@ -31,6 +31,16 @@ INLINE void dpas_8_rows(product_sum *sums, const uint *x, const uint *y)
 #endif
 }
 
+/* From cl_intel_subgroup_local_block_io. */
+INLINE void block_read_8(uint *words, __local const uchar *from)
+{
+#if WARP_SIZE == 8
+    VSTORE(8, intel_sub_group_block_read8((__local const uint *)from), words);
+#else
+    VSTORE(4, as_uint4(intel_sub_group_block_read_us8((__local const ushort *)from)), words);
+#endif
+}
+
 INLINE uint exchange_word(uint word, uint mask, __local uint *unused)
 {
     return intel_sub_group_shuffle_xor(word, mask);

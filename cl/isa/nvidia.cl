@@ -1,4 +1,4 @@
-/* Instructions of NVIDIA's sm_80 and later that its compiler does not reach from plain OpenCL C.
+/* NVIDIA's instructions that its compiler does not reach from plain OpenCL C.
  * It moves vectors of halves one element at a time, and of shorts four at a time. */
 
 #define PTX_TYPE(type) JOIN(PTX_TYPE_, type)
@@ -10,7 +10,12 @@
 #define PTX_TYPE_i8 ".s8"
 #define PTX_TYPE_u8 ".u8"
 
-#if defined(__NVPTX__) && COMPUTE_CAPABILITY >= 80
+INLINE float2 from_bf16_pair(uint pair)
+{
+    return as_float2((uint2)(pair << 16, pair & 0xFFFF0000U));
+}
+
+#if defined(__NVPTX__) && COMPUTE_CAPABILITY
 
 INLINE float2 from_f16_pair(uint pair)
 {
@@ -22,11 +27,7 @@ INLINE float2 from_f16_pair(uint pair)
     return (float2)(first, second);
 }
 
-INLINE float2 from_bf16_pair(uint pair)
-{
-    return as_float2((uint2)(pair << 16, pair & 0xFFFF0000U));
-}
-
+#if COMPUTE_CAPABILITY >= 80
 #define DEFINE_PAIRS(type)                                                                         \
     INLINE uint to_##type##_pair(float2 values)                                                    \
     {                                                                                              \
@@ -38,6 +39,22 @@ INLINE float2 from_bf16_pair(uint pair)
     }
 DEFINE_PAIRS(f16)
 DEFINE_PAIRS(bf16)
+#else
+INLINE uint to_f16_pair(float2 values)
+{
+    uint pair;
+    __asm__("{.reg .b16 low, high; cvt.rn.f16.f32 low, %1; cvt.rn.f16.f32 high, %2;"
+            "mov.b32 %0, {low, high};}"
+            : "=r"(pair)
+            : "f"(values.x), "f"(values.y));
+    return pair;
+}
+
+INLINE uint to_bf16_pair(float2 values)
+{
+    return as_uint(TO_BF16(2, values));
+}
+#endif
 #define TO_PAIR(type) JOIN(JOIN(to_, type), _pair)
 
 #define LOAD_PAIRS_1(type, from) LOAD_##type(1, from)
@@ -68,5 +85,12 @@ DEFINE_PAIRS(bf16)
 
 /* "rcp" or "ex2" of a float in place, within two units of the last place. */
 #define APPROXIMATE(instruction, x) __asm__(instruction ".approx.ftz.f32 %0, %0;" : "+f"(x))
+
+#else
+
+INLINE float2 from_f16_pair(uint pair)
+{
+    return vload_half2(0, (const half *)&pair);
+}
 
 #endif

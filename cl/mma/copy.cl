@@ -1,25 +1,35 @@
 /* Finds the vectors of 16 bytes in which a step of each operand comes into local memory. async.cl
  * or staged.cl moves them.
  *
- * Local memory keeps an operand's layout: a row is a line if it is k-major, else a value of k, or
- * two of them. Then the lines are cut into panels, so that a row's length is a power of two. A
- * vector that is not aligned, or that spans several taps, comes in pieces of COPY_WIDTH elements.
- */
+ * No vector is transposed on its way. A layout ALONG_LINES is cut into panels, so that a row's
+ * length is a power of two. A vector that is not aligned, or that spans several taps, comes in
+ * pieces of COPY_WIDTH elements. */
 
 #define STEP (STEP_BYTES / INPUT_BYTES)
 #define SLICES (STEP_BYTES / SLICE_BYTES)
 #define VECTOR_ELEMENTS (16 / INPUT_BYTES)
-#define STAGE_BYTES ((TILE_M + TILE_N) * STEP_BYTES)
 #define TILE_LINES(side) ((side) == SIDE_A ? TILE_M : TILE_N)
-#define SIDE_AT(side) ((side) == SIDE_A ? 0 : TILE_M * STEP_BYTES)
 
+#define LAYOUT(side) BEST_LAYOUT(side, K_MAJOR(side))
+#define HAS_PAIRS(side) (LAYOUT(side) == PADDED_PAIRS)
+#define IS_PADDED(side) (HAS_PAIRS(side) || LAYOUT(side) == PADDED_LINES)
+#define ROW_RUNS(side) (HAS_PAIRS(side) ? 2 : 1)
 #define LINES_ACROSS(side) (INPUT_BYTES == 8 ? 16 : TILE_LINES(side) & -TILE_LINES(side))
-#define HAS_PANELS(side) (!K_MAJOR(side) && LINES_ACROSS(side) < TILE_LINES(side))
-#define LAYOUT(side) (K_MAJOR(side) ? ALONG_K : MATRIX_LOADS ? ALONG_LINES : PAIRS_OF_K)
-#define ROW_RUNS(side) (LAYOUT(side) == PAIRS_OF_K ? 2 : 1)
+#define HAS_PANELS(side) (LAYOUT(side) == ALONG_LINES && LINES_ACROSS(side) < TILE_LINES(side))
+#define PANEL_BYTES(side) (STEP * ROW_BYTES(side))
+
+/* From one line to the next, unless that is ALONG_LINES. */
+#define LINE_BYTES(side)                                                                           \
+    (LAYOUT(side) == ALONG_K ? STEP_BYTES : IS_PADDED(side) ? 2 * ROW_RUNS(side) : SLICE_BYTES)
 #define ROW_BYTES(side)                                                                            \
-    (K_MAJOR(side) ? STEP_BYTES : ROW_RUNS(side) * LINES_ACROSS(side) * INPUT_BYTES)
-#define PANEL_BYTES(side) (STEP * LINES_ACROSS(side) * INPUT_BYTES)
+    (LAYOUT(side) == ALONG_K ? STEP_BYTES                                                          \
+     : LAYOUT(side) == ALONG_LINES                                                                 \
+         ? LINES_ACROSS(side) * INPUT_BYTES                                                        \
+         : TILE_LINES(side) * LINE_BYTES(side) + IS_PADDED(side) * ROW_PADDING)
+#define SIDE_BYTES(side)                                                                           \
+    (IS_PADDED(side) ? STEP / ROW_RUNS(side) * ROW_BYTES(side) : TILE_LINES(side) * STEP_BYTES)
+#define SIDE_AT(side) ((side) == SIDE_A ? 0 : SIDE_BYTES(SIDE_A))
+#define STAGE_BYTES (SIDE_BYTES(SIDE_A) + SIDE_BYTES(SIDE_B))
 
 /* In global memory, a row is ROW_RUNS of adjacent vectors. The work-group copies several at once.
  */
@@ -33,6 +43,9 @@
 #define PIECES(side) (VECTOR_ELEMENTS / COPY_WIDTH(side))
 #define MOST_PIECES LARGER(PIECES(SIDE_A), PIECES(SIDE_B))
 #define IS_AFFINE(side) (!IS_WINDOW(side) && !IS_REVERSED(side))
+/* Where the vectors take registers, one pointer serves all copies of a plain matrix, and moves on
+ * with each step. */
+#define SHARES_START(side) (IS_AFFINE(side) && !ASYNC_COPIES)
 #define PIECES_HAVE_LINES(side) (IS_WINDOW(side) && !K_MAJOR(side))
 
 /* The vectors of a step that this work-item copies: the same part of runs that are evenly apart. */
@@ -66,7 +79,9 @@ INLINE bool has_copy(enum side side, int i)
 INLINE struct spot copied_spot(enum side side, int i)
 {
     uint along = (uint)get_local_id(0) % RUN_VECTORS(side) * VECTOR_ELEMENTS;
-    uint run = copied_row(side, i) * ROW_RUNS(side) + i % ROW_RUNS(side);
+    uint run = copied_row(side, i);
+    if (ROW_RUNS(side) == 2)
+        run = 2 * run + i % 2;
     return K_MAJOR(side) ? (struct spot){run, along} : (struct spot){along, run};
 }
 
@@ -75,16 +90,21 @@ INLINE struct spot copied_spot(enum side side, int i)
 INLINE uint local_offset(enum side side, int i)
 {
     const struct spot spot = copied_spot(side, i);
-    if (K_MAJOR(side))
-        return swizzle(spot.line, spot.k * INPUT_BYTES, STEP_BYTES);
+    const uint along_k = spot.k * INPUT_BYTES;
+    if (LAYOUT(side) == ALONG_K)
+        return swizzle(spot.line, along_k, STEP_BYTES);
+    if (LAYOUT(side) == DENSE_SLICES)
+        return along_k / SLICE_BYTES * ROW_BYTES(side) + spot.line * SLICE_BYTES +
+               along_k % SLICE_BYTES;
+    if (IS_PADDED(side))
+        return copied_row(side, i) * ROW_BYTES(side) + spot.line * LINE_BYTES(side) +
+               i % ROW_RUNS(side) * 16;
     uint panel = (uint)spot.line / LINES_ACROSS(side) * PANEL_BYTES(side);
     uint byte = (uint)spot.line % LINES_ACROSS(side) * INPUT_BYTES;
 #if INPUT_BYTES == 8
     return panel + swizzle_doubles(spot.k, byte);
 #else
-    return panel + (LAYOUT(side) == PAIRS_OF_K
-                        ? swizzle_pairs(copied_row(side, i), 2 * byte + i % 2 * 16, ROW_BYTES(side))
-                        : swizzle(spot.k, byte, ROW_BYTES(side)));
+    return panel + swizzle(spot.k, byte, ROW_BYTES(side));
 #endif
 }
 
@@ -96,6 +116,15 @@ INLINE void start_copier(struct copier *copier, const struct call *call, enum si
     int first = (side == SIDE_A ? tile->m : tile->n) * TILE_LINES(side);
     int count = line_count(call, side);
     copier->lines_left = count - first;
+    if (SHARES_START(side)) {
+        const struct spot spot = copied_spot(side, 0);
+        struct line *line = copier->lines[0];
+        *line = line_at(call, side, tile->batch, first + spot.line);
+        line->start += depth_at(call, side, tile->first_step * STEP + spot.k).offset;
+        copier->lines_left -= spot.line;
+        keep_whole(line->start);
+        return;
+    }
 #pragma unroll
     for (int i = 0; i < MOST_COPIES; i++) {
         const struct spot spot = copied_spot(side, i);
@@ -113,12 +142,28 @@ INLINE void start_copier(struct copier *copier, const struct call *call, enum si
     }
 }
 
+INLINE int find_plain_piece(__global const input **from, const struct copier *copier,
+                            const struct call *call, enum side side, int step, int i, int along)
+{
+    const int runs = i / ROW_RUNS(side) * ROWS_AT_ONCE(side) * ROW_RUNS(side) + i % ROW_RUNS(side);
+    const int line = K_MAJOR(side) ? runs : along, k = step * STEP + (K_MAJOR(side) ? along : runs);
+    *from = copier->lines[0]->start + runs * placement_of(call, side)->ld + along;
+    const int own_k = copied_spot(side, 0).k, depth_left = call->sizes->k - k;
+    if (own_k >= depth_left || line >= copier->lines_left)
+        return 0;
+    return WHOLE_COPIES ? COPY_WIDTH(side)
+                        : min(K_MAJOR(side) ? depth_left - own_k : copier->lines_left - line,
+                              COPY_WIDTH(side));
+}
+
 /* Finds a piece of vector `i`, and returns how many of its elements are stored. */
 INLINE int find_piece(__global const input **from, const struct copier *copier,
                       const struct call *call, enum side side, int step, int i, int piece)
 {
     const struct spot spot = copied_spot(side, i);
     const int along = piece * COPY_WIDTH(side);
+    if (SHARES_START(side))
+        return find_plain_piece(from, copier, call, side, step, i, along);
     const struct line *line = &copier->lines[i][PIECES_HAVE_LINES(side) ? piece : 0];
     const bool has_offset_of_k = !K_MAJOR(side) && IS_AFFINE(side);
     struct depth depth = depth_at(
@@ -131,10 +176,14 @@ INLINE int find_piece(__global const input **from, const struct copier *copier,
     return WHOLE_COPIES ? COPY_WIDTH(side) : min(adjacent, COPY_WIDTH(side));
 }
 
-/* `line` is a multiple of 16. */
-INLINE void load_lines(warp_register *fragment, local_address stage, enum side side, uint line,
-                       int slice)
+/* The warp's `first` line is a multiple of 16, and so is `line`, which counts from it. */
+INLINE void load_lines(warp_register *fragment, local_address stage, enum side side, uint first,
+                       uint line, int slice)
 {
+    if (MATRIX_LOADS)
+        line += first;
+    else
+        stage += first * LINE_BYTES(side);
     uint panel = HAS_PANELS(side) ? line / LINES_ACROSS(side) : 0;
     load_fragment(fragment, stage + SIDE_AT(side) + panel * PANEL_BYTES(side), side, LAYOUT(side),
                   line - panel * LINES_ACROSS(side), slice, ROW_BYTES(side));

@@ -10,10 +10,10 @@ INLINE void load_slice(struct fragments *fragments, local_address stage, uint2 c
 {
     UNROLL_BLOCKS
     for (int i = 0; i < WARP_M / 16; i++)
-        load_lines(fragments->a[i], stage, SIDE_A, corner.x + 16 * i, slice);
+        load_lines(fragments->a[i], stage, SIDE_A, corner.x, 16 * i, slice);
     UNROLL_BLOCKS
     for (int j = 0; j < WARP_N / 16; j++)
-        load_lines(fragments->b[j], stage, SIDE_B, corner.y + 16 * j, slice);
+        load_lines(fragments->b[j], stage, SIDE_B, corner.y, 16 * j, slice);
 }
 
 typedef accumulator warp_sums[WARP_M / 16][WARP_N / 16][BLOCK_SUMS];
@@ -98,20 +98,41 @@ INLINE struct place place_of(const struct call *call, const struct tile *tile, i
 #define STRIP_PITCH (WARP_N + 8)
 #define STRIP_BYTES (STRIP_ROWS * STRIP_PITCH * sizeof(accumulator))
 
+/* Stores the first strip, and moves the others up. Intel's compiler will not unroll several copies
+ * of the epilogue, and would keep sums in memory that its loop indexes. */
+INLINE void take_strip(__local accumulator *strip, warp_sums sums)
+{
+    typedef VECTOR(ACCUMULATOR, 2) pair;
+    enum { ROW_OF_BLOCKS = WARP_N / 16 * BLOCK_SUMS };
+    strip += own_block_row() * STRIP_PITCH + own_block_column();
+    UNROLL_BLOCKS
+    for (int sum = 0; sum < ROW_OF_BLOCKS; sum += 2) {
+        const int j = sum / BLOCK_SUMS, own = sum % BLOCK_SUMS;
+        if (SUM_ROW_NUMBER(own) == 0)
+            *(__local pair *)(strip + 16 * j + SUM_COLUMN_OFFSET(own)) = VLOAD(2, sums[0][j] + own);
+    }
+    UNROLL_BLOCKS
+    for (int sum = 0; sum < WARP_M / 16 * ROW_OF_BLOCKS; sum++) {
+        const int i = sum / ROW_OF_BLOCKS, j = sum % ROW_OF_BLOCKS / BLOCK_SUMS,
+                  own = sum % BLOCK_SUMS;
+        if (SUM_ROW_NUMBER(own) < SUM_ROWS - 1)
+            sums[i][j][own] = sums[i][j][own + SUM_ROW_STEP];
+        else if (i + 1 < WARP_M / 16)
+            sums[i][j][own] = sums[i + 1][j][own - (SUM_ROWS - 1) * SUM_ROW_STEP];
+    }
+}
+
 INLINE void write_sums(const struct call *call, const struct tile *tile, warp_sums sums,
                        uint2 corner, __local accumulator *strip)
 {
-    typedef VECTOR(ACCUMULATOR, 2) pair;
     enum { AT_ONCE = WARP_SIZE * VECTOR_WIDTH, STRIP_SUMS = STRIP_ROWS * WARP_N };
-    UNROLL_BLOCKS
+#if defined(__NVPTX__) && !STAND_INS
+#pragma unroll
+#else
+#pragma unroll 1
+#endif
     for (int i = 0; i < WARP_M / STRIP_ROWS; i++) {
-        UNROLL_BLOCKS
-        for (int sum = 0; sum < WARP_N / 16 * BLOCK_SUMS; sum += 2) {
-            const int j = sum / BLOCK_SUMS, own = sum % BLOCK_SUMS;
-            if (SUM_ROW_NUMBER(own) == i % SUM_ROWS)
-                *(__local pair *)(strip + own_block_row() * STRIP_PITCH + 16 * j +
-                                  sum_column(own)) = VLOAD(2, sums[i / SUM_ROWS][j] + own);
-        }
+        take_strip(strip, sums);
         sync_warp();
 #pragma unroll 2
         for (int first = 0; first < STRIP_SUMS; first += AT_ONCE) {

@@ -59,6 +59,8 @@ INLINE void load_step(struct copier *copier, const struct call *call, enum side 
     for (int i = 0; i < MOST_COPIES; i++)
         if (i < COPIES(side))
             copier->vectors[i] = has_copy(side, i) ? load_vector(copier, call, side, step, i) : 0;
+    if (SHARES_START(side))
+        copier->lines[0]->start += K_MAJOR(side) ? STEP : STEP * placement_of(call, side)->ld;
 }
 
 /* Four lines of two values of k, as a word for each line. */
@@ -75,7 +77,7 @@ INLINE void store_step(local_address stage, const struct copier *copier, enum si
         if (!has_copy(side, i))
             continue;
         uint4 words = copier->vectors[i];
-        if (LAYOUT(side) == PAIRS_OF_K) {
+        if (HAS_PAIRS(side)) {
             const uint4 even = copier->vectors[i & ~1], odd = copier->vectors[i | 1];
             words = i % 2 ? interleave(even.hi, odd.hi) : interleave(even.lo, odd.lo);
         }

@@ -12,3 +12,18 @@ STAND_IN void matrix_mad(product_sum *d, const warp_register *x, const warp_regi
 }
 
 #define dpas_8_rows(d, x, y) matrix_mad(d, x, y, lane_id())
+
+/* Component i of a work-item's result is the element at its number plus i times the sub-group's
+ * size. The elements are uints for sub-groups of 8, and ushorts for those of 16. */
+STAND_IN void block_read_8(warp_register *result, __local const uchar *from)
+{
+    EACH_LANE (lane)
+        for (uint i = 0; i < 8; i++) {
+            if (WARP_SIZE == 8)
+                result[i].lanes[lane] = ((__local const uint *)from)[lane + i * 8];
+            else
+                result[i / 2].lanes[lane] = (i % 2 ? result[i / 2].lanes[lane] : 0) |
+                                            (uint)((__local const ushort *)from)[lane + i * 16]
+                                                << i % 2 * 16;
+        }
+}

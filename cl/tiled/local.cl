@@ -12,10 +12,13 @@
 #define LOADS(side) ((VECTORS(side) + GROUP_SIZE - 1) / GROUP_SIZE)
 #define MOST_LOADS LARGER(LOADS(SIDE_A), LOADS(SIDE_B))
 
-/* The vectors of a step that this work-item carries. */
+/* The vectors of a step that this work-item carries. Those of a RAW operand stay pairs of 16 bits
+ * until they are shared: widening them at once would wait for the load. */
+#define IS_RAW(side) SIDED(side, RAW)
 struct loader {
     struct line lines[MOST_LOADS];
     accumulator values[MOST_LOADS][4];
+    uint4 pairs[MOST_LOADS];
 };
 
 INLINE bool has_load(enum side side, int i)
@@ -41,13 +44,52 @@ INLINE void start_loader(struct loader *loader, const struct call *call, enum si
         loader->lines[i] = tile_line(call, side, tile, load_place(side, i).x);
 }
 
+INLINE uint4 fetch_pairs(const struct call *call, enum side side, const struct line *line, int k)
+{
+    const struct depth depth = depth_at(call, side, k);
+    __global const input *from = line->start + depth.offset;
+    uint4 pairs = 0;
+    if (is_stored(call, side, line, &depth)) {
+        if (LOAD_WIDTH(side) == 8)
+            pairs = AT(uint, 4, from);
+        else if (LOAD_WIDTH(side) == 4)
+            pairs.lo = AT(uint, 2, from);
+        else
+            pairs.x = LOAD_WIDTH(side) == 2 ? AT(uint, 1, from) : AT(ushort, 1, from);
+    }
+    return pairs;
+}
+
+INLINE float2 widen_pair(enum side side, uint pair)
+{
+    return SIDED(side, IS_F16) ? from_f16_pair(pair) : from_bf16_pair(pair);
+}
+
 INLINE void load_step(struct loader *loader, const struct call *call, enum side side, int step)
 {
 #pragma unroll
-    for (int i = 0; i < MOST_LOADS; i++)
-        if (has_load(side, i))
-            fetch(loader->values[i], call, side, &loader->lines[i],
-                  step * TILE_K + load_place(side, i).y, LOAD_WIDTH(side));
+    for (int i = 0; i < MOST_LOADS; i++) {
+        const int k = step * TILE_K + load_place(side, i).y;
+        if (has_load(side, i) && IS_RAW(side))
+            loader->pairs[i] = fetch_pairs(call, side, &loader->lines[i], k);
+        else if (has_load(side, i))
+            fetch(loader->values[i], call, side, &loader->lines[i], k, LOAD_WIDTH(side));
+    }
+}
+
+INLINE void loaded_values(accumulator values[8], const struct loader *loader, enum side side, int i)
+{
+    const uint4 pairs = loader->pairs[i];
+    const uint words[4] = {pairs.x, pairs.y, pairs.z, pairs.w};
+#pragma unroll
+    for (int j = 0; j < 4; j++) {
+        if (IS_RAW(side)) {
+            const float2 pair = widen_pair(side, words[j]);
+            values[2 * j] = pair.x, values[2 * j + 1] = pair.y;
+        } else {
+            values[j] = loader->values[i][j];
+        }
+    }
 }
 
 INLINE void load_both(struct loader *a, struct loader *b, const struct call *call, int step)
@@ -64,14 +106,16 @@ INLINE void share_step(const struct loader *loader, enum side side, __local accu
         __local accumulator *to = buffer + SIDE_START(side) + place.y * PITCH(side) + place.x;
         if (!has_load(side, i))
             continue;
+        accumulator values[8];
+        loaded_values(values, loader, side, i);
         if (!K_MAJOR(side) && LOAD_WIDTH(side) == VECTOR_WIDTH) {
-            *(__local accumulators *)to = VLOAD(VECTOR_WIDTH, loader->values[i]);
+            *(__local accumulators *)to = VLOAD(VECTOR_WIDTH, values);
             continue;
         }
 #pragma unroll
-        for (int j = 0; j < 4; j++)
+        for (int j = 0; j < 8; j++)
             if (j < LOAD_WIDTH(side))
-                to[K_MAJOR(side) ? j * PITCH(side) : j] = loader->values[i][j];
+                to[K_MAJOR(side) ? j * PITCH(side) : j] = values[j];
     }
 }
 

@@ -1,7 +1,8 @@
 /* The filling for AMD's gfx90a and gfx942, in wavefronts of 64. The instruction gives a lane one of
  * its columns, so it gets B first, and that is one of our rows. */
 
-#define SUM_ROW_NUMBER(i) 0
+#define SUM_ROW_STEP 1
+#define SUM_COLUMN_OFFSET(i) (i)
 #define ROW_LANE_STEP 16
 #define BLOCK_PARTS 1
 #define RUN_BYTES(side) 8
@@ -11,9 +12,9 @@ INLINE uint own_block_row(void)
     return lane_id() % 16;
 }
 
-INLINE uint sum_column(int i)
+INLINE uint own_block_column(void)
 {
-    return lane_id() / 16 * 4 + i;
+    return lane_id() / 16 * 4;
 }
 
 INLINE struct fragment_place place_in_fragment(enum side side, uint lane, int byte)

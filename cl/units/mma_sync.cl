@@ -1,7 +1,8 @@
 /* The filling for NVIDIA's tensor cores. A fragment has four registers: two halves of the lines by
  * two halves of k. A counts the lines first, and B counts k first. */
 
-#define SUM_ROW_NUMBER(i) ((i) / 2 % 2)
+#define SUM_ROW_STEP 2
+#define SUM_COLUMN_OFFSET(i) ((i) / 4 * 8 + (i) % 2)
 #define ROW_LANE_STEP 1
 #define BLOCK_PARTS 2 /* of 8 columns */
 #define RUN_BYTES(side) 4
@@ -14,9 +15,9 @@ INLINE uint own_block_row(void)
     return lane_id() / 4;
 }
 
-INLINE uint sum_column(int i)
+INLINE uint own_block_column(void)
 {
-    return i / 4 * 8 + lane_id() % 4 * 2 + i % 2;
+    return lane_id() % 4 * 2;
 }
 
 INLINE struct fragment_place place_in_fragment(enum side side, uint lane, int byte)

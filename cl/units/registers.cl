@@ -40,17 +40,26 @@ typedef warp_register warp_fragment[FRAGMENT_WORDS];
 /* A block is the product of two fragments: 16 x 16 sums. */
 #define BLOCK_SUMS (256 / WARP_SIZE)
 
-/* What the rows of an operand in local memory hold. */
+/* What the rows of an operand in local memory hold. Every filling reads the first two, whose rows
+ * are swizzled and a power of two long. Some are quicker with others: see BEST_LAYOUT(). */
 enum local_layout {
-    ALONG_K,     /* a line */
-    ALONG_LINES, /* one value of k; not for bytes or f32 */
-    PAIRS_OF_K   /* two of 16 bits, as a word for each line; not with MATRIX_LOADS */
+    ALONG_K,      /* a line */
+    ALONG_LINES,  /* one value of k; not for bytes or f32 */
+    PADDED_LINES, /* the same, with padding instead of a swizzle */
+    PADDED_PAIRS, /* two values of k of 16 bits, as a word for each line */
+    DENSE_SLICES  /* one slice of all lines */
 };
 
 /* In a fragment: one of its 16 lines, and a byte of its slice. */
 struct fragment_place {
     uint line, byte;
 };
+
+INLINE void set_registers(warp_register *four, uint lane, uint4 words)
+{
+    IN_LANE(four[0], lane) = words.x, IN_LANE(four[1], lane) = words.y;
+    IN_LANE(four[2], lane) = words.z, IN_LANE(four[3], lane) = words.w;
+}
 
 /* The two ends of a word's f16 values. */
 INLINE float f16_in(uint word, int end)

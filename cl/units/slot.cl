@@ -4,14 +4,17 @@
  * In every filling, a lane has sums of SUM_ROWS rows of a block, in pairs of adjacent columns. A
  * filling defines:
  *
- *     own_block_row(), SUM_ROW_NUMBER(i), sum_column(i)    where a lane's sum i lies
- *     ROW_LANE_STEP                  how far apart the lanes are that share a row
- *     place_in_fragment(), RUN_BYTES(side)    what a lane's byte of a fragment is, and how many
- *                                             are adjacent along k; or else load_matrix_fragment()
- *     BLOCK_PARTS, multiply_fragments()       the instructions for one part of a block's sums */
+ *     own_block_row(), own_block_column()        where a lane's first sum lies
+ *     SUM_COLUMN_OFFSET(i)                       how far right of that its sum i lies
+ *     SUM_ROW_STEP                               how many sums on it has the next row's
+ *     ROW_LANE_STEP                              how far apart the lanes are that share a row
+ *     place_in_fragment(), RUN_BYTES(side)       what a lane's byte of a fragment is, and how many
+ *                                                are adjacent along k; or load_matrix_fragment()
+ *     BLOCK_PARTS, multiply_fragments()          the instructions for one part of a block's sums */
 
 typedef product_sum block_sums[BLOCK_SUMS];
 
+#define SUM_ROW_NUMBER(i) ((i) / SUM_ROW_STEP % SUM_ROWS)
 #define PART_SUMS (BLOCK_SUMS / BLOCK_PARTS)
 #define ROW_LANES (WARP_SIZE * SUM_ROWS / 16)
 
@@ -20,15 +23,12 @@ INLINE uint sum_row(int i)
     return own_block_row() + SUM_ROW_NUMBER(i) * (16 / SUM_ROWS);
 }
 
-/* ---- Operands -------------------------------------------------------------------------------- */
-
-/* swizzle() for PAIRS_OF_K. Warps read the same bytes of four rows, or of two that are two or four
- * apart, and write every other vector of a row. */
-INLINE uint swizzle_pairs(uint row, uint byte, uint row_bytes)
+INLINE uint sum_column(int i)
 {
-    return row * row_bytes +
-           (byte ^ (row ^ row / 4 * 2) % 4 * 32 % row_bytes ^ byte / 128 % 2 * 16);
+    return own_block_column() + SUM_COLUMN_OFFSET(i);
 }
+
+/* ---- Operands -------------------------------------------------------------------------------- */
 
 INLINE void put_vector(local_address to, uint4 words)
 {
@@ -41,43 +41,63 @@ INLINE void put_vector(local_address to, uint4 words)
 #endif
 }
 
+/* For an operand that is `k_major` in global memory, or not. */
+#ifndef BEST_LAYOUT
+#define BEST_LAYOUT(side, k_major) ((k_major) ? ALONG_K : MATRIX_LOADS ? ALONG_LINES : PADDED_PAIRS)
+#define load_own_layout(fragment, from, side, layout, line, slice, row_bytes) false
+#endif
+
 #if MATRIX_LOADS
 #define load_fragment load_matrix_fragment
 #else
-INLINE uint fragment_offset(enum local_layout layout, struct fragment_place place, uint line,
-                            uint slice, uint row_bytes)
+/* A place is the sum of a lane's `own` and a `fixed` one. They are added to the pointer apart, or
+ * compilers keep a register for each address. Eight rows on, a swizzle repeats. */
+INLINE local_address address_in_slice(local_address from, enum local_layout layout,
+                                      struct fragment_place own, struct fragment_place fixed,
+                                      uint line, uint slice, uint row_bytes)
 {
     if (layout == ALONG_K)
-        return line * row_bytes + swizzle(place.line, 32 * slice + place.byte, row_bytes);
+        return from +
+               swizzle(own.line + fixed.line % 8, 32 * slice + own.byte + fixed.byte, row_bytes) +
+               (line + fixed.line / 8 * 8) * row_bytes;
     if (layout == ALONG_LINES)
-        return 16 * slice * row_bytes + swizzle(place.byte / 2, 2 * (line + place.line), row_bytes);
-    return 8 * slice * row_bytes +
-           swizzle_pairs(place.byte / 4, 4 * (line + place.line), row_bytes) + place.byte % 4;
+        return from +
+               swizzle(own.byte / 2 + fixed.byte / 2 % 8, 2 * (line + own.line + fixed.line),
+                       row_bytes) +
+               (16 * slice + fixed.byte / 16 * 8) * row_bytes;
+    return from + (own.byte / 4 * row_bytes + 4 * own.line + own.byte % 4) +
+           ((8 * slice + fixed.byte / 4) * row_bytes + 4 * (line + fixed.line));
 }
 
-/* `line` is a multiple of 16, and `row_bytes` a power of two. Rows are swizzled. */
+/* `line` is a multiple of 16. */
 INLINE void load_fragment(warp_register *fragment, local_address from, enum side side,
                           enum local_layout layout, uint line, uint slice, uint row_bytes)
 {
-    const int run = SMALLER(RUN_BYTES(side), layout == ALONG_K ? 16 : layout == PAIRS_OF_K ? 4 : 2);
+    const int run = SMALLER(RUN_BYTES(side), layout == ALONG_K ? 16
+                                             : layout == PADDED_PAIRS ? 4
+                                                                      : 2);
+    if (load_own_layout(fragment, from, side, layout, line, slice, row_bytes))
+        return;
     EACH_LANE (lane) {
 #pragma unroll
         for (int byte = 0; byte < 4 * FRAGMENT_WORDS; byte += 2) {
             if (byte % run)
                 continue;
             const local_address at =
-                from + fragment_offset(layout, place_in_fragment(side, lane, byte), line, slice,
-                                       row_bytes);
-            const uint4 words = run == 16 ? *(__local uint4 *)at
-                                : run == 8 ? (*(__local uint2 *)at).xyxy
-                                : run == 4 ? (uint4)(*(__local uint *)at)
-                                           : (uint4)(*(__local ushort *)at);
+                address_in_slice(from, layout, place_in_fragment(side, lane, 0),
+                                 place_in_fragment(side, 0, byte), line, slice, row_bytes);
             warp_register *to = fragment + byte / 4;
-            IN_LANE(to[0], lane) = byte % 4 ? IN_LANE(to[0], lane) | words.x << 16 : words.x;
-            if (run >= 8)
-                IN_LANE(to[1], lane) = words.y;
-            if (run == 16)
-                IN_LANE(to[2], lane) = words.z, IN_LANE(to[3], lane) = words.w;
+            if (run == 16) {
+                set_registers(to, lane, *(__local uint4 *)at);
+            } else if (run == 8) {
+                const uint2 words = *(__local uint2 *)at;
+                IN_LANE(to[0], lane) = words.x, IN_LANE(to[1], lane) = words.y;
+            } else if (run == 4) {
+                IN_LANE(*to, lane) = *(__local uint *)at;
+            } else {
+                const uint bits = *(__local ushort *)at;
+                IN_LANE(*to, lane) = byte % 4 ? IN_LANE(*to, lane) | bits << 16 : bits;
+            }
         }
     }
 }
@@ -85,17 +105,11 @@ INLINE void load_fragment(warp_register *fragment, local_address from, enum side
 
 /* ---- Products -------------------------------------------------------------------------------- */
 
-INLINE void multiply_part(product_sum *sums, const warp_register *a, const warp_register *b,
-                          int part)
-{
-    multiply_fragments(sums + part * PART_SUMS, a, b, part);
-}
-
 INLINE void multiply_block(product_sum *sums, const warp_register *a, const warp_register *b)
 {
     UNROLL_BLOCKS
     for (int part = 0; part < BLOCK_PARTS; part++)
-        multiply_part(sums, a, b, part);
+        multiply_fragments(sums + part * PART_SUMS, a, b, part);
 }
 
 /* ---- Between lanes --------------------------------------------------------------------------- */

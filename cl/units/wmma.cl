@@ -1,7 +1,9 @@
 /* The filling for AMD's gfx11 and gfx12, in wavefronts of 32. The instruction gives a lane one of
  * its columns, so it gets B first, and that is one of our rows. */
 
-#define SUM_ROW_NUMBER(i) 0
+#define SUM_ROW_STEP 1
+#define COLUMN_RUN (UNIT_GENERATION == 11 ? 4 : 8)
+#define SUM_COLUMN_OFFSET(i) ((i) / COLUMN_RUN * 8 + (i) % COLUMN_RUN)
 #define ROW_LANE_STEP 16
 #define BLOCK_PARTS 1
 #define RUN_BYTES(side) 16
@@ -9,6 +11,11 @@
 INLINE uint own_block_row(void)
 {
     return lane_id() % 16;
+}
+
+INLINE uint own_block_column(void)
+{
+    return lane_id() / 16 * COLUMN_RUN;
 }
 
 #if UNIT_GENERATION == 11
@@ -21,22 +28,12 @@ INLINE struct fragment_place place_in_fragment(enum side side, uint lane, int by
         side == SIDE_A ? lane % 16 : (lane & 8) + lane % 2 * 4 + lane / 2 % 4, byte};
 }
 
-INLINE uint sum_column(int i)
-{
-    return i / 4 * 8 + lane_id() / 16 * 4 + i % 4;
-}
-
 #else
 
 /* The order of k is free, as long as A and B agree. */
 INLINE struct fragment_place place_in_fragment(enum side side, uint lane, int byte)
 {
     return (struct fragment_place){lane % 16, lane / 16 * 16 + byte};
-}
-
-INLINE uint sum_column(int i)
-{
-    return lane_id() / 16 * 8 + i;
 }
 
 #endif

@@ -112,7 +112,17 @@ static clgemm_status query_matrix_unit(struct device *device, cl_uint vendor_id)
         CLG_TRY(query_mentions(&has_dpas, device->id, CL_DEVICE_EXTENSIONS,
                                "cl_intel_subgroup_matrix_multiply_accumulate"));
     if (has_dpas)
+        CLG_TRY(query_mentions(&has_dpas, device->id, CL_DEVICE_EXTENSIONS,
+                               "cl_intel_subgroup_local_block_io"));
+    if (has_dpas)
         device->matrix_unit = clg_intel_unit(device->id);
+    /* Intel counts vector engines, but a work-group runs on an Xe-core. */
+    const int engines = device->matrix_unit == UNIT_dg2 ? 16 : 8;
+    if (has_dpas && device->matrix_unit && device->compute_units % engines == 0) {
+        device->engines = engines;
+        device->compute_units /= engines;
+        device->unit_lanes = 128;
+    }
     return CLGEMM_SUCCESS;
 }
 

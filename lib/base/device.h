@@ -20,6 +20,7 @@ struct device {
     /* The identity that a tuning database is filed under. It survives driver updates. */
     char vendor[CLG_MAX_NAME], name[CLG_MAX_NAME], architecture[CLG_MAX_NAME];
     int compute_units;
+    int engines; /* if not 0, the driver counts so many for each compute unit */
     char driver[CLG_MAX_NAME];
     uint64_t compiler_hash; /* of everything that can change what a source compiles to */
 
@@ -38,6 +39,11 @@ struct device {
     int64_t max_group_size, local_bytes, max_buffer_bytes;
     struct fitted_costs costs;
 };
+
+static inline int reported_units(const struct device *device)
+{
+    return device->compute_units * (device->engines ? device->engines : 1);
+}
 
 /* On sm_90, the warp-wide instruction for 8-bit floats only widens them to f16. */
 static inline enum matrix_unit_id matrix_unit_of(const struct device *device)

@@ -26,7 +26,9 @@ struct clgemm_context {
     struct program *programs;
 
     pthread_mutex_t trust_lock;
-    unsigned probed_solvers, trusted_solvers; /* by clg_solver_bit() */
+    struct verdicts {
+        uint64_t probed, trusted;
+    } solver_verdicts, type_verdicts; /* by clg_solver_bit(), and for the matrix unit's types */
 
     pthread_mutex_t recent_lock;
     clgemm_plan *recent[CLG_RECENT_PLANS]; /* of the one-call functions, latest first */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runtime/context.h"
+#include "runtime/trust.h"
 #include "tuning/record.h"
 
 #include <stdlib.h>
@@ -124,7 +125,8 @@ static const struct solver *first_untrusted(clgemm_context *context, const struc
     clg_estimate(&schedule, query, choice);
     pthread_mutex_unlock(&context->databases_lock);
     for (const struct solver *const *solver = clg_solvers; *solver; solver++)
-        if (schedule.solvers & clg_solver_bit(*solver) && !clg_solver_trusted(context, *solver))
+        if (schedule.solvers & clg_solver_bit(*solver) &&
+            !clg_trusted_in(context, *solver, &schedule))
             return *solver;
     return NULL;
 }

@@ -37,7 +37,4 @@ clgemm_status clg_plan_with(clgemm_plan **out, clgemm_context *context,
 void clg_query_init(struct query *query, const clgemm_context *context,
                     const struct problem *problem, const char *text);
 
-/* Whether the solver's probe, if it has one, gives the right product on the context's driver. */
-bool clg_solver_trusted(clgemm_context *context, const struct solver *solver);
-
 #endif

@@ -1,5 +1,7 @@
 #include "solvers/estimate.h"
 
+#include "solvers/matrix_unit.h"
+
 /* Rates are bytes in a cycle of each compute unit: OpenCL reports no bandwidth, but makers balance
  * it against their compute units. */
 /* clang-format off */
@@ -20,7 +22,10 @@ static const struct costs *costs_of(const struct device *device)
 
 double clg_memory_microseconds(const struct device *device, double bytes)
 {
-    double bytes_per_cycle = device->is_cpu ? 6 : costs_of(device)->memory_rate;
+    const struct gpu_core *core = device->costs.exist ? NULL : clg_gpu_core(device);
+    double bytes_per_cycle = device->is_cpu ? 6
+                             : core         ? (float)core->memory_rate
+                                            : costs_of(device)->memory_rate;
     return bytes / (bytes_per_cycle * device->compute_units * device->clock_mhz);
 }
 
@@ -93,6 +98,11 @@ int64_t clg_resident_groups(const struct device *device, int64_t items, double r
     if (device->is_cpu)
         return 1;
     int64_t each = round_up((int64_t)fmin(fmax(registers, 1), MOST_OF_AN_ITEM), 8);
+    const struct gpu_core *core = clg_gpu_core(device);
+    if (core)
+        return max64(min64(min64(core->registers / each, core->items) / items,
+                           core->local_bytes / max64(local_bytes, 1)),
+                     1);
     int64_t by_items = min64(REGISTERS / each, ITEMS) / round_up(items, 32);
     int64_t by_memory = (local_limit(device) + OWN_BYTES) / (local_bytes + OWN_BYTES);
     return max64(min64(min64(by_items, by_memory), GROUPS), 1);

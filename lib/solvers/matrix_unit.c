@@ -12,33 +12,42 @@
 #define AMD(file) "units/" file, "isa/amd.cl", "stand_ins/amd.cl"
 #define INTEL "units/dpas.cl", "isa/intel.cl", "stand_ins/intel.cl"
 
-/* Twice the registers, for half as many threads. */
-#define LARGE_REGISTER_FILE " -cl-intel-256-GRF-per-thread"
+/* Twice the registers, for half as many threads. Some releases of the compiler declare an
+ * extension's functions only if they are given its macro. */
+#define INTEL_OPTIONS                                                                              \
+    " -cl-intel-256-GRF-per-thread -Dcl_intel_subgroup_matrix_multiply_accumulate"                 \
+    " -Dcl_intel_subgroup_local_block_io"
 
-/* A compute unit of gfx11 and gfx12 is a work-group processor, and one of Intel's is an Xe-core. */
+/* A compute unit of gfx11 and gfx12 is a work-group processor, and one of Intel's is an Xe-core.
+ * Intel's compiler takes many registers for addresses, and after a spill it starts again without
+ * unrolling. */
 /* clang-format off */
 static const struct matrix_unit units[MATRIX_UNITS] = {
-    /* files, generation, warp_size, fragment_words, sum_rows, item_registers, types */
+    /* files, generation, warp_size, fragment_words, sum_rows, item_registers, types, row_padding */
     [UNIT_sm_80] = {NVIDIA("sm_80.cl"), 80, 32, 4, 2, 255, SM_80_TYPES,
                     .has_async_copies = true, .has_matrix_loads = true},
     [UNIT_sm_89] = {NVIDIA("sm_80.cl"), 89, 32, 4, 2, 255, SM_80_TYPES | TYPE(E4M3) | TYPE(E5M2),
                     .has_async_copies = true, .has_matrix_loads = true},
-    [UNIT_plain] = {NVIDIA("sm_80.cl"), 80, 32, 4, 2, 255, HALVES | BYTES},
+    [UNIT_plain] = {NVIDIA("sm_80.cl"), 80, 32, 4, 2, 255, HALVES | BYTES, 32},
 
     /* core: lanes, schedulers, items, registers, local_bytes, products, local_rate, memory_rate */
     [UNIT_sm_75] = {NVIDIA("sm_75.cl"), 75, 32, 4, 2, 255, TYPE(F16) | BYTES,
-                    .has_matrix_loads = true, .core = {64, 4, 1024, 64 << 10, 64 << 10, 512, 64, 6}},
-    [UNIT_gfx90a] = {AMD("mfma.cl"), 2, 64, 2, 1, 256, HALVES | TYPE(I8), .flushes_f16 = true,
+                    .has_matrix_loads = true, .spare_registers = 10,
+                    .core = {64, 4, 1024, 64 << 10, 64 << 10, 512, 64, 6}},
+    [UNIT_gfx90a] = {AMD("mfma.cl"), 2, 64, 2, 1, 256, HALVES | TYPE(I8), 32, .flushes_f16 = true,
                      .core = {64, 4, 2048, 128 << 10, 64 << 10, 512, 128, 8}},
-    [UNIT_gfx942] = {AMD("mfma.cl"), 3, 64, 2, 1, 256, HALVES | TYPE(I8),
+    [UNIT_gfx942] = {AMD("mfma.cl"), 3, 64, 2, 1, 256, HALVES | TYPE(I8), 32,
                      .core = {64, 4, 2048, 128 << 10, 64 << 10, 1024, 128, 8}},
-    [UNIT_gfx11] = {AMD("wmma.cl"), 11, 32, 8, 1, 256, HALVES | BYTES,
+    [UNIT_gfx11] = {AMD("wmma.cl"), 11, 32, 8, 1, 256, HALVES | BYTES, 16,
                     .core = {128, 4, 2048, 192 << 10, 128 << 10, 512, 256, 8}},
-    [UNIT_gfx12] = {AMD("wmma.cl"), 12, 32, 4, 1, 256, HALVES | BYTES,
+    [UNIT_gfx12] = {AMD("wmma.cl"), 12, 32, 4, 1, 256, HALVES | BYTES, 16,
+                    .spare_registers = 10,
                     .core = {128, 4, 2048, 192 << 10, 128 << 10, 1024, 256, 7}},
-    [UNIT_dg2] = {INTEL, 0, 8, 16, 2, 256, HALVES | BYTES, .build_options = LARGE_REGISTER_FILE,
+    [UNIT_dg2] = {INTEL, 0, 8, 16, 2, 256, HALVES | BYTES, 16,
+                  .spare_registers = 90, .build_options = INTEL_OPTIONS,
                   .core = {128, 16, 1024, 128 << 10, 128 << 10, 1024, 128, 8}},
-    [UNIT_pvc] = {INTEL, 0, 16, 8, 1, 256, HALVES | BYTES, .build_options = LARGE_REGISTER_FILE,
+    [UNIT_pvc] = {INTEL, 0, 16, 8, 1, 256, HALVES | BYTES, 16,
+                  .spare_registers = 90, .build_options = INTEL_OPTIONS,
                   .core = {128, 8, 1024, 128 << 10, 128 << 10, 2048, 256, 12}},
 };
 /* clang-format on */
@@ -59,6 +68,7 @@ void clg_add_matrix_unit(struct launch *launch, const struct device *device, clg
                          bool may_round)
 {
     const struct matrix_unit *unit = clg_matrix_unit(device);
+    launch->unit_types = UINT64_C(1) << type;
     if (!launch->is_described)
         return;
     clg_add_sources(launch, "units/registers.cl");
@@ -79,7 +89,7 @@ void clg_add_matrix_unit(struct launch *launch, const struct device *device, clg
     clg_define(launch, "SUM_ROWS", unit->sum_rows);
     clg_define(launch, "ASYNC_COPIES", unit->has_async_copies);
     clg_define(launch, "MATRIX_LOADS", unit->has_matrix_loads);
-    clg_define(launch, "WIDENS_F16", unit->flushes_f16 && type == CLGEMM_F16 && !may_round);
+    clg_define(launch, "WIDENS_F16", unit_widens(unit, type, may_round));
     if (unit->build_options && !device->has_stand_ins)
         clg_append(launch->variant.options, CLG_MAX_OPTIONS, "%s", unit->build_options);
 }

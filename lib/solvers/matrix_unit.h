@@ -20,8 +20,10 @@ struct matrix_unit {
     int sum_rows;       /* of a block, that a lane has sums of */
     int item_registers; /* the most that a work-item can have */
     uint64_t types;     /* a bit for each clgemm_type */
+    int row_padding;    /* bytes, that spread a warp's reads of a padded layout over the banks */
     bool has_async_copies, has_matrix_loads;
-    bool flushes_f16; /* its instruction takes subnormals for zero */
+    bool flushes_f16;    /* its instruction takes subnormals for zero */
+    int spare_registers; /* that mma leaves to the compiler, or it spills */
     const char *build_options;
     struct gpu_core core; /* zeros from sm_80 on, for which the costs are fitted */
 };
@@ -34,8 +36,22 @@ static inline bool unit_takes(const struct matrix_unit *unit, clgemm_type type)
     return unit->types >> type & 1;
 }
 
+/* Whether it multiplies them as f32, at a quarter of the speed, to keep subnormals. */
+static inline bool unit_widens(const struct matrix_unit *unit, clgemm_type type, bool may_round)
+{
+    return unit->flushes_f16 && type == CLGEMM_F16 && !may_round;
+}
+
 /* NULL unless the device's estimates go by its documented properties. */
 const struct gpu_core *clg_gpu_core(const struct device *device);
+
+/* How many times as long its ordinary instructions take as the costs say, which are for 128 lanes.
+ */
+static inline double clg_lane_shortage(const struct device *device)
+{
+    const struct gpu_core *core = clg_gpu_core(device);
+    return core ? 128.0 / core->lanes : 1;
+}
 
 /* Adds the slot and the device's filling, for inputs of `type`, and their options. The kernel must
  * define A_TYPE, B_TYPE and COMPUTE_CAPABILITY. With `may_round`, f16 subnormals may count as 0. */

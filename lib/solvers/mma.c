@@ -27,6 +27,8 @@ static const struct preset presets[] = {
     {{128, 128, 128, 32, 64, 4, 8}, SPECIAL}, {{16, 32, 128, 16, 16, 4, 8}, SPECIAL},
     {{16, 64, 128, 16, 16, 4, 8}, SPECIAL},   {{128, 16, 64, 32, 16, 3, 8}, SPECIAL},
     {{32, 16, 128, 16, 16, 8, 8}, SPECIAL},   {{32, 32, 128, 16, 16, 8, 8}, SPECIAL},
+    {{256, 128, 64, 64, 64, 3, 8}, SPECIAL},  {{128, 128, 64, 32, 32, 3, 8}, SPECIAL},
+    {{128, 128, 64, 32, 16, 3, 8}, SPECIAL},  {{64, 64, 64, 32, 16, 3, 8}, SPECIAL},
     {{32, 32, 128, 16, 16, 4, 8}, GENERAL},
 };
 
@@ -54,35 +56,61 @@ static bool has_whole_pieces(const struct contraction *contraction, const struct
     return width == 1 || clg_whole_vectors(contraction, operand, width);
 }
 
+/* See STAGE_BYTES and STRIP_BYTES in cl/mma. Sub-groups of 16 pad a row for each k, and others one
+ * for each two. */
+static int local_bytes_of(const struct shape *shape, const struct contraction *contraction,
+                          const int *values)
+{
+    const struct matrix_unit *unit = shape->unit;
+    const int padded_rows = (!contraction->a.k_major + !contraction->b.k_major) *
+                            values[STEP_BYTES] / (unit->warp_size == 16 ? 2 : 4);
+    const int64_t stage =
+        (values[TILE_M] + values[TILE_N]) * values[STEP_BYTES] + padded_rows * unit->row_padding;
+    const int64_t buffers = unit->has_async_copies ? values[STAGES] : min64(values[STAGES] - 1, 2);
+    const int64_t strip =
+        (int64_t)(16 / unit->sum_rows) * (values[WARP_N] + 8) * type_bytes(sum_type(contraction));
+    return (int)max64(buffers * stage, shape->warps * strip);
+}
+
+static int registers_of(const struct shape *shape, const struct contraction *contraction,
+                        const int *values)
+{
+    const struct matrix_unit *unit = shape->unit;
+    const struct window *window = &contraction->window;
+    const int words = type_bytes(sum_type(contraction)) / 4;
+    const int sums = values[WARP_M] * values[WARP_N] / unit->warp_size;
+    const int fragments =
+        (values[WARP_M] + values[WARP_N]) / 16 * unit->fragment_words * (1 + shape->reads_ahead);
+    const int vectors = (values[TILE_M] + values[TILE_N]) * values[STEP_BYTES] / 16 / shape->items;
+    const int window_vectors =
+        values[window->on_b ? TILE_N : TILE_M] * values[STEP_BYTES] / 16 / shape->items;
+    int registers = (sums + fragments) * words + vectors + 20;
+    if (!unit->has_async_copies) /* the vectors themselves, and where a window's lie */
+        registers += 4 * vectors + (window->rank ? (2 + window->rank) * window_vectors : 0);
+    if (has_byte_floats(contraction)) /* products wait to be added apart */
+        registers += sums / 2;
+    if (window->on_b) /* each piece has a tap of its own */
+        registers += 4 * (16 / type_bytes(contraction->b.type) / shape->widths[1] - 1);
+    if (window->on_b && values[TILE_N] & (values[TILE_N] - 1)) /* and so each vector */
+        registers += 4 * vectors;
+    return registers;
+}
+
 static struct shape shape_of(const struct matrix_unit *unit, const struct contraction *contraction,
                              const int *values)
 {
-    const int words = type_bytes(sum_type(contraction)) / 4;
-    const int stage_bytes = (values[TILE_M] + values[TILE_N]) * values[STEP_BYTES];
-    struct shape shape = {.unit = unit,
-                          .warps =
-                              values[TILE_M] / values[WARP_M] * (values[TILE_N] / values[WARP_N]),
-                          .steps_ahead = unit->has_async_copies ? values[STAGES] - 1 : 1,
-                          .reads_ahead = unit->fragment_words <= 4,
-                          .widths = {copy_width(contraction, &contraction->a),
-                                     copy_width(contraction, &contraction->b)}};
-    shape.items = shape.warps * unit->warp_size;
-
-    const int buffers = unit->has_async_copies ? values[STAGES] : (int)min64(values[STAGES] - 1, 2);
-    const int strip_rows = 16 / unit->sum_rows;
-    shape.local_bytes =
-        (int)max64((int64_t)buffers * stage_bytes,
-                   (int64_t)shape.warps * strip_rows * (values[WARP_N] + 8) * 4 * words);
-
-    const int sums = values[WARP_M] * values[WARP_N] / unit->warp_size;
-    const int fragments =
-        (values[WARP_M] + values[WARP_N]) / 16 * unit->fragment_words * (1 + shape.reads_ahead);
-    const int vectors = stage_bytes / 16 / shape.items;
-    shape.registers = (sums + fragments) * words + vectors * (unit->has_async_copies ? 1 : 5) + 20;
-    if (contraction->window.on_b) /* each piece has a tap of its own */
-        shape.registers += 4 * (16 / type_bytes(contraction->b.type) / shape.widths[1] - 1);
-    if (contraction->window.on_b && values[TILE_N] & (values[TILE_N] - 1)) /* and so each vector */
-        shape.registers += 4 * vectors;
+    const int warps = values[TILE_M] / values[WARP_M] * (values[TILE_N] / values[WARP_N]);
+    struct shape shape = {
+        .unit = unit,
+        .warps = warps,
+        .items = warps * unit->warp_size,
+        .steps_ahead = unit->has_async_copies ? values[STAGES] - 1 : 1,
+        .reads_ahead = unit->fragment_words <= 4,
+        .widths = {copy_width(contraction, &contraction->a),
+                   copy_width(contraction, &contraction->b)},
+    };
+    shape.local_bytes = local_bytes_of(&shape, contraction, values);
+    shape.registers = registers_of(&shape, contraction, values);
     return shape;
 }
 
@@ -129,6 +157,12 @@ static double multiplying_of(const struct costs *cost, const struct device *devi
 {
     int capability = device->compute_capability;
     double work = (double)values[TILE_M] * values[TILE_N] * values[STEP_BYTES];
+    const struct gpu_core *core = clg_gpu_core(device);
+    if (core)
+        return cost->multiplying * work / (2 * core->products) *
+               (unit_widens(clg_matrix_unit(device), contraction->a.type, contraction->may_round)
+                    ? 4
+                    : 1);
     if (contraction->a.type == CLGEMM_F64)
         return cost->multiplying_f64 * work /
                (capability == 90   ? 1024
@@ -149,8 +183,13 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                  copies_of(cost, contraction, &contraction->b, values[TILE_N], shape->widths[1]));
     double read = outputs * bytes * (1.0 / values[WARP_M] + 1.0 / values[WARP_N]);
     double multiplying = multiplying_of(cost, device, contraction, values);
-    double moving = (read + copied) / cost->local_rate + copies * 16 / cost->copy_rate +
-                    warps * cost->warp_step;
+    const struct gpu_core *core = clg_gpu_core(device);
+    const double schedulers = core ? core->schedulers : 4;
+    read *=
+        shape->unit->warp_size * shape->unit->fragment_words / 128.0; /* lanes may repeat others */
+    double moving = (read + copied) / (core ? (float)core->local_rate : cost->local_rate) +
+                    copies * 16 / cost->copy_rate * clg_lane_shortage(device) +
+                    warps * cost->warp_step * 4 / schedulers;
     double step = overlapped(multiplying, moving, cost->issue_contest) *
                   (shape->registers > 215 ? cost->spilling : 1);
     double written = outputs * type_bytes(contraction->out.type);
@@ -159,17 +198,17 @@ static double estimate(const struct kernel *kernel, const struct device *device,
         warps * (cost->warp_tile + (phase_count(contraction) > 1 ? cost->phase_tile : 0)) +
         written / (kernel->whole_vectors ? cost->output_rate : cost->single_output_rate);
     const struct load busiest = clg_busiest(kernel, contraction, device->compute_units, 1);
-    /* Four warps issue at once. */
     int64_t resident = clg_resident_groups(
         device, shape->items, cost->registers * (double)shape->registers, shape->local_bytes);
     double together = warps * fmin(busiest.tiles, (double)resident);
-    step += cost->uneven_warps * multiplying * (4 * ceil(together / 4) / together - 1);
+    step += cost->uneven_warps * multiplying *
+            (schedulers * ceil(together / schedulers) / together - 1);
     double working = busiest.steps * step + busiest.tiles * ends +
                      queued_bytes(kernel, contraction, values) / cost->queue_rate;
 
-    /* A warp has a quarter of the tensor cores. */
+    /* A warp has one scheduler's share of the matrix unit. */
     bool gathers = type_bytes(contraction->a.type) * min64(shape->widths[0], shape->widths[1]) < 4;
-    double alone = cost->step + cost->own_products * multiplying * 4 / warps +
+    double alone = cost->step + cost->own_products * multiplying * schedulers / warps +
                    cost->own_copies * copies / shape->items;
     alone = fmax(alone, (double)cost->latency / shape->steps_ahead) +
             (gathers ? cost->gather_latency : 0);
@@ -224,9 +263,10 @@ static const char *configure(struct kernel *kernel, const struct device *device,
             bytes >
         16 * (int64_t)shape.items)
         return "a row of a step has more vectors than the tile has work-items";
-    if (shape.local_bytes > (unit->has_async_copies ? local_limit(device) : device->local_bytes))
+    if (shape.local_bytes >
+        (device->compute_capability >= 80 ? local_limit(device) : device->local_bytes))
         return "the device has too little local memory";
-    if (shape.registers > unit->item_registers ||
+    if (shape.registers + unit->spare_registers > unit->item_registers ||
         shape.registers * shape.items > (unit->core.registers ? unit->core.registers : 65536))
         return "the tile needs too many registers";
     kernel->tile = (struct tile_size){values[TILE_M], values[TILE_N], values[STEP_BYTES] / bytes};
@@ -248,6 +288,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     clg_define_vectors(kernel, contraction, widest_vector(contraction), true);
     clg_add_matrix_unit(&kernel->launch, device, contraction->a.type, contraction->may_round);
     clg_define(&kernel->launch, "WHOLE_NUMBERS", contraction->whole_numbers);
+    clg_define(&kernel->launch, "ROW_PADDING", unit->row_padding);
     clg_define(&kernel->launch, "READS_AHEAD", shape.reads_ahead);
     clg_define(&kernel->launch, "WHOLE_COPIES",
                has_whole_pieces(contraction, &contraction->a, shape.widths[0]) &&
@@ -285,7 +326,8 @@ const struct solver clg_mma_solver =
             },
         .presets = presets,
         .preset_count = COUNT_OF(presets),
-        .probe = TENSOR_CORE_PROBE,
+        .probe = "matmul m=136 n=72 k=528 trans_b=1", /* long enough for 8-bit floats */
+        .probes_matrix_unit = true,
         .is_native = is_native,
         .costs = &clg_mma_costs,
         .solve = clg_solve_product,

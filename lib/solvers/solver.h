@@ -61,6 +61,7 @@ struct solver {
                       const int *values);
     /* A bf16 matmul that must come out right on a driver before the solver is used; or NULL. */
     const char *probe;
+    bool probes_matrix_unit;           /* in each of its types, when a schedule first has that */
     const struct solver *trusted_with; /* whose probe has the same instructions; or NULL */
     bool is_last_resort;   /* it serves whatever the device can do at all, empty outputs too */
     bool is_for_attention; /* and for nothing else */

@@ -55,6 +55,7 @@ const char *clg_add_launch(struct schedule *schedule, const struct launch *launc
         return "the work-group is too large for the device";
     if (saturating_mul(launch->groups, launch->group_size) > UINT32_MAX)
         return "it needs more than 2^32 work-items";
+    schedule->unit_types |= launch->unit_types;
     schedule->may_not_build |= crowds_local_memory(launch, device);
     schedule->microseconds += clg_launch_microseconds(device) + launch->microseconds;
     if (schedule->launches) {

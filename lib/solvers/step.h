@@ -41,6 +41,7 @@ struct scalars clg_apply_rule(const struct scalar_rule *rule, struct scalars cal
 struct launch {
     int64_t groups, group_size, local_bytes;
     double microseconds;   /* estimated, without the cost of launching */
+    uint64_t unit_types;   /* a bit for the clgemm_type that it gives to the matrix unit */
     bool needs_tile_state; /* the operating system must let the process use AMX */
 
     /* The lookup estimates thousands of launches. For those the rest is not even cleared, and the
@@ -68,6 +69,7 @@ struct schedule {
     double idle_microseconds; /* the most of those that a larger split_k could save */
     bool may_not_build;       /* a kernel leaves the compiler no local memory of its own */
     unsigned solvers;         /* a bit for each of clg_solvers that took part */
+    uint64_t unit_types;      /* of all its launches */
 
     /* Chooses a solver for a child problem, and lets it add its steps. */
     const char *(*solve_child)(struct schedule *schedule, const struct problem *problem);

@@ -1,4 +1,5 @@
 /* Register tiles for any GPU, with or without local memory. */
+#include "solvers/matrix_unit.h"
 #include "solvers/product.h"
 
 #include <math.h>
@@ -32,10 +33,22 @@ struct shape {
     int local_bytes;
 };
 
-static int load_width(const struct contraction *contraction, const struct operand *operand,
-                      int vector_width)
+/* Whether its 16-bit elements are carried as they are stored, and widened a step later. */
+static bool is_raw(const struct operand *operand, const int *values)
 {
-    int widest = operand->k_major ? (int)min64(4, 16 / type_bytes(operand->type)) : vector_width;
+    return (operand->type == CLGEMM_F16 || operand->type == CLGEMM_BF16) && values[BUFFERS] &&
+           !is_coded(operand);
+}
+
+static int load_width(const struct contraction *contraction, const struct operand *operand,
+                      const int *values, const struct shape *shape)
+{
+    const int lines = values[operand == &contraction->a ? TILE_M : TILE_N];
+    if (is_raw(operand, values) && operand->k_major && values[TILE_K] >= 8 &&
+        lines * values[TILE_K] >= 8 * shape->items && clg_whole_vectors(contraction, operand, 8))
+        return 8;
+    int widest =
+        operand->k_major ? (int)min64(4, 16 / type_bytes(operand->type)) : shape->vector_width;
     return !operand->ones && clg_whole_vectors(contraction, operand, widest) ? widest : 1;
 }
 
@@ -45,9 +58,9 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     int lines = values[TILE_M] + values[TILE_N], own_lines = values[ITEM_M] + values[ITEM_N];
     struct shape shape;
     shape.vector_width = (int)min64(16 / bytes, min64(values[ITEM_M], values[ITEM_N]));
-    shape.a_width = load_width(contraction, &contraction->a, shape.vector_width);
-    shape.b_width = load_width(contraction, &contraction->b, shape.vector_width);
     shape.items = values[TILE_M] / values[ITEM_M] * (values[TILE_N] / values[ITEM_N]);
+    shape.a_width = load_width(contraction, &contraction->a, values, &shape);
+    shape.b_width = load_width(contraction, &contraction->b, values, &shape);
     shape.loaded = values[BUFFERS] ? (int)ceil_div((int64_t)lines * values[TILE_K], shape.items)
                                    : own_lines * values[TILE_K];
     shape.registers =
@@ -126,6 +139,8 @@ static double estimate(const struct kernel *kernel, const struct device *device,
         is_register_hungry(shape, values, type_bytes(sum_type(contraction))))
         work *= 2;
 
+    work *= clg_lane_shortage(device);
+
     /* Four warps issue at once. Elements that must be widened are waited for as they load. */
     double warps = (double)ceil_div(shape->items, 32);
     int64_t resident = clg_resident_groups(device, shape->items,
@@ -135,9 +150,10 @@ static double estimate(const struct kernel *kernel, const struct device *device,
             (1 + cost->few_warps * 8 / (warps * fmin(busiest.tiles, (double)resident)));
     const struct load deepest =
         clg_busiest(kernel, contraction, device->compute_units * resident, cost->raggedness);
-    double alone =
-        cost->latency + cost->own_work * issuing +
-        loads * (type_bytes(contraction->b.type) < 4 ? cost->widening_latency : cost->load_latency);
+    double alone = cost->latency + cost->own_work * issuing +
+                   loads * (type_bytes(contraction->b.type) < 4 && !is_raw(&contraction->b, values)
+                                ? cost->widening_latency
+                                : cost->load_latency);
     double waiting =
         deepest.steps * alone + deepest.tiles * (cost->tile_latency + cost->own_ends * ends);
     return clg_gpu_microseconds(device, contraction, cost->start,
@@ -178,6 +194,10 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     clg_define_vectors(kernel, contraction, shape.vector_width, true);
     clg_define(&kernel->launch, "A_WIDTH", shape.a_width);
     clg_define(&kernel->launch, "B_WIDTH", shape.b_width);
+    clg_define(&kernel->launch, "A_RAW", is_raw(&contraction->a, values));
+    clg_define(&kernel->launch, "B_RAW", is_raw(&contraction->b, values));
+    clg_define(&kernel->launch, "A_IS_F16", contraction->a.type == CLGEMM_F16);
+    clg_define(&kernel->launch, "B_IS_F16", contraction->b.type == CLGEMM_F16);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }

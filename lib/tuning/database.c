@@ -28,7 +28,7 @@ void clg_database_path(char path[CLG_MAX_PATH], const struct device *device)
     clg_database_folder(path);
     if (*path)
         clg_append(path, CLG_MAX_PATH, "%c%.*s%dcu.json", *clg_separators, (int)length, name,
-                   device->compute_units);
+                   reported_units(device));
 }
 
 clgemm_status clg_database_parse(json_t **root, const char *name, const char *text, size_t size)
@@ -243,7 +243,7 @@ clgemm_status clg_database_load(struct database *database, const struct device *
 json_t *clg_device_identity(const struct device *device)
 {
     return json_pack("{s:s, s:s, s:s, s:i}", "vendor", device->vendor, "name", device->name,
-                     "architecture", device->architecture, "compute_units", device->compute_units);
+                     "architecture", device->architecture, "compute_units", reported_units(device));
 }
 
 clgemm_status clg_database_add(struct database *own, struct database *related, bool *fits,

@@ -5,46 +5,14 @@
 # With the arguments CAPABILITY PROBLEM KERNEL, it assembles just that, and leaves the PTX and the
 # machine code in tests/ptx/out. Run it from the build folder.
 set -eu
-clang=${CLANG:-clang-15}
-ptxas=${PTXAS:-ptxas}
-libclc=${LIBCLC:-/usr/lib/clc/nvptx64--nvidiacl.bc}
-PATH=$PATH:/usr/local/cuda/bin
 out=tests/ptx/out
-
-for tool in "$clang" "$ptxas"; do
-    command -v "$tool" >/dev/null || { echo "Skipped: $tool is not installed." && exit 77; }
-done
-[ -f "$libclc" ] || { echo "Skipped: libclc is not at $libclc." && exit 77; }
 mkdir -p $out
 
 assemble() {
     echo "sm_$1: $2: $3"
-    tests/ptx/variant "$@" >$out/kernel.cl
-    # The driver's compiler has the generic address space, in which more is an error.
-    # shellcheck disable=SC2046 # the options are words
-    "$clang" -x cl -cl-std=CL2.0 -target nvptx64-nvidia-nvcl -fsyntax-only \
-        $(sed -n '1s|//||p' $out/kernel.cl) $out/kernel.cl
-    # shellcheck disable=SC2046 # the options are words
-    "$clang" -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_80 -O3 -S \
-        -Xclang -mlink-builtin-bitcode -Xclang "$libclc" $(sed -n '1s|//||p' $out/kernel.cl) \
-        $out/kernel.cl -o $out/clang.ptx
-    # Make it what the driver's compiler emits.
-    items=$(sed -n '1s/.*GROUP_SIZE=\([0-9]*\).*/\1/p' $out/kernel.cl)
-    sed -e 's/^\.version .*/.version 8.5/' -e "s/^\.target .*/.target sm_$1/" \
-        -e '/^\.reqntid/d' -e "/\.entry/,/^)/s/^)/)\n.reqntid $items, 1, 1/" \
-        $out/clang.ptx >$out/kernel.ptx
-    target=sm_$1
-    # Offline, only sm_90a may have more than 48 KiB of static local memory.
-    if [ "$1" = 90 ]; then
-        target=sm_90a
-        tests/ptx/variant $out/kernel.ptx >$out/uncovered.ptx
-        mv $out/uncovered.ptx $out/kernel.ptx
-    fi
-    "$ptxas" -v -arch="$target" $out/kernel.ptx -o $out/kernel.cubin 2>$out/log || {
-        cat $out/log && exit 1
-    }
-    grep -E 'spill|Used|Loss' $out/log
-    grep -q ' 0 bytes stack frame' $out/log && ! grep -q 'Performance Loss' $out/log || exit 1
+    KEEP=$out "$(dirname "$0")/../../tools/offline" "sm_$1" "$2" "$3" >$out/kernel.ptx
+    sed -n 2p $out/kernel.ptx
+    grep -q ' 0 bytes spilled' $out/kernel.ptx && ! grep 'Performance Loss' $out/kernel.ptx || exit 1
 }
 
 if [ $# = 3 ]; then
