@@ -27,7 +27,9 @@ Run = Callable[[], Any]
 @functools.lru_cache(maxsize=2)
 def session_of(side: str, path: Path, device: str | None, math: str) -> Any:
     if side == "cpu":
-        return onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = len(os.sched_getaffinity(0))  # as many as PoCL has
+        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     import clgemm.onnxruntime
 
     return clgemm.onnxruntime.session(path, device, math=math)
