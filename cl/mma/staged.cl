@@ -63,13 +63,6 @@ INLINE void load_step(struct copier *copier, const struct call *call, enum side 
         copier->lines[0]->start += K_MAJOR(side) ? STEP : STEP * placement_of(call, side)->ld;
 }
 
-/* Four lines of two values of k, as a word for each line. */
-INLINE uint4 interleave(uint2 even, uint2 odd)
-{
-    const uint2 first = (even & 0xFFFFU) | odd << 16, second = even >> 16 | (odd & 0xFFFF0000U);
-    return (uint4)(first.x, second.x, first.y, second.y);
-}
-
 INLINE void store_step(local_address stage, const struct copier *copier, enum side side)
 {
 #pragma unroll

@@ -61,6 +61,13 @@ INLINE void set_registers(warp_register *four, uint lane, uint4 words)
     IN_LANE(four[2], lane) = words.z, IN_LANE(four[3], lane) = words.w;
 }
 
+/* Four lines of two values of k, as a word for each line. */
+INLINE uint4 interleave(uint2 even, uint2 odd)
+{
+    const uint2 first = (even & 0xFFFFU) | odd << 16, second = even >> 16 | (odd & 0xFFFF0000U);
+    return (uint4)(first.x, second.x, first.y, second.y);
+}
+
 /* The two ends of a word's f16 values. */
 INLINE float f16_in(uint word, int end)
 {

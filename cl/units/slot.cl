@@ -44,7 +44,6 @@ INLINE void put_vector(local_address to, uint4 words)
 /* For an operand that is `k_major` in global memory, or not. */
 #ifndef BEST_LAYOUT
 #define BEST_LAYOUT(side, k_major) ((k_major) ? ALONG_K : MATRIX_LOADS ? ALONG_LINES : PADDED_PAIRS)
-#define load_own_layout(fragment, from, side, layout, line, slice, row_bytes) false
 #endif
 
 #if MATRIX_LOADS
@@ -76,8 +75,12 @@ INLINE void load_fragment(warp_register *fragment, local_address from, enum side
     const int run = SMALLER(RUN_BYTES(side), layout == ALONG_K ? 16
                                              : layout == PADDED_PAIRS ? 4
                                                                       : 2);
-    if (load_own_layout(fragment, from, side, layout, line, slice, row_bytes))
+#ifdef HAS_OWN_B_LOADS
+    if (side == SIDE_B) {
+        load_b(fragment, from, layout, line, slice, row_bytes);
         return;
+    }
+#endif
     EACH_LANE (lane) {
 #pragma unroll
         for (int byte = 0; byte < 4 * FRAGMENT_WORDS; byte += 2) {
