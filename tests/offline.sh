@@ -2,7 +2,8 @@
 # Compiles what an untuned GPU of each target would get, without one. The matrix instruction must be
 # there, nothing may spill, and registers and local memory must fit.
 #
-# With CLGEMM_TEST_FULL, every target gets every type and kind of problem.
+# With CLGEMM_TEST_FULL, every target, or those in CLGEMM_TEST_TARGETS, gets every type and kind of
+# problem.
 set -eu
 # shellcheck source=tests/support/scratch.sh
 . "${srcdir:?}/tests/support/scratch.sh"
@@ -67,7 +68,7 @@ check_unit() {
 }
 
 if [ "${CLGEMM_TEST_FULL:-}" ]; then
-    for each in sm_75 sm_80 sm_89 gfx90a gfx942 gfx1100 gfx1201 dg2 pvc; do
+    for each in ${CLGEMM_TEST_TARGETS:-sm_75 sm_80 sm_89 gfx90a gfx942 gfx1100 gfx1201 dg2 pvc}; do
         for type in f16 bf16; do
             check_unit $each $type "$square"
         done
@@ -93,7 +94,8 @@ else
     check_unit pvc bf16 "$square trans_b=1 bias=1 activation=gelu"
 fi
 
-# The portable kernel, on AMD's GPUs.
+# The portable kernel.
+check dg2 mad "$square" tiled
 check gfx906 v_fma "$square" tiled
 check gfx1030 v_fma "$square trans_b=1 type=bf16 bias=1 activation=relu" tiled
 check gfx90a v_fma "matmul m=1001 n=1001 k=1001 trans_a=1 type=f64" tiled

@@ -12,11 +12,10 @@
 #define AMD(file) "units/" file, "isa/amd.cl", "stand_ins/amd.cl"
 #define INTEL "units/dpas.cl", "isa/intel.cl", "stand_ins/intel.cl"
 
-/* Twice the registers, for half as many threads. Some releases of the compiler declare an
- * extension's functions only if they are given its macro. */
+/* Some releases of the compiler declare an extension's functions only if they are given its macro.
+ */
 #define INTEL_OPTIONS                                                                              \
-    " -cl-intel-256-GRF-per-thread -Dcl_intel_subgroup_matrix_multiply_accumulate"                 \
-    " -Dcl_intel_subgroup_local_block_io"
+    " -Dcl_intel_subgroup_matrix_multiply_accumulate -Dcl_intel_subgroup_local_block_io"
 
 /* A compute unit of gfx11 and gfx12 is a work-group processor, and one of Intel's is an Xe-core.
  * Intel's compiler takes many registers for addresses, and after a spill it starts again without
@@ -44,10 +43,10 @@ static const struct matrix_unit units[MATRIX_UNITS] = {
                     .spare_registers = 10,
                     .core = {128, 4, 2048, 192 << 10, 128 << 10, 1024, 256, 7}},
     [UNIT_dg2] = {INTEL, 0, 8, 16, 2, 256, HALVES | BYTES, 16,
-                  .spare_registers = 90, .build_options = INTEL_OPTIONS,
+                  .spare_registers = 76, .build_options = INTEL_OPTIONS,
                   .core = {128, 16, 1024, 128 << 10, 128 << 10, 1024, 128, 8}},
     [UNIT_pvc] = {INTEL, 0, 16, 8, 1, 256, HALVES | BYTES, 16,
-                  .spare_registers = 90, .build_options = INTEL_OPTIONS,
+                  .spare_registers = 76, .build_options = INTEL_OPTIONS,
                   .core = {128, 8, 1024, 128 << 10, 128 << 10, 2048, 256, 12}},
 };
 /* clang-format on */
@@ -62,6 +61,13 @@ const struct gpu_core *clg_gpu_core(const struct device *device)
 {
     const struct gpu_core *core = &units[matrix_unit_of(device)].core;
     return core->lanes && !device->is_cpu && device->compute_capability < 80 ? core : NULL;
+}
+
+void clg_ask_for_registers(struct launch *launch, const struct device *device)
+{
+    const enum matrix_unit_id unit = matrix_unit_of(device);
+    if (launch->is_described && (unit == UNIT_dg2 || unit == UNIT_pvc) && !device->has_stand_ins)
+        clg_append(launch->variant.options, CLG_MAX_OPTIONS, " -cl-intel-256-GRF-per-thread");
 }
 
 void clg_add_matrix_unit(struct launch *launch, const struct device *device, clgemm_type type,
@@ -90,6 +96,7 @@ void clg_add_matrix_unit(struct launch *launch, const struct device *device, clg
     clg_define(launch, "ASYNC_COPIES", unit->has_async_copies);
     clg_define(launch, "MATRIX_LOADS", unit->has_matrix_loads);
     clg_define(launch, "WIDENS_F16", unit_widens(unit, type, may_round));
+    clg_ask_for_registers(launch, device);
     if (unit->build_options && !device->has_stand_ins)
         clg_append(launch->variant.options, CLG_MAX_OPTIONS, "%s", unit->build_options);
 }

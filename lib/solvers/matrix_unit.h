@@ -23,7 +23,7 @@ struct matrix_unit {
     int row_padding;    /* bytes, that spread a warp's reads of a padded layout over the banks */
     bool has_async_copies, has_matrix_loads;
     bool flushes_f16;    /* its instruction takes subnormals for zero */
-    int spare_registers; /* that mma leaves to the compiler, or it spills */
+    int spare_registers; /* of those, what a kernel must leave to the compiler */
     const char *build_options;
     struct gpu_core core; /* zeros from sm_80 on, for which the costs are fitted */
 };
@@ -52,6 +52,10 @@ static inline double clg_lane_shortage(const struct device *device)
     const struct gpu_core *core = clg_gpu_core(device);
     return core ? 128.0 / core->lanes : 1;
 }
+
+/* For a kernel with many sums. Intel's GPUs can give twice the registers to half as many threads.
+ */
+void clg_ask_for_registers(struct launch *launch, const struct device *device);
 
 /* Adds the slot and the device's filling, for inputs of `type`, and their options. The kernel must
  * define A_TYPE, B_TYPE and COMPUTE_CAPABILITY. With `may_round`, f16 subnormals may count as 0. */

@@ -198,6 +198,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     clg_define(&kernel->launch, "B_RAW", is_raw(&contraction->b, values));
     clg_define(&kernel->launch, "A_IS_F16", contraction->a.type == CLGEMM_F16);
     clg_define(&kernel->launch, "B_IS_F16", contraction->b.type == CLGEMM_F16);
+    if (shape.registers > 64)
+        clg_ask_for_registers(&kernel->launch, device);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);
     return NULL;
 }
