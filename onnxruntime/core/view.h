@@ -22,6 +22,7 @@ struct buffer {
 
     struct buffer *next_in_arena;
     int first_step, last_step;
+    struct buffer *replaced; /* whose room it takes over */
     size_t arena_offset;
 };
 

@@ -1,5 +1,5 @@
 /* Inputs and outputs. A GPU reads pinned memory several times as fast as one thread can fill it, so
- * the host's threads fill one chunk while the device takes the one before. */
+ * the host's threads copy one chunk while the device moves another. */
 #include "run/run.h"
 
 #include <string.h>
@@ -82,6 +82,23 @@ void upload_inputs(const struct run *run)
     }
 }
 
+static void download_in_chunks(const struct run *run, size_t arena_offset, char *staging, char *to,
+                               size_t whole)
+{
+    struct copy arrived = {0};
+    for (size_t done = 0; done < whole; done += CHUNK_BYTES) {
+        size_t bytes = least(CHUNK_BYTES, whole - done);
+        read_arena(run->lane, arena_offset + done, bytes, staging + done);
+        OPENCL(clFlush, run->lane->queue);
+        if (arrived.bytes)
+            copy_on_threads(run, arrived);
+        OPENCL(clFinish, run->lane->queue);
+        arrived = (struct copy){to + done, staging + done, bytes};
+    }
+    copy_on_threads(run, arrived);
+}
+
+/* Small outputs share one wait. */
 void download_outputs(struct run *run)
 {
     const struct program *program = run->program;
@@ -91,9 +108,12 @@ void download_outputs(struct run *run)
         read_arena(lane, 0, sizeof run->fault, is_direct ? (void *)&run->fault : lane->staging);
     for (size_t i = 0, staged = ALIGNMENT; i < (size_t)program->output_count; i++) {
         const struct port *port = &program->outputs[i];
-        if (port->is_copied)
+        if (port->is_copied && (is_direct || port->bytes <= CHUNK_BYTES))
             read_arena(lane, port->arena_offset, port->bytes,
                        is_direct ? run->outputs[i] : lane->staging + staged);
+        else if (port->is_copied)
+            download_in_chunks(run, port->arena_offset, lane->staging + staged, run->outputs[i],
+                               port->bytes);
         else if (port->bytes)
             memcpy(run->outputs[i], port->known, port->bytes);
         staged += staged_bytes(port);
@@ -105,7 +125,7 @@ void download_outputs(struct run *run)
         memcpy(&run->fault, lane->staging, sizeof run->fault);
     for (size_t i = 0, staged = ALIGNMENT; i < (size_t)program->output_count; i++) {
         const struct port *port = &program->outputs[i];
-        if (port->is_copied)
+        if (port->is_copied && port->bytes <= CHUNK_BYTES)
             copy_on_threads(run,
                             (struct copy){run->outputs[i], lane->staging + staged, port->bytes});
         staged += staged_bytes(port);

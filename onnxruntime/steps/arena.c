@@ -19,6 +19,21 @@ struct view new_tensor(struct builder *builder, enum type type, struct shape sha
     return view;
 }
 
+/* A product that is the last to read its residual overwrites it, while that is in the cache. */
+static void add_in_place(const struct draft *draft, int step)
+{
+    const struct view *residual = &draft->views[RESIDUAL], *out = &draft->views[OUT_SLOT];
+    if (!draft->step->plan || draft->step->operands.beta == 0 || residual->buffer->data ||
+        residual->buffer->last_step != step || residual->offset || residual->type != out->type)
+        return;
+    for (int slot = 0; slot < draft->count; slot++)
+        if (slot != RESIDUAL && draft->views[slot].buffer == residual->buffer)
+            return;
+    out->buffer->replaced =
+        residual->buffer->replaced ? residual->buffer->replaced : residual->buffer;
+    out->buffer->replaced->last_step = out->buffer->last_step;
+}
+
 static int largest_first(const void *a, const void *b)
 {
     const struct buffer *first = *(struct buffer *const *)a, *second = *(struct buffer *const *)b;
@@ -48,6 +63,9 @@ static void place(struct buffer *buffer, struct buffer **placed)
 
 size_t lay_out_arena(struct builder *builder)
 {
+    int step = 0;
+    for (const struct draft *draft = builder->first; draft; draft = draft->next)
+        add_in_place(draft, step++);
     size_t count = 0, bytes = ALIGNMENT;
     for (const struct buffer *buffer = builder->arena; buffer; buffer = buffer->next_in_arena)
         count++;
@@ -56,9 +74,13 @@ size_t lay_out_arena(struct builder *builder)
         all[i] = builder->arena;
     qsort(all, count, sizeof(struct buffer *), largest_first);
     for (size_t i = 0; i < count; i++) {
-        place(all[i], &builder->arena);
+        if (!all[i]->replaced)
+            place(all[i], &builder->arena);
         if (bytes < all[i]->arena_offset + all[i]->bytes)
             bytes = all[i]->arena_offset + all[i]->bytes;
     }
+    for (size_t i = 0; i < count; i++)
+        if (all[i]->replaced)
+            all[i]->arena_offset = all[i]->replaced->arena_offset;
     return bytes;
 }

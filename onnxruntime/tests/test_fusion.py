@@ -131,3 +131,13 @@ def test_a_slice_of_rows_that_were_regrouped(agreeing):
     constants = dict(w=normal(32, 32), other=[5, 3, 32], own=[3, 5, 32], one=1)
     graph = model("float[3, 5, 32] x, float[5, 3, 32] r", "y", body, **constants)
     agreeing(graph, {"x": normal(3, 5, 32), "r": normal(5, 3, 32)}, optimise=False)
+
+
+def test_a_residual_is_overwritten_only_by_its_last_reader(agreeing):
+    body = """p = MatMul(u, w) a = Add(p, x) q = MatMul(a, w) b = Add(q, a)
+        r = MatMul(v, w) c = Add(r, b)
+        s = MatMul(u, w2) d = Add(s, c) t = MatMul(c, w) y = Add(t, d)"""
+    inputs = "float[3, 32] x, float[3, 32] u, float[3, 32] v"
+    graph = model(inputs, "y b", body, w=normal(32, 32), w2=normal(32, 32))
+    session = agreeing(graph, {name: normal(3, 32) for name in ("x", "u", "v")}, optimise=False)
+    assert session.kinds() == ["matmul"] * 5

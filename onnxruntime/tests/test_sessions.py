@@ -142,3 +142,11 @@ def test_options(capfd, tmp_path):
         clgemm.onnxruntime.session(graph, speed=1)
     with pytest.raises(clgemm.Error, match="no such card"):
         clgemm.onnxruntime.session(graph, "no such card")
+
+
+@pytest.mark.slow
+def test_tensors_of_many_chunks_go_through_pinned_memory(agreeing, monkeypatch):
+    monkeypatch.setenv("CLGEMM_TEST_AS_GPU", "1")
+    graph = model("float[n] a, float[m] b", "x y z", "x = Neg(a) y = Neg(b) z = Add(a, a)")
+    feeds = ({"a": normal(n), "b": normal(m)} for n, m in [(5, 3), (1_500_001, 300_000)])
+    agreeing(graph, *feeds, threads=2)
