@@ -7,11 +7,11 @@
 /* clang-format off */
 #define EACH_COST(apply) \
     apply(launch_microseconds, 2.7) apply(host_microseconds, 5.6) apply(memory_rate, 12) \
-    apply(writing, 1.4) apply(split_sectors, 1.7) apply(memory_contest, 0.34) \
-    apply(cache_rate, 69) apply(join_cycles, 4100) apply(join_slice_cycles, 58) \
-    apply(join_rate, 13) apply(lone_rate, 36) apply(reduction_cycles, 780) \
-    apply(reduction_slice_cycles, 120) apply(reduction_rate, 26) apply(copy_cycles, 770) \
-    apply(copying, 1.9) apply(copy_item_bytes, 5.7)
+    apply(writing, 1.4) apply(split_sectors, 1.4) apply(memory_contest, 0.39) \
+    apply(cache_rate, 69) apply(join_cycles, 4500) apply(join_slice_cycles, 42) \
+    apply(join_rate, 15) apply(lone_rate, 43) apply(reduction_cycles, 680) \
+    apply(reduction_slice_cycles, 120) apply(reduction_rate, 28) apply(copy_cycles, 760) \
+    apply(copying, 2.2) apply(copy_item_bytes, 6.4)
 /* clang-format on */
 DEFINE_COSTS(shared, EACH_COST);
 

@@ -3,16 +3,16 @@
 /* In cycles, or as factors. A row is one line of a box. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 2300) apply(multiplying, 0.98) apply(narrow_product, 15) \
-    apply(narrow_column, 0.23) apply(lone_consumer, 0.9) apply(step, 37) apply(row, 1.07) \
-    apply(window_row, 2.1) apply(strided_row, 0.99) apply(transposed_row, 1.17) \
-    apply(outside_row, 8.6) apply(outside_columns, 2.7) apply(short_row, 4.3) \
-    apply(narrow_slab, 0.02) apply(split_sectors, 2.7) apply(split_lines, 1.21) \
-    apply(latency, 1800) apply(contest, 0.2) apply(cache_contest, 0.26) apply(tile, 190) \
-    apply(phase_tile, 1200) apply(box_output, 0.02) apply(vector_output, 0.077) \
-    apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.15) \
-    apply(last_turn, 1.26) apply(wide_blocks, 1.08) apply(rereading, 0.19) \
-    apply(issue, 230) apply(window_issue, 1.2) apply(lone_joiner, 0.04)
+    apply(start, 1900) apply(multiplying, 1.02) apply(narrow_product, 16) \
+    apply(narrow_column, 0.22) apply(lone_consumer, 0.84) apply(step, 26) apply(row, 0.82) \
+    apply(window_row, 1.8) apply(strided_row, 1.18) apply(transposed_row, 1.6) \
+    apply(outside_row, 8.3) apply(outside_columns, 5.1) apply(short_row, 2.9) \
+    apply(narrow_slab, 0.029) apply(split_sectors, 2.1) apply(split_lines, 1.2) \
+    apply(latency, 1600) apply(contest, 0.2) apply(cache_contest, 0.26) apply(tile, 450) \
+    apply(phase_tile, 2500) apply(box_output, 0.021) apply(vector_output, 0.17) \
+    apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.12) \
+    apply(last_turn, 1.3) apply(wide_blocks, 1.1) apply(rereading, 0.18) apply(issue, 210) \
+    apply(window_issue, 1.4) apply(lone_joiner, 0.12)
 /* clang-format on */
 DEFINE_COSTS(hopper, EACH_COST);
 

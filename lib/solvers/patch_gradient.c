@@ -35,9 +35,9 @@ struct shape {
 /* In cycles of a compute unit. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 2500) apply(product, 1.8) apply(fragment, 4.4) apply(slice, 8) apply(octet, 0.3) \
-    apply(held_octet, 0.5) apply(step, 150) apply(latency, 1600) apply(sum, 0.06) \
-    apply(few_warps, 2) apply(contest, 0.3) apply(cache_contest, 0.3)
+    apply(start, 990) apply(product, 1.8) apply(fragment, 1.8) apply(slice, 3) apply(octet, 0.3) \
+    apply(held_octet, 0.41) apply(step, 350) apply(latency, 1200) apply(sum, 0.062) \
+    apply(few_warps, 2) apply(contest, 0.36) apply(cache_contest, 0.31)
 /* clang-format on */
 DEFINE_COSTS(patch_gradient, EACH_COST);
 

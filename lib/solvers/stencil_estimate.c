@@ -3,11 +3,11 @@
 /* In instructions of a work-item, in cycles, or as what a compute unit does in a cycle. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 770) apply(load, 39) apply(tile, 98) apply(product, 1.5) apply(output, 12) \
-    apply(filter_element, 8) apply(issue_rate, 180) apply(read_rate, 40) apply(written, 3.7) \
-    apply(issue_contest, 0.41) apply(narrow_block, 1.4) apply(latency, 1100) apply(own_work, 2.2) \
-    apply(tile_latency, 300) apply(total, 10) apply(registers, 1.16) apply(raggedness, 0.68) \
-    apply(contest, 0.51)
+    apply(start, 750) apply(load, 48) apply(tile, 80) apply(product, 1.7) apply(output, 11) \
+    apply(filter_element, 6.9) apply(issue_rate, 200) apply(read_rate, 43) apply(written, 4.8) \
+    apply(issue_contest, 0.33) apply(narrow_block, 1.4) apply(latency, 930) apply(own_work, 2.2) \
+    apply(tile_latency, 240) apply(total, 12) apply(registers, 1.15) apply(raggedness, 0.79) \
+    apply(contest, 0.53)
 /* clang-format on */
 DEFINE_COSTS(stencil, EACH_COST);
 
