@@ -8,45 +8,55 @@
 #define BYTES (TYPE(I8) | TYPE(U8))
 #define SM_80_TYPES (HALVES | BYTES | TYPE(F32) | TYPE(F64))
 
-#define NVIDIA(file) "units/mma_sync.cl", "isa/" file, "stand_ins/nvidia.cl"
-#define AMD(file) "units/" file, "isa/amd.cl", "stand_ins/amd.cl"
-#define INTEL "units/dpas.cl", "isa/intel.cl", "stand_ins/intel.cl"
+#define FILES(of_filling, of_instructions, of_stand_in)                                            \
+    .filling = "units/" of_filling, .instructions = "isa/" of_instructions,                        \
+    .stand_in = "stand_ins/" of_stand_in
+#define LANES(count, words, rows)                                                                  \
+    .warp_size = (count), .fragment_words = (words), .sum_rows = (rows)
 
-/* Some releases of the compiler declare an extension's functions only if they are given its macro.
- */
-#define INTEL_OPTIONS                                                                              \
-    " -Dcl_intel_subgroup_matrix_multiply_accumulate -Dcl_intel_subgroup_local_block_io"
+#define NVIDIA(file, capability)                                                                   \
+    FILES("mma_sync.cl", file, "nvidia.cl"), .generation = (capability), LANES(32, 4, 2),          \
+                                             .item_registers = 255
+#define AMD(file, number)                                                                          \
+    FILES(file, "amd.cl", "amd.cl"), .generation = (number), .item_registers = 256
 
-/* A compute unit of gfx11 and gfx12 is a work-group processor, and one of Intel's is an Xe-core.
- * Intel's compiler takes many registers for addresses, and after a spill it starts again without
- * unrolling. */
+/* Intel's compiler takes many registers for addresses, and after a spill it starts again without
+ * unrolling. Some of its releases declare an extension's functions only if they are given its
+ * macro. */
+#define INTEL                                                                                      \
+    FILES("dpas.cl", "intel.cl", "intel.cl"),                                                      \
+        .types = HALVES | BYTES, .item_registers = 256, .spare_registers = 76, .row_padding = 16,  \
+        .build_options =                                                                           \
+            " -Dcl_intel_subgroup_matrix_multiply_accumulate -Dcl_intel_subgroup_local_block_io"
+
+/* A compute unit of gfx11 and gfx12 is a work-group processor, and one of Intel's is an Xe-core. */
 /* clang-format off */
 static const struct matrix_unit units[MATRIX_UNITS] = {
-    /* files, generation, warp_size, fragment_words, sum_rows, item_registers, types, row_padding */
-    [UNIT_sm_80] = {NVIDIA("sm_80.cl"), 80, 32, 4, 2, 255, SM_80_TYPES,
+    [UNIT_sm_80] = {NVIDIA("sm_80.cl", 80), .types = SM_80_TYPES,
                     .has_async_copies = true, .has_matrix_loads = true},
-    [UNIT_sm_89] = {NVIDIA("sm_80.cl"), 89, 32, 4, 2, 255, SM_80_TYPES | TYPE(E4M3) | TYPE(E5M2),
+    [UNIT_sm_89] = {NVIDIA("sm_80.cl", 89), .types = SM_80_TYPES | TYPE(E4M3) | TYPE(E5M2),
                     .has_async_copies = true, .has_matrix_loads = true},
-    [UNIT_plain] = {NVIDIA("sm_80.cl"), 80, 32, 4, 2, 255, HALVES | BYTES, 32},
+    [UNIT_plain] = {NVIDIA("sm_80.cl", 80), .types = HALVES | BYTES, .row_padding = 32},
 
     /* core: lanes, schedulers, items, registers, local_bytes, products, local_rate, memory_rate */
-    [UNIT_sm_75] = {NVIDIA("sm_75.cl"), 75, 32, 4, 2, 255, TYPE(F16) | BYTES,
+    [UNIT_sm_75] = {NVIDIA("sm_75.cl", 75), .types = TYPE(F16) | BYTES,
                     .has_matrix_loads = true, .spare_registers = 10,
                     .core = {64, 4, 1024, 64 << 10, 64 << 10, 512, 64, 6}},
-    [UNIT_gfx90a] = {AMD("mfma.cl"), 2, 64, 2, 1, 256, HALVES | TYPE(I8), 32, .flushes_f16 = true,
+    [UNIT_gfx90a] = {AMD("mfma.cl", 2), LANES(64, 2, 1), .types = HALVES | TYPE(I8),
+                     .row_padding = 32, .flushes_f16 = true,
                      .core = {64, 4, 2048, 128 << 10, 64 << 10, 512, 128, 8}},
-    [UNIT_gfx942] = {AMD("mfma.cl"), 3, 64, 2, 1, 256, HALVES | TYPE(I8), 32,
+    [UNIT_gfx942] = {AMD("mfma.cl", 3), LANES(64, 2, 1), .types = HALVES | TYPE(I8),
+                     .row_padding = 32,
                      .core = {64, 4, 2048, 128 << 10, 64 << 10, 1024, 128, 8}},
-    [UNIT_gfx11] = {AMD("wmma.cl"), 11, 32, 8, 1, 256, HALVES | BYTES, 16,
+    [UNIT_gfx11] = {AMD("wmma.cl", 11), LANES(32, 8, 1), .types = HALVES | BYTES,
+                    .row_padding = 16,
                     .core = {128, 4, 2048, 192 << 10, 128 << 10, 512, 256, 8}},
-    [UNIT_gfx12] = {AMD("wmma.cl"), 12, 32, 4, 1, 256, HALVES | BYTES, 16,
-                    .spare_registers = 10,
+    [UNIT_gfx12] = {AMD("wmma.cl", 12), LANES(32, 4, 1), .types = HALVES | BYTES,
+                    .row_padding = 16, .spare_registers = 10,
                     .core = {128, 4, 2048, 192 << 10, 128 << 10, 1024, 256, 7}},
-    [UNIT_dg2] = {INTEL, 0, 8, 16, 2, 256, HALVES | BYTES, 16,
-                  .spare_registers = 76, .build_options = INTEL_OPTIONS,
+    [UNIT_dg2] = {INTEL, LANES(8, 16, 2),
                   .core = {128, 16, 1024, 128 << 10, 128 << 10, 1024, 128, 8}},
-    [UNIT_pvc] = {INTEL, 0, 16, 8, 1, 256, HALVES | BYTES, 16,
-                  .spare_registers = 76, .build_options = INTEL_OPTIONS,
+    [UNIT_pvc] = {INTEL, LANES(16, 8, 1),
                   .core = {128, 8, 1024, 128 << 10, 128 << 10, 2048, 256, 12}},
 };
 /* clang-format on */
