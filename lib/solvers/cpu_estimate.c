@@ -20,9 +20,9 @@ struct costs {
     double far_a, far_b;             /* a vector that has left the first level, or the second */
     double finish, add_slice;        /* a vector of outputs, or of another slice's sums */
     double block;                    /* starting one */
-    double share, shared,
-        far_shared; /* a worker's start; a word that is written; one that is read */
-    double overlap; /* the share of the shorter that memory and work hide */
+    double share, shared; /* a worker's start at sharing; a word that is packed for all */
+    double far_shared[2]; /* one that is read, into vectors or into AMX's tiles */
+    double overlap;       /* the share of the shorter that memory and work hide */
     double first_level, second_level; /* bytes of cache that hold operands */
 };
 
@@ -53,7 +53,7 @@ static const struct costs narrow_costs = {
     .block = 860,
     .share = 430,
     .shared = 1.7,
-    .far_shared = 0.05,
+    .far_shared = {0.05, 1},
     .overlap = 0.69,
     .first_level = 28000,
     .second_level = 400000,
@@ -86,7 +86,7 @@ static const struct costs wide_costs = {
     .block = 730,
     .share = 700,
     .shared = 1.5,
-    .far_shared = 0.15,
+    .far_shared = {0.15, 1},
     .overlap = 0.33,
     .first_level = 40000,
     .second_level = 1500000,
@@ -235,7 +235,8 @@ static double shared_among(const struct largest_tile *tile, double alone, double
 {
     const struct costs *costs = tile->costs;
     const double words = lines * tile->steps * tile->shape->bytes / 4;
-    return tiles > 1 ? (alone + words * costs->shared) / (double)tiles + words * costs->far_shared +
+    return tiles > 1 ? (alone + words * costs->shared) / (double)tiles +
+                           words * costs->far_shared[tile->design->micro_kernel == AMX_TILES] +
                            costs->share * (double)tile->shape->workers
                      : alone;
 }
