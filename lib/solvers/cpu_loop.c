@@ -149,8 +149,12 @@ static struct cpu_shape shape_of(const struct device *device, const struct contr
     shape_register_tile(&shape, device, contraction, design);
     shape.slice_k = max64(ceil_div(contraction->k, contraction->slices), 1);
     shape.blocks = ceil_div(shape.slice_k, (int64_t)design->block_k * shape.terms);
-    shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
     shape.workers = useful_workers(device, contraction, design, &shape);
+    /* Only a tile of one block is cut into pieces, which many workers need more than a second. */
+    if (shape.blocks == 2 && shape.workers > FEW_WORKERS && contraction->slices == 1 &&
+        design->loop == PANELS)
+        shape.blocks = 1;
+    shape.depth = round_up(ceil_div(shape.slice_k, shape.blocks), shape.k_step);
     shape_tiles(&shape, contraction, design);
     shape.shares_a =
         design->shares && shape.tiles_n > 1 && can_share_a(contraction, &shape, design);
