@@ -105,6 +105,7 @@ def test_a_sentence_of_padding_alone(agreeing):
 
 
 @pytest.mark.parametrize("outputs", ["y", "y r"])
+@pytest.mark.slow
 def test_only_the_token_that_is_read_is_computed(agreeing, outputs):
     body = """r = Add(x, positions) n = LayerNormalization(r, row, row) p = MatMul(n, w)
         s = Add(p, r) y = Gather<axis = 1>(s, last)"""

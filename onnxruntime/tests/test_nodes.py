@@ -48,7 +48,7 @@ with warnings.catch_warnings():
     CASES = {case.name[5:]: case for case in collect_testcases() if is_ours(case)}
 # Nearly every case compiles a kernel, so only a sample is quick.
 NAMES = [
-    pytest.param(name, marks=[pytest.mark.slow] if i % 60 else [])
+    pytest.param(name, marks=[pytest.mark.slow] if i % 170 else [])
     for i, name in enumerate(sorted(CASES))
 ]
 

@@ -98,6 +98,7 @@ def test_batches_vectors_and_empty_matrices(agreeing, a, b):
     agreeing(graph, {"a": normal(*a), "b": normal(*b)})
 
 
+@pytest.mark.slow
 def test_weights_that_are_also_read_as_data_outlast_their_preparing(agreeing):
     body = "p = MatMul(x, w) g = Gather(w, ids) y = Add(p, g)"
     graph = model("float[m, 32] x, int64[m] ids", "y", body, w=normal(32, 32))

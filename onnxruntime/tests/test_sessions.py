@@ -32,6 +32,7 @@ def test_each_refusal_has_its_reason(agreeing):
     assert "indices" in left["MaxPool"]
 
 
+@pytest.mark.slow
 def test_a_shape_that_the_device_computes(agreeing):
     body = """s = ReduceMean<keepdims = 0>(x) n = Cast<to = 7>(s) r = Range(zero, n, one)
         y = Gather(x, r)"""
@@ -62,6 +63,7 @@ def test_an_index_out_of_range_is_an_error_and_the_session_goes_on(ours):
     np.testing.assert_array_equal(session.run(feeds), wanted)
 
 
+@pytest.mark.slow
 def test_an_integer_divided_by_zero(ours):
     session = ours(model("int32[n] a, int32[n] b", "y", "y = Div(a, b)"))
     a = np.array([7, -7, -(2**31)], "i4")
