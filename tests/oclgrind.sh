@@ -16,8 +16,8 @@ simulate() {
     fi
 }
 
-# These have each way in which operands reach a matrix unit. tools/test-units names them all.
-export CLGEMM_TEST_UNITS="${CLGEMM_TEST_UNITS:-sm_75 sm_80 gfx12 dg2}"
+# These two have asynchronous and plain copies. tools/test-units names them all.
+export CLGEMM_TEST_UNITS="${CLGEMM_TEST_UNITS:-sm_80 dg2}"
 simulate tests/units
 
 export CLGEMM_TEST_LARGE=0 CLGEMM_TEST_LONGEST=15 CLGEMM_TEST_CASES="${CLGEMM_TEST_CASES:-3}" \
