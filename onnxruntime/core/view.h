@@ -9,6 +9,8 @@
 /* One of the model's, which outlasts every program. */
 struct constant {
     void *data;
+    void *owner; /* of the data, which is borrowed until there is a way to release that */
+    void (*release)(void *owner);
     cl_mem memory;
     /* Inputs of nodes that may yet read the data. Prepared weights do not, so it is freed at 0. */
     int readers;

@@ -1,4 +1,4 @@
-/* ONNX Runtime frees its constants once a subgraph is compiled, so each subgraph has a copy. */
+/* ONNX Runtime lets go of its constants once a subgraph is compiled, so each needs an owner. */
 #include "graph/graph.h"
 
 #include <stdlib.h>
@@ -15,17 +15,24 @@ void own_constant(struct tensor *tensor)
         fail("the host has no memory for the %zu bytes of %s", bytes, tensor->name);
     if (bytes && tensor->constant.data)
         memcpy(copy, tensor->constant.data, bytes);
-    tensor->constant = (struct constant){.data = copy, .readers = 1};
+    tensor->constant = (struct constant){.data = copy, .owner = copy, .release = free};
+}
+
+void release_data(struct constant *constant)
+{
+    if (constant->release)
+        constant->release(constant->owner);
+    constant->release = NULL;
 }
 
 void keep_constants(struct graph *graph)
 {
     for (struct tensor *each = graph->tensors; each < graph->tensors + graph->tensor_count;
          each++) {
-        if (each->is_constant && each->uses && !each->constant.readers)
+        if (each->is_constant && each->uses && !each->constant.release)
             own_constant(each);
-        if (!each->uses && each->constant.readers)
-            free(each->constant.data);
+        if (!each->uses)
+            release_data(&each->constant);
         each->constant.readers = each->is_constant ? each->uses : 0;
     }
 }
@@ -38,8 +45,7 @@ void release_graph(struct graph *graph)
         struct constant *constant = &graph->tensors[i].constant;
         if (constant->memory)
             clReleaseMemObject(constant->memory);
-        if (constant->readers)
-            free(constant->data);
+        release_data(constant);
     }
     empty_pool(&graph->pool);
 }

@@ -80,9 +80,10 @@ void connect_graph(struct graph *graph);
 /* Gives the tensor memory of its own, with a copy of any data that it has borrowed. */
 void own_constant(struct tensor *tensor);
 
-/* Does so for each constant that is in use, and frees those that are not. */
+/* Does so for each constant in use that is still borrowed, and frees those that are not. */
 void keep_constants(struct graph *graph);
 
+void release_data(struct constant *constant);
 void release_graph(struct graph *graph);
 
 #endif

@@ -28,6 +28,9 @@ const OrtNode **read_graph(struct graph *graph, const OrtGraph *source);
 /* The same for a subgraph, with its constants' data and in the fused node's order of tensors. */
 void read_subgraph(struct graph *graph, const OrtGraph *source, const OrtNode *fused);
 
+/* Keeps the large ones where they are, as a copy would have the model in memory twice. */
+void share_constants(struct graph *graph);
+
 /* Its data is borrowed. */
 struct host_tensor read_value(const OrtValue *value);
 

@@ -85,6 +85,7 @@ static void compile_subgraph(void *argument)
                  graph->nodes[i].name, graph->nodes[i].refusal);
     dequantise_constants(graph);
     merge_projections(graph);
+    share_constants(graph);
     keep_constants(graph);
 }
 

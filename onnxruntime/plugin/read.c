@@ -64,7 +64,7 @@ static void read_tensor(struct tensor *tensor, const OrtValueInfo *description, 
         ORT(ValueInfo_GetInitializerValue, description, &value);
         struct host_tensor given = read_value(value);
         tensor->shape = given.shape;
-        tensor->constant.data = given.data;
+        tensor->constant = (struct constant){.data = given.data, .owner = (void *)value};
     }
 }
 
@@ -228,6 +228,30 @@ void read_subgraph(struct graph *graph, const OrtGraph *source, const OrtNode *f
     graph->inputs = find_tensors(graph, lists.inputs);
     graph->outputs = find_tensors(graph, lists.outputs);
     connect_graph(graph);
+}
+
+static void release_value(void *value)
+{
+    ort->ReleaseValue(value);
+}
+
+/* A sequence counts as a reference to its tensors. */
+void share_constants(struct graph *graph)
+{
+    enum { LEAST_BYTES = 4096, ALIGNMENT = 16 };
+    for (struct tensor *each = graph->tensors; each < graph->tensors + graph->tensor_count;
+         each++) {
+        struct constant *constant = &each->constant;
+        if (!each->uses || !constant->owner || constant->release ||
+            (uintptr_t)constant->data % ALIGNMENT ||
+            element_count(each->shape) * types[each->type].bytes < LEAST_BYTES)
+            continue;
+        const OrtValue *value = constant->owner;
+        OrtValue *sequence;
+        ORT(CreateValue, &value, 1, ONNX_TYPE_SEQUENCE, &sequence);
+        constant->owner = sequence;
+        constant->release = release_value;
+    }
 }
 
 struct host_tensor read_value(const OrtValue *value)

@@ -1,9 +1,6 @@
 #include "run/subgraph.h"
 
 #include <string.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 enum { MOST_PROGRAMS = 256 };
 
@@ -88,12 +85,6 @@ static void find_or_build(void *argument)
         return;
     request->program = build_program(&subgraph->graph, subgraph->device, request->inputs);
     keep(subgraph, request->program);
-#ifdef __GLIBC__
-    /* The first program has freed the weights' earlier copies, which glibc would hold on to. */
-    if (!subgraph->has_built)
-        malloc_trim(0);
-#endif
-    subgraph->has_built = true;
 }
 
 struct program *borrow_program(struct subgraph *subgraph, const struct host_tensor *inputs)

@@ -7,7 +7,6 @@
 struct subgraph {
     struct graph graph;
     struct device *device;
-    bool has_built;
     pthread_mutex_t building, lock; /* the second is for the list, and is never held for long */
     struct program *programs;       /* the latest to run first */
 };

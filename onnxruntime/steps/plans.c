@@ -1,8 +1,10 @@
 /* Steps that are the library's, and their prepared weights. */
 #include "steps/steps.h"
 
-#include <stdlib.h>
 #include <string.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 static const enum slot prepared_slots[] = {B, SCALE_B, ZERO_B};
 
@@ -55,7 +57,10 @@ static void prepare_weights(struct preparation job)
         fail_again();
     struct constant *constant = job.views[B].buffer->constant;
     if (constant && !--constant->readers)
-        free(constant->data);
+        release_data(constant);
+#ifdef __GLIBC__
+    malloc_trim(0); /* the next copy is a little larger, so it would not reuse that room */
+#endif
 }
 
 void add_plan(struct builder *builder, const char *problem, struct view views[MOST_OPERANDS],

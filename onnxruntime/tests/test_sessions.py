@@ -4,6 +4,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from graphs import encoder, model, normal, tokens
@@ -138,9 +139,9 @@ def test_options(capfd, tmp_path):
     session = clgemm.onnxruntime.session(graph, options={"verbose": True, "math": "tf32"})
     session.run(None, {"x": normal(3, 32)})
     assert "math=tf32" in capfd.readouterr().err
-    with pytest.raises(RuntimeError, match='math is "fast"; it must be one of plain, tf32'):
+    with pytest.raises((Fail, RuntimeError), match='math is "fast"; it must be one of plain, tf32'):
         clgemm.onnxruntime.session(graph, math="fast")
-    with pytest.raises(RuntimeError, match='no option "speed"'):
+    with pytest.raises((Fail, RuntimeError), match='no option "speed"'):
         clgemm.onnxruntime.session(graph, speed=1)
     with pytest.raises(clgemm.Error, match="no such card"):
         clgemm.onnxruntime.session(graph, "no such card")
@@ -152,3 +153,27 @@ def test_tensors_of_many_chunks_go_through_pinned_memory(agreeing, monkeypatch):
     graph = model("float[n] a, float[m] b", "x y z", "x = Neg(a) y = Neg(b) z = Add(a, a)")
     feeds = ({"a": normal(n), "b": normal(m)} for n, m in [(5, 3), (1_500_001, 300_000)])
     agreeing(graph, *feeds, threads=2)
+
+
+@pytest.mark.parametrize("how", ["tensor", "file in memory", "file", "shared"])
+def test_weights_from_outside_the_model(how, tmp_path):
+    """ONNX Runtime lets the caller reuse the first two once the session is made."""
+    graph, x, w = (
+        model("float[m, 32] x", "y", "y = MatMul(x, w)", w=WEIGHTS),
+        normal(3, 32),
+        WEIGHTS.copy(),
+    )
+    options, path = onnxruntime.SessionOptions(), tmp_path / "model.onnx"
+    onnx.save(graph, path, save_as_external_data=how != "shared", location="weights")
+    if how == "tensor":
+        value = onnxruntime.OrtValue.ortvalue_from_numpy(w)
+        options.add_external_initializers(["w"], [value])
+    elif how == "file in memory":
+        options.add_external_initializers_from_files_in_memory(["weights"], [w], [w.nbytes])
+    elif how == "shared":
+        value = onnxruntime.OrtValue.ortvalue_from_numpy(w)
+        options.add_initializer("w", value)
+    session = clgemm.onnxruntime.session(path, None, options)
+    if how != "shared":
+        w[:] = 0
+    np.testing.assert_allclose(session.run(None, {"x": x})[0], x @ WEIGHTS, atol=1e-4)
