@@ -102,9 +102,11 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     double steps = kernel->tiling.slice_steps, items = (double)round_up(values[GROUP], 32);
     double ends = cost->tile + cost->output * rows * columns;
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
-    if (device->is_cpu)
+    if (device->is_cpu) { /* a join leaves some tiles whole, with all the steps */
+        const struct load load = clg_busiest(kernel, contraction, device->compute_units, 1);
         return clg_kernel_microseconds(device, contraction,
-                                       groups * items * (steps * per_step + ends));
+                                       items * (load.steps * per_step + load.tiles * ends));
+    }
     double bytes =
         rows * type_bytes(contraction->a.type) * (k_major ? terms : cost->broadcast_row) +
         (double)bytes_of(contraction->b.type, (int64_t)(columns * terms));
