@@ -23,7 +23,7 @@ INLINE void copy_vector(local_address to, const struct copier *copier, const str
 }
 
 /* Starts one of `parts` shares of a step's copies. Those that wait for their loads go together. */
-INLINE void copy_step(local_address stage, const struct copier *copier, const struct call *call,
+INLINE void copy_step(local_address stage, struct copier *copier, const struct call *call,
                       enum side side, int step, int part, int parts)
 {
 #pragma unroll
@@ -31,6 +31,8 @@ INLINE void copy_step(local_address stage, const struct copier *copier, const st
         if (has_copy(side, i) &&
             part == (COPY_WIDTH(side) * INPUT_BYTES < 4 ? 0 : i * parts / COPIES(side)))
             copy_vector(stage + SIDE_AT(side) + local_offset(side, i), copier, call, side, step, i);
+    if (part == parts - 1)
+        move_on(copier, call, side);
 }
 
 INLINE void begin_steps(struct copier *a, struct copier *b, const struct call *call,

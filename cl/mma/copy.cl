@@ -43,9 +43,10 @@
 #define PIECES(side) (VECTOR_ELEMENTS / COPY_WIDTH(side))
 #define MOST_PIECES LARGER(PIECES(SIDE_A), PIECES(SIDE_B))
 #define IS_AFFINE(side) (!IS_WINDOW(side) && !IS_REVERSED(side))
-/* Where the vectors take registers, one pointer serves all copies of a plain matrix, and moves on
- * with each step. */
-#define SHARES_START(side) (IS_AFFINE(side) && !ASYNC_COPIES)
+/* Where registers are short, one pointer serves all copies of a plain matrix, and moves on with
+ * each step. */
+#define SHARES_START(side)                                                                         \
+    (IS_AFFINE(side) && (!ASYNC_COPIES || (INPUT_BYTES < 8 && WARP_M * WARP_N >= 4096)))
 #define PIECES_HAVE_LINES(side) (IS_WINDOW(side) && !K_MAJOR(side))
 
 /* The vectors of a step that this work-item copies: the same part of runs that are evenly apart. */
@@ -140,6 +141,13 @@ INLINE void start_copier(struct copier *copier, const struct call *call, enum si
             lines->start += depth_at(call, side, spot.k).offset;
         keep_whole(lines->start);
     }
+}
+
+/* After the last copy of a step. */
+INLINE void move_on(struct copier *copier, const struct call *call, enum side side)
+{
+    if (SHARES_START(side))
+        copier->lines[0]->start += K_MAJOR(side) ? STEP : STEP * placement_of(call, side)->ld;
 }
 
 INLINE int find_plain_piece(__global const input **from, const struct copier *copier,

@@ -153,6 +153,26 @@ INLINE void write_sums(const struct call *call, const struct tile *tile, warp_su
     }
 }
 
+/* A lane's pairs of doubles are whole vectors, and four lanes' fill two sectors. So they need no
+ * strip, if the epilogue is short enough to have a copy for each. */
+#define WRITES_PAIRS                                                                               \
+    (INPUT_BYTES == 8 && WHOLE_VECTORS && !JOINS && !TRIANGULAR && !SMOOTH_ACTIVATION &&           \
+     !EXPRESSION)
+
+INLINE void write_pairs(const struct call *call, const struct tile *tile, warp_sums sums,
+                        uint2 corner, bool with_c)
+{
+    UNROLL_BLOCKS
+    for (int sum = 0; sum < WARP_M * WARP_N / WARP_SIZE; sum += 2) {
+        const int own = sum % BLOCK_SUMS, j = sum / BLOCK_SUMS % (WARP_N / 16),
+                  i = sum / BLOCK_SUMS / (WARP_N / 16);
+        const struct place at = place_of(call, tile, corner.x + 16 * i + sum_row(own),
+                                         corner.y + 16 * j + sum_column(own));
+        write_vector(call, VLOAD(VECTOR_WIDTH, sums[i][j] + own), at.batch, at.row, at.column,
+                     with_c);
+    }
+}
+
 KERNEL
 {
     __local uchar memory[LARGER(BUFFERS * STAGE_BYTES, GROUP_SIZE / WARP_SIZE * STRIP_BYTES)]
@@ -165,6 +185,12 @@ KERNEL
     warp_sums sums = {{{0}}};
     multiply(sums, &call, &tile, LOCAL_ADDRESS(memory), corner);
     barrier(CLK_LOCAL_MEM_FENCE);
-    write_sums(&call, &tile, sums, corner, (__local accumulator *)(memory + warp * STRIP_BYTES));
+    if (!WRITES_PAIRS)
+        write_sums(&call, &tile, sums, corner,
+                   (__local accumulator *)(memory + warp * STRIP_BYTES));
+    else if (reads_c(&call))
+        write_pairs(&call, &tile, sums, corner, true);
+    else
+        write_pairs(&call, &tile, sums, corner, false);
     join_slices(&call, &tile, (__local int *)memory);
 }

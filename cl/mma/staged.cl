@@ -59,8 +59,7 @@ INLINE void load_step(struct copier *copier, const struct call *call, enum side 
     for (int i = 0; i < MOST_COPIES; i++)
         if (i < COPIES(side))
             copier->vectors[i] = has_copy(side, i) ? load_vector(copier, call, side, step, i) : 0;
-    if (SHARES_START(side))
-        copier->lines[0]->start += K_MAJOR(side) ? STEP : STEP * placement_of(call, side)->ld;
+    move_on(copier, call, side);
 }
 
 INLINE void store_step(local_address stage, const struct copier *copier, enum side side)
