@@ -4,8 +4,13 @@
 #include "solvers/patches.h"
 
 enum { TILE_X = FIRST_OWN_PARAMETER, TILE_Y, ROWS, CHANNELS, WARPS, STAGES };
-enum { OCTET = 8, OCTET_BYTES = 16, SLICE_PIXELS = 16 };
-enum { MOST_SUMS = 112, MOST_HELD = 32, OTHER_REGISTERS = 44 }; /* of a work-item */
+enum { OCTET = 8, OCTET_BYTES = 16, SLICE_PIXELS = 16, COMPILERS_BYTES = 1024 /* local */ };
+enum {
+    MOST_SUMS = 112,
+    MOST_HELD = 32,
+    FRAGMENT_REGISTERS = 32,
+    OTHER_REGISTERS = 44
+}; /* of a work-item */
 
 static const struct preset presets[] = {
     /* tile_x, tile_y, rows, channels, warps, stages */
@@ -64,7 +69,8 @@ static struct job choose_job(const struct shape *shape, int64_t octets, int warp
                 (double)(ceil_div(job.count * job.shares, 4) * ceil_div(shape->slices, job.shares) *
                              (job.pairs * job.blocks + fragments_of(job) + 2) +
                          job.shares);
-            if (4 * (job.pairs * job.blocks + fragments_of(job)) <= most_sums + 32 &&
+            if (4 * (job.pairs * job.blocks + fragments_of(job)) <=
+                    most_sums + FRAGMENT_REGISTERS &&
                 4 * job.pairs * job.blocks <= most_sums && cost < least) {
                 least = cost;
                 best = job;
@@ -109,7 +115,7 @@ static const char *find_shape(struct shape *shape, const struct device *device,
                     SLICE_PIXELS * shape->slices * (row_octets | 1);
     int64_t sums = shape->job.shares * shape->groups * shape->rows * (shape->columns / 4 | 1);
     shape->local_bytes = max64(values[STAGES] * stage, sums) * OCTET_BYTES;
-    return shape->local_bytes > local_limit(device) - 1024
+    return shape->local_bytes > local_limit(device) - COMPILERS_BYTES
                ? "the device has too little local memory"
                : NULL;
 }
@@ -202,7 +208,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     const struct join_tile tile = {
         shape.groups * shape.rows, shape.columns,
         clg_resident_groups(device, kernel->launch.group_size,
-                            SPARE_REGISTERS * (double)(shape.registers + 32), shape.local_bytes)};
+                            SPARE_REGISTERS * (double)(shape.registers + FRAGMENT_REGISTERS),
+                            shape.local_bytes)};
     refusal = clg_tile_kernel(kernel, &sets, ceil_div(contraction->m, shape.rows),
                               ceil_div(window->channels, shape.channels),
                               across * down * window->images, 1);
