@@ -77,8 +77,10 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     double waiting = ceil(groups / (double)resident) *
                      (cost->tile_latency +
                       values[ROUNDS] * (rows * cost->latency + cost->own_work * per_vector));
-    return clg_gpu_microseconds(device, contraction, cost->start,
-                                overlapped(working, waiting, cost->contest));
+    /* Where memory is the limit the two estimates tie, but stencil is nearly always the faster. */
+    double beside_stencil = adjacent && window->rank <= 2 ? 1.15 : 1;
+    return beside_stencil * clg_gpu_microseconds(device, contraction, cost->start,
+                                                 overlapped(working, waiting, cost->contest));
 }
 
 static void define_geometry(struct kernel *kernel, const struct device *device,

@@ -7,11 +7,11 @@
 /* clang-format off */
 #define EACH_COST(apply) \
     apply(launch_microseconds, 2.7) apply(host_microseconds, 5.6) apply(memory_rate, 12) \
-    apply(writing, 1.4) apply(split_sectors, 1.4) apply(memory_contest, 0.39) \
-    apply(cache_rate, 69) apply(join_cycles, 4500) apply(join_slice_cycles, 42) \
-    apply(join_rate, 15) apply(lone_rate, 43) apply(reduction_cycles, 680) \
-    apply(reduction_slice_cycles, 120) apply(reduction_rate, 28) apply(copy_cycles, 760) \
-    apply(copying, 2.2) apply(copy_item_bytes, 6.4)
+    apply(writing, 1.4) apply(split_sectors, 1.4) apply(memory_contest, 0.42) \
+    apply(cache_rate, 65) apply(join_cycles, 4500) apply(join_slice_cycles, 41) \
+    apply(join_rate, 15) apply(lone_rate, 45) apply(reduction_cycles, 630) \
+    apply(reduction_slice_cycles, 120) apply(reduction_rate, 28) apply(copy_cycles, 820) \
+    apply(copying, 2.3) apply(copy_item_bytes, 6.9)
 /* clang-format on */
 DEFINE_COSTS(shared, EACH_COST);
 

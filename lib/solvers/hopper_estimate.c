@@ -3,16 +3,16 @@
 /* In cycles, or as factors. A row is one line of a box. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 1900) apply(multiplying, 1.02) apply(narrow_product, 16) \
-    apply(narrow_column, 0.22) apply(lone_consumer, 0.84) apply(step, 26) apply(row, 0.82) \
-    apply(window_row, 1.8) apply(strided_row, 1.18) apply(transposed_row, 1.6) \
-    apply(outside_row, 8.3) apply(outside_columns, 5.1) apply(short_row, 2.9) \
-    apply(narrow_slab, 0.029) apply(split_sectors, 2.1) apply(split_lines, 1.2) \
-    apply(latency, 1600) apply(contest, 0.2) apply(cache_contest, 0.26) apply(tile, 450) \
-    apply(phase_tile, 2500) apply(box_output, 0.021) apply(vector_output, 0.17) \
-    apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.12) \
-    apply(last_turn, 1.3) apply(wide_blocks, 1.1) apply(rereading, 0.18) apply(issue, 210) \
-    apply(window_issue, 1.4) apply(lone_joiner, 0.12)
+    apply(start, 1900) apply(multiplying, 1.01) apply(narrow_product, 15) \
+    apply(narrow_column, 0.2) apply(lone_consumer, 0.82) apply(step, 19) apply(row, 0.48) \
+    apply(window_row, 2.4) apply(strided_row, 1.4) apply(transposed_row, 1.9) \
+    apply(outside_row, 9.8) apply(outside_columns, 5.6) apply(short_row, 2.6) \
+    apply(narrow_slab, 0.029) apply(split_sectors, 2.3) apply(split_lines, 1.6) \
+    apply(latency, 1600) apply(contest, 0.23) apply(cache_contest, 0.28) apply(tile, 440) \
+    apply(phase_tile, 2600) apply(box_output, 0.021) apply(vector_output, 0.19) \
+    apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.099) \
+    apply(last_turn, 1.4) apply(wide_blocks, 1.11) apply(rereading, 0.21) apply(issue, 220) \
+    apply(window_issue, 1.25) apply(lone_joiner, 0.14)
 /* clang-format on */
 DEFINE_COSTS(hopper, EACH_COST);
 
@@ -25,6 +25,15 @@ static double share_inside(const struct contraction *contraction, const struct o
            (double)(ceil_div(lines, tile_lines) * clg_box_lines(contraction, operand, tile_lines));
 }
 
+/* A row that straddles is two requests, for the copy engine and for the cache. */
+static double straddling_of(const struct costs *cost, const struct contraction *contraction,
+                            const struct operand *operand)
+{
+    return straddles(contraction, operand, SECTOR_BYTES)       ? cost->split_sectors
+           : straddles(contraction, operand, CACHE_LINE_BYTES) ? cost->split_lines
+                                                               : 1;
+}
+
 /* Cycles of the copy engine for an operand's part of one plane of a step. */
 static double loading_of(const struct costs *cost, const struct contraction *contraction,
                          const struct operand *operand, int tile_lines, const struct shape *shape)
@@ -34,9 +43,7 @@ static double loading_of(const struct costs *cost, const struct contraction *con
     double row = cost->row * (operand->k_major ? 1 : cost->transposed_row);
     if (is_window(contraction, operand))
         row *= cost->window_row * (has_strides(&contraction->window) ? cost->strided_row : 1);
-    row *= straddles(contraction, operand, SECTOR_BYTES)       ? cost->split_sectors
-           : straddles(contraction, operand, CACHE_LINE_BYTES) ? cost->split_lines
-                                                               : 1;
+    row *= straddling_of(cost, contraction, operand);
     double outside = 1 - share_inside(contraction, operand, tile_lines);
     double cut_short = shape->has_short_step / (double)shape->steps_per_tap;
     return rows * (row + outside * (operand->k_major ? cost->outside_row : cost->outside_columns) +
@@ -103,7 +110,8 @@ double clg_hopper_microseconds(const struct kernel *kernel, const struct device 
             ? cost->tile + cost->lone_joiner * (double)(is_alone * values[TILE_M] * values[TILE_N])
             : writing * (values[PING_PONG] ? cost->last_turn : 1);
     double lines =
-        (double)(min64(values[TILE_M], contraction->m) + min64(values[TILE_N], contraction->n));
+        (double)min64(values[TILE_M], contraction->m) * straddling_of(cost, contraction, a) +
+        (double)min64(values[TILE_N], contraction->n) * straddling_of(cost, contraction, b);
     double cached = clg_cache_cycles(kernel, device, contraction,
                                      lines * contraction->planes * shape->slices * SLICE_BYTES);
     return clg_gpu_microseconds(device, contraction, cost->start + last,

@@ -117,15 +117,15 @@ static struct shape shape_of(const struct matrix_unit *unit, const struct contra
 /* In cycles, as factors, or as bytes in a cycle. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 1200) apply(multiplying, 1.29) apply(multiplying_f64, 0.97) \
-    apply(local_rate, 310) apply(copy_rate, 100) apply(split_lines, 1.5) apply(window_copy, 2.9) \
-    apply(short_copy, 0.88) apply(gathered_copy, 0.68) apply(transposed_copy, 1.07) \
-    apply(issue_contest, 0.11) apply(warp_step, 1.9) apply(tile, 47) apply(warp_tile, 37) \
-    apply(phase_tile, 120) apply(output_rate, 19) apply(single_output_rate, 5.4) \
-    apply(queue_rate, 97) apply(latency, 920) apply(gather_latency, 640) apply(own_products, 0.6) \
-    apply(own_copies, 21) apply(step, 30) apply(tile_latency, 2800) apply(own_outputs, 5.1) \
-    apply(registers, 1.12) apply(raggedness, 1) apply(contest, 0.51) apply(cache_contest, 0.28) \
-    apply(spilling, 1.06) apply(uneven_warps, 0.86)
+    apply(start, 1200) apply(multiplying, 1.3) apply(multiplying_f64, 0.98) \
+    apply(local_rate, 320) apply(copy_rate, 100) apply(split_lines, 1.6) apply(window_copy, 2.9) \
+    apply(short_copy, 0.82) apply(gathered_copy, 0.65) apply(transposed_copy, 1.08) \
+    apply(issue_contest, 0.1) apply(warp_step, 1.24) apply(tile, 34) apply(warp_tile, 45) \
+    apply(phase_tile, 120) apply(output_rate, 20) apply(single_output_rate, 5.5) \
+    apply(queue_rate, 98) apply(latency, 950) apply(gather_latency, 670) \
+    apply(own_products, 0.67) apply(own_copies, 21) apply(step, 24) apply(tile_latency, 2800) \
+    apply(own_outputs, 5.9) apply(registers, 1.17) apply(raggedness, 1) apply(contest, 0.48) \
+    apply(cache_contest, 0.28) apply(spilling, 1.07) apply(uneven_warps, 0.84)
 /* clang-format on */
 DEFINE_COSTS(mma, EACH_COST);
 

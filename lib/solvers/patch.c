@@ -80,10 +80,10 @@ static const char *refusal_of(const struct contraction *contraction, int columns
 /* In cycles of a compute unit. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 1600) apply(step, 9.7) apply(gather, 6.2) apply(fragment, 21) \
-    apply(single_outputs, 1.9) apply(vector_quad, 0.28) apply(quad, 0.45) apply(filter_quad, 5) \
-    apply(tile_latency, 2000) apply(latency, 1700) apply(own_work, 1.01) apply(contest, 0.19) \
-    apply(hiding, 0.26)
+    apply(start, 2200) apply(step, 9.4) apply(gather, 6.1) apply(fragment, 18) \
+    apply(single_outputs, 1.9) apply(vector_quad, 0.28) apply(quad, 0.44) apply(filter_quad, 4.9) \
+    apply(tile_latency, 1500) apply(latency, 1700) apply(own_work, 1.08) apply(contest, 0.21) \
+    apply(hiding, 0.19)
 /* clang-format on */
 DEFINE_COSTS(patch, EACH_COST);
 

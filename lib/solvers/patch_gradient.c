@@ -40,9 +40,9 @@ struct shape {
 /* In cycles of a compute unit. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 990) apply(product, 1.8) apply(fragment, 1.8) apply(slice, 3) apply(octet, 0.3) \
-    apply(held_octet, 0.41) apply(step, 350) apply(latency, 1200) apply(sum, 0.062) \
-    apply(few_warps, 2) apply(contest, 0.36) apply(cache_contest, 0.31)
+    apply(start, 650) apply(product, 1.8) apply(fragment, 1.29) apply(slice, 1.9) \
+    apply(octet, 0.27) apply(held_octet, 0.4) apply(step, 560) apply(latency, 930) \
+    apply(sum, 0.07) apply(few_warps, 2) apply(contest, 0.42) apply(cache_contest, 0.32)
 /* clang-format on */
 DEFINE_COSTS(patch_gradient, EACH_COST);
 

@@ -3,11 +3,11 @@
 /* In instructions of a work-item, in cycles, or as what a compute unit does in a cycle. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 750) apply(load, 48) apply(tile, 80) apply(product, 1.7) apply(output, 11) \
-    apply(filter_element, 6.9) apply(issue_rate, 200) apply(read_rate, 43) apply(written, 4.8) \
-    apply(issue_contest, 0.33) apply(narrow_block, 1.4) apply(latency, 930) apply(own_work, 2.2) \
-    apply(tile_latency, 240) apply(total, 12) apply(registers, 1.15) apply(raggedness, 0.79) \
-    apply(contest, 0.53)
+    apply(start, 750) apply(load, 51) apply(tile, 70) apply(product, 1.8) apply(output, 10) \
+    apply(filter_element, 6.1) apply(issue_rate, 210) apply(read_rate, 46) apply(written, 5.4) \
+    apply(issue_contest, 0.28) apply(narrow_block, 1.4) apply(latency, 810) apply(own_work, 2.1) \
+    apply(tile_latency, 210) apply(total, 15) apply(registers, 1.17) apply(raggedness, 0.83) \
+    apply(contest, 0.56)
 /* clang-format on */
 DEFINE_COSTS(stencil, EACH_COST);
 

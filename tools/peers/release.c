@@ -65,9 +65,10 @@ static clgemm_status time_burst(double *microseconds, void *state, int count)
     const struct trial *trial = other->trial;
     double start_time = seconds_now();
     for (int i = 0; i < count; i++) {
-        const clgemm_operands *operands = &trial->operands[other->next_set];
+        clgemm_operands operands = trial->operands[other->next_set];
+        operands.struct_size = offsetof(clgemm_operands, keys); /* a release may not know it */
         other->next_set = (other->next_set + 1) % trial->sets;
-        CLG_TRY(check(other->enqueue(other->plan, trial->queue, operands, 0, NULL, NULL)));
+        CLG_TRY(check(other->enqueue(other->plan, trial->queue, &operands, 0, NULL, NULL)));
     }
     CLG_TRY(CLG_CALL(clFinish, trial->queue));
     *microseconds = (seconds_now() - start_time) * 1e6 / count;
