@@ -46,7 +46,7 @@ struct work {
 
 INLINE int query_of(const struct call *call, int row)
 {
-    return divide_whole(row, &call->sizes->packed);
+    return PACKS_HEADS ? divide_whole(row, &call->sizes->packed) : row;
 }
 
 /* The key after the last that a row of the matrix sees. It may be negative. */
@@ -89,7 +89,7 @@ INLINE struct work work_at(const struct call *call, int index, int step)
 INLINE long row_offset(const struct call *call, const struct attention_tensor *tensor,
                        const struct work *work, int row)
 {
-    const int head = work->first_head + divide(&row, &call->sizes->packed);
+    const int head = work->first_head + (PACKS_HEADS ? divide(&row, &call->sizes->packed) : 0);
     return work->batch * tensor->batch + head * tensor->head + row * tensor->row;
 }
 

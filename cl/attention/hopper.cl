@@ -5,9 +5,13 @@
  * products.
  */
 
-typedef float depth_sums[8 * DEPTH_BLOCKS];
-
 #define DEPTH_REGISTERS JOIN(SUMS_, PADDED_DEPTH)
+
+/* clang-format off */
+#define VALUES_WGMMA                                                                               \
+    "wgmma.mma_async.sync.aligned.m64n" STRING(PADDED_DEPTH) "k16.f32" PTX_TYPE(INPUT)             \
+    PTX_TYPE(INPUT) " {" JOIN(NAMES_, PADDED_DEPTH) "}, {%[a], %[b], %[c], %[d]}, %0, adds, 1, 1, 1;"
+/* clang-format on */
 
 /* Of K's rows or Q's, from the start of their panels. */
 INLINE void start_scores(block_sums *scores, uint queries, uint keys)
@@ -32,8 +36,9 @@ INLINE void pin_values(block_sums *sums, warp_fragment *weights)
               "+r"(weights[block][3])::"memory");
 }
 
-/* The weights come from registers, and V is transposed as it is read. */
-INLINE void start_values(block_sums *sums, warp_fragment *weights, uint values)
+/* The weights come from registers, and V is transposed as it is read. Unless it `adds`, the product
+ * replaces the sums. */
+INLINE void start_values(block_sums *sums, warp_fragment *weights, uint values, bool adds)
 {
     const uint swizzle_mode = PANEL_BYTES == 128 ? 1 : 2,
                between_panels = TILE_KEYS * PANEL_BYTES / 16;
@@ -42,12 +47,9 @@ INLINE void start_values(block_sums *sums, warp_fragment *weights, uint values)
     UNROLLED (block, KEY_BLOCKS) {
         ulong v = upsample(swizzle_mode << 30 | 8 * PANEL_BYTES / 16,
                            values / 16 + (block * PANEL_BYTES + (between_panels << 16)));
-        int unused[2] = {0}; /* the sums' names start at the fourth operand */
-        PTX(SM_90A(
-                "wgmma.mma_async.sync.aligned.m64n" STRING(PADDED_DEPTH) "k16.f32" PTX_TYPE(INPUT)
-                    PTX_TYPE(INPUT) " {" JOIN(
-                        NAMES_, PADDED_DEPTH) "}, {%[a], %[b], %[c], %[d]}, %0, 1, 1, 1, 1;")
-            : "+l"(v), "=r"(unused[0]), "=r"(unused[1]), DEPTH_REGISTERS(((float *)sums))
+        int adds_block = adds || block, unused; /* the sums' names start at the fourth operand */
+        PTX(SM_90A("{.reg .pred adds; setp.ne.b32 adds, %1, 0;" VALUES_WGMMA "}")
+            : "+l"(v), "+r"(adds_block), "=r"(unused), DEPTH_REGISTERS(((float *)sums))
             : [a] "r"(weights[block][0]), [b] "r"(weights[block][1]), [c] "r"(weights[block][2]),
               [d] "r"(weights[block][3]));
     }
@@ -66,18 +68,11 @@ INLINE void pass_turn(uint consumer)
         PTX("bar.arrive %0, 256;" ::"r"(FIRST_TURN + (consumer + 1) % CONSUMERS) : "memory");
 }
 
-INLINE void weigh_step(block_sums *scores, struct rows *rows, float *shrinks,
-                       const struct call *call, const struct work *work, int step)
+/* The shuffle tells the compiler that all lanes agree. */
+INLINE int as_uniform(int value)
 {
-    find_logits(scores, call, work, rows, first_key_of(work, step), work->first_key,
-                work->end_key - step * TILE_KEYS);
-    find_weights(scores, rows, shrinks, call->sizes->to_log2, 0);
-}
-
-INLINE void round_weights(warp_fragment *weights, const block_sums *scores)
-{
-    UNROLLED (block, KEY_BLOCKS)
-        sums_to_fragment(weights[block], scores[block], 0);
+    PTX("shfl.sync.idx.b32 %0, %0, 0, 31, -1;" : "+r"(value));
+    return value;
 }
 
 /* The four lanes of a row trade their pairs, so that each stores 16 bytes. */
@@ -115,86 +110,102 @@ INLINE void join_as_consumers(const struct call *call, const struct work *work, 
     sync_warp();
 }
 
-/* `warp` counts from the first consumer's, and `use` is that of the rings of K and V. */
-INLINE void attend(const struct call *call, const struct work *work, uint memory,
-                   struct stage queries, uint *use, uint warp)
+INLINE void finish_tile(const struct call *call, uint memory, uint turn, const block_sums *sums,
+                        const struct rows *rows, uint warp)
 {
-    const uint consumer = warp / 4, own_queries = queries.bytes_at + consumer * 64 * PANEL_BYTES;
-    const int steps = step_count(work);
-    block_sums scores[KEY_BLOCKS], sums[DEPTH_BLOCKS];
-    warp_fragment weights[KEY_BLOCKS];
-    float shrinks[SUM_ROWS];
-    struct stage k = stage_of(memory, TABLE_K, *use), v;
-    await_phase(k.full, k.phase);
-    start_scores(scores, own_queries, k.bytes_at);
-    struct rows rows = start_rows(call, work, 16 * warp);
-    await_products(0);
-    pin_sums((float *)scores);
-    arrive_as_warp(k.free);
-    weigh_step(scores, &rows, shrinks, call, work, 0);
-    round_weights(weights, scores);
-    UNROLLED (i, 8 * DEPTH_BLOCKS)
-        sums[i / 8][i % 8] = 0;
-#pragma unroll 1
-    for (int step = 1; step < steps; step++) {
-        v = stage_of(memory, TABLE_V, *use);
-        k = stage_of(memory, TABLE_K, ++*use);
-        await_phase(k.full, k.phase);
-        await_turn(consumer);
-        start_scores(scores, own_queries, k.bytes_at);
-        await_phase(v.full, v.phase);
-        start_values(sums, weights, v.bytes_at);
-        pass_turn(consumer);
-        await_products(1);
-        pin_sums((float *)scores);
-        arrive_as_warp(k.free);
-        weigh_step(scores, &rows, shrinks, call, work, step);
-        pin_sums((float *)scores);
-        await_products(0);
-        pin_values(sums, weights);
-        arrive_as_warp(v.free);
-        round_weights(weights, scores);
-        shrink_sums(sums, shrinks);
-    }
-    arrive_as_warp(queries.free);
-    v = stage_of(memory, TABLE_V, (*use)++);
-    await_phase(v.full, v.phase);
-    start_values(sums, weights, v.bytes_at);
-    struct target targets[SUM_ROWS];
-    UNROLLED (row, SUM_ROWS)
-        targets[row] = target_of(call, work, rows.numbers[row], rows.largest[row],
-                                 row_total(rows.totals[row], 0));
-    await_products(0);
-    pin_values(sums, weights);
-    arrive_as_warp(v.free);
+    const struct work work = get_work(memory, turn);
     UNROLLED (row, SUM_ROWS) {
-        const bool exists = 16 * warp + row_in_block(row) < work->rows;
+        const int own = 16 * warp + row_in_block(row);
+        const struct target target = target_of(call, &work, work.first_row + own,
+                                               rows->largest[row], row_total(rows->totals[row], 0));
         if (!is_sliced(call))
-            write_row(&targets[row], sums, row, exists);
-        else if (exists)
-            finish_pairs(&targets[row], sums, row);
+            write_row(&target, sums, row, own < work.rows);
+        else if (own < work.rows)
+            finish_pairs(&target, sums, row, 0);
     }
     if (is_sliced(call))
-        join_as_consumers(call, work, memory);
+        join_as_consumers(call, &work, memory);
+}
+
+/* A consumer's warp. */
+struct consumer {
+    block_sums sums[DEPTH_BLOCKS];
+    warp_fragment weights[KEY_BLOCKS]; /* of the step before, and not yet in the sums */
+    bool adds;                         /* those are not a tile's first */
+    struct rows rows;
+    struct work work;
+    int steps;
+    uint warp, turn, use; /* among the consumers' warps; of the ring of Q; of those of K and V */
+};
+
+/* A step that `starts` a tile ends the sums of the tile before. Those of the very first step are of
+ * nothing, and are dropped. */
+INLINE void take_step(struct consumer *own, const struct call *call, uint memory, int step,
+                      bool starts)
+{
+    const struct work *work = &own->work;
+    const uint number = own->warp / 4;
+    const bool has_values = !starts || own->use;
+    const struct stage queries = stage_of(memory, TABLE_Q, own->turn);
+    const struct stage k = stage_of(memory, TABLE_K, own->use);
+    const struct stage v = stage_of(memory, TABLE_V, own->use - has_values);
+    block_sums scores[KEY_BLOCKS];
+    float shrinks[SUM_ROWS];
+    await_phase(k.full, k.phase);
+    await_turn(number);
+    start_scores(scores, queries.bytes_at + number * 64 * PANEL_BYTES, k.bytes_at);
+    if (has_values)
+        await_phase(v.full, v.phase);
+    start_values(own->sums, own->weights, v.bytes_at, own->adds);
+    pass_turn(number);
+    await_products(1);
+    pin_sums((float *)scores);
+    arrive_as_warp(k.free);
+    if (step == own->steps - 1)
+        arrive_as_warp(queries.free);
+    find_logits(scores, call, work, &own->rows, first_key_of(work, step), work->first_key,
+                work->end_key - step * TILE_KEYS);
+    find_weights(scores, &own->rows, shrinks, call->sizes->to_log2, 0);
+    await_products(0);
+    pin_values(own->sums, own->weights);
+    if (has_values)
+        arrive_as_warp(v.free);
+    UNROLLED (block, KEY_BLOCKS)
+        sums_to_fragment(own->weights[block], scores[block], 0);
+    if (!starts)
+        shrink_sums(own->sums, shrinks);
+    own->adds = !starts;
+    own->use++;
 }
 
 INLINE void consume(const struct call *call, uint memory, uint warp)
 {
+    struct consumer own = {.warp = warp};
     if (warp / 4 == CONSUMERS - 1)
         pass_turn(CONSUMERS - 1);
-    for (uint turn = 0, use = 0;; turn++) {
-        const struct stage queries = stage_of(memory, TABLE_Q, turn);
-        uint index;
+#pragma unroll 1
+    for (;; own.turn++) {
+        const struct stage queries = stage_of(memory, TABLE_Q, own.turn);
         await_phase(queries.full, queries.phase);
-        PTX("ld.shared.b32 %0, [%1]; shfl.sync.idx.b32 %0, %0, 0, 31, -1;"
-            : "=r"(index)
-            : "r"(memory + NUMBERS_AT + turn % Q_STAGES * 4)
-            : "memory");
-        if (index >= call->sizes->tiling.tiles)
-            return;
-        const struct work work = work_at(call, index, TILE_KEYS);
-        attend(call, &work, memory, queries, &use, warp);
+        own.work = get_work(memory, own.turn);
+        own.steps = as_uniform(own.work.rows ? step_count(&own.work) : 0);
+        if (!own.steps)
+            break;
+        const struct rows ended = own.rows;
+        own.rows = start_rows(call, &own.work, 16 * warp);
+        take_step(&own, call, memory, 0, true);
+        if (own.turn)
+            finish_tile(call, memory, own.turn - 1, own.sums, &ended, warp);
+#pragma unroll 1
+        for (int step = 1; step < own.steps; step++)
+            take_step(&own, call, memory, step, false);
     }
+    const struct stage v = stage_of(memory, TABLE_V, own.use - 1);
+    await_phase(v.full, v.phase);
+    start_values(own.sums, own.weights, v.bytes_at, own.adds);
+    await_products(0);
+    pin_values(own.sums, own.weights);
+    finish_tile(call, memory, own.turn - 1, own.sums, &own.rows, warp);
 }
 
 KERNEL

@@ -1,20 +1,21 @@
 /* The local memory of attention on sm_90, and the warp that fills it.
  *
  * K and V each have a ring of STAGES, and the queries one of Q_STAGES, with a barrier for each
- * stage that says it is full and one that says it is free. With its queries comes the number of a
- * tile. */
+ * stage that says it is full and one that says it is free. With its queries comes a struct work. */
 
 enum {
     TILE_ROWS = 64 * CONSUMERS,
     Q_BYTES = PANELS * TILE_ROWS * PANEL_BYTES,
     KEYS_BYTES = PANELS * TILE_KEYS * PANEL_BYTES,
+    WORKS = 4, /* a tile is written while the two after it may be loaded */
+    WORK_BYTES = 48,
     /* Offsets. */
     K_AT = Q_STAGES * Q_BYTES,
     V_AT = K_AT + STAGES * KEYS_BYTES,
     STAGED_MAPS_AT = V_AT + STAGES * KEYS_BYTES,
-    BARRIERS_AT = STAGED_MAPS_AT + 3 * MAP_BYTES,
-    NUMBERS_AT = BARRIERS_AT + 16 * (Q_STAGES + 2 * STAGES),
-    IS_LAST_AT = NUMBERS_AT + 4 * Q_STAGES,
+    WORKS_AT = STAGED_MAPS_AT + 3 * MAP_BYTES,
+    BARRIERS_AT = WORKS_AT + WORKS * WORK_BYTES,
+    IS_LAST_AT = BARRIERS_AT + 16 * (Q_STAGES + 2 * STAGES),
     LOCAL_BYTES = IS_LAST_AT + 4,
 };
 
@@ -143,34 +144,72 @@ INLINE int take_tile(const struct call *call)
     return taken;
 }
 
-/* For one work-item. K is a step ahead of V, as the consumers need them. */
+/* Finding it is a long chain of divisions, which the consumers are spared. */
+INLINE void put_work(uint memory, uint turn, const struct work *work)
+{
+    const uint at = memory + WORKS_AT + turn % WORKS * WORK_BYTES;
+    put_vector(at, (uint4)(work->rows, work->keys, work->first_key, work->end_key));
+    put_vector(at + 16, (uint4)(work->first_row, work->batch, work->first_head, work->kv_head));
+    put_vector(at + 32, (uint4)(work->matrix, work->tile, work->slice, 0));
+}
+
+INLINE struct work get_work(uint memory, uint turn)
+{
+    int words[3][4];
+    UNROLLED (i, 3)
+        PTX("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+            : "=r"(words[i][0]), "=r"(words[i][1]), "=r"(words[i][2]), "=r"(words[i][3])
+            : "r"(memory + WORKS_AT + turn % WORKS * WORK_BYTES + 16 * i)
+            : "memory");
+    return (struct work){.rows = words[0][0],
+                         .keys = words[0][1],
+                         .first_key = words[0][2],
+                         .end_key = words[0][3],
+                         .first_row = words[1][0],
+                         .batch = words[1][1],
+                         .first_head = words[1][2],
+                         .kv_head = words[1][3],
+                         .matrix = words[2][0],
+                         .tile = words[2][1],
+                         .slice = words[2][2]};
+}
+
+/* Starts the queries and the first keys of a tile. After the last tile comes one with no rows. */
+INLINE struct work start_tile(const struct call *call, uint memory, uint index, uint turn, uint use)
+{
+    const struct stage queries = stage_of(memory, TABLE_Q, turn);
+    struct work work = work_at(call, min(index, call->sizes->tiling.tiles - 1U), TILE_KEYS);
+    work.rows = index < call->sizes->tiling.tiles ? work.rows : 0;
+    if (work.rows && Q_STAGES == 1)
+        load_keys(memory, call, TABLE_K, &work, 0, use);
+    await_phase(queries.free, queries.phase ^ 1);
+    put_work(memory, turn, &work);
+    if (work.rows)
+        load_rows(queries, call, TABLE_Q, &work, work.first_row);
+    else
+        arrive_as_warp(queries.full);
+    if (work.rows && Q_STAGES > 1)
+        load_keys(memory, call, TABLE_K, &work, 0, use);
+    return work;
+}
+
+/* For one work-item. K is a step ahead of V, as the consumers need them, also between tiles. */
 INLINE void produce(const struct call *call, uint memory)
 {
-    for (uint turn = 0, use = 0, index = get_group_id(0);; turn++) {
-        const struct stage queries = stage_of(memory, TABLE_Q, turn);
-        const bool exists = index < call->sizes->tiling.tiles;
-        const struct work work = work_at(call, exists ? index : 0, TILE_KEYS);
-        if (exists && Q_STAGES == 1)
-            load_keys(memory, call, TABLE_K, &work, 0, use);
-        await_phase(queries.free, queries.phase ^ 1);
-        PTX("st.shared.b32 [%0], %1;" ::"r"(memory + NUMBERS_AT + turn % Q_STAGES * 4), "r"(index)
-            : "memory");
-        if (!exists) {
-            arrive_as_warp(queries.full);
-            return;
-        }
-        load_rows(queries, call, TABLE_Q, &work, work.first_row);
-        if (Q_STAGES > 1)
-            load_keys(memory, call, TABLE_K, &work, 0, use);
-        const int steps = step_count(&work);
+    struct work work = start_tile(call, memory, get_group_id(0), 0, 0);
+    for (uint turn = 1, use = 0, taken; work.rows; turn++, use++) {
+        const int last = step_count(&work) - 1;
+        if (last < 2)
+            taken = take_tile(call);
 #pragma unroll 1
-        for (int step = 0; step < steps; step++, use++) {
-            if (step == max(steps - 2, 0))
-                index = take_tile(call);
-            if (step + 1 < steps)
-                load_keys(memory, call, TABLE_K, &work, step + 1, use + 1);
+        for (int step = 0; step < last; step++, use++) {
+            if (step == last - 2)
+                taken = take_tile(call);
+            load_keys(memory, call, TABLE_K, &work, step + 1, use + 1);
             load_keys(memory, call, TABLE_V, &work, step, use);
         }
-        index += get_num_groups(0);
+        const struct work next = start_tile(call, memory, get_num_groups(0) + taken, turn, use + 1);
+        load_keys(memory, call, TABLE_V, &work, last, use);
+        work = next;
     }
 }

@@ -1,7 +1,8 @@
 /* Attention on a warp's matrix instruction. ROW_WARPS warps have WARP_ROWS rows each, with their
  * queries in registers if those have room (HOLDS_QUERIES). For few rows, KEY_WARPS of them share
  * each step's keys instead, and merge their sums at the end. Tiles of K and V take turns in a ring
- * of STAGES. */
+ * of STAGES. Where a warp has no room for all its rows' sums, COLUMN_WARPS find the same scores and
+ * each keep a part. */
 
 enum {
     TILE_ROWS = ROW_WARPS * WARP_ROWS,
@@ -109,9 +110,9 @@ INLINE void start_queries(local_address to, const struct call *call, const struc
 /* A warp's registers. */
 struct warp {
     warp_fragment queries[ROW_BLOCKS][HOLDS_QUERIES ? DEPTH_BLOCKS : 1];
-    block_sums sums[ROW_BLOCKS][DEPTH_BLOCKS], scores[ROW_BLOCKS][KEY_BLOCKS];
+    block_sums sums[ROW_BLOCKS][SUM_BLOCKS], scores[ROW_BLOCKS][KEY_BLOCKS];
     struct rows rows[ROW_BLOCKS];
-    int first_row, first_key; /* within the tile and the step */
+    int first_row, first_key, first_block; /* within the tile, the step and the depth */
 };
 
 INLINE void load_queries(struct warp *warp, local_address memory, int slice)
@@ -149,12 +150,13 @@ INLINE void add_values(struct warp *warp, local_address values, __local uint *me
         UNROLLED (row, ROW_BLOCKS)
             sums_to_fragment(weights[row], warp->scores[row][block], memory);
         UNROLL_BLOCKS
-        for (int at = 0; at < DEPTH_BLOCKS; at++) {
+        for (int own = 0; own < SUM_BLOCKS; own++) {
+            const uint at = min(warp->first_block + own, DEPTH_BLOCKS - 1);
             load_fragment(v, values + at / PANEL_BLOCKS * TILE_KEYS * PANEL_BYTES, SIDE_B,
                           ALONG_LINES, at % PANEL_BLOCKS * 16, warp->first_key / 16 + block,
                           PANEL_BYTES);
             UNROLLED (row, ROW_BLOCKS)
-                multiply_block(warp->sums[row][at], weights[row], v);
+                multiply_block(warp->sums[row][own], weights[row], v);
         }
     }
 }
@@ -170,12 +172,13 @@ INLINE void merge_warps(const struct warp *warp, __local float *merged, const st
                 merged + (warp->first_key / WARP_KEYS * TILE_ROWS + own) * MERGED_FLOATS;
             if (own >= work->rows)
                 continue;
-            UNROLLED (at, DEPTH_BLOCKS)
+            UNROLLED (at, SUM_BLOCKS)
                 UNROLLED (pair, BLOCK_SUMS / 2)
-                    if (SUM_ROW_NUMBER(2 * pair) == row)
-                        *(__local float2 *)(to + 16 * at + sum_column(2 * pair)) =
+                    if (SUM_ROW_NUMBER(2 * pair) == row && warp->first_block + at < DEPTH_BLOCKS)
+                        *(__local float2 *)(to + 16 * (warp->first_block + at) +
+                                            sum_column(2 * pair)) =
                             vload2(pair, warp->sums[block][at]);
-            if (sum_column(0) == 0)
+            if (sum_column(0) == 0 && warp->first_block == 0)
                 *(__local float2 *)(to + 16 * DEPTH_BLOCKS) =
                     (float2)(warp->rows[block].largest[row], warp->rows[block].totals[row]);
         }
@@ -209,7 +212,7 @@ INLINE void write_rows(const struct warp *warp, const struct call *call, const s
             const struct target target =
                 target_of(call, work, rows->numbers[row], rows->largest[row], rows->totals[row]);
             if (warp->first_row + 16 * block + row_in_block(row) < work->rows)
-                finish_pairs(&target, warp->sums[block], row);
+                finish_pairs(&target, warp->sums[block], row, warp->first_block);
         }
 }
 
@@ -227,7 +230,8 @@ KERNEL
     struct copy copy;
     struct warp warp;
     warp.first_row = warp_id() % ROW_WARPS * WARP_ROWS;
-    warp.first_key = warp_id() / ROW_WARPS * WARP_KEYS;
+    warp.first_key = warp_id() / ROW_WARPS % KEY_WARPS * WARP_KEYS;
+    warp.first_block = warp_id() / (ROW_WARPS * KEY_WARPS) % COLUMN_WARPS * SUM_BLOCKS;
 
 /* Of the tiles from K's at `key` on, the one that is `ahead` of that. */
 #define START_TILE(stage, key, ahead)                                                              \
@@ -247,7 +251,7 @@ KERNEL
         load_queries(&warp, memory, slice);
     UNROLLED (row, ROW_BLOCKS) {
         warp.rows[row] = start_rows(&call, &work, warp.first_row + 16 * row);
-        UNROLLED (i, DEPTH_BLOCKS * BLOCK_SUMS)
+        UNROLLED (i, SUM_BLOCKS * BLOCK_SUMS)
             warp.sums[row][i / BLOCK_SUMS][i % BLOCK_SUMS] = 0;
     }
     uint stage = 0, free_stage = STAGES - 1;

@@ -3,6 +3,7 @@
 
 #define KEY_BLOCKS (WARP_KEYS / 16)
 #define DEPTH_BLOCKS ((DEPTH + 15) / 16)
+#define SUM_BLOCKS ((DEPTH_BLOCKS + COLUMN_WARPS - 1) / COLUMN_WARPS) /* of one warp */
 
 /* Rows of Q, K and V lie in local memory in panels of so many bytes, which are swizzled. */
 #define PANEL_BYTES (2 * PANEL_COLUMNS)
@@ -100,7 +101,7 @@ INLINE void find_weights(block_sums *scores, struct rows *rows, float *shrinks, 
                          __local uint *memory)
 {
     float largest[SUM_ROWS][2], shifts[SUM_ROWS], totals[SUM_ROWS][2];
-    bool is_huge = MASK == ADDED_MASK;
+    bool is_huge = false;
     UNROLLED (row, SUM_ROWS)
         largest[row][0] = largest[row][1] = rows->largest[row];
     EACH_SCORE(block, i)
@@ -133,16 +134,18 @@ INLINE void find_weights(block_sums *scores, struct rows *rows, float *shrinks, 
 
 INLINE void shrink_sums(block_sums *sums, const float *shrinks)
 {
-    UNROLLED (block, DEPTH_BLOCKS)
+    UNROLLED (block, SUM_BLOCKS)
         UNROLLED (i, BLOCK_SUMS)
             sums[block][i] *= shrinks[SUM_ROW_NUMBER(i)];
 }
 
 /* Writes the lane's sums of one of its rows, two columns at a time. */
-INLINE void finish_pairs(const struct target *target, const block_sums *sums, int row)
+INLINE void finish_pairs(const struct target *target, const block_sums *sums, int row,
+                         int first_block)
 {
-    UNROLLED (block, DEPTH_BLOCKS)
+    UNROLLED (block, SUM_BLOCKS)
         UNROLLED (pair, BLOCK_SUMS / 2)
             if (SUM_ROW_NUMBER(2 * pair) == row)
-                finish_two(target, 16 * block + sum_column(2 * pair), vload2(pair, sums[block]));
+                finish_two(target, 16 * (first_block + block) + sum_column(2 * pair),
+                           vload2(pair, sums[block]));
 }

@@ -4,7 +4,6 @@
  * key of the scores, and four columns of each chunk of the sums. */
 
 enum {
-    LANES = 8,
     CHUNK = 4 * LANES,
     CHUNKS = (DEPTH + CHUNK - 1) / CHUNK,
     STRIPS = TILE_ROWS / ITEM_ROWS,

@@ -60,6 +60,7 @@ static void start_launch(struct launch *launch, const struct schedule *schedule,
     clg_define_word(launch, "INPUT", clg_type_name(attention->type));
     clg_define_word(launch, "RESULT", "float");
     clg_define(launch, "DEPTH", attention->depth);
+    clg_define(launch, "PACKS_HEADS", kernel->packs_heads);
     clg_define(launch, "ALIGNED", kernel->is_aligned);
     clg_define(launch, "MASK",
                !mask_type               ? NO_MASK
@@ -99,6 +100,7 @@ const char *clg_start_attention(struct attention_kernel *kernel, const struct sc
     const int64_t packed = tiling.packs_heads ? group : 1, rows = attention->queries * packed;
     const int64_t row_tiles = ceil_div(rows, tiling.tile_rows);
     kernel->problem = task->problem;
+    kernel->packs_heads = tiling.packs_heads;
     kernel->is_aligned = is_aligned(attention);
     kernel->matrices = attention->batch * attention->heads / packed;
     kernel->tiles = kernel->matrices * row_tiles;
@@ -175,7 +177,9 @@ static double combining_microseconds(const struct device *device,
         min64(sizes->rows, sizes->tile_rows) * ceil_div(kernel->problem->attention.depth, 4);
     const int64_t rounds =
         ceil_div(fours, items) * ceil_div(kernel->slices, kernel->slices_at_once);
-    const double cycles = device->is_cpu ? 40.0 * (double)rounds : 1500 + 700.0 * (double)rounds;
+    const double cycles = device->is_cpu
+                              ? 40.0 * (double)rounds
+                              : 1500 + 700.0 * (double)rounds + 100.0 * (double)kernel->slices;
     return cycles / device->clock_mhz +
            clg_memory_microseconds(device, (double)partial_bytes(kernel));
 }

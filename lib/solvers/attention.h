@@ -14,6 +14,7 @@ struct attention_kernel {
     struct launch launch;
     struct attention_arguments arguments;
     const struct problem *problem;
+    bool packs_heads;
     bool is_aligned; /* rows are whole vectors of 16 bytes, which start on such boundaries */
     int64_t matrices, tiles, slices; /* the tiles of all matrices, each in so many slices */
     /* The steps of keys that one slice of a tile takes: on average, and at most. */

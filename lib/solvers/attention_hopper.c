@@ -9,13 +9,13 @@ static const struct preset presets[] = {
     /* consumers, tile_keys, stages, ping_pong */
     {{2, 128, 2, 1}, UNIVERSAL}, {{3, 128, 3, 1}, UNIVERSAL}, {{2, 112, 2, 1}, UNIVERSAL},
     {{2, 80, 2, 1}, UNIVERSAL},  {{2, 64, 2, 1}, UNIVERSAL},  {{1, 128, 2, 0}, UNIVERSAL},
-    {{1, 64, 2, 0}, UNIVERSAL},
 };
 
 enum {
     LOCAL_BYTES = 225 << 10, /* and 1 KiB each for the driver and for barriers and staged maps */
     CACHED_BYTES = 16 << 20,
     OTHER_REGISTERS = 28, /* than scores, weights and sums */
+    MASK_REGISTERS = 12,
 };
 
 extern const struct solver clg_hopper_solver;
@@ -61,7 +61,8 @@ static const char *solve(struct schedule *schedule, const struct task *task,
         return refusal;
     if (spare < rows * row_bytes)
         return "the device has too little local memory";
-    if (depth / 2 + keys * 3 / 4 + OTHER_REGISTERS > (consumers == 3 ? 160 : 232))
+    if (depth / 2 + keys * 3 / 4 + OTHER_REGISTERS + (attention->mask_type ? MASK_REGISTERS : 0) >
+        (consumers == 3 ? 160 : 232))
         return "the tile needs too many registers";
     if (values[PING_PONG] && consumers == 1)
         return "ping_pong needs several consumers";
@@ -79,6 +80,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
                     "isa/tensor_map.cl", "attention/hopper_load.cl", "attention/hopper.cl");
     clg_define(launch, "Q_STAGES", min64(spare / (rows * row_bytes), 2));
     clg_define(launch, "WARP_KEYS", keys);
+    clg_define(launch, "COLUMN_WARPS", 1);
     clg_define(launch, "PADDED_DEPTH", depth);
     clg_define(launch, "MAP_ENTRIES", MAP_ENTRIES);
     /* The scores are the product of isa/wgmma.cl. */
@@ -93,14 +95,14 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     if (launch->is_described)
         kernel.arguments.fingerprint = fingerprint_of(attention, values);
 
-    /* A compute unit has 2,048 multiplications and 16 exponentials in a cycle. */
+    /* A compute unit has 2,048 multiplications in a cycle. One consumer's softmax is a long chain,
+     * which at a small depth takes longer than all the products do. */
     const double products = (double)(keys * depth) / 16,
-                 softmax = 5.5 * (double)keys + 2.0 * (double)depth;
-    const double cycles = (double)consumers * overlapped(products * 1.05, softmax * 0.8, 0.3) + 100;
-    const struct attention_pace pace = {.resident = 1,
-                                        .cycles = cycles,
-                                        .latency = products + softmax,
-                                        .extra_steps = 4000 / cycles};
+                 softmax = (double)keys * (attention->mask_type ? 1.4 : 1);
+    const double cycles = (double)consumers * overlapped(1.15 * products, 6 * softmax, 0.15);
+    const double latency = 270 + 11 * softmax + 0.9 * products;
+    const struct attention_pace pace = {
+        1, cycles, latency, .extra_steps = 1000 * (double)consumers / fmax(cycles, latency)};
     launch->microseconds = 2 + clg_attention_microseconds(device, &kernel, pace);
     return clg_add_attention(schedule, &kernel, choice);
 }

@@ -2,18 +2,26 @@
 #include "solvers/attention.h"
 #include "solvers/matrix_unit.h"
 
-enum { WARP_ROWS = FIRST_OWN_PARAMETER, ROW_WARPS, WARP_KEYS, KEY_WARPS, STAGES };
+enum { WARP_ROWS = FIRST_OWN_PARAMETER, ROW_WARPS, WARP_KEYS, KEY_WARPS, STAGES, COLUMN_WARPS };
 
 static const struct preset presets[] = {
-    /* warp_rows, row_warps, warp_keys, key_warps, stages */
-    {{16, 4, 64, 1, 2}, UNIVERSAL}, {{16, 8, 64, 1, 3}, UNIVERSAL}, {{32, 4, 64, 1, 2}, UNIVERSAL},
-    {{16, 4, 32, 1, 2}, UNIVERSAL}, {{16, 8, 16, 1, 2}, UNIVERSAL}, {{16, 2, 16, 2, 4}, UNIVERSAL},
-    {{16, 1, 16, 4, 6}, UNIVERSAL}, {{16, 1, 16, 4, 4}, UNIVERSAL}, {{16, 1, 16, 4, 2}, UNIVERSAL},
-    {{16, 1, 16, 2, 4}, UNIVERSAL}, {{16, 4, 16, 1, 2}, UNIVERSAL}, {{16, 2, 16, 1, 2}, UNIVERSAL},
-    {{16, 1, 16, 1, 2}, UNIVERSAL},
+    /* warp_rows, row_warps, warp_keys, key_warps, stages, column_warps */
+    {{16, 4, 64, 1, 2, 1}, UNIVERSAL}, {{16, 8, 64, 1, 3, 1}, UNIVERSAL},
+    {{32, 4, 64, 1, 2, 1}, UNIVERSAL}, {{16, 4, 32, 1, 2, 1}, UNIVERSAL},
+    {{16, 8, 16, 1, 2, 1}, UNIVERSAL}, {{16, 2, 16, 2, 4, 1}, UNIVERSAL},
+    {{16, 1, 16, 4, 4, 1}, UNIVERSAL}, {{16, 1, 16, 4, 2, 1}, UNIVERSAL},
+    {{16, 1, 16, 2, 4, 1}, UNIVERSAL}, {{16, 4, 16, 1, 2, 1}, UNIVERSAL},
+    {{16, 2, 16, 1, 2, 1}, UNIVERSAL}, {{16, 1, 16, 1, 2, 1}, UNIVERSAL},
+    {{16, 8, 16, 1, 2, 2}, UNIVERSAL}, {{16, 4, 16, 1, 2, 4}, UNIVERSAL},
+    {{16, 1, 16, 1, 2, 4}, UNIVERSAL},
 };
 
-enum { CACHED_BYTES = 4 << 20, REGISTERS = 65536, OTHER_REGISTERS = 32 };
+enum {
+    CACHED_BYTES = 4 << 20,
+    REGISTERS = 65536,
+    OTHER_REGISTERS = 32,
+    CACHE_RATE = 40 /* bytes in a cycle */
+};
 
 extern const struct solver clg_mma_solver;
 
@@ -31,7 +39,8 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     const int64_t rows = (int64_t)values[WARP_ROWS] * values[ROW_WARPS];
     const int64_t keys = (int64_t)values[WARP_KEYS] * values[KEY_WARPS];
     const int64_t depth = round_up(attention->depth, 16), panel = min64(depth & -depth, 64);
-    const int64_t warps = (int64_t)values[ROW_WARPS] * values[KEY_WARPS];
+    const int64_t warps = (int64_t)values[ROW_WARPS] * values[KEY_WARPS] * values[COLUMN_WARPS];
+    const int64_t columns = round_up(ceil_div(depth, values[COLUMN_WARPS]), 16);
     struct attention_kernel kernel;
     const char *refusal = clg_start_attention(
         &kernel, schedule, task,
@@ -43,7 +52,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     const bool copies_ahead = unit->has_async_copies && kernel.is_aligned;
     const int64_t most = min64(unit->item_registers, REGISTERS / launch->group_size);
     const int64_t of_queries = values[WARP_ROWS] * depth / 256 * unit->fragment_words;
-    int64_t registers = values[WARP_ROWS] * (depth + values[WARP_KEYS]) / unit->warp_size +
+    int64_t registers = values[WARP_ROWS] * (columns + values[WARP_KEYS]) / unit->warp_size +
                         (copies_ahead ? 0 : keys * depth / 2 / launch->group_size) +
                         3 * (int64_t)unit->fragment_words + OTHER_REGISTERS;
     if (registers > most)
@@ -63,20 +72,22 @@ static const char *solve(struct schedule *schedule, const struct task *task,
 
     /* A warp reads the keys from local memory for its own rows. */
     const struct gpu_core *core = clg_gpu_core(device);
-    const double products = 2.0 * (double)(rows * keys * depth) / (core ? core->products : 1024);
-    const double reading = 2.0 *
-                           (double)(depth * (2 * keys * (values[ROW_WARPS] + 1) +
-                                             (holds_queries ? 0 : warps * values[WARP_ROWS]))) /
-                           (core ? core->local_rate : 128);
-    const double cycles = overlapped(products, reading, 0.5) + (double)(rows * keys) / 16;
+    const double terms = (double)(keys * values[COLUMN_WARPS] * (depth + columns)); /* of a row */
+    const double products = (double)rows * terms / (core ? core->products : 1024);
+    const int64_t copied = depth * (2 * keys + (holds_queries ? 0 : warps * values[WARP_ROWS]));
+    const double reading =
+        2 * (terms * values[ROW_WARPS] + (double)copied) / (core ? core->local_rate : 128);
+    const double computing = overlapped(1.1 * products, 0.6 * reading, 0.2) +
+                             (double)(rows * keys * values[COLUMN_WARPS]) / 14;
+    const double cycles = overlapped(computing, 4.0 * (double)(keys * depth) / CACHE_RATE, 0.2);
     const double in_flight = (values[STAGES] - 1) / 2.0;
     const struct attention_pace pace = {
         .resident =
             clg_resident_groups(device, launch->group_size, (double)registers, launch->local_bytes),
         .cycles = cycles * (device->is_cpu ? 10000 : 1),
-        .latency = fmax(500 + cycles * fmax(4.0 / (double)warps, 1.3), 1400 / in_flight),
+        .latency = fmax(300 + computing * fmax(4.0 / (double)warps, 1), 1400 / in_flight),
         .extra_steps = 2};
-    launch->microseconds = clg_attention_microseconds(device, &kernel, pace);
+    launch->microseconds = 1 + clg_attention_microseconds(device, &kernel, pace);
     return clg_add_attention(schedule, &kernel, choice);
 }
 
@@ -91,6 +102,7 @@ const struct solver clg_attention_mma_solver = {
             [WARP_KEYS] = {"warp_keys", COMPILED, VALUES(16, 32, 64, 128)},
             [KEY_WARPS] = {"key_warps", COMPILED, VALUES(1, 2, 4, 8)},
             [STAGES] = {"stages", COMPILED, VALUES(2, 3, 4, 6, 8)},
+            [COLUMN_WARPS] = {"column_warps", COMPILED, VALUES(1, 2, 4)},
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),

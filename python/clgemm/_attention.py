@@ -31,8 +31,9 @@ def check_shapes(q: View, k: View, v: View) -> None:
 
 def planned_keys(k: View, queries: int) -> int:
     """The start of a cache grows at each call. One plan serves it until its length has doubled."""
-    keys = k.shape[2]
-    return 1 << (keys - 1).bit_length() if queries < keys and not k.is_contiguous else keys
+    batch, heads, keys, _ = k.shape
+    may_grow = queries < keys and (not k.is_contiguous or batch * heads == 1)
+    return 1 << (keys - 1).bit_length() if may_grow else keys
 
 
 def describe(views: dict[str, View], causal: bool, _: Keys, out_dtype: Dtype) -> Description:
@@ -85,6 +86,8 @@ def attention(
     is False; one of floats is added. `lengths` has the number of keys of each sequence.
     A query that sees no key gets zeros.
     """
+    if scale is not None and not math.isfinite(scale):
+        raise InvalidError(f"scale is {scale}; it must be finite")
     given = {"a": q, "b": k, "c": v, "bias": mask, "counts": lengths, "out": out}
     tensors = {name: each for name, each in given.items() if each is not None or name in "abc"}
 

@@ -14,26 +14,31 @@ from ._notices import note_upload
 from ._options import check_exact, sort_options
 from ._overlap import overlaps_an_input
 from ._prepared import PreparedWeights
-from ._recipe import Describe, Recipe, recipe_for, signature_of
+from ._recipe import Describe, Recipe, plan_for, recipe_for, signature_of
 from ._types import is_integer
 from ._view import Array, Keys
 
 
 def forget_plans() -> None:
-    for cached in (recipe_for, context_of, context_for):
+    for cached in (recipe_for, plan_for, context_of, context_for):
         cached.cache_clear()
 
 
-def take_host_arrays(tensors: dict[str, Array], queue: Any, context: Context) -> None:
+def take_host_arrays(
+    tensors: dict[str, Array], queue: Any, context: Context, is_attention: bool = False
+) -> None:
     on_device = _device.array_class()
     for name, values in tensors.items():
         if isinstance(values, on_device):
             continue
         if name != "out":
             array = _foreign.as_numpy(values)
-            if queue is not None or not context.is_cpu:  # a CPU reads it where it is
-                note_upload(name, array)
-            tensors[name] = _host.as_input(array)
+            is_sent = queue is not None or not context.is_cpu  # a CPU reads it where it is
+            if is_sent:
+                note_upload(name, array, is_attention)
+            # The start of a cache is mostly gaps, and copying it would take longer than reading it.
+            stays = is_attention and not is_sent and array.flags.aligned
+            tensors[name] = array if stays else _host.as_input(array)
         elif queue is None:
             tensors[name] = _foreign.as_writable_numpy(values)
         else:
@@ -123,7 +128,7 @@ def run(
         context = prepared._context_for(queue)
     given_out = tensors.get("out")
     if not all_on_device:
-        take_host_arrays(tensors, queue, context)
+        take_host_arrays(tensors, queue, context, "attention" in words)
     needs_temporary = "out" in tensors and (queue is None or overlaps_an_input(tensors))
     signature = signature_of(tensors) + (prepared._signature if prepared else ())
     recipe = recipe_for(

@@ -62,7 +62,7 @@ def depth_of_caller() -> int:
     return depth
 
 
-def note_upload(name: str, array: Any) -> None:
+def note_upload(name: str, array: Any, is_attention: bool = False) -> None:
     """New activations often get the old ones' address, so values tell them from weights."""
     if array.nbytes < LARGE_BYTES or told_of_uploads.locked():
         return
@@ -73,12 +73,11 @@ def note_upload(name: str, array: Any) -> None:
     count = uploads[key] = uploads.get(key, 0) + 1
     if count >= TOO_MANY_UPLOADS and told_of_uploads.acquire(blocking=False):
         uploads.clear()
-        remedy = (
-            "copy weights once with clgemm.prepare()"
-            if name in ("b", "scale_b", "zero_b")
-            else "keep it there with pyopencl.array.to_device(), or if it is weights, make it b"
-            " and use clgemm.prepare()"
-        )
+        remedy = "keep it there with pyopencl.array.to_device()"
+        if not is_attention and name in ("b", "scale_b", "zero_b"):
+            remedy = "copy weights once with clgemm.prepare()"
+        elif not is_attention:
+            remedy += ", or if it is weights, make it b and use clgemm.prepare()"
         warnings.warn(
             f"the same host array of {array.nbytes / 2**20:.0f} MiB, with the shape {array.shape},"
             f" is uploaded to the device again at each call; {remedy}",

@@ -145,6 +145,12 @@ def constants_of(names: set[str], layout: Layout, given: dict[str, Dtype]) -> Co
     return Constants(conversions_of(names, layout, given), forms)
 
 
+@functools.lru_cache(maxsize=64)
+def plan_for(context: Context, text: str) -> Plan:
+    """The lengths of a growing cache each have a recipe, and share a few plans."""
+    return Plan(context, text)
+
+
 @functools.lru_cache(maxsize=1024)
 def recipe_for(
     context: Context,
@@ -177,7 +183,7 @@ def recipe_for(
         raise UnsupportedError(
             "an integer bias is added before the scales, so it must be per tensor, row or column"
         )
-    plan = Plan(context, description.text)
+    plan = (plan_for if "attention" in keys else Plan)(context, description.text)
     if "attention" not in keys:  # whose mask broadcasts
         check_sizes(plan, layout.views)
     constant = set(CONSTANTS if "constant_b" in keys else ())

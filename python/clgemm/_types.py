@@ -141,6 +141,8 @@ def attention_dtypes(own: dict[str, Dtype], wanted: Dtype | None) -> dict[str, D
         raise TypeError(f"out is {wanted}, and the result is {dtype}")
     if mask.kind != "b" and (mask.kind in "iuc" or mask.name not in TYPES):
         raise TypeError(f"mask is {mask}; use bool, or floats to add")
+    if "counts" in own and own["counts"].kind not in "iu":
+        raise TypeError(f"lengths is {own['counts']}; use integers")
     mask = mask if mask.kind == "b" or mask == dtype else F32
     return {name: {"bias": mask, "counts": I32}.get(name, dtype) for name in (*own, "out")}
 

@@ -69,14 +69,36 @@ def test_a_packed_projection_is_read_and_written_in_place(normal, place, fetch):
     assert_close(fetch(out).swapaxes(1, 2), reference(*qkv.transpose(2, 0, 3, 1, 4)))
 
 
-def test_a_cache_grows_in_place_with_few_plans(normal, upload):
-    q, cache = normal(1, 4, 1, 32), np.full((2, 1, 2, 100, 32), np.nan, "f4")
+@pytest.mark.parametrize("kv_heads", [1, 2])
+def test_a_cache_grows_in_place_with_few_plans(normal, place, fetch, kv_heads):
+    q, cache = normal(1, 4, 1, 32), np.full((2, 1, kv_heads, 200, 32), np.nan, "f4")
     known = len(clgemm.problems())
     for keys in range(33, 100, 3):
-        cache[:, :, :, :keys] = normal(2, 1, 2, keys, 32)
-        found = clgemm.attention(upload(q), *(upload(each)[:, :, :keys] for each in cache))
-        assert_close(found.get(), reference(q, *cache[:, :, :, :keys]))
+        cache[:, :, :, :keys] = normal(2, 1, kv_heads, keys, 32)
+        found = clgemm.attention(place(q), *(place(each)[:, :, :keys] for each in cache))
+        assert_close(fetch(found), reference(q, *cache[:, :, :, :keys]))
     assert len(clgemm.problems()) - known <= 2
+
+
+def test_it_takes_bf16(normal):
+    bf16 = pytest.importorskip("ml_dtypes").bfloat16
+    q, k = normal(1, 2, 45, 32, dtype=bf16), normal(1, 2, 70, 32, dtype=bf16)
+    found = clgemm.attention(q, k, k)
+    assert found.dtype == bf16
+    np.testing.assert_allclose(found.astype("f4"), reference(q, k, k), atol=2e-2)
+
+
+def test_it_agrees_with_pytorch(normal):
+    torch = pytest.importorskip("torch")
+    q, k, v = (torch.from_numpy(normal(2, heads, 45, 32)) for heads in (6, 2, 2))
+    mask = torch.from_numpy(normal(45, 45) > 0)
+    mask[3] = False
+    theirs = torch.nn.functional.scaled_dot_product_attention
+    assert_close(
+        clgemm.attention(q, k, v, mask=mask), theirs(q, k, v, mask, enable_gqa=True).numpy()
+    )
+    wanted = theirs(q, k, v, is_causal=True, enable_gqa=True)
+    assert_close(clgemm.attention(q, k, v, causal=True), wanted.numpy())
 
 
 def test_each_sequence_has_its_length(normal, place, fetch):
@@ -113,6 +135,8 @@ def test_a_nan_reaches_only_its_query(normal):
         ({"mask": np.ones((4, 5), bool)}, clgemm.InvalidError, "mask has the shape"),
         ({"mask": np.ones(5, int)}, TypeError, "use bool"),
         ({"lengths": [1, 2]}, clgemm.InvalidError, "lengths has 2 values"),
+        ({"lengths": [1.5]}, TypeError, "lengths is float64"),
+        ({"scale": np.inf}, clgemm.InvalidError, "scale is inf"),
         ({"out": np.ones((1, 4, 3, 8), "f2")}, TypeError, "out is float16"),
     ],
 )

@@ -387,16 +387,6 @@ static bool sm_90_device(const struct device *device)
     return device->compute_capability == 90;
 }
 
-/* A warp keeps the sums of 16 rows, and Intel's have few lanes. */
-static bool matrix_unit_has_room(const struct device *device, const struct problem *problem)
-{
-    const enum matrix_unit_id unit = matrix_unit_of(device);
-    return (unit != UNIT_sm_75 || problem->formula.type == CLGEMM_F16) &&
-           problem->attention.depth <= (unit == UNIT_dg2   ? 64
-                                        : unit == UNIT_pvc ? 128
-                                                           : 256);
-}
-
 static const struct promise {
     const char *solver;
     bool (*runs_on)(const struct device *device);
@@ -468,7 +458,8 @@ bool must_serve(const struct solver *solver, const struct device *device,
         return false;
     if (strcmp(solver->name, "mma") == 0 && !matrix_unit_has_types(device, &problem->formula))
         return false;
-    if (strcmp(solver->name, "attention_mma") == 0 && !matrix_unit_has_room(device, problem))
+    if (strcmp(solver->name, "attention_mma") == 0 && matrix_unit_of(device) == UNIT_sm_75 &&
+        problem->formula.type != CLGEMM_F16)
         return false;
     if (!clg_problem_bytes(problem, CLGEMM_BUFFER_OUT))
         return strcmp(solver->name, "direct") == 0;

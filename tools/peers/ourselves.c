@@ -70,8 +70,9 @@ static clgemm_status plan_in_f32(struct twin *twin, const struct trial *trial)
 static clgemm_status plan_unprepared(struct twin *twin, const struct trial *trial)
 {
     struct problem problem = trial->problem;
-    *(problem.operation == OPERATION_CONV ? &problem.conv.constant_b : &problem.matmul.constant_b) =
-        0;
+    if (clg_has_constant_b(&problem))
+        *(problem.operation == OPERATION_CONV ? &problem.conv.constant_b
+                                              : &problem.matmul.constant_b) = 0;
     return plan_with_own_buffers(twin, trial->context, &problem);
 }
 
