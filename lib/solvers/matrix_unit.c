@@ -49,7 +49,7 @@ static const struct matrix_unit units[MATRIX_UNITS] = {
                      .row_padding = 32,
                      .core = {64, 4, 2048, 128 << 10, 64 << 10, 1024, 128, 8}},
     [UNIT_gfx11] = {AMD("wmma.cl", 11), LANES(32, 8, 1), .types = HALVES | BYTES,
-                    .row_padding = 16,
+                    .row_padding = 16, .spare_registers = 24,
                     .core = {128, 4, 2048, 192 << 10, 128 << 10, 512, 256, 8}},
     [UNIT_gfx12] = {AMD("wmma.cl", 12), LANES(32, 4, 1), .types = HALVES | BYTES,
                     .row_padding = 16, .spare_registers = 10,

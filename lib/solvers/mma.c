@@ -79,8 +79,9 @@ static int registers_of(const struct shape *shape, const struct contraction *con
     const struct window *window = &contraction->window;
     const int words = type_bytes(sum_type(contraction)) / 4;
     const int sums = values[WARP_M] * values[WARP_N] / unit->warp_size;
-    const int fragments =
-        (values[WARP_M] + values[WARP_N]) / 16 * unit->fragment_words * (1 + shape->reads_ahead);
+    /* For gfx11, the compiler reads all of a step's slices ahead. */
+    const int slices = unit->generation == 11 ? values[STEP_BYTES] / 32 : 1 + shape->reads_ahead;
+    const int fragments = (values[WARP_M] + values[WARP_N]) / 16 * unit->fragment_words * slices;
     const int vectors = (values[TILE_M] + values[TILE_N]) * values[STEP_BYTES] / 16 / shape->items;
     const int window_vectors =
         values[window->on_b ? TILE_N : TILE_M] * values[STEP_BYTES] / 16 / shape->items;
