@@ -20,6 +20,7 @@ static const char samples[] =
     "matmul m=131 n=72 k=264 type=f16 out_type=f32\n"
     "matmul m=67 n=45 k=131 type=u8 b_type=i8 zero_a=tensor\n"
     "matmul m=1 n=293 k=1056 trans_b=1 b_type=q4_0\n"
+    "matmul m=37 n=293 k=1280 trans_b=1 type=f16 b_type=q4_k\n"
     "matmul m=33 n=8 k=70001\n"
     "matmul m=37 n=45 k=29 trans_b=conj type=c32\n"
     "syrk n=293 k=131 trans=1\n"

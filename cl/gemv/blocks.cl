@@ -2,6 +2,7 @@
  * loaded as words. A code takes three instructions, and scales apply to the sums of a run. */
 
 #define PIECES (ITEM_DEPTH / 16)
+#define STEPS_AT_ONCE 1 /* one has loads enough, and takes many registers */
 
 /* A run of weights is `scale` times its codes less `zero`, plus `min`. */
 struct piece {

@@ -1,6 +1,7 @@
 /* A work-item's step of gemv.cl, where B's elements are decoded as any family does it. */
 
 #define ITEM_DEPTH (B_K_MAJOR ? VECTOR_LANES : 1)
+#define STEPS_AT_ONCE UNROLL
 
 INLINE lanes vector_at(const struct call *call, enum side side, const struct line *line, int k)
 {

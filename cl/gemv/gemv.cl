@@ -32,7 +32,7 @@ KERNEL
 
     accumulator sums[ROWS][COLUMNS] = {{0}};
     int end = min(tile.end_step * STEP, call.sizes->k);
-#pragma unroll UNROLL
+#pragma unroll STEPS_AT_ONCE
     for (int k = tile.first_step * STEP + lane * (STEP / LANES); k < end; k += STEP)
         add_step(sums, &call, a_lines, b_lines, k);
 

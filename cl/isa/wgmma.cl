@@ -57,10 +57,17 @@
 #define WGMMA_OPTIONS ", 1, 1"
 #endif
 
+/* Beside 16 bits, weights of another type have been decoded. */
+#if INPUT_BYTES == 2
+#define WGMMA_B_TYPE A_TYPE
+#else
+#define WGMMA_B_TYPE B_TYPE
+#endif
+
 /* clang-format off */
 #define WGMMA                                                                                      \
     "wgmma.mma_async.sync.aligned.m64n" STRING(TILE_N) JOIN(WGMMA_DEPTH_, INPUT_BYTES) WGMMA_SUMS  \
-    PTX_TYPE(A_TYPE) PTX_TYPE(B_TYPE) " {" JOIN(NAMES_, TILE_N) "}, %0, %1, adds" WGMMA_OPTIONS ";"
+    PTX_TYPE(A_TYPE) PTX_TYPE(WGMMA_B_TYPE) " {" JOIN(NAMES_, TILE_N) "}, %0, %1, adds" WGMMA_OPTIONS ";"
 /* clang-format on */
 
 /* An operand lies in blocks of 64 lines, with swizzled rows. If it is k-major, a row is a line's

@@ -26,12 +26,20 @@ KERNEL
 
     int first = tile.n * WIDTH;
     accumulator values[WIDTH];
+#if A_PACKED == GGUF_BLOCKS && !A_EXPRESSION /* a vector lies within a run, and shares its scale   \
+                                              */
+    VSTORE(WIDTH,
+           line >= 0 && first < arguments.k ? READ(SIDE_A, WIDTH, from, first, true)
+                                            : (VECTOR(ACCUMULATOR, WIDTH))0,
+           values);
+#else
 #pragma unroll
     for (int i = 0; i < WIDTH; i++) {
         int k = first + i;
         values[i] =
             line >= 0 && k < arguments.k ? element(&call, SIDE_A, &source, from + k * step, k) : 0;
     }
+#endif
 
     __global output *to =
         call.out + tile.batch * arguments.out.batch_stride[0] + tile.m * arguments.out.ld + first;

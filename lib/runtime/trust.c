@@ -240,8 +240,10 @@ static bool passes(clgemm_context *context, const struct solver *solver, clgemm_
     return trusted;
 }
 
-static const struct solver *prober_of(const struct solver *solver)
+static const struct solver *prober_of(const struct device *device, const struct solver *solver)
 {
+    if (device->compute_capability == 90 && solver->trusted_on_sm_90_with)
+        return solver->trusted_on_sm_90_with;
     return solver->trusted_with ? solver->trusted_with : solver;
 }
 
@@ -253,7 +255,7 @@ static clgemm_type first_type(const struct device *device, const struct solver *
 
 bool clg_solver_trusted(clgemm_context *context, const struct solver *solver)
 {
-    solver = prober_of(solver);
+    solver = prober_of(&context->device, solver);
     return !solver->probe || passes(context, solver, first_type(&context->device, solver),
                                     &context->solver_verdicts, clg_solver_bit(solver));
 }
@@ -269,7 +271,7 @@ static bool needs_own_probe(const struct device *device, const struct solver *pr
 bool clg_trusted_in(clgemm_context *context, const struct solver *solver,
                     const struct schedule *schedule)
 {
-    const struct solver *prober = prober_of(solver);
+    const struct solver *prober = prober_of(&context->device, solver);
     bool trusted = clg_solver_trusted(context, solver);
     for (size_t i = 0; trusted && prober->probes_matrix_unit && i < COUNT_OF(codings); i++) {
         const clgemm_type type = codings[i].type;

@@ -14,7 +14,8 @@ static const struct preset presets[] = {
     {{4, 2, 64, 128, 2}, GENERAL},  {{4, 4, 32, 128, 2}, SPECIAL},  {{8, 2, 64, 128, 2}, SPECIAL},
     {{16, 4, 32, 128, 1}, SPECIAL}, {{1, 1, 32, 256, 8}, GENERAL},  {{1, 2, 16, 256, 8}, SPECIAL},
     {{1, 4, 16, 256, 4}, SPECIAL},  {{2, 4, 16, 256, 8}, SPECIAL},  {{4, 1, 16, 256, 8}, SPECIAL},
-    {{1, 1, 16, 64, 4}, SPECIAL},   {{1, 2, 16, 16, 1}, SPECIAL},
+    {{1, 1, 16, 64, 4}, SPECIAL},   {{1, 2, 16, 16, 1}, SPECIAL},   {{1, 4, 32, 128, 1}, GENERAL},
+    {{1, 2, 16, 128, 1}, SPECIAL},
 };
 
 static bool takes_vectors(const struct contraction *contraction, const struct operand *operand,
@@ -81,7 +82,7 @@ static double registers_of(const struct contraction *contraction, const int *val
     apply(broadcast_row, 0.7) apply(wasted_line, 120) apply(issue_rate, 140) apply(byte_rate, 89) \
     apply(ending_rate, 64) apply(latency, 790) apply(step, 64) apply(own_byte, 7) \
     apply(lane, 9.1) apply(tile_latency, 380) apply(raggedness, 1) apply(contest, 0.32) \
-    apply(registers, 1.04) apply(block_decoding, 2.5) apply(block, 20)
+    apply(registers, 1.04) apply(block_decoding, 2.1) apply(block, 20)
 /* clang-format on */
 DEFINE_COSTS(gemv, EACH_COST);
 
@@ -119,7 +120,8 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     int64_t resident =
         clg_resident_groups(device, values[GROUP], registers, kernel->launch.local_bytes);
     /* The steps that unrolling leaves over each wait for their own loads. */
-    double waits = floor(steps / values[UNROLL]) + fmod(steps, values[UNROLL]);
+    const int unroll = depth ? 1 : values[UNROLL];
+    double waits = floor(steps / unroll) + fmod(steps, unroll);
     double alone = cost->latency * waits +
                    steps * (cost->step + per_step + cost->own_byte * bytes) +
                    cost->lane * (double)values[LANES] + cost->tile_latency;
@@ -186,6 +188,9 @@ static bool is_native(const struct device *device, const struct contraction *con
         return false; /* tensor cores do as well */
     bool wants_one_row =
         !contraction->b.k_major || (contraction->m == 1 && type_bytes(contraction->b.type) < 4);
+    /* Quantised weights need more columns to share the loads of A. */
+    if (values[ROWS] == 1 && (values[COLUMNS] > 1) != is_packed(contraction->b.type))
+        return false;
     return (values[ROWS] == 1) == wants_one_row;
 }
 

@@ -63,6 +63,7 @@ struct solver {
     const char *probe;
     bool probes_matrix_unit;           /* in each of its types, when a schedule first has that */
     const struct solver *trusted_with; /* whose probe has the same instructions; or NULL */
+    const struct solver *trusted_on_sm_90_with; /* instead, if it has other instructions there */
     bool is_last_resort;   /* it serves whatever the device can do at all, empty outputs too */
     bool is_for_attention; /* and for nothing else */
     /* Adds its steps, or returns why it cannot. A pure function; the values are allowed ones, and

@@ -37,6 +37,14 @@ def test_every_weight_is_exact_at_extreme_scales(name):
     assert_array_equal(found, expected.T)
 
 
+@pytest.mark.parametrize("rows", [1, 40])
+def test_half_activations_do_not_round_the_weights(rows):
+    data, expected = random_blocks("q4_k", (24,), 512, EXTREMES, [])
+    x = np.eye(512, dtype="f2")[7::13][:rows]
+    found = clgemm.matmul(x, clgemm.Weights(data, "q4_k"), out_dtype="f4")
+    assert_array_equal(found, expected.T[7::13][:rows])
+
+
 @pytest.mark.parametrize("name", ["q4_k", "q6_k", "mxfp4"])
 def test_prepared_experts_with_an_epilogue(name):
     data, weights = random_blocks(name, (3, 9), 256, [0.01, -0.003], [120, 123])

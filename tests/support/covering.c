@@ -85,6 +85,12 @@ static const struct subject {
     {"skinny", "matmul m=37 n=250 k=4480 trans_b=1 type=f16 b_type=q4_0 out_type=f32", 0},
     {"skinny", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
 
+    {"mixed", "matmul m=301 n=530 k=4352 trans_b=1 type=bf16 b_type=q4_k out_type=f32", 0},
+    {"mixed", "matmul m=301 n=531 k=4448 trans_b=1 type=f16 b_type=q5_0 out_type=f32", 0},
+    {"mixed", "matmul m=301 n=532 k=4448 trans_b=1 type=bf16 b_type=u4 zero_b=column out_type=f32",
+     0},
+    {"mixed", NARROW "trans_b=1 type=bf16 b_type=q4_0 out_type=f32", 256},
+
     {"patch", "conv batch=9 input=35x270 in_channels=3 out_channels=136 filter=3x3 type=bf16", 0},
     {"patch",
      "conv batch=9 input=35x70 in_channels=160 out_channels=160 groups=20 filter=3x3 type=f16", 0},

@@ -220,6 +220,23 @@ static bool skinny_problem(const struct problem *problem)
            is_aligned(problem, CLGEMM_BUFFER_B, b_unit);
 }
 
+static bool mixed_problem(const struct problem *problem)
+{
+    const clgemm_matmul *matmul = &problem->matmul;
+    const clgemm_type b_type = problem->formula.b_type;
+    const int in_a_byte = clg_types[b_type].elements;
+    if (is_conv(problem) || matmul->layout != CLGEMM_ROW_MAJOR || matmul->n == 1 ||
+        !lies_along_k(matmul) ||
+        !(has_own_scales(b_type) || (is_integer(b_type) && in_a_byte <= 2)))
+        return false;
+    const int b_unit = has_own_scales(b_type) ? 1 : 16 * in_a_byte;
+    if (matmul->constant_b && matmul->k % b_unit)
+        return false;
+    return matmul->k && matmul->k % 8 == 0 && is_half(matmul->type) &&
+           !has_input_expressions(&problem->formula) && is_aligned(problem, CLGEMM_BUFFER_A, 8) &&
+           is_aligned(problem, CLGEMM_BUFFER_B, b_unit);
+}
+
 static bool int8_problem(const struct problem *problem)
 {
     return problem->formula.math == CLGEMM_MATH_INT8 && has_own_scales(problem->formula.b_type) &&
@@ -413,6 +430,7 @@ static const struct promise {
     {"mma", matrix_unit_device, mma_problem},
     {"hopper", sm_90_device, hopper_problem},
     {"skinny", sm_80_device, skinny_problem},
+    {"mixed", sm_80_device, mixed_problem},
     {"patch", sm_80_device, patch_problem},
     {"patch_gradient", sm_80_device, patch_gradient_problem},
 };

@@ -1,0 +1,77 @@
+/* A single row of A, with mma.sync. The instruction's eight columns hold eight different runs of
+ * the row. Only one of them counts in each product, and that is a column of the lane that has the
+ * run's scale. So nothing is exchanged until the end. */
+
+#define RUN_OF(column) ((column) / 2 + (column) % 2 * 4)
+
+/* Runs of 16 are twice as many, and the later ones follow in a[2] and a[3]. */
+INLINE void load_row(uint *a, uint stage)
+{
+    if (TAKES_OWN_WORD) {
+        uint words[4];
+        vstore4(
+            *(__local const uint4 *)(size_t)(stage + RUN_OF(own_row()) * 64 + lane_id() % 4 * 16),
+            0, words);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            a[i] = permute(words[i / 2], words[i / 2 + 2], i % 2 ? 0x7632 : 0x5410);
+        return;
+    }
+    const uint own = 2 * (RUN_OF(lane_id() % 8) * RUN + lane_id() / 8 % 2 * 8 +
+                          lane_id() / 16 * (RUN == 16 ? STEP / 2 : 16));
+    load_matrices(a, stage, &own, false);
+}
+
+INLINE void multiply_stage(strip_sums *sums, struct in_flight *in_flight, const struct step *step,
+                           uint stage, uint frees, int first)
+{
+    const uint slices = RUN / 16, ones[4] = {ONES, ONES, ONES, ONES};
+    uint a[4];
+    load_row(a, stage);
+#pragma unroll
+    for (int number = 0; number < RUNS; number++) {
+        const int own = number / 4;
+        struct coefficients run[LINES];
+        share_run(run, step, number * RUN);
+#pragma unroll
+        for (int strip = 0; strip < STRIPS; strip++) {
+            float products[4] = {0};
+#pragma unroll
+            for (int slice = 0; slice < slices; slice++) {
+                uint weights[4];
+                decode_slice(weights, step, run, strip, number * RUN + 16 * slice);
+                add_product(products, weights, a + 2 * (slice + number / 8));
+            }
+#pragma unroll
+            for (int i = 0; i < 2; i++)
+                if (lane_id() % 4 == number % 4)
+                    sums[strip][2 * i] =
+                        fma(products[2 * i + own % 2],
+                            SCALING == NO_SCALES ? 1 : step->own[2 * strip + i][own].scale,
+                            sums[strip][2 * i]);
+        }
+    }
+#pragma unroll
+    for (int own = 0; own < OWN_RUNS * ADDS_MINS; own += 2) {
+        float totals[4] = {0};
+#pragma unroll
+        for (int slice = 0; slice < slices; slice++)
+            add_product(totals, ones, a + 2 * slice + own);
+#pragma unroll
+        for (int i = 0; i < 2 * LINES; i++)
+            sums[i / 4][i % 4] =
+                fma(totals[i % 2], step->own[i / 2][own + i % 2].min, sums[i / 4][i % 4]);
+    }
+    release(frees);
+}
+
+INLINE void finish_sums(strip_sums *sums, const struct in_flight *in_flight)
+{
+#pragma unroll
+    for (int j = 0; j < LINES; j++) {
+        float *sum = &sums[j / 2][j % 2 * 2];
+        *sum += sum[1];
+        *sum += as_float(from_lane(as_uint(*sum), lane_id() ^ 1));
+        *sum += as_float(from_lane(as_uint(*sum), lane_id() ^ 2));
+    }
+}
