@@ -15,14 +15,15 @@ struct costs {
     double convert, transpose, copy; /* a vector that is packed or staged */
     double edge;                     /* an element that is moved alone */
     double a[3], b[3], out;          /* by loop, four bytes on their way from memory, or to it */
-    double jump;                     /* from a tile's part of a row of B to that of the next */
-    double sum[3], far_sum;          /* by loop, a vector of sums after a block; beyond the cache */
-    double far_a, far_b;             /* a vector that has left the first level, or the second */
-    double finish, add_slice;        /* a vector of outputs, or of another slice's sums */
-    double block;                    /* starting one */
-    double share, shared; /* a worker's start at sharing; a word that is packed for all */
-    double far_shared[2]; /* one that is read, into vectors or into AMX's tiles */
-    double overlap;       /* the share of the shorter that memory and work hide */
+    double first_b;           /* a word of the first block to pack, which nothing prefetches */
+    double jump;              /* from a tile's part of a row of B to that of the next */
+    double sum[3], far_sum;   /* by loop, a vector of sums after a block; beyond the cache */
+    double far_a, far_b;      /* a vector that has left the first level, or the second */
+    double finish, add_slice; /* a vector of outputs, or of another slice's sums */
+    double block;             /* starting one */
+    double share, shared;     /* a worker's start at sharing; a word that is packed for all */
+    double far_shared[2];     /* one that is read, into vectors or into AMX's tiles */
+    double overlap;           /* the share of the shorter that memory and work hide */
     double first_level, second_level; /* bytes of cache that hold operands */
 };
 
@@ -76,6 +77,7 @@ static const struct costs wide_costs = {
     .a = {0.42, 0.5, 6.6},
     .b = {0.84, 0.38, 0.48},
     .out = 0.67,
+    .first_b = 1.5,
     .jump = 19,
     .sum = {2, 15, 1},
     .far_sum = 3,
@@ -333,5 +335,8 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
     rounds += straggling(design, workers) / shape->pieces;
     if (has_triangles(contraction) && design->loop == PANELS)
         rounds *= triangle_share(contraction, shape, workers);
-    return clg_kernel_microseconds(device, contraction, rounds * cycles);
+    const double starting =
+        shape->packs_b ? tile.costs->first_b * tile.columns * (double)shape->depth / shape->terms
+                       : 0;
+    return clg_kernel_microseconds(device, contraction, rounds * cycles + starting);
 }
