@@ -26,7 +26,7 @@ static double instructions(const struct costs *cost, const struct contraction *c
         is_wide |= format.table || format.code.high.bits;
     }
     double count =
-        cost->decoding + is_wide * cost->wide_code + terms * cost->coefficient / shape->run;
+        cost->decoding + (is_wide ? cost->wide_code : 0) + terms * cost->coefficient / shape->run;
     if (shape->scaling == SCALED_SUMS)
         count += cost->scaling_sums * terms * rows / shape->run;
     if (shape->scaling == SCALED_TWICE || shape->scaling == SCALED_PAIRS)
@@ -63,8 +63,9 @@ double clg_mixed_microseconds(const struct kernel *kernel, const struct device *
         overlapped(per_weight * columns * STEP / 128, products, cost->unit_contest) *
         (stalls && values[TILE_M] > 64 ? cost->lone_set : 1);
     const double bytes = rows * STEP * 2 + columns * shape->line_vectors * 16;
-    const double loading = values[TMA] ? bytes / cost->cache_rate + cost->box * (rows > 1 ? 5 : 2)
-                                       : bytes / cost->copy_rate;
+    const double loading = values[TMA]
+                               ? bytes / cost->cache_rate + cost->box * (rows > 1 ? 5.0 : 2.0)
+                               : bytes / cost->copy_rate;
     const double loading_contest = values[TMA] ? cost->loading_contest : cost->copy_contest;
     const double ending = cost->output * rows * columns * values[TEAMS];
 
@@ -89,6 +90,6 @@ double clg_mixed_microseconds(const struct kernel *kernel, const struct device *
         place.tiles * (ceil(place.steps / place.tiles / values[TEAMS]) * step + ending);
     return clg_gpu_microseconds(device, contraction,
                                 cost->start + cost->last_step * own +
-                                    (cost->tile + values[TMA] * cost->maps) * place.tiles,
+                                    (cost->tile + (values[TMA] ? cost->maps : 0)) * place.tiles,
                                 overlapped(working, waiting, cost->contest));
 }
