@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -35,28 +35,33 @@ def session_of(side: str, path: Path, device: str | None, math: str) -> Any:
     return clgemm.onnxruntime.session(path, device, math=math)
 
 
-@functools.lru_cache(maxsize=1)
-def module_of(name: str, half: bool) -> Any:
+def pytorch_runs(name: str, feeds: models.Feeds, half: bool) -> Iterator[Run]:
+    """Each way that PyTorch has of running the model. The fastest counts."""
+    import timm
     import torch
 
     torch.backends.cudnn.benchmark = True
-    with torch.device("cuda"):
-        module = models.in_pytorch(name, random=True)
-    module = (module.half() if half else module).to(memory_format=torch.channels_last)
-    torch.cuda.empty_cache()  # of the weights in f32
-    return module
+    makers: list[Callable[[], Any]] = [lambda: models.in_pytorch(name, random=True)]
+    if name == "vit":
+        makers.append(lambda: timm.create_model("vit_base_patch16_224").eval())
+    for make in makers:
+        for layout in [torch.channels_last, torch.contiguous_format][: 1 + ("pixels" in feeds)]:
+            with torch.device("cuda"):
+                module = make()
+            module = (module.half() if half else module).to(memory_format=layout)
+            torch.cuda.empty_cache()  # of the weights in f32
+            yield from replayed(module, feeds, layout)
 
 
-def replayed(module: Any, feeds: models.Feeds) -> list[Run]:
-    """With direct copies, and with copies through pinned memory. The faster counts."""
+def replayed(module: Any, feeds: models.Feeds, layout: Any) -> list[Run]:
+    """With direct copies, and with copies through pinned memory."""
     import torch
 
     sources = [torch.from_numpy(each) for each in feeds.values()]
     inputs, pinned = [each.cuda() for each in sources], [each.pin_memory() for each in sources]
 
     def forward() -> Any:
-        last = torch.channels_last
-        return module(*(x.contiguous(memory_format=last) if x.ndim == 4 else x for x in inputs))
+        return module(*(x.contiguous(memory_format=layout) if x.ndim == 4 else x for x in inputs))
 
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()
@@ -66,6 +71,7 @@ def replayed(module: Any, feeds: models.Feeds) -> list[Run]:
         torch.cuda.empty_cache()  # of cuDNN's trials
         with torch.cuda.graph(graph, stream=stream):
             output = forward()
+    graph.module = module  # whose weights it reads
     pinned_output = output.cpu().pin_memory()
 
     def direct() -> Any:
@@ -83,13 +89,13 @@ def replayed(module: Any, feeds: models.Feeds) -> list[Run]:
     return [direct, staged]
 
 
-def runs_of(side: str, name: str, batch: int, given: argparse.Namespace) -> list[Run]:
+def runs_of(side: str, name: str, batch: int, given: argparse.Namespace) -> Iterator[Run]:
     dtype = "f2" if given.half else "f4"
     feeds = models.MODELS[name].feeds(batch, dtype)
     if side == "pytorch":
-        return replayed(module_of(name, given.half), feeds)
+        return pytorch_runs(name, feeds, given.half)
     session = session_of(side, models.fetch(name, given.folder, dtype), given.device, given.math)
-    return [lambda: session.run(None, feeds)]
+    return iter([lambda: session.run(None, feeds)])
 
 
 def seconds_of(run: Run) -> float:
@@ -124,7 +130,7 @@ def device_bytes() -> int:
 
 def first_result(side: str, name: str, batch: int, given: argparse.Namespace) -> None:
     start = time.perf_counter()
-    run = runs_of(side, name, batch, given)[0]
+    run = next(runs_of(side, name, batch, given))
     run()
     seconds = time.perf_counter() - start
     run()
