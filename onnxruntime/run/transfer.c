@@ -82,7 +82,7 @@ void upload_inputs(const struct run *run)
     }
 }
 
-static void download_in_chunks(const struct run *run, size_t arena_offset, char *staging, char *to,
+static void download_in_chunks(const struct run *run, size_t arena_offset, char *staging, void *to,
                                size_t whole)
 {
     struct copy arrived = {0};
@@ -93,7 +93,7 @@ static void download_in_chunks(const struct run *run, size_t arena_offset, char 
         if (arrived.bytes)
             copy_on_threads(run, arrived);
         OPENCL(clFinish, run->lane->queue);
-        arrived = (struct copy){to + done, staging + done, bytes};
+        arrived = (struct copy){(char *)to + done, staging + done, bytes};
     }
     copy_on_threads(run, arrived);
 }
