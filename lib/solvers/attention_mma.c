@@ -13,7 +13,7 @@ static const struct preset presets[] = {
     {{16, 1, 16, 2, 4, 1}, UNIVERSAL}, {{16, 4, 16, 1, 2, 1}, UNIVERSAL},
     {{16, 2, 16, 1, 2, 1}, UNIVERSAL}, {{16, 1, 16, 1, 2, 1}, UNIVERSAL},
     {{16, 8, 16, 1, 2, 2}, UNIVERSAL}, {{16, 4, 16, 1, 2, 4}, UNIVERSAL},
-    {{16, 1, 16, 1, 2, 4}, UNIVERSAL},
+    {{16, 8, 16, 1, 2, 4}, UNIVERSAL}, {{16, 1, 16, 1, 2, 4}, UNIVERSAL},
 };
 
 enum {
@@ -50,7 +50,8 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     struct launch *launch = &kernel.launch;
     launch->group_size = warps * unit->warp_size;
     const bool copies_ahead = unit->has_async_copies && kernel.is_aligned;
-    const int64_t most = min64(unit->item_registers, REGISTERS / launch->group_size);
+    const int64_t most =
+        min64(unit->item_registers - unit->spare_registers, REGISTERS / launch->group_size);
     const int64_t of_queries = values[WARP_ROWS] * depth / 256 * unit->fragment_words;
     int64_t registers = values[WARP_ROWS] * (columns + values[WARP_KEYS]) / unit->warp_size +
                         (copies_ahead ? 0 : keys * depth / 2 / launch->group_size) +

@@ -1,5 +1,6 @@
 /* Attention for any GPU: register tiles in f32, through local memory. */
 #include "solvers/attention.h"
+#include "solvers/matrix_unit.h"
 
 enum { TILE_ROWS = FIRST_OWN_PARAMETER, TILE_KEYS, ITEM_ROWS, LANES };
 
@@ -32,6 +33,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
         return refusal;
     struct launch *launch = &kernel.launch;
     clg_add_sources(launch, "attention/tiled.cl");
+    clg_ask_for_registers(launch, device);
     launch->group_size = rows / item_rows * lanes;
     launch->local_bytes = 4 * ((rows + keys) * (chunk + 4) + rows * (keys + 4 + lanes) + 4);
 

@@ -404,6 +404,14 @@ static bool sm_90_device(const struct device *device)
     return device->compute_capability == 90;
 }
 
+/* The warps of Arc have eight lanes, and too few registers for the largest depths. */
+static bool matrix_unit_attends(const struct device *device, const struct problem *problem)
+{
+    const enum matrix_unit_id unit = matrix_unit_of(device);
+    return (unit != UNIT_sm_75 || problem->formula.type == CLGEMM_F16) &&
+           (unit != UNIT_dg2 || problem->attention.depth <= 128);
+}
+
 static const struct promise {
     const char *solver;
     bool (*runs_on)(const struct device *device);
@@ -476,8 +484,7 @@ bool must_serve(const struct solver *solver, const struct device *device,
         return false;
     if (strcmp(solver->name, "mma") == 0 && !matrix_unit_has_types(device, &problem->formula))
         return false;
-    if (strcmp(solver->name, "attention_mma") == 0 && matrix_unit_of(device) == UNIT_sm_75 &&
-        problem->formula.type != CLGEMM_F16)
+    if (strcmp(solver->name, "attention_mma") == 0 && !matrix_unit_attends(device, problem))
         return false;
     if (!clg_problem_bytes(problem, CLGEMM_BUFFER_OUT))
         return strcmp(solver->name, "direct") == 0;
