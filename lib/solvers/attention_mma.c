@@ -56,6 +56,8 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     int64_t registers = values[WARP_ROWS] * (columns + values[WARP_KEYS]) / unit->warp_size +
                         (copies_ahead ? 0 : keys * depth / 2 / launch->group_size) +
                         3 * (int64_t)unit->fragment_words + OTHER_REGISTERS;
+    if (!unit->has_matrix_loads) /* a second block of rows has addresses and pieces of its own */
+        registers += 4 * ((int64_t)values[WARP_ROWS] - 16);
     if (registers > most)
         return "the tile needs too many registers";
     const bool holds_queries = registers + of_queries <= most;
