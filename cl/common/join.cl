@@ -130,22 +130,33 @@ INLINE struct lane_team team_of(uint slices, uint item, uint items)
     return (struct lane_team){1 << bits, items % 32 ? items : 32 >> bits, item % 32 >> (5 - bits)};
 }
 
+/* A loop over the words would leave the union on the stack. */
+INLINE accumulator sum_of_lane(accumulator own, uint distance)
+{
+    union {
+        accumulator sum;
+        uint words[2];
+    } other = {own};
+#define SHUFFLE(word)                                                                              \
+    __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;" : "+r"(word) : "r"(distance))
+    SHUFFLE(other.words[0]);
+    if (sizeof own == 8)
+        SHUFFLE(other.words[1]);
+    return other.sum;
+}
+
 INLINE void add_team(accumulators *sums, struct lane_team team)
 {
 #pragma unroll 1
     for (uint distance = team.apart; distance < team.apart * team.count; distance *= 2)
 #pragma unroll
         for (int part = 0; part < JOIN_PARTS; part++) {
-            union {
-                accumulators sums;
-                uint words[sizeof(accumulators) / 4];
-            } other = {sums[part]};
+            accumulator others[VECTOR_WIDTH];
+            VSTORE(VECTOR_WIDTH, sums[part], others);
 #pragma unroll
-            for (int i = 0; i < sizeof other / 4; i++)
-                __asm__ volatile("shfl.sync.bfly.b32 %0, %0, %1, 31, -1;"
-                                 : "+r"(other.words[i])
-                                 : "r"(distance));
-            sums[part] += other.sums;
+            for (int i = 0; i < VECTOR_WIDTH; i++)
+                others[i] = sum_of_lane(others[i], distance);
+            sums[part] += VLOAD(VECTOR_WIDTH, others);
         }
 }
 #else
