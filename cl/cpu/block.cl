@@ -154,4 +154,5 @@ struct scratch {
     __global input *zeros;
     __global accumulators *panels, *staged, *sums;
     __global struct listed_span *spans;
+    __global accumulators *gathered; /* the worker's own staging area, also where A is shared */
 };

@@ -51,7 +51,8 @@ INLINE struct scratch own_scratch(const struct call *call, int worker)
         (__global accumulators *)(start + call->sizes->blocking.pitch * sizeof(accumulator)),
         (__global accumulators *)(start + call->sizes->blocking.staged_at),
         (__global accumulators *)(start + call->sizes->blocking.sums_at),
-        (__global struct listed_span *)(start + call->sizes->blocking.spans_at)};
+        (__global struct listed_span *)(start + call->sizes->blocking.spans_at),
+        (__global accumulators *)(start + call->sizes->blocking.staged_at)};
 }
 
 /* PoCL compiles three copies of whatever a kernel inlines, and its version 5 crashes on inline

@@ -118,16 +118,17 @@ INLINE void pack_window(const struct scratch *scratch, const struct call *call,
               pitch = (panels * COLUMNS * B_UNIT) + CACHE_LINE / sizeof(input);
     for (int k = 0; k < block->depth; k += GATHERED_PIXELS) {
         int count = min(GATHERED_PIXELS, block->depth - k);
-        gather_window((__global uchar *)scratch->staged, pitch * sizeof(input), call, block->batch,
-                      block->k + k, count, block->column, block->columns, 0);
+        gather_window((__global uchar *)scratch->gathered, pitch * sizeof(input), call,
+                      block->batch, block->k + k, count, block->column, block->columns, 0);
         /* The last panel's spare columns are packed too, so they had better not be subnormal. */
         for (int i = 0; block->columns % COLUMNS && i < count; i++)
-            fill_bytes((__global uchar *)((__global input *)scratch->staged + i * pitch +
+            fill_bytes((__global uchar *)((__global input *)scratch->gathered + i * pitch +
                                           block->columns * B_UNIT),
                        0, (panels * COLUMNS - block->columns) * B_UNIT * sizeof(input));
-        pack_rows(scratch->panels + k / TERMS * VECTORS, call,
-                  (struct patch){(__global input *)scratch->staged, pitch, count, panels * COLUMNS},
-                  panels);
+        pack_rows(
+            scratch->panels + k / TERMS * VECTORS, call,
+            (struct patch){(__global input *)scratch->gathered, pitch, count, panels * COLUMNS},
+            panels);
     }
 }
 

@@ -23,6 +23,8 @@ static const struct subject {
 
     {"cpu dots=0", "matmul m=801 n=141 k=300", 0},
     {"cpu dots=0 share=1", "matmul m=301 n=141 k=300 batch=2 trans_a=1", 0},
+    {"cpu dots=0 share=1 turn=0 split_m=1",
+     "conv batch=9 input=6x6 in_channels=45 out_channels=50 filter=3x3 pass=filter_gradient", 0},
     {"cpu dots=1", "matmul m=27 n=141 k=4203 trans_b=1", 0},
     {"cpu dots=1", "matmul m=27 n=301 k=203", 0},
     {"cpu dots=0", NARROW "trans_b=1", 64},
