@@ -70,16 +70,16 @@ check_unit() {
 if [ "${CLGEMM_TEST_FULL:-}" ]; then
     for each in ${CLGEMM_TEST_TARGETS:-sm_75 sm_80 sm_89 gfx90a gfx942 gfx1100 gfx1201 dg2 pvc}; do
         for type in f16 bf16; do
-            check_unit $each $type "$square"
+            check_unit "$each" $type "$square"
         done
         for type in i8 e4m3; do
-            check_unit $each $type "$square trans_b=1"
+            check_unit "$each" $type "$square trans_b=1"
         done
         for problem in "$square trans_a=1 trans_b=1 bias=1 activation=gelu" \
             "matmul m=1001 n=1003 k=1005" "matmul m=128 n=3072 k=768 trans_b=1" "$image bias=1" \
             "$image pass=data_gradient" "$image pass=filter_gradient" "$weights math=rounded" \
             "$attention"; do
-            check_unit $each f16 "$problem"
+            check_unit "$each" f16 "$problem"
         done
     done
 else
