@@ -83,6 +83,20 @@ START_TEST(a_cpu_runs_the_layers_of_a_network_with_one_program)
 }
 END_TEST
 
+/* A kernel that joins is shared on a GPU, but must not look cheap on a CPU for that. */
+START_TEST(a_cpu_keeps_its_main_loop_for_few_rows_and_a_long_k)
+{
+    static const char text[] = "matmul m=2 n=768 k=30000 trans_b=1";
+    const struct programs programs = programs_on(_i);
+    const struct problem problem = problem_of(text);
+    struct query query = {.problem = text};
+    struct choice choice;
+    clg_query_ask(&query, &programs.device, &problem);
+    ck_assert_ptr_nonnull(clg_lookup(&choice, &query));
+    ck_assert_str_eq(choice.solver->name, "cpu");
+}
+END_TEST
+
 /* The first context has compiled another kernel that would serve. */
 START_TEST(a_choice_does_not_depend_on_what_ran_before)
 {
@@ -114,6 +128,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, any_number_of_rows_takes_few_programs, 0, 4);
     tcase_add_loop_test(tests, a_transformer_layer_takes_few_programs_at_any_length, 0, 4);
     tcase_add_loop_test(tests, a_cpu_runs_the_layers_of_a_network_with_one_program, 2, 4);
+    tcase_add_loop_test(tests, a_cpu_keeps_its_main_loop_for_few_rows_and_a_long_k, 2, 4);
     add_table_test(tests, amx_serves_any_number_of_rows_with_few_programs, weights);
     tcase_add_test(tests, a_choice_does_not_depend_on_what_ran_before);
 }
