@@ -20,6 +20,8 @@ for example in plan fused quantised; do
 done
 
 for page in "$srcdir"/docs/*.md; do
+    # That page needs ONNX Runtime's headers, and the provider's own tests run its C.
+    [ "${page##*/}" != onnxruntime.md ] || continue
     c_blocks "$page" >"$scratch/page.c"
     # shellcheck disable=SC2046 # the flags are words
     ${CC:-cc} -std=c11 -Wall -Werror -fsyntax-only -I"$srcdir/include" -include clgemm.h \

@@ -44,13 +44,13 @@ assemble 80 "$image type=bf16 stride=2 pass=data_gradient" "mma $small"
 assemble 80 "$image type=bf16 pass=filter_gradient" "mma $small"
 assemble 80 "$square type=c64" "mma $small"
 assemble 90 "$image groups=128 type=bf16" 'depthwise width=4 pixels=4 group=128'
-assemble 90 "matmul m=1 n=4096 k=4096 trans_b=1 type=bf16 b_type=i4 scale_b=block block=128" gemv
+assemble 90 "matmul m=1 n=4096 k=4096 trans_b=1 type=bf16 b_type=i4 scale_b=block block=128" 'gemv fused=0'
 assemble 90 "$square type=u8 b_type=i8 out_type=u8" 'hopper tile_m=128 tile_n=256 ping_pong=0'
 assemble 90 "$square type=e4m3 b_type=e5m2" 'hopper tile_m=256 tile_n=128'
 assemble 90 "$image type=bf16 pass=filter_gradient" 'hopper tile_m=128 tile_n=128'
 assemble 80 "$image type=u8 b_type=i8 zero_a=tensor" "mma $small"
 assemble 80 "$square type=i8" "mma $small"
-assemble 80 "$image type=f16 groups=16" 'patch tile_x=14 tile_y=7 columns=64 warps=4'
+assemble 80 "$image type=f16 groups=16" 'patch tile_x=14 tile_y=7 columns=32 warps=4 buffers=2'
 assemble 80 "$image type=f16 groups=16 pass=filter_gradient" 'patch_gradient tile_x=16 tile_y=4 rows=16'
 assemble 80 "$few_rows type=bf16 b_type=q4_0" 'skinny rows=8 columns=16 warps=8'
 assemble 80 "$few_rows type=f16 b_type=q6_k" 'mixed tile_m=8 tile_n=32 teams=2 stages=2'
