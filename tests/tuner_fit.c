@@ -36,23 +36,25 @@ static struct fitted_costs stored_costs(void)
     return costs;
 }
 
-/* Its timings are the estimates of a device with a third of the bandwidth. */
+/* Its timings are the estimates of a device with a third of the bandwidth. Only problems that
+ * wait for memory tell that from the contest, so half of them have a few rows for gemv. */
 static void write_invented_timings(const char *path)
 {
     static struct timings timings;
     timings = (struct timings){.device = posed()};
     clg_set_default_costs(&timings.device.costs);
     *cost_named(&timings.device.costs, "shared", "memory_rate") = 4;
-    const struct solver *tiled = solver_named("tiled");
     for (size_t job = 0; job < 12; job++) {
         char text[CLGEMM_MAX_TEXT] = "";
-        clg_append(text, sizeof text, "matmul m=%d n=%d k=4000", 4 << job, job % 2 ? 40 : 3000);
+        const struct solver *solver = solver_named(job % 2 ? "gemv" : "tiled");
+        clg_append(text, sizeof text, "matmul m=%d n=%d k=4000", job % 2 ? 1 : 4 << job,
+                   1000 * ((int)job + 1));
         const struct problem problem = problem_of(text);
         struct query query = {.problem = text};
         clg_query_ask(&query, &timings.device, &problem);
         assert_ok(workload_add_problem(&timings.workload, &problem));
-        for (int preset = 0; preset < tiled->preset_count; preset++) {
-            struct timing timing = {job, clg_choice_preset(tiled, preset), 0};
+        for (int preset = 0; preset < solver->preset_count; preset++) {
+            struct timing timing = {job, clg_choice_preset(solver, preset), 0};
             timing.microseconds = clg_fit(&timing.choice, &query);
             if (isfinite(timing.microseconds))
                 assert_ok(timings_add(&timings, timing));
