@@ -30,16 +30,16 @@ run_tester() {
     echo "$1: $routines routines passed, with $(grep -c 'clgemm_blas: .* x .* in ' log) calls on the device"
 }
 
-# COUNT SIZES
+# COUNT SIZES LETTERS
 run_testers() {
     sizes="s/^6\( *NUMBER OF VALUES OF N\)/$1\1/; s/^[01] [12] [23] [35] [57] 9/$2/"
-    for letter in s d c z; do
+    for letter in $3; do
         run_tester xblat3$letter ${letter}blat3.in 2 "$sizes"
         run_tester x${letter}cblat3 ${letter}in3 3 "$sizes"
     done
 }
 
-# What users run. Each further size would bring kernels that take seconds to compile.
-run_testers 1 9
+# What users run. Each further size or type brings kernels that take seconds to compile.
+run_testers 1 9 "s${CLGEMM_TEST_FULL:+ d c z}"
 use_a_quick_kernel
-run_testers 3 '0 1 9'
+run_testers 3 '0 1 9' 's d c z'

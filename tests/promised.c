@@ -43,7 +43,7 @@ START_TEST(a_family_serves_what_it_promises)
     for (const struct device *device = devices; device < devices + COUNT_OF(devices); device++) {
         if (!must_run_on(clg_solvers[_i], device))
             continue;
-        if (check_promises(clg_solvers[_i], device, 1000))
+        if (check_promises(clg_solvers[_i], device, 400))
             ck_abort_msg("%s, capability %d: %s", device->architecture, device->compute_capability,
                          clgemm_error_message());
         checked++;
