@@ -34,8 +34,8 @@ run_tester() {
 run_testers() {
     sizes="s/^6\( *NUMBER OF VALUES OF N\)/$1\1/; s/^[01] [12] [23] [35] [57] 9/$2/"
     for letter in $3; do
-        run_tester xblat3$letter ${letter}blat3.in 2 "$sizes"
-        run_tester x${letter}cblat3 ${letter}in3 3 "$sizes"
+        run_tester "xblat3$letter" "${letter}blat3.in" 2 "$sizes"
+        run_tester "x${letter}cblat3" "${letter}in3" 3 "$sizes"
     done
 }
 
