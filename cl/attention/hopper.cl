@@ -212,9 +212,7 @@ KERNEL
 {
     const struct call call = THIS_CALL;
     uint memory, warp = warp_id();
-    PTX("mov.u32 %0, 0;" SM_90A(".shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory;")
-        : "=r"(memory)
-        : "n"(LOCAL_BYTES));
+    DECLARE_LOCAL_MEMORY(memory, LOCAL_BYTES);
     UNROLLED (table, 3) {
         const struct tensor_shape shape = shape_of(&call, table);
         if (warp == table)

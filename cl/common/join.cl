@@ -5,55 +5,13 @@
  * one whose patience ends makes all give up, and the last to arrive finishes the tile alone. The
  * order of the sum is the same either way. */
 
-#if JOINS || JOINS_ATTENTION
-
-/* The fields of a counter. A launch finds it zero and leaves it so. */
-enum { ARRIVAL = 1, DEPARTURE = 1 << 12, GIVEN_UP = 1 << 24 };
-
-/* What a slice stored before it arrives is seen by whoever sees the arrival. */
-#ifdef __NVPTX__
-INLINE int arrive_at(volatile __global int *counter)
-{
-    int before;
-    __asm__ volatile("atom.acq_rel.gpu.global.add.s32 %0, [%1], 1;"
-                     : "=r"(before)
-                     : "l"(counter)
-                     : "memory");
-    return before + ARRIVAL;
-}
-
-INLINE int look_at(volatile __global int *counter)
-{
-    int seen;
-    __asm__ volatile("ld.acquire.gpu.global.s32 %0, [%1];" : "=r"(seen) : "l"(counter) : "memory");
-    return seen;
-}
-#else
-#if defined(__aarch64__) /* PoCL's mem_fence() is empty, and x86 needs none */
-#define fence_cores() __sync_synchronize()
-#else
-#define fence_cores() mem_fence(CLK_GLOBAL_MEM_FENCE)
-#endif
-
-INLINE int arrive_at(volatile __global int *counter)
-{
-    fence_cores();
-    int before = atomic_add(counter, ARRIVAL);
-    fence_cores();
-    return before + ARRIVAL;
-}
-
-INLINE int look_at(volatile __global int *counter)
-{
-    int seen = *counter;
-    fence_cores();
-    return seen;
-}
-#endif
-
-#endif
+/* The family's: where a sum of a tile goes in the output. It may be outside. */
+INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column);
 
 #if JOINS
+
+/* The fields of a counter, above the arrivals. A launch finds it zero and leaves it so. */
+enum { DEPARTURE = 1 << 12, GIVEN_UP = 1 << 24 };
 
 #define JOIN_SUMS (JOIN_ROWS * JOIN_COLUMNS)
 #define JOIN_WIDTH LARGER(VECTOR_WIDTH, SUMS_IN_A_LOAD)
@@ -64,9 +22,6 @@ INLINE int look_at(volatile __global int *counter)
 #define IN_16_BYTES_double 2
 #define IN_16_BYTES_ulong 2
 #define SUMS_IN_A_LOAD JOIN(IN_16_BYTES_, ACCUMULATOR)
-
-/* The family's: where a sum of a tile goes in the output. It may be outside. */
-INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column);
 
 enum duty { NOTHING, OWN_SHARE, WHOLE_TILE };
 
@@ -263,3 +218,14 @@ INLINE void join_slices(const struct call *call, const struct tile *tile, __loca
 #define store_part(call, tile, sums, row, column) (void)0
 #define join_slices(call, tile, duty)
 #endif
+
+/* Sums go to the output if their tile is whole, or else wait for the join. */
+INLINE void deliver_vector(const struct call *call, const struct tile *tile, accumulators sums,
+                           int row, int column)
+{
+    const struct place place = place_of(call, tile, row, column);
+    if (tile->part < 0)
+        write_vector(call, sums, place.batch, place.row, place.column, reads_c(call));
+    else if (place.row < call->sizes->m)
+        store_part(call, tile, sums, row, column);
+}

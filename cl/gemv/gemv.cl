@@ -47,12 +47,8 @@ KERNEL
 #pragma unroll
             for (int i = 0; i < VECTOR_WIDTH; i++)
                 totals[i] += shares[(at + i) * PITCH + share];
-        const int down = at / (SETS * COLUMNS), across = at % (SETS * COLUMNS);
-        if (tile.part < 0)
-            write_vector(&call, VLOAD(VECTOR_WIDTH, totals), tile.out_batch, row + down,
-                         column + across, reads_c(&call));
-        else
-            store_part(&call, &tile, VLOAD(VECTOR_WIDTH, totals), down, across);
+        deliver_vector(&call, &tile, VLOAD(VECTOR_WIDTH, totals), at / (SETS * COLUMNS),
+                       at % (SETS * COLUMNS));
     }
     join_slices(&call, &tile, (__local int *)shares);
 }

@@ -42,13 +42,13 @@ INLINE void write_tile(const struct call *call, const struct tile *tile, block_s
             write_strip(call, tile, sums[block], first_row + 64 * block, slabs, with_c);
 }
 
-#if JOINS
 INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column)
 {
     return (struct place){tile->out_batch, output_row(call->sizes, tile->m, row),
                           tile->n * TILE_N + column};
 }
 
+#if JOINS
 INLINE void store_slice(const struct call *call, const struct tile *tile, block_sums *sums,
                         int first_row)
 {
@@ -148,9 +148,7 @@ KERNEL
 {
     const struct call call = THIS_CALL;
     uint memory, warp = warp_id();
-    PTX("mov.u32 %0, 0;" SM_90A(".shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory;")
-        : "=r"(memory)
-        : "n"(LOCAL_BYTES));
+    DECLARE_LOCAL_MEMORY(memory, LOCAL_BYTES);
     if (warp < 4) {
         if (TRADES_REGISTERS)
             give_registers(40);

@@ -4,6 +4,12 @@
  * uncovers them. */
 #define SM_90A(text) "/*@" text "@*/"
 
+/* A kernel's only local memory, aligned for the widest swizzle. */
+#define DECLARE_LOCAL_MEMORY(address, bytes)                                                       \
+    PTX("mov.u32 %0, 0;" SM_90A(".shared .align 1024 .b8 memory[%1]; mov.u32 %0, memory;")         \
+        : "=r"(address)                                                                            \
+        : "n"(bytes))
+
 /* A barrier is 8 bytes of local memory. Its phase flips whenever all arrivals are in. */
 INLINE void init_barrier(uint at, uint arrivals)
 {

@@ -65,11 +65,7 @@ INLINE void write_totals(const struct call *call, const struct tile *tile,
 #pragma unroll
         for (int team = 1; team < TEAMS; team++)
             sum += *(__local const accumulators *)(own + team * TILE_M * TOTALS_PITCH);
-        const struct place place = place_of(call, tile, row, column);
-        if (tile->part < 0)
-            write_vector(call, sum, place.batch, place.row, place.column, reads_c(call));
-        else
-            store_part(call, tile, sum, row, column);
+        deliver_vector(call, tile, sum, row, column);
     }
 }
 

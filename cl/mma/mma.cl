@@ -142,12 +142,7 @@ INLINE void write_sums(const struct call *call, const struct tile *tile, warp_su
                 break;
             const accumulators vector =
                 *(__local accumulators *)(strip + row * STRIP_PITCH + column);
-            row += corner.x + STRIP_ROWS * i;
-            const struct place at = place_of(call, tile, row, corner.y + column);
-            if (tile->part < 0)
-                write_vector(call, vector, at.batch, at.row, at.column, reads_c(call));
-            else if (at.row < call->sizes->m)
-                store_part(call, tile, vector, row, corner.y + column);
+            deliver_vector(call, tile, vector, corner.x + STRIP_ROWS * i + row, corner.y + column);
         }
         sync_warp();
     }

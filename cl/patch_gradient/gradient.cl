@@ -118,11 +118,7 @@ INLINE void write_totals(const struct call *call, const struct tile *tile,
         for (int share = 0; share < SHARES; share++)
             total +=
                 *(__local const float4 *)(shares + (share * ALL_ROWS + row) * SUMS_PITCH + column);
-        const struct place place = place_of(call, tile, row, column);
-        if (tile->part >= 0)
-            store_part(call, tile, total, row, column);
-        else
-            write_vector(call, total, place.batch, place.row, place.column, reads_c(call));
+        deliver_vector(call, tile, total, row, column);
     }
 }
 

@@ -101,11 +101,7 @@ INLINE void write_totals(const struct call *call, const struct tile *tile,
         uint sum = at / 32, lines = sum / 4 / ROW_SETS, set = sum / 4 % ROW_SETS;
         const int row = 8 * set + own_column() + sum % 2,
                   column = 16 * lines + sum / 2 % 2 * 8 + own_row();
-        const struct place place = place_of(call, tile, row, column);
-        if (tile->part < 0)
-            write_vector(call, total, place.batch, place.row, place.column, reads_c(call));
-        else if (place.row < call->sizes->m)
-            store_part(call, tile, total, row, column);
+        deliver_vector(call, tile, total, row, column);
     }
 }
 

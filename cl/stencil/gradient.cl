@@ -85,11 +85,7 @@ INLINE void write_totals(const struct call *call, const struct tile *tile,
 #pragma unroll
         for (int share = 0; share < SHARES; share++)
             total += shares[(share * TAPS + tap) * (BLOCK + VECTOR_LANES) + channel];
-        const struct place place = place_of(call, tile, channel, tap);
-        if (tile->part >= 0)
-            store_part(call, tile, total, channel, tap);
-        else
-            write_vector(call, total, place.batch, place.row, place.column, reads_c(call));
+        deliver_vector(call, tile, total, channel, tap);
     }
 }
 

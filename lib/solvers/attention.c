@@ -49,8 +49,9 @@ static void start_launch(struct launch *launch, const struct schedule *schedule,
         clg_add_matrix_unit(launch, schedule->device, attention->type, false);
     else
         clg_add_sources(launch, "isa/nvidia.cl");
-    clg_add_sources(launch, "common/join.cl", "attention/arguments.h", "attention/call.cl",
-                    "attention/slices.cl");
+    if (clg_can_join(schedule->device))
+        clg_add_sources(launch, "common/arrivals.cl");
+    clg_add_sources(launch, "attention/arguments.h", "attention/call.cl", "attention/slices.cl");
     if (panel_columns) {
         clg_add_sources(launch, "attention/softmax.cl");
         clg_define(launch, "PANEL_COLUMNS", panel_columns);

@@ -32,7 +32,8 @@ static int64_t reach_of(const struct window *window, int pixels)
     apply(start, 2100) apply(load, 3.1) apply(loaded_element, 0.41) apply(tap, 2) \
     apply(output, 20) apply(strip, 63) apply(filter_element, 16) apply(issue_rate, 52) \
     apply(tile_latency, 4200) apply(latency, 220) apply(own_work, 1.4) apply(wide_vector, 1.9) \
-    apply(reversed, 1.19) apply(split_lines, 0.99) apply(strided, 2) apply(contest, 0.31)
+    apply(reversed, 1.19) apply(split_lines, 0.99) apply(strided, 2) apply(contest, 0.31) \
+    apply(adjacent_channels, 1.15)
 /* clang-format on */
 DEFINE_COSTS(depthwise, EACH_COST);
 
@@ -77,10 +78,10 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     double waiting = ceil(groups / (double)resident) *
                      (cost->tile_latency +
                       values[ROUNDS] * (rows * cost->latency + cost->own_work * per_vector));
-    /* Where memory is the limit the two estimates tie, but stencil is nearly always the faster. */
-    double beside_stencil = adjacent && window->rank <= 2 ? 1.15 : 1;
-    return beside_stencil * clg_gpu_microseconds(device, contraction, cost->start,
-                                                 overlapped(working, waiting, cost->contest));
+    /* With one channel in a group, it is slower than its counts say, even where memory limits. */
+    double excess = adjacent && window->rank <= 2 ? cost->adjacent_channels : 1;
+    return excess * clg_gpu_microseconds(device, contraction, cost->start,
+                                         overlapped(working, waiting, cost->contest));
 }
 
 static void define_geometry(struct kernel *kernel, const struct device *device,

@@ -66,6 +66,8 @@ double clg_copy_microseconds(const struct device *device, double items, double b
 double clg_launch_microseconds(const struct device *device);
 double clg_host_microseconds(const struct device *device);
 
+enum { COMPILERS_LOCAL_BYTES = 1024 }; /* NVIDIA's adds a few to a kernel's own */
+
 /* OpenCL reports 48 KiB on all NVIDIA GPUs, but static arrays may be as large as in CUDA. */
 static inline int local_limit(const struct device *device)
 {

@@ -44,6 +44,7 @@ const char *clg_join_slices(struct kernel *kernel, const struct device *device,
     };
     kernel->scratch_bytes = max64(parts, 1) * bytes;
     kernel->persistent_bytes = (int64_t)JOIN_COUNTERS * JOIN_COUNTER_BYTES;
+    clg_add_sources(&kernel->launch, "common/arrivals.cl");
     clg_define(&kernel->launch, "JOIN_ROWS", tile.rows);
     clg_define(&kernel->launch, "JOIN_COLUMNS", tile.columns);
     return NULL;

@@ -4,7 +4,7 @@
 #include "solvers/patches.h"
 
 enum { TILE_X = FIRST_OWN_PARAMETER, TILE_Y, ROWS, CHANNELS, WARPS, STAGES };
-enum { OCTET = 8, OCTET_BYTES = 16, SLICE_PIXELS = 16, COMPILERS_BYTES = 1024 /* local */ };
+enum { OCTET = 8, OCTET_BYTES = 16, SLICE_PIXELS = 16 };
 enum {
     MOST_SUMS = 112,
     MOST_HELD = 32,
@@ -115,7 +115,7 @@ static const char *find_shape(struct shape *shape, const struct device *device,
                     SLICE_PIXELS * shape->slices * (row_octets | 1);
     int64_t sums = shape->job.shares * shape->groups * shape->rows * (shape->columns / 4 | 1);
     shape->local_bytes = max64(values[STAGES] * stage, sums) * OCTET_BYTES;
-    return shape->local_bytes > local_limit(device) - COMPILERS_BYTES
+    return shape->local_bytes > local_limit(device) - COMPILERS_LOCAL_BYTES
                ? "the device has too little local memory"
                : NULL;
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 enum { WORKSPACE_ALIGNMENT = 256 };
-enum { COMPILERS_LOCAL_BYTES = 1024 }; /* NVIDIA's adds a few to a kernel's own */
 
 /* sm_90 is known to build far more than it reports. */
 static bool crowds_local_memory(const struct launch *launch, const struct device *device)
