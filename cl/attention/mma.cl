@@ -126,8 +126,8 @@ INLINE void load_queries(struct warp *warp, local_address memory, int slice)
 INLINE void find_scores(struct warp *warp, local_address memory, local_address keys)
 {
     UNROLLED (row, ROW_BLOCKS)
-        EACH_SCORE(block, i)
-    warp->scores[row][block][i] = 0;
+        EACH_SCORE (block, i)
+            warp->scores[row][block][i] = 0;
     UNROLL_BLOCKS
     for (int at = 0; at < DEPTH_BLOCKS * KEY_BLOCKS; at++) {
         const int slice = at / KEY_BLOCKS, block = at % KEY_BLOCKS;

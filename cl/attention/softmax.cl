@@ -51,8 +51,7 @@ INLINE void apply_mask(block_sums *scores, const struct call *call, const struct
     UNROLLED (row, SUM_ROWS)
         masks[row] =
             mask_row(call, work, rows->numbers[shares_mask ? 0 : row]) + (all_exist ? own_key : 0);
-    EACH_SCORE(block, i)
-    {
+    EACH_SCORE (block, i) {
         const int key =
             all_exist ? key_of(block, i) : clamp(own_key + key_of(block, i), 0, work->keys - 1);
         scores[block][i] =
@@ -77,13 +76,13 @@ INLINE void find_logits(block_sums *scores, const struct call *call, const struc
         int ends[SUM_ROWS];
         UNROLLED (row, SUM_ROWS)
             ends[row] = min(high, max(visible_end(call, work, rows->numbers[row]), 0)) - own_key;
-        EACH_SCORE(block, i)
-        scores[block][i] =
-            key_of(block, i) < ends[SUM_ROW_NUMBER(i)] ? scores[block][i] : -INFINITY;
+        EACH_SCORE (block, i)
+            scores[block][i] =
+                key_of(block, i) < ends[SUM_ROW_NUMBER(i)] ? scores[block][i] : -INFINITY;
     }
     if (first_key < low)
-        EACH_SCORE(block, i)
-    scores[block][i] = key_of(block, i) < low - own_key ? -INFINITY : scores[block][i];
+        EACH_SCORE (block, i)
+            scores[block][i] = key_of(block, i) < low - own_key ? -INFINITY : scores[block][i];
 }
 
 INLINE float power_of_two(float x)
@@ -104,8 +103,9 @@ INLINE void find_weights(block_sums *scores, struct rows *rows, float *shrinks, 
     bool is_huge = false;
     UNROLLED (row, SUM_ROWS)
         largest[row][0] = largest[row][1] = rows->largest[row];
-    EACH_SCORE(block, i)
-    largest[SUM_ROW_NUMBER(i)][i % 2] = fmax(largest[SUM_ROW_NUMBER(i)][i % 2], scores[block][i]);
+    EACH_SCORE (block, i)
+        largest[SUM_ROW_NUMBER(i)][i % 2] =
+            fmax(largest[SUM_ROW_NUMBER(i)][i % 2], scores[block][i]);
     UNROLLED (row, SUM_ROWS) {
         const float before = rows->largest[row];
         rows->largest[row] = row_maximum(fmax(largest[row][0], largest[row][1]), memory);
@@ -116,15 +116,14 @@ INLINE void find_weights(block_sums *scores, struct rows *rows, float *shrinks, 
     }
     /* A rounded shift saves an instruction for each score, but a huge one is too far off. */
     if (is_huge) {
-        EACH_SCORE(block, i)
-        scores[block][i] -= BASE_OF(rows->largest[SUM_ROW_NUMBER(i)]);
+        EACH_SCORE (block, i)
+            scores[block][i] -= BASE_OF(rows->largest[SUM_ROW_NUMBER(i)]);
         UNROLLED (row, SUM_ROWS)
             shifts[row] = 0;
     }
     UNROLLED (row, SUM_ROWS)
         totals[row][1] = -0.0F;
-    EACH_SCORE(block, i)
-    {
+    EACH_SCORE (block, i) {
         scores[block][i] = power_of_two(ADD(scores[block][i], to_log2, shifts[SUM_ROW_NUMBER(i)]));
         totals[SUM_ROW_NUMBER(i)][i % 2] += scores[block][i];
     }
