@@ -38,12 +38,16 @@ static enum loop loop_of(const struct contraction *contraction, const int *value
                                                               : SWEEPS;
 }
 
+static const char *obstacle(const struct device *device, const struct contraction *contraction)
+{
+    (void)contraction;
+    return device->is_cpu ? NULL : "the device is not a CPU";
+}
+
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     const struct operand *a = &contraction->a;
-    if (!device->is_cpu)
-        return "the device is not a CPU";
     if (values[DOTS] && contraction->window.on_b)
         return "dots have no filter gradient over a window";
     if (values[DOTS] && has_structured_input(contraction))
@@ -94,6 +98,7 @@ const struct solver clg_cpu_solver = {
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),
+    .obstacle = obstacle,
     .is_native = is_native,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure,

@@ -63,11 +63,15 @@ static const struct preset amx_presets[] = {
     {{512, 512, 1, 512}, UNIVERSAL},
 };
 
+static const char *amx_obstacle(const struct device *device, const struct contraction *contraction)
+{
+    (void)contraction;
+    return device->has_amx ? NULL : "the device has no AMX";
+}
+
 static const char *configure_amx(struct kernel *kernel, const struct device *device,
                                  const struct contraction *contraction, const int *values)
 {
-    if (!device->has_amx)
-        return "the device has no AMX";
     if (!is_bf16(contraction) && !(is_byte(contraction->a.type) && is_byte(contraction->b.type)))
         return "A and B must both be bf16, or both 8-bit integers";
     struct cpu_design design = design_of(AMX_TILES, values);
@@ -92,6 +96,7 @@ const struct solver clg_amx_solver = {
         },
     .presets = amx_presets,
     .preset_count = COUNT_OF(amx_presets),
+    .obstacle = amx_obstacle,
     .probe = PROBE,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure_amx,
@@ -109,11 +114,15 @@ static const struct preset bf16_presets[] = {
     {{384, 256, 1, 12, 1}, SPECIAL},
 };
 
+static const char *bf16_obstacle(const struct device *device, const struct contraction *contraction)
+{
+    (void)contraction;
+    return device->has_avx512_bf16 ? NULL : "the device has no AVX512_BF16";
+}
+
 static const char *configure_bf16(struct kernel *kernel, const struct device *device,
                                   const struct contraction *contraction, const int *values)
 {
-    if (!device->has_avx512_bf16)
-        return "the device has no AVX512_BF16";
     if (!is_bf16(contraction))
         return "A and B must both be bf16";
     struct cpu_design design = design_of(BF16_VECTORS, values);
@@ -135,6 +144,7 @@ const struct solver clg_avx512_bf16_solver = {
         },
     .presets = bf16_presets,
     .preset_count = COUNT_OF(bf16_presets),
+    .obstacle = bf16_obstacle,
     .probe = PROBE,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure_bf16,

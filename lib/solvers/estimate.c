@@ -141,8 +141,13 @@ double clg_idle_microseconds(const struct kernel *kernel, const struct device *d
     const double microseconds = kernel->launch.microseconds;
     const int64_t tiles = kernel->tiling.tiles,
                   at_once = device->compute_units * kernel->join_tile.resident;
-    if (device->is_cpu || device->is_llvmpipe)
+    if (device->is_llvmpipe)
         return microseconds;
+    /* Whole tiles of a large output keep a CPU's cores busy, and a short k fits their caches. */
+    if (device->is_cpu)
+        return output_bytes(contraction) > 0x1p17 * device->compute_units && contraction->k <= 1024
+                   ? 0
+                   : microseconds;
     const struct costs *cost = costs_of(device);
     double filled =
         at_once ? (double)tiles / (double)round_up(tiles, at_once) * clg_phase_share(contraction)

@@ -113,6 +113,15 @@ static uint64_t fingerprint_of(const struct box_arguments *box,
     return hash_bytes(hash_bytes(HASH_START, formats, sizeof formats), box, sizeof *box);
 }
 
+static const char *obstacle(const struct device *device, const struct contraction *contraction)
+{
+    if (device->compute_capability != 90)
+        return "it needs an NVIDIA GPU of compute capability 9.0";
+    if (contraction->a.type == CLGEMM_F64)
+        return "it has no f64";
+    return tensor_core_obstacle(contraction);
+}
+
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
@@ -129,10 +138,6 @@ static const char *configure(struct kernel *kernel, const struct device *device,
          SOURCES("hopper/promoted.cl", "hopper/vectors.cl")},
     };
     const struct window *window = &contraction->window;
-    if (device->compute_capability != 90)
-        return "it needs an NVIDIA GPU of compute capability 9.0";
-    if (contraction->a.type == CLGEMM_F64)
-        return "it has no f64";
     if (window->on_b && (window->channels % 64 || values[TILE_N] % 64))
         return "a filter gradient needs tile_n and the input's channels in multiples of 64";
     const char *refusal = tensor_core_refusal(contraction, false);
@@ -229,6 +234,7 @@ const struct solver clg_hopper_solver =
         .presets = presets,
         .preset_count = COUNT_OF(presets),
         .probe = TENSOR_CORE_PROBE,
+        .obstacle = obstacle,
         .is_native = is_native,
         .costs = &clg_hopper_costs,
         .solve = clg_solve_product,

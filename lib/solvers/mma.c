@@ -234,6 +234,13 @@ static bool takes_byte_floats(const struct device *device, const struct contract
            contraction->k >= LEAST_K_OF_BYTE_FLOATS;
 }
 
+static const char *obstacle(const struct device *device, const struct contraction *contraction)
+{
+    if (!clg_matrix_unit(device))
+        return "it needs a matrix unit: NVIDIA's from sm_75 on, AMD's WMMA or MFMA, or Intel's XMX";
+    return tensor_core_obstacle(contraction);
+}
+
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
@@ -243,8 +250,6 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     };
     const struct matrix_unit *unit = clg_matrix_unit(device);
     int bytes = type_bytes(contraction->a.type);
-    if (!unit)
-        return "it needs a matrix unit: NVIDIA's from sm_75 on, AMD's WMMA or MFMA, or Intel's XMX";
     if (contraction->planes > 1)
         return "it has no math=split";
     const char *refusal = tensor_core_refusal(contraction, true);
@@ -329,6 +334,7 @@ const struct solver clg_mma_solver =
         .preset_count = COUNT_OF(presets),
         .probe = "matmul m=136 n=72 k=528 trans_b=1", /* long enough for 8-bit floats */
         .probes_matrix_unit = true,
+        .obstacle = obstacle,
         .is_native = is_native,
         .costs = &clg_mma_costs,
         .solve = clg_solve_product,

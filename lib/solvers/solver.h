@@ -56,6 +56,9 @@ struct solver {
     struct parameter parameters[CLG_MAX_PARAMETERS];
     const struct preset *presets;
     int preset_count;
+    /* Why no values of its parameters could serve, or NULL. Optional: it spares a lookup the
+     * sweeps. */
+    const char *(*obstacle)(const struct device *device, const struct contraction *contraction);
     /* Whether such a kernel is meant for this kind of device and problem; NULL if all are. */
     bool (*is_native)(const struct device *device, const struct contraction *contraction,
                       const int *values);
@@ -81,6 +84,10 @@ extern const struct solver *const clg_solvers[];
 extern const char clg_needs_slices[];
 
 void clg_task_init(struct task *task, const struct device *device, const struct problem *problem);
+
+/* A reason for which clg_solve() refuses all of the solver's choices, or NULL. */
+const char *clg_obstacle(const struct solver *solver, const struct device *device,
+                         const struct task *task);
 
 /* Adds the steps of the choice's solver. */
 const char *clg_solve(struct schedule *schedule, const struct task *task,

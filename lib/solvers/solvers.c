@@ -32,13 +32,22 @@ unsigned clg_solver_bit(const struct solver *solver)
     return bit;
 }
 
+const char *clg_obstacle(const struct solver *solver, const struct device *device,
+                         const struct task *task)
+{
+    if (is_empty(&task->contraction))
+        return solver->is_last_resort ? NULL : "the output is empty";
+    if (solver->is_for_attention != task->contraction.is_attention)
+        return task->contraction.is_attention ? "it has no attention" : "it has only attention";
+    return solver->obstacle ? solver->obstacle(device, &task->contraction) : NULL;
+}
+
 const char *clg_solve(struct schedule *schedule, const struct task *task,
                       const struct choice *choice)
 {
-    if (is_empty(&task->contraction))
-        return choice->solver->is_last_resort ? NULL : "the output is empty";
-    if (choice->solver->is_for_attention != task->contraction.is_attention)
-        return task->contraction.is_attention ? "it has no attention" : "it has only attention";
+    const char *obstacle = clg_obstacle(choice->solver, schedule->device, task);
+    if (obstacle || is_empty(&task->contraction))
+        return obstacle;
     schedule->solvers |= clg_solver_bit(choice->solver);
     if (task->problem->operation == OPERATION_BLAS && choice->solver->main_loop)
         return clg_solve_blas(schedule, task, choice);

@@ -20,6 +20,16 @@ static inline bool straddles(const struct contraction *contraction, const struct
     return bytes > CACHE_LINE_BYTES && bytes % unit_bytes;
 }
 
+/* Returns why no repacking would let tensor cores take the inputs, or NULL. */
+static inline const char *tensor_core_obstacle(const struct contraction *contraction)
+{
+    const bool is_permitted =
+        contraction->math == CLGEMM_MATH_TF32 || contraction->math == CLGEMM_MATH_SPLIT;
+    return contraction->a.type == CLGEMM_F32 && contraction->b.type == CLGEMM_F32 && !is_permitted
+               ? "tensor cores take f32 only as math=tf32 or math=split"
+               : NULL;
+}
+
 /* Returns why tensor cores cannot take the inputs as they are, or NULL. A kernel that `gathers`
  * needs no alignment of elements larger than bytes. */
 static inline const char *tensor_core_refusal(const struct contraction *contraction, bool gathers)

@@ -102,7 +102,8 @@ static unsigned needless_packings(const double least[PACKINGS])
 double clg_sweep(struct fit *best, const struct query *query, unsigned *needless)
 {
     struct choice trial = best->choice;
-    if (!clg_choice_restrict(&trial, &query->filter))
+    if (clg_obstacle(trial.solver, query->device, &query->task) ||
+        !clg_choice_restrict(&trial, &query->filter))
         return INFINITY;
     const struct parameter *parameters = trial.solver->parameters;
     int combinations = 1;
