@@ -4,8 +4,6 @@
 
 #include "core/pool.h"
 
-#include <pthread.h>
-
 struct options {
     cl_device_id device; /* NULL: the library's choice */
     clgemm_math math;

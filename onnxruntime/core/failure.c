@@ -21,6 +21,15 @@ bool attempt(void (*work)(void *), void *argument)
     return true;
 }
 
+void with_lock(pthread_mutex_t *lock, void (*work)(void *), void *argument)
+{
+    pthread_mutex_lock(lock);
+    bool succeeded = attempt(work, argument);
+    pthread_mutex_unlock(lock);
+    if (!succeeded)
+        fail_again();
+}
+
 const char *failure_message(void)
 {
     return message;

@@ -4,12 +4,16 @@
 #define PROVIDER_FAILURE_H
 
 #include <clgemm.h>
+#include <pthread.h>
 #include <stdbool.h>
 
 #define PRINTF_LIKE(position) __attribute__((format(printf, position, (position) + 1)))
 
 /* False if the work failed. Attempts may be nested. */
 bool attempt(void (*work)(void *), void *argument);
+
+/* Holds the lock for the work, and releases it before a failure passes on. */
+void with_lock(pthread_mutex_t *lock, void (*work)(void *), void *argument);
 
 /* Of this thread's latest failure. */
 const char *failure_message(void);

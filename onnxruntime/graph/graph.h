@@ -45,6 +45,7 @@ struct node {
     const struct op *op;     /* NULL if it is not ours */
     const char *refusal;     /* why not */
     int stage;               /* our nodes of one stage are a subgraph */
+    bool is_awaited;         /* the next stage of ours cannot start before it has run */
     clgemm_weights *weights; /* its constant B, from the first run on */
 };
 

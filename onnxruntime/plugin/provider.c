@@ -10,6 +10,7 @@
 struct provider {
     OrtEp interface;
     struct device device;
+    OrtSessionOptions *session_options;
 };
 
 struct offer {
@@ -38,8 +39,9 @@ static void take_subgraphs(void *argument)
     struct graph *graph = &offer->graph;
     const OrtNode **nodes = read_graph(graph, offer->source);
     const OrtNode **taken = NEW(&graph->pool, const OrtNode *, graph->node_count);
-    const OrtNodeFusionOptions options = {.ort_version_supported = INTERFACE_VERSION,
-                                          .drop_constant_initializers = true};
+    const OrtNodeFusionOptions options = {
+        .ort_version_supported = INTERFACE_VERSION,
+        .drop_constant_initializers = !replaces_constants(offer->provider->session_options, graph)};
     claim_nodes(graph);
     int last_stage = partition(graph), subgraphs = 0;
     for (int stage = 0; stage <= last_stage; stage++) {
@@ -74,25 +76,14 @@ struct compilation {
 static void compile_subgraph(void *argument)
 {
     const struct compilation *compilation = argument;
-    struct fused_node *node = create_fused_node(&compilation->provider->device);
-    struct graph *graph = &node->subgraph.graph;
-    *compilation->out = &node->interface;
-    read_subgraph(graph, compilation->source, compilation->fused);
-    claim_nodes(graph);
-    for (int i = 0; i < graph->node_count; i++)
-        if (!graph->nodes[i].op)
-            fail("%s \"%s\" changed after it was taken: %s", graph->nodes[i].type,
-                 graph->nodes[i].name, graph->nodes[i].refusal);
-    dequantise_constants(graph);
-    merge_projections(graph);
-    share_constants(graph);
-    keep_constants(graph);
+    create_fused_node(compilation->out, &compilation->provider->device, compilation->source,
+                      compilation->fused);
 }
 
 static void release_nodes(OrtEp *self, OrtNodeComputeInfo **nodes, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        release_fused_node((struct fused_node *)nodes[i]);
+        release_fused_node(nodes[i]);
         nodes[i] = NULL;
     }
 }
@@ -143,6 +134,7 @@ static void set_option(struct options *options, const char *key, const char *val
 }
 
 struct creation {
+    const OrtSessionOptions *session_options;
     OrtKeyValuePairs *settings;
     struct provider *provider;
 };
@@ -154,6 +146,7 @@ static void create(void *argument)
     struct options options = {0};
     const char *const *keys, *const *values;
     size_t count;
+    ORT(GetSessionOptionsConfigEntries, creation->session_options, &creation->settings);
     ort->GetKeyValuePairs(creation->settings, &keys, &values, &count);
     for (size_t i = 0; i < count; i++)
         if (strncmp(keys[i], prefix, strlen(prefix)) == 0)
@@ -165,15 +158,13 @@ static void create(void *argument)
                                             .Compile = compile,
                                             .ReleaseNodeComputeInfos = release_nodes};
     open_device(&creation->provider->device, options);
+    ORT(CloneSessionOptions, creation->session_options, &creation->provider->session_options);
 }
 
 OrtStatus *create_provider(OrtEp **out, const OrtSessionOptions *options)
 {
-    struct creation creation = {0};
-    OrtStatus *status = ort->GetSessionOptionsConfigEntries(options, &creation.settings);
-    if (status)
-        return status;
-    status = status_of(create, &creation);
+    struct creation creation = {.session_options = options};
+    OrtStatus *status = status_of(create, &creation);
     ort->ReleaseKeyValuePairs(creation.settings);
     if (status)
         release_provider((OrtEp *)creation.provider);
@@ -182,9 +173,12 @@ OrtStatus *create_provider(OrtEp **out, const OrtSessionOptions *options)
     return status;
 }
 
-void release_provider(OrtEp *provider)
+void release_provider(OrtEp *interface)
 {
-    if (provider)
-        close_device(&((struct provider *)provider)->device);
+    struct provider *provider = (struct provider *)interface;
+    if (!provider)
+        return;
+    ort->ReleaseSessionOptions(provider->session_options);
+    close_device(&provider->device);
     free(provider);
 }

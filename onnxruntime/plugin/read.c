@@ -62,9 +62,8 @@ static void read_tensor(struct tensor *tensor, const OrtValueInfo *description, 
     if (with_data && tensor->is_constant) {
         const OrtValue *value;
         ORT(ValueInfo_GetInitializerValue, description, &value);
-        struct host_tensor given = read_value(value);
-        tensor->shape = given.shape;
-        tensor->constant = (struct constant){.data = given.data, .owner = (void *)value};
+        tensor->shape = read_value(value).shape;
+        borrow_constant(tensor, value);
     }
 }
 
@@ -221,37 +220,18 @@ const OrtNode **read_graph(struct graph *graph, const OrtGraph *source)
     return nodes;
 }
 
-void read_subgraph(struct graph *graph, const OrtGraph *source, const OrtNode *fused)
+struct tensors read_subgraph(struct graph *graph, const OrtGraph *source, const OrtNode *fused)
 {
     read_nodes(graph, source, true);
     struct node_lists lists = lists_of(&graph->pool, fused);
-    graph->inputs = find_tensors(graph, lists.inputs);
+    struct tensors arguments = find_tensors(graph, lists.inputs);
+    graph->inputs.at = NEW(&graph->pool, struct tensor *, arguments.count);
+    for (int i = 0; i < arguments.count; i++)
+        if (!arguments.at[i]->is_constant)
+            graph->inputs.at[graph->inputs.count++] = arguments.at[i];
     graph->outputs = find_tensors(graph, lists.outputs);
     connect_graph(graph);
-}
-
-static void release_value(void *value)
-{
-    ort->ReleaseValue(value);
-}
-
-/* A sequence counts as a reference to its tensors. */
-void share_constants(struct graph *graph)
-{
-    enum { LEAST_BYTES = 4096, ALIGNMENT = 16 };
-    for (struct tensor *each = graph->tensors; each < graph->tensors + graph->tensor_count;
-         each++) {
-        struct constant *constant = &each->constant;
-        if (!each->uses || !constant->owner || constant->release ||
-            (uintptr_t)constant->data % ALIGNMENT ||
-            element_count(each->shape) * types[each->type].bytes < LEAST_BYTES)
-            continue;
-        const OrtValue *value = constant->owner;
-        OrtValue *sequence;
-        ORT(CreateValue, &value, 1, ONNX_TYPE_SEQUENCE, &sequence);
-        constant->owner = sequence;
-        constant->release = release_value;
-    }
+    return arguments;
 }
 
 struct host_tensor read_value(const OrtValue *value)

@@ -90,12 +90,7 @@ static void find_or_build(void *argument)
 struct program *borrow_program(struct subgraph *subgraph, const struct host_tensor *inputs)
 {
     struct request request = {subgraph, inputs, find(subgraph, inputs)};
-    if (request.program)
-        return request.program;
-    pthread_mutex_lock(&subgraph->building);
-    bool succeeded = attempt(find_or_build, &request);
-    pthread_mutex_unlock(&subgraph->building);
-    if (!succeeded)
-        fail_again();
+    if (!request.program)
+        with_lock(&subgraph->building, find_or_build, &request);
     return request.program;
 }

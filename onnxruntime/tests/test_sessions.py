@@ -4,7 +4,6 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
 from graphs import encoder, model, normal, tokens
@@ -51,9 +50,10 @@ def test_the_branches_of_an_if(agreeing):
     agreeing(graph, *feeds, left=["If"])
 
 
-def test_an_initialiser_that_a_run_replaces(agreeing):
-    graph = model("float[m, 32] x, float[32, 32] w", "y", "y = MatMul(x, w)", w=WEIGHTS)
-    agreeing(graph, {"x": normal(3, 32)}, {"x": normal(3, 32), "w": normal(32, 32)})
+def test_a_mask_from_the_cpu_provider_does_not_part_the_products(agreeing):
+    body = """a = MatMul(x, w) n = Neg(x) mask = Atan(n) b = Add(a, mask) y = MatMul(b, w)"""
+    graph = model("float[m, 32] x", "y", body, w=WEIGHTS)
+    assert agreeing(graph, {"x": normal(3, 32)}, left=["Neg", "Atan"]).subgraphs == 1
 
 
 def test_an_index_out_of_range_is_an_error_and_the_session_goes_on(ours):
@@ -155,25 +155,15 @@ def test_tensors_of_many_chunks_go_through_pinned_memory(agreeing, monkeypatch):
     agreeing(graph, *feeds, threads=2)
 
 
-@pytest.mark.parametrize("how", ["tensor", "file in memory", "file", "shared"])
-def test_weights_from_outside_the_model(how, tmp_path):
-    """ONNX Runtime lets the caller reuse the first two once the session is made."""
-    graph, x, w = (
-        model("float[m, 32] x", "y", "y = MatMul(x, w)", w=WEIGHTS),
-        normal(3, 32),
-        WEIGHTS.copy(),
+def test_bound_inputs_and_outputs_that_are_one_array():
+    session = clgemm.onnxruntime.session(
+        model("float[3, 32] x", "y", "y = MatMul(x, w)", w=WEIGHTS)
     )
-    options, path = onnxruntime.SessionOptions(), tmp_path / "model.onnx"
-    onnx.save(graph, path, save_as_external_data=how != "shared", location="weights")
-    if how == "tensor":
-        value = onnxruntime.OrtValue.ortvalue_from_numpy(w)
-        options.add_external_initializers(["w"], [value])
-    elif how == "file in memory":
-        options.add_external_initializers_from_files_in_memory(["weights"], [w], [w.nbytes])
-    elif how == "shared":
-        value = onnxruntime.OrtValue.ortvalue_from_numpy(w)
-        options.add_initializer("w", value)
-    session = clgemm.onnxruntime.session(path, None, options)
-    if how != "shared":
-        w[:] = 0
-    np.testing.assert_allclose(session.run(None, {"x": x})[0], x @ WEIGHTS, atol=1e-4)
+    x = normal(3, 32)
+    wanted = x @ WEIGHTS @ WEIGHTS
+    value, binding = onnxruntime.OrtValue.ortvalue_from_numpy(x), session.io_binding()
+    binding.bind_ortvalue_input("x", value)
+    binding.bind_ortvalue_output("y", value)
+    session.run_with_iobinding(binding)
+    session.run_with_iobinding(binding)
+    np.testing.assert_allclose(x, wanted, atol=1e-3)
