@@ -24,6 +24,21 @@ struct value *unscaled(struct value *value, double *factor)
     return unscaled(inner, factor);
 }
 
+struct value *begin_insertion(struct trace *trace, struct value *user)
+{
+    struct value *last = trace->last;
+    trace->last = user->earlier;
+    trace->node = user->node;
+    return last;
+}
+
+void end_insertion(struct trace *trace, struct value *user, struct value *last)
+{
+    trace->last->later = user;
+    user->earlier = trace->last;
+    trace->last = last;
+}
+
 static void count_uses(struct trace *trace)
 {
     for (struct value *value = trace->first; value; value = value->later)
@@ -40,6 +55,7 @@ void fuse(struct trace *trace)
         find_activation(value);
         find_norm(trace, value);
         find_attention(trace, value);
+        find_padding(value);
     }
     count_uses(trace);
     for (struct value *value = trace->first; value; value = value->later)

@@ -68,11 +68,9 @@ static void also_need(struct value *value, struct range range)
 static struct value *slice_before(struct trace *trace, struct value *user, struct value *x,
                                   struct range range)
 {
+    struct value *last = begin_insertion(trace, user);
     struct value *part = slice(trace, x, range.axis, range.start, range.count, 1);
-    trace->last = part->earlier;
-    trace->last->later = NULL;
-    part->earlier = user->earlier, part->later = user;
-    part->earlier->later = user->earlier = part;
+    end_insertion(trace, user, last);
     return part;
 }
 

@@ -8,7 +8,7 @@ struct trace;
 struct value;
 
 /* The inputs that a tracer gets are padded with NULL to at least so many. */
-enum { MOST_INPUTS = 9 };
+enum { MOST_INPUTS = 11 };
 
 enum work {
     MEASURES, /* its result is always known while tracing */

@@ -17,6 +17,19 @@ static struct value *trace_gelu(struct trace *trace, const struct node *node, st
     return unary(trace, attribute_is(node, "approximate", "tanh") ? GELU_TANH : GELU, in[0]);
 }
 
+static struct value *trace_biased(struct trace *trace, const struct node *node, struct value **in)
+{
+    return unary(trace, node->op->detail, in[1] ? binary(trace, ADD, in[0], in[1]) : in[0]);
+}
+
+static struct value *trace_quick_gelu(struct trace *trace, const struct node *node,
+                                      struct value **in)
+{
+    struct value *steeper =
+        with_number(trace, MULTIPLY, in[0], real_attribute(node, "alpha", 1.702));
+    return binary(trace, MULTIPLY, in[0], unary(trace, SIGMOID, steeper));
+}
+
 static struct value *trace_elu(struct trace *trace, const struct node *node, struct value **in)
 {
     struct value *below = with_number(trace, SUBTRACT, unary(trace, EXPONENTIAL, in[0]), 1);
@@ -77,5 +90,9 @@ const struct op activation_ops[] = {
     {"Sigmoid", 6, REALS, FOLDS, trace_plain, SIGMOID},
     {"Softplus", 1, REALS, FOLDS, trace_plain, SOFTPLUS},
     {"Tanh", 6, REALS, FOLDS, trace_plain, TANH},
+    {"com.microsoft.BiasGelu", 1, REALS, FOLDS, trace_biased, GELU},
+    {"com.microsoft.FastGelu", 1, REALS, FOLDS, trace_biased, GELU_TANH},
+    {"com.microsoft.Gelu", 1, REALS, FOLDS, trace_biased, GELU},
+    {"com.microsoft.QuickGelu", 1, REALS, FOLDS, trace_quick_gelu, .attributes = "alpha"},
     {0},
 };

@@ -28,15 +28,22 @@ static struct value *trace_matmul(struct trace *trace, const struct node *node, 
                                  axes_between(result->shape, rank - 1, rank - is_column)));
 }
 
+static struct value *multiply_matrices(struct trace *trace, const struct node *node,
+                                       struct value **in)
+{
+    struct value *a = in[0], *b = in[weights_index(node)];
+    if (a->shape.rank != 2 || b->shape.rank != 2)
+        fail("%s and %s are not both matrices", print_shape(a->shape).text,
+             print_shape(b->shape).text);
+    a = integer_attribute(node, "transA", 0) ? swap_last_axes(trace, a) : a;
+    b = integer_attribute(node, "transB", 0) ? swap_last_axes(trace, b) : b;
+    return with_number(trace, MULTIPLY, multiply(trace, a, b, in),
+                       real_attribute(node, "alpha", 1));
+}
+
 static struct value *trace_gemm(struct trace *trace, const struct node *node, struct value **in)
 {
-    if (in[0]->shape.rank != 2 || in[1]->shape.rank != 2)
-        fail("%s and %s are not both matrices", print_shape(in[0]->shape).text,
-             print_shape(in[1]->shape).text);
-    struct value *a = integer_attribute(node, "transA", 0) ? swap_last_axes(trace, in[0]) : in[0];
-    struct value *b = integer_attribute(node, "transB", 0) ? swap_last_axes(trace, in[1]) : in[1];
-    struct value *result =
-        with_number(trace, MULTIPLY, multiply(trace, a, b, in), real_attribute(node, "alpha", 1));
+    struct value *result = multiply_matrices(trace, node, in);
     double beta = real_attribute(node, "beta", 1);
     if (!in[2] || beta == 0)
         return result;
@@ -50,11 +57,24 @@ static const char *refuse_quantised(const struct node *node)
     return refuse_quantisation(node, b->has_shape && b->shape.rank == 2);
 }
 
+static const char *refuse_quantised_gemm(const struct node *node)
+{
+    const struct tensor *b = input_of(node, weights_index(node)), *bias = input_of(node, 6);
+    int64_t columns = b->shape.size[!integer_attribute(node, "transB", 0)];
+    if (real_attribute(node, "alpha", 1) != 1)
+        return "its alpha is not served";
+    if (bias && !same_shape(bias->shape, SHAPE(columns)))
+        return "its bias is not known to be one for each column";
+    return refuse_quantised(node);
+}
+
 const struct op matmul_ops[] = {
     {"Gemm", 7, REALS, MULTIPLIES, trace_gemm, PLAIN_FORM, "alpha beta transA transB"},
     {"MatMul", 1, REALS | 1 << I32 | 1 << I64, MULTIPLIES, trace_matmul, PLAIN_FORM},
     {"MatMulInteger", 10, BYTES, MULTIPLIES, trace_matmul, INTEGER_FORM, "", 0, refuse_quantised},
     {"QLinearMatMul", 10, BYTES, MULTIPLIES, trace_matmul, QLINEAR_FORM, "", QLINEAR_HOST_INPUTS,
      refuse_quantised},
+    {"com.microsoft.QGemm", 1, BYTES, MULTIPLIES, multiply_matrices, QGEMM_FORM,
+     "alpha transA transB", ON_HOST(7) | ON_HOST(8), refuse_quantised_gemm},
     {0},
 };

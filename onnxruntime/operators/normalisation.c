@@ -65,6 +65,27 @@ static const char *refuse_norm(const struct node *node)
                                                         : NULL;
 }
 
+/* Only the centred form has a shift, before its bias. */
+static struct value *trace_skip(struct trace *trace, const struct node *node, struct value **in)
+{
+    enum { SKIP = 1, SCALE, SUM_OUTPUT = 3 };
+    const struct normalisation how = {.axis = checked_axis(-1, in[0]->shape.rank),
+                                      .is_centred = node->op->detail,
+                                      .epsilon = real_attribute(node, "epsilon", 1e-12)};
+    struct value *shift = how.is_centred ? in[SCALE + 1] : NULL,
+                 *bias = in[SCALE + 1 + how.is_centred];
+    struct value *sum =
+        binary(trace, ADD, bias ? binary(trace, ADD, in[0], bias) : in[0], in[SKIP]);
+    sum = reshape(trace, sum, in[0]->shape);
+    set_output(trace, SUM_OUTPUT, sum);
+    return affine(trace, norm(trace, sum, how), in[SCALE], shift);
+}
+
+static const char *refuse_skip(const struct node *node)
+{
+    return output_of(node, 1) || output_of(node, 2) ? "its statistics are not served" : NULL;
+}
+
 static struct value *trace_groups(struct trace *trace, const struct node *node, struct value **in)
 {
     struct value *x = in[0];
@@ -104,5 +125,9 @@ const struct op normalisation_ops[] = {
     {"SimplifiedLayerNormalization", 1, REALS, LAUNCHES, trace_layer, false,
      "axis epsilon stash_type", 0, refuse_norm},
     {"Softmax", 1, REALS, LAUNCHES, trace_softmax, false, "axis"},
+    {"com.microsoft.SkipLayerNormalization", 1, REALS, LAUNCHES, trace_skip, true, "epsilon", 0,
+     refuse_skip},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 1, REALS, LAUNCHES, trace_skip, false,
+     "epsilon", 0, refuse_skip},
     {0},
 };

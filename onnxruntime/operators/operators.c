@@ -4,9 +4,10 @@
 #include <string.h>
 
 static const struct op *const tables[] = {
-    activation_ops,    conv_ops,      elementwise_ops, gather_ops,      matmul_ops,
-    normalisation_ops, packed_ops,    resize_ops,      transformer_ops, pool_ops,
-    quantisation_ops,  reduction_ops, shape_ops,       slice_ops};
+    activation_ops, attention_ops,     conv_ops,    einsum_ops,       elementwise_ops,
+    gather_ops,     grouped_query_ops, matmul_ops,  multi_head_ops,   normalisation_ops,
+    packed_ops,     pool_ops,          qlinear_ops, quantisation_ops, reduction_ops,
+    resize_ops,     rotary_ops,        shape_ops,   slice_ops};
 
 const struct op *find_op(const char *domain, const char *type)
 {

@@ -8,9 +8,10 @@
 enum { NEWEST_OPSET = 25 };
 
 /* Each ends with an empty entry. */
-extern const struct op activation_ops[], conv_ops[], elementwise_ops[], gather_ops[], matmul_ops[],
-    packed_ops[], resize_ops[], transformer_ops[], normalisation_ops[], pool_ops[],
-    quantisation_ops[], reduction_ops[], shape_ops[], slice_ops[];
+extern const struct op activation_ops[], attention_ops[], conv_ops[], einsum_ops[],
+    elementwise_ops[], gather_ops[], grouped_query_ops[], matmul_ops[], multi_head_ops[],
+    normalisation_ops[], packed_ops[], pool_ops[], qlinear_ops[], quantisation_ops[],
+    reduction_ops[], resize_ops[], rotary_ops[], shape_ops[], slice_ops[];
 
 /* What merge_projections() makes: a matmul and a bias, cut into the widths of "split". */
 extern const struct op projections_op;
@@ -37,6 +38,15 @@ unsigned set_of_axes(struct list axes, int rank);
 /* Of matrices or batches of them, for a node that multiplies. */
 struct value *multiply(struct trace *trace, struct value *a, struct value *b, struct value **in);
 
+/* ---- quantisation.c: scales and zero points are as the node's axis and block_size say ---- */
+
+struct value *quantise(struct trace *trace, struct value *x, struct value *scale,
+                       struct value *zero, enum type type);
+
+/* To f32. */
+struct value *dequantise(struct trace *trace, struct value *x, struct value *scale,
+                         struct value *zero);
+
 /* ---- window.c ---- */
 
 bool pads_to_same(const struct node *node);
@@ -53,7 +63,7 @@ static inline int64_t reach_of(const struct window *window, int axis)
 /* ---- product.c ---- */
 
 /* The `detail` of a product. */
-enum form { UNWEIGHTED_FORM, PLAIN_FORM, INTEGER_FORM, QLINEAR_FORM };
+enum form { UNWEIGHTED_FORM, PLAIN_FORM, INTEGER_FORM, QLINEAR_FORM, QGEMM_FORM };
 #define QLINEAR_HOST_INPUTS (ON_HOST(6) | ON_HOST(7))
 
 int weights_index(const struct node *node);

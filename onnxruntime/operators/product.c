@@ -8,7 +8,22 @@ static const struct signature {
     [UNWEIGHTED_FORM] = {0},
     [PLAIN_FORM] = {.b = 1},
     [INTEGER_FORM] = {.b = 1, .zero_a = 2, .zero_b = 3},
-    [QLINEAR_FORM] = {3, 1, 2, 4, 5, 6, 7, 8},
+    [QLINEAR_FORM] = {.scale_a = 1,
+                      .zero_a = 2,
+                      .b = 3,
+                      .scale_b = 4,
+                      .zero_b = 5,
+                      .out_scale = 6,
+                      .out_zero = 7,
+                      .bias = 8},
+    [QGEMM_FORM] = {.scale_a = 1,
+                    .zero_a = 2,
+                    .b = 3,
+                    .scale_b = 4,
+                    .zero_b = 5,
+                    .bias = 6,
+                    .out_scale = 7,
+                    .out_zero = 8},
 };
 
 int weights_index(const struct node *node)
@@ -88,8 +103,10 @@ struct value *add_product(struct trace *trace, struct value product, struct valu
     product.input_count = SLOTS;
     product.inputs = inputs;
     product.product.alpha = 1;
-    product.product.out_scale = at->out_scale ? known_real(in[at->out_scale], 0) : 1;
-    product.product.out_zero = at->out_zero ? known_real(in[at->out_zero], 0) : 0;
+    product.product.out_scale =
+        optional_input(node, at->out_scale) ? known_real(in[at->out_scale], 0) : 1;
+    product.product.out_zero =
+        optional_input(node, at->out_zero) ? known_real(in[at->out_zero], 0) : 0;
     if (!element_count(a->shape) && !inputs[BIAS])
         return expand(trace, scalar(trace, product.type, product.product.out_zero), product.shape);
     if (!element_count(a->shape) && element_count(product.shape))

@@ -18,18 +18,25 @@ static struct value *spread(struct trace *trace, struct value *given, const stru
     return take(trace, given, axis, integers(trace, SHAPE(size), blocks));
 }
 
-static struct value *quantise(struct trace *trace, struct value *x, struct value *scale,
-                              struct value *zero, enum type type)
+struct value *quantise(struct trace *trace, struct value *x, struct value *scale,
+                       struct value *zero, enum type type)
 {
-    x = unary(trace, ROUND, binary(trace, DIVIDE, cast(trace, x, F32), scale));
-    x = zero ? binary(trace, ADD, x, zero) : x;
+    x = unary(trace, ROUND, binary(trace, DIVIDE, cast(trace, x, F32), spread(trace, scale, x)));
+    x = zero ? binary(trace, ADD, x, spread(trace, zero, x)) : x;
     return cast(trace, type == U8 ? clamp(trace, x, 0, 255) : clamp(trace, x, -128, 127), type);
+}
+
+struct value *dequantise(struct trace *trace, struct value *x, struct value *scale,
+                         struct value *zero)
+{
+    x = cast(trace, x, F32);
+    x = zero ? binary(trace, SUBTRACT, x, spread(trace, zero, x)) : x;
+    return binary(trace, MULTIPLY, x, spread(trace, scale, x));
 }
 
 static struct value *trace_quantise(struct trace *trace, const struct node *node, struct value **in)
 {
-    return quantise(trace, in[0], spread(trace, in[1], in[0]),
-                    in[2] ? spread(trace, in[2], in[0]) : NULL, output_of(node, 0)->type);
+    return quantise(trace, in[0], in[1], in[2], output_of(node, 0)->type);
 }
 
 static const char *refuse_quantise(const struct node *node)
@@ -40,10 +47,7 @@ static const char *refuse_quantise(const struct node *node)
 static struct value *trace_dequantise(struct trace *trace, const struct node *node,
                                       struct value **in)
 {
-    struct value *x = cast(trace, in[0], F32);
-    x = in[2] ? binary(trace, SUBTRACT, x, spread(trace, in[2], x)) : x;
-    return cast(trace, binary(trace, MULTIPLY, x, spread(trace, in[1], x)),
-                output_of(node, 0)->type);
+    return cast(trace, dequantise(trace, in[0], in[1], in[2]), output_of(node, 0)->type);
 }
 
 /* With 0 among the candidates. Rows go first, so that the whole device has work. */

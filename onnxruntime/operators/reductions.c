@@ -2,6 +2,16 @@
 
 enum { SUM, MEAN, PRODUCT, LARGEST, LEAST, L1, L2, SUM_OF_SQUARES };
 
+/* Unless the node keeps them. */
+static struct value *without_reduced(struct trace *trace, struct value *x, unsigned axes)
+{
+    struct shape shape = {0};
+    for (int axis = 0; axis < x->shape.rank; axis++)
+        if (integer_attribute(trace->node, "keepdims", 1) || !(axes >> axis & 1))
+            append_axis(&shape, x->shape.size[axis]);
+    return reshape(trace, x, shape);
+}
+
 static struct value *trace_reduce(struct trace *trace, const struct node *node, struct value **in)
 {
     struct value *x = in[0];
@@ -22,11 +32,26 @@ static struct value *trace_reduce(struct trace *trace, const struct node *node, 
     }
     x = reduce(trace, x, reduction);
     x = cast(trace, kind == L2 ? unary(trace, SQUARE_ROOT, x) : x, in[0]->type);
-    struct shape shape = {0};
-    for (int axis = 0; axis < rank; axis++)
-        if (integer_attribute(node, "keepdims", 1) || !(reduction.axes >> axis & 1))
-            append_axis(&shape, x->shape.size[axis]);
-    return reshape(trace, x, shape);
+    return without_reduced(trace, x, reduction.axes);
+}
+
+/* The first or the last place that the extreme does not beat. */
+static struct value *trace_place(struct trace *trace, const struct node *node, struct value **in)
+{
+    struct value *x = in[0];
+    int axis = checked_axis(integer_attribute(node, "axis", 0), x->shape.rank);
+    int64_t size = x->shape.size[axis];
+    if (!size)
+        fail("axis %d of %s is empty", axis, print_shape(x->shape).text);
+    bool is_last = integer_attribute(node, "select_last_index", 0);
+    struct value *extreme = reduce(trace, x, (struct reduction){node->op->detail, 1U << axis});
+    struct value *is_beaten = node->op->detail == MAXIMUM ? binary(trace, LESS, x, extreme)
+                                                          : binary(trace, LESS, extreme, x);
+    struct value *places = along_axis(trace, counting(trace, 0, SHAPE(size)), x, axis);
+    places =
+        ternary(trace, CHOOSE, is_beaten, scalar(trace, I64, is_last ? 0 : (double)size), places);
+    places = reduce(trace, places, (struct reduction){is_last ? MAXIMUM : MINIMUM, 1U << axis});
+    return without_reduced(trace, places, 1U << axis);
 }
 
 static struct value *trace_scan(struct trace *trace, const struct node *node, struct value **in)
@@ -51,6 +76,8 @@ static struct value *trace_scan(struct trace *trace, const struct node *node, st
 #define ATTRIBUTES "axes keepdims noop_with_empty_axes"
 
 const struct op reduction_ops[] = {
+    {"ArgMax", 1, NUMBERS, LAUNCHES, trace_place, MAXIMUM, "axis keepdims select_last_index"},
+    {"ArgMin", 1, NUMBERS, LAUNCHES, trace_place, MINIMUM, "axis keepdims select_last_index"},
     {"CumSum", 11, NUMBERS, FOLDS, trace_scan, 0, "exclusive reverse", ON_HOST(1)},
     {"ReduceL1", 1, REALS, LAUNCHES, trace_reduce, L1, ATTRIBUTES, ON_HOST(1)},
     {"ReduceL2", 1, REALS, LAUNCHES, trace_reduce, L2, ATTRIBUTES, ON_HOST(1)},

@@ -8,8 +8,8 @@ enum { SCALES = 2, SIZES };
 static const char *refuse_resize(const struct node *node)
 {
     static const char mapping[] = "coordinate_transformation_mode";
-    if (!attribute_is(node, "mode", "nearest") &&
-        !(attribute_is(node, "mode", "linear") && is_real(input_of(node, 0)->type)))
+    bool blends = attribute_is(node, "mode", "linear") || attribute_is(node, "mode", "cubic");
+    if (!attribute_is(node, "mode", "nearest") && !(blends && is_real(input_of(node, 0)->type)))
         return "its mode is not served";
     if (!attribute_is(node, mapping, "half_pixel") && !attribute_is(node, mapping, "asymmetric") &&
         !attribute_is(node, mapping, "pytorch_half_pixel") &&
@@ -42,6 +42,15 @@ static float nearest(const struct node *node, float at)
                                                                      : ceilf(at - 0.5F);
 }
 
+/* The share of an input in an output that lies so far from it. */
+static float weight_of(const struct node *node, float distance)
+{
+    if (attribute_is(node, "mode", "linear"))
+        return 1 - distance;
+    double a = real_attribute(node, "cubic_coeff_a", -0.75), d = distance;
+    return (float)(d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : a * (((d - 5) * d + 8) * d - 4));
+}
+
 static struct value *resize_axis(struct trace *trace, struct value *x, int axis, int64_t size,
                                  float scale)
 {
@@ -49,25 +58,28 @@ static struct value *resize_axis(struct trace *trace, struct value *x, int axis,
     int64_t from = x->shape.size[axis];
     if (size == from && scale == 1)
         return x;
-    void *data;
-    struct view shares = host_view(&trace->pool, F32, SHAPE(size), &data);
-    int64_t *lower = NEW(&trace->pool, int64_t, size), *upper = NEW(&trace->pool, int64_t, size);
-    bool is_linear = attribute_is(node, "mode", "linear");
-    for (int64_t i = 0; i < size; i++) {
-        float at = source_of(node, (float)i, scale, (float)from, (float)size);
-        at = fmaxf(fminf(at, (float)(from - 1)), 0);
-        lower[i] = (int64_t)(is_linear ? at : nearest(node, at));
-        upper[i] = smaller(lower[i] + 1, from - 1);
-        ((float *)data)[i] = at - (float)lower[i];
+    int taps = attribute_is(node, "mode", "cubic")    ? 4
+               : attribute_is(node, "mode", "linear") ? 2
+                                                      : 1;
+    struct value *sum = NULL;
+    for (int tap = 0; tap < taps; tap++) {
+        void *data;
+        struct view weights = host_view(&trace->pool, F32, SHAPE(size), &data);
+        int64_t *indices = NEW(&trace->pool, int64_t, size), offset = tap - (taps - 1) / 2;
+        for (int64_t i = 0; i < size; i++) {
+            float at = source_of(node, (float)i, scale, (float)from, (float)size);
+            at = taps == 4 ? at : fmaxf(fminf(at, (float)(from - 1)), 0);
+            float place = taps == 1 ? nearest(node, at) : floorf(at) + (float)offset;
+            indices[i] = smaller(larger((int64_t)place, 0), from - 1);
+            ((float *)data)[i] = weight_of(node, fabsf(at - place));
+        }
+        struct value *term = take(trace, x, axis, integers(trace, SHAPE(size), indices));
+        if (taps > 1)
+            term =
+                binary(trace, MULTIPLY, term, along_axis(trace, known(trace, weights), term, axis));
+        sum = sum ? binary(trace, ADD, sum, term) : term;
     }
-    struct value *first = take(trace, x, axis, integers(trace, SHAPE(size), lower));
-    if (!is_linear)
-        return first;
-    struct value *second = take(trace, x, axis, integers(trace, SHAPE(size), upper));
-    struct value *share = along_axis(trace, known(trace, shares), first, axis);
-    struct value *rest = binary(trace, SUBTRACT, scalar(trace, F32, 1), share);
-    return binary(trace, ADD, binary(trace, MULTIPLY, first, rest),
-                  binary(trace, MULTIPLY, second, share));
+    return sum;
 }
 
 static struct value *trace_resize(struct trace *trace, const struct node *node, struct value **in)

@@ -29,7 +29,7 @@ static union number element_of(const struct tensor *tensor, int64_t index)
     return load_number(tensor->type, tensor->constant.data, index);
 }
 
-static void dequantise(struct node *node, int64_t length)
+static void make_constant(struct node *node, int64_t length)
 {
     const struct tensor *x = input_of(node, 0), *scale = input_of(node, 1),
                         *zero = input_of(node, 2);
@@ -55,7 +55,7 @@ void dequantise_constants(struct graph *graph)
     for (struct node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
         int64_t length = run_length(node);
         if (length)
-            dequantise(node, length);
+            make_constant(node, length);
     }
     connect_graph(graph);
 }

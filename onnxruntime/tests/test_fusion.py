@@ -142,3 +142,40 @@ def test_a_residual_is_overwritten_only_by_its_last_reader(agreeing):
     graph = model(inputs, "y b", body, w=normal(32, 32), w2=normal(32, 32))
     session = agreeing(graph, {name: normal(3, 32) for name in ("x", "u", "v")}, optimise=False)
     assert session.kinds() == ["matmul"] * 5
+
+
+MASKINGS = {
+    "two sums": ("a = Add(s, bias) l = Add(row, a)", True),
+    "a choice": ("l = Where(seen, s, lowest)", True),
+    "a choice and a sum": ("n = Not(seen) a = Where(n, lowest, s) l = Add(a, bias)", True),
+    "a choice that hides little": ("l = Where(seen, s, half)", False),
+    "a scaled mask": ("a = Add(s, bias) l = Mul(a, half)", False),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MASKINGS)
+def test_masks_of_attention(agreeing, name):
+    """The first query sees no key."""
+    masking, is_fused = MASKINGS[name]
+    body = f"p = MatMul(q, k) s = Mul(p, half) {masking} w = Softmax(l) y = MatMul(w, v)"
+    inputs = "float[2, 3, 8] q, float[2, 8, 5] k, float[2, 5, 8] v, bool[3, 5] seen"
+    constants = dict(bias=normal(2, 3, 5), row=normal(5), half=0.5, lowest=np.finfo("f4").min)
+    feeds = dict(
+        q=normal(2, 3, 8), k=normal(2, 8, 5), v=normal(2, 5, 8), seen=np.tri(3, 5, -1, bool)
+    )
+    session = agreeing(model(inputs, "y", body, **constants), feeds, optimise=False)
+    assert ("attention" in session.kinds()) == is_fused
+
+
+@pytest.mark.slow
+def test_a_convolution_takes_in_its_padding(agreeing):
+    body = "p = Pad(x, pads) y = Conv<strides = [2, 2], pads = [1, 0, 0, 0]>(p, w)"
+    graph = model(
+        "float[1, 4, 7, 6] x", "y", body, pads=[0, 0, 1, 0, 0, 0, 2, 1], w=normal(8, 4, 3, 3)
+    )
+    assert agreeing(graph, {"x": normal(1, 4, 7, 6)}, optimise=False).kinds() == [
+        "copy",
+        "conv",
+        "copy",
+    ]

@@ -65,4 +65,4 @@ def test_each_operator_is_listed():
     tables = "".join(path.read_text() for path in TOP.glob("onnxruntime/operators/*.c"))
     words = set(re.findall(r"\w+", MANUAL.split("## Operators")[1].split("\n## ")[0]))
     for name in re.findall(r'^    \{"(?:[\w.]+\.)?(\w+)", \d+,', tables, re.M):
-        assert words & {name, name.removeprefix("Reduce"), name.removesuffix("Normalization")}
+        assert words & {name, re.sub("^Reduce|^QLinear|Normalization$", "", name)}

@@ -19,9 +19,10 @@ SERVED_TYPES = {getattr(onnx.TensorProto, name) for name in TYPES}
 # Cases in those types that the provider leaves, and must say why.
 LEFT = {
     r"attention_.*": "its softmax_precision|further outputs|nonpad_kv_seqlen|attribute",
-    r"resize_.*": "antialias|mode|policy|exclude_outside",
+    r"resize_.*": "antialias|transformation_mode|policy|exclude_outside",
     r"batchnorm.*training_mode": "inference",
     r"convtranspose_(autopad_same|kernel_shape|output_shape)": "auto_pad|output_shape",
+    r"einsum_.*": "its equation",
     r"maxpool_with_argmax": "indices",
     r"mod_.*float": "fmod",
     r"pow_types_int": "not served in i",

@@ -47,7 +47,11 @@ struct value *swap_last_axes(struct trace *trace, struct value *x)
 struct value *slice(struct trace *trace, struct value *x, int axis, int64_t start, int64_t count,
                     int64_t step)
 {
-    if (step == 1 && count == x->shape.size[axis])
+    int64_t size = x->shape.size[checked_axis(axis, x->shape.rank)],
+            last = start + (count - 1) * step;
+    if (count && (smaller(start, last) < 0 || larger(start, last) >= size))
+        fail("axis %d of %s is too short", axis, print_shape(x->shape).text);
+    if (step == 1 && count == size)
         return x;
     struct value value = whole_selection(x);
     value.shape.size[axis] = count;

@@ -100,7 +100,7 @@ struct value {
         struct product product;
         double scale; /* of attention's scores */
     };
-    const struct node *node; /* for messages */
+    struct node *node; /* for messages */
 
     struct value *earlier, *later;
     int uses;
