@@ -20,7 +20,7 @@ KERNEL(BUFFERS, const struct walk walk, const struct gather_arguments gather)
         const struct place place = place_of(&walk, item);
         FOR_EACH_VECTOR (column) {
             const int count = place.end - column;
-            int8 at = (column + min(LANES, count - 1)) * STRIDE(1);
+            int8 at = (column + min(LANES, (int8)(count - 1))) * STRIDE(1);
             bool is_scattered = false;
             EACH_INDEX(ADD_INDEX)
             __global const STORED(TYPE_1) *from = ROW(1);

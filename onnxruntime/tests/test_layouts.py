@@ -3,43 +3,7 @@
 import numpy as np
 import pytest
 from graphs import model
-
-
-def random_factors(rng, count):
-    factors = [1] * rng.integers(1, 5)
-    for prime in (2, 3, 5, 7, 11, 13):
-        while count % prime == 0:
-            count //= prime
-            factors[rng.integers(len(factors))] *= prime
-    factors[0] *= count
-    return factors
-
-
-def random_move(rng, x):
-    """An operator, its inputs after the first, and its result."""
-    axis = int(rng.integers(x.ndim))
-    size = x.shape[axis]
-    match rng.integers(8):
-        case 0 | 1:
-            order = rng.permutation(x.ndim).tolist()
-            return f"Transpose<perm = {order}>", [], x.transpose(order)
-        case 2 | 3:
-            shape = random_factors(rng, x.size)
-            return "Reshape", [shape], x.reshape(shape)
-        case 4:
-            start, step = int(rng.integers(size)), int(rng.choice([1, 1, 2, -1, -2]))
-            taken = np.take(x, np.arange(size)[start::step], axis)
-            return "Slice", [[start], [10**6 * step], [axis], [step]], taken
-        case 5:
-            times = np.where(np.arange(x.ndim) == axis, 2, 1)
-            return "Tile", [times], np.tile(x, times)
-        case 6:
-            indices = rng.integers(-size, size, rng.integers(1, 10))
-            return f"Gather<axis = {axis}>", [indices], np.take(x, indices, axis)
-        case _:
-            pads = np.zeros((x.ndim, 2), "i8")
-            pads[axis] = rng.integers(0, 3, 2)
-            return "Pad", [pads.T.ravel()], np.pad(x, pads)
+from random_graphs import random_move
 
 
 @pytest.mark.parametrize("is_constant", [False, True], ids=["on the device", "on the host"])

@@ -22,7 +22,6 @@ LEFT = {
     r"resize_.*": "antialias|transformation_mode|policy|exclude_outside",
     r"batchnorm.*training_mode": "inference",
     r"convtranspose_(autopad_same|kernel_shape|output_shape)": "auto_pad|output_shape",
-    r"einsum_.*": "its equation",
     r"maxpool_with_argmax": "indices",
     r"mod_.*float": "fmod",
     r"pow_types_int": "not served in i",
@@ -33,7 +32,9 @@ LEFT = {
 TOO_NEW = r"attention_.*window|range_float16|spacetodepth_.*mode"
 
 # ONNX Runtime and PyTorch align the corners of whole pixels, and so does the provider.
-AS_THE_CPU_PROVIDER = {"resize_downsample_scales_linear_align_corners"}
+AS_THE_CPU_PROVIDER = {
+    f"resize_downsample_scales_{mode}_align_corners" for mode in ("linear", "cubic")
+}
 
 
 def is_ours(case):
@@ -70,7 +71,8 @@ def loadable(case):
 
 def test_each_operator_has_a_case():
     covered = {case.model.graph.node[0].op_type for case in CASES.values()}
-    assert CLAIMED - covered == {"SimplifiedLayerNormalization"}  # which is ONNX Runtime's own
+    # The first has cases only in f64, and the second is ONNX Runtime's own.
+    assert CLAIMED - covered == {"Einsum", "SimplifiedLayerNormalization"}
 
 
 @pytest.mark.parametrize("name", NAMES)
