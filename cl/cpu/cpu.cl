@@ -1,11 +1,11 @@
-/* Each work-group is one worker. It takes a piece of a tile's rows, and that piece's k a block at a
+/* Each work-group is one worker. It takes a run of a tile's rows, and that run's k a block at a
  * time. multiply_block() comes from panels.cl or thin.cl. */
 
-/* The block that starts `done` values into the k of `piece`. `call` becomes its tile's. */
-OUTLINE struct block block_at(struct call *call, struct arguments *own, int piece, int done)
+/* The block that starts `done` values into the k of `run`. `call` becomes its tile's. */
+OUTLINE struct block block_at(struct call *call, struct arguments *own, struct run run, int done)
 {
     const struct blocking *blocking = &call->sizes->blocking;
-    int index = piece / blocking->pieces, part = piece % blocking->pieces;
+    int index = run.first / blocking->pieces, part = run.first % blocking->pieces;
     if (A_RANK > 0 && blocking->interleaved > 1)
         index = index % blocking->interleaved * call->sizes->tiling.tiles_per_matrix.value +
                 index / blocking->interleaved;
@@ -26,7 +26,7 @@ OUTLINE struct block block_at(struct call *call, struct arguments *own, int piec
                      (int2)(tile.first_step * K_STEP, min(tile.end_step * K_STEP, sizes->k)));
     row = needed.x, rows = needed.y - needed.x;
     block.row = row + cut(rows, GROUP_ROWS, blocking->pieces, part);
-    block.rows = row + cut(rows, GROUP_ROWS, blocking->pieces, part + 1) - block.row;
+    block.rows = row + cut(rows, GROUP_ROWS, blocking->pieces, part + run.count) - block.row;
     block.k = depth.x + done;
     if (TRIANGULAR && blocking->job_rows + blocking->job_columns && depth.x < depth.y)
         block.k -= depth.x % blocking->depth; /* to where a shared block starts */
@@ -78,14 +78,18 @@ TARGET __attribute__((noinline)) void work(const struct call *restrict call, __g
 #if IS_AMX
     configure_tiles();
 #endif
-    for (int piece, done = 0, packed = -1;
-         done || (piece = take_piece(&worker, pieces, spared)) >= 0;) {
+    /* With several blocks, each run goes through all of the tile's B again, so runs are longer. */
+    const int parts = call->sizes->k > blocking->depth ? 2 : 4;
+    struct run run;
+    for (int done = 0, packed = -1;
+         done || (run = take_run(&worker, pieces, spared, blocking->pieces, parts)).count;) {
         struct call seen = *call, seen_next = *call;
         struct arguments own, own_next;
-        struct block block = block_at(&seen, &own, piece, done);
+        struct block block = block_at(&seen, &own, run, done);
         done = block.last ? 0 : done + block.depth;
         bool goes_on = done || (!worker.visit && worker.own < worker.end);
-        struct block next = block_at(&seen_next, &own_next, piece + (goes_on && !done), done);
+        const struct run later = goes_on && !done ? (struct run){worker.own, 1} : run;
+        struct block next = block_at(&seen_next, &own_next, later, done);
         next.depth = goes_on ? next.depth : 0;
         block.is_packed = block.first && block.last && block.part_of_b == packed;
         next.is_packed = next.first && next.last && next.part_of_b == block.part_of_b;

@@ -55,11 +55,29 @@ OUTLINE void aim_ahead(struct lookahead *ahead, const struct call *call, const s
         ahead->regions[NEXT_A] = shared_strip(call, block, next, scratch, row + ROWS);
     else if (row % GROUP_ROWS == 0)
         aim_at_a(ahead, call, block, next, row);
-    if (ahead->hurries)
+    if (!PACKS_B && call->sizes->blocking.streams_b)
         ahead->regions[NEXT_A].count = 0;
-    ahead->regions[NEXT_OUT] = region_at(
-        call->out + output_index(call, block->batch, block->row + row + ROWS, block->column),
-        sizeof(output), call->sizes->out.ld, block->last ? ROWS : 0, block->columns);
+    row += block->row + ROWS;
+    __global const void *out = call->out + output_index(call, block->batch, row, block->column);
+    ahead->regions[NEXT_OUT] =
+        region_at(out, sizeof(output), call->sizes->out.ld, block->last ? ROWS : 0, block->columns);
+    ahead->regions[NEXT_C].count = 0;
+    if (SHORT_ADDEND && block->last && reads_c(call)) {
+        __global const void *c = call->c + addend_index(call, block->batch, row, block->column);
+        ahead->regions[NEXT_C] =
+            region_at(c, sizeof(addend), call->sizes->c.ld, c == out ? 0 : ROWS, block->columns);
+    }
+}
+
+/* What of the next block their own stream fetches: all, or half where one stream is too slow. */
+INLINE struct region take_weights(struct region *next, const struct call *call)
+{
+    struct region taken = *next;
+    taken.length >>= call->sizes->blocking.streams_b;
+    next->row += taken.length;
+    next->length -= taken.length;
+    next->count = next->length ? next->count : 0;
+    return taken;
 }
 
 INLINE void multiply_block(const struct call *call, const struct block *block,
@@ -68,7 +86,6 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
     if (PACKS_B && !block->is_packed)
         pack_panels(scratch, call, block);
     struct lookahead ahead;
-    ahead.hurries = !PACKS_B && call->sizes->blocking.streams_b;
     ahead.regions[NEXT_B] =
         region_of(SIDE_B, PACKS_SQUARES(SIDE_B) ? stored_patch(call, next->column, next->columns,
                                                                next->k, next->depth)
@@ -77,6 +94,11 @@ INLINE void multiply_block(const struct call *call, const struct block *block,
         ahead.regions[NEXT_B].count = 0;
     if (SHARES_B && call->sizes->blocking.job_columns)
         ahead.regions[NEXT_B] = shared_block(call, block, next);
+#if !PACKS_B
+    ahead.weights =
+        trickle_of(take_weights(&ahead.regions[NEXT_B], call),
+                   max(block->rows / ROWS, 1) * panel_count(block), block->depth / PASS_STEPS);
+#endif
     for (int row = 0; row < block->rows; row += multiply_strip(call, block, scratch, row, &ahead))
         aim_ahead(&ahead, call, block, next, scratch, row, panel_count(block));
 }

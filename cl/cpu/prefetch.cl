@@ -26,12 +26,46 @@ INLINE struct region region_of(enum side side, struct patch patch)
 }
 
 /* In the order in which they are needed. */
-enum { NEXT_SUMS, NEXT_A_ABOVE, NEXT_A, NEXT_OUT, NEXT_B, REGIONS };
+enum { NEXT_SUMS, NEXT_A_ABOVE, NEXT_A, NEXT_C, NEXT_OUT, NEXT_B, REGIONS };
+
+/* Prepared weights come from memory, and only a few strips may pass before the next block is due.
+ * So they have a stream of their own, which is spread evenly over the block: each register tile
+ * fetches one of the `parts` of a row, at `pace` bytes in a pass. */
+struct trickle {
+    struct region region;
+    int parts, part, part_bytes, pace;
+    __global const uchar *address;
+};
+
+/* For so many register `tiles` of so many `passes`. */
+INLINE struct trickle trickle_of(struct region region, int tiles, int passes)
+{
+    struct trickle trickle = {region, max(tiles / max(region.count, 1), 1)};
+    trickle.part_bytes = region.length / trickle.parts + 1;
+    trickle.pace = min(trickle.part_bytes / max(passes, 1) + 1, CACHE_LINE);
+    return trickle;
+}
+
+/* When nothing is left to fetch, it rests on `cached`. */
+INLINE void start_part(struct trickle *trickle, __global const void *cached)
+{
+    if (trickle->region.count <= 0) {
+        trickle->address = cached;
+        trickle->pace = 0;
+        return;
+    }
+    trickle->address = trickle->region.row + trickle->part * trickle->part_bytes;
+    if (++trickle->part < trickle->parts)
+        return;
+    trickle->part = 0;
+    trickle->region.row += trickle->region.pitch;
+    trickle->region.count--;
+}
 
 struct lookahead {
     struct region regions[REGIONS];
     int current;
-    bool hurries; /* with two lines of NEXT_B in each pass */
+    struct trickle weights;
 };
 
 /* A number of passes, in each of which the address to prefetch moves by `pace` bytes. */
@@ -49,13 +83,9 @@ INLINE struct stream next_stream(struct lookahead *ahead, int most_passes,
     if (ahead->current == REGIONS)
         return (struct stream){cached, most_passes, 0};
     struct region *region = &ahead->regions[ahead->current];
-    int shift = !PACKS_B && ahead->current == NEXT_B && ahead->hurries;
-    int rest =
-        ((region->length + (size_t)region->row % CACHE_LINE - region->done - 1) / CACHE_LINE >>
-         shift) +
-        1;
-    const struct stream stream = {region->row + region->done, min(rest, most_passes),
-                                  CACHE_LINE << shift};
+    const int rest =
+        (region->length + (size_t)region->row % CACHE_LINE - region->done - 1) / CACHE_LINE + 1;
+    const struct stream stream = {region->row + region->done, min(rest, most_passes), CACHE_LINE};
     region->done += stream.passes * stream.pace;
     if (stream.passes == rest) {
         region->row += region->pitch;

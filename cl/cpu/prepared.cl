@@ -21,15 +21,15 @@ INLINE struct prepared_tile prepared_tile_at(const struct call *call, const stru
     return tile;
 }
 
-/* Of vector `j`, at `k` of the block. */
+/* Of the line that has vector `j`, at `k` of the block. */
 INLINE __global const input *prepared_address(const struct prepared_tile *tile, long k, int j)
 {
-    return tile->lines[j - j % VECTORS_IN_A_LINE].start +
-           (k * B_PANEL_LINES + j % VECTORS_IN_A_LINE * VECTOR_WIDTH) * B_UNIT;
+    return tile->lines[j - j % VECTORS_IN_A_LINE].start + k * B_PANEL_LINES * B_UNIT;
 }
 
 INLINE accumulators prepared_vector(const struct call *call, const struct prepared_tile *tile,
-                                    __global const input *from, int j)
+                                    __global const input *line, int j)
 {
-    return elements(call, SIDE_B, &tile->lines[j - j % VECTORS_IN_A_LINE], from, 0, false);
+    return elements(call, SIDE_B, &tile->lines[j - j % VECTORS_IN_A_LINE],
+                    line + j % VECTORS_IN_A_LINE * VECTOR_WIDTH * B_UNIT, 0, false);
 }

@@ -14,27 +14,60 @@ INLINE int cut(int size, int unit, int parts, int index)
 enum { TAKEN, TAKEN_BY_OTHERS, WORKERS_DONE, JOBS_TAKEN, JOBS_DONE };
 enum { COUNTERS_APART = CACHE_LINE / sizeof(int) };
 
+struct run {
+    int first, count; /* of pieces */
+};
+
 struct worker {
     __global int *counters;
     int number, workers;
-    int visit;    /* how many shares on from its own it takes from */
-    int own, end; /* what it has not taken of its own share */
+    int visit;       /* how many shares on from its own it takes from */
+    int own, end;    /* what it has not taken of its own share */
+    struct run held; /* what it has taken and not begun */
 };
 
-/* Returns -1 when none is left. It leaves the last `spared` pieces of another's share alone. */
-INLINE int take_piece(struct worker *worker, int pieces, int spared)
+/* Takes one in `parts` of what a share has left, so runs get shorter towards the end. They are no
+ * longer than a tile of `in_a_tile` pieces. It leaves the last `spared` of another's share alone.
+ */
+INLINE struct run claim_run(struct worker *worker, int pieces, int spared, int in_a_tile, int parts)
 {
     for (; worker->visit < worker->workers; worker->visit++) {
-        int owner = (worker->number + worker->visit) % worker->workers;
-        int end = cut(pieces, 1, worker->workers, owner + 1);
-        int count = end - cut(pieces, 1, worker->workers, owner);
+        const int owner = (worker->number + worker->visit) % worker->workers;
+        const int end = cut(pieces, 1, worker->workers, owner + 1);
+        const int size = end - cut(pieces, 1, worker->workers, owner);
         __global int *counters = worker->counters + owner * COUNTERS_APART;
-        if (worker->visit && atomic_or(counters + TAKEN, 0) >= count - spared)
+        const int left = size - *(volatile __global int *)(counters + TAKEN); /* or fewer by now */
+        if (left <= (worker->visit ? spared : 0))
             continue;
-        if (atomic_inc(counters + TAKEN) < count)
-            return worker->visit ? end - 1 - atomic_inc(counters + TAKEN_BY_OTHERS) : worker->own++;
+        const int wanted = worker->visit
+                               ? clamp(left / max(parts, worker->workers), 1, in_a_tile)
+                               : min((left - 1) / parts + 1, in_a_tile - worker->own % in_a_tile);
+        const int count = min(wanted, size - atomic_add(counters + TAKEN, wanted));
+        if (count <= 0)
+            continue;
+        if (worker->visit)
+            return (struct run){end - count - atomic_add(counters + TAKEN_BY_OTHERS, count), count};
+        worker->own += count;
+        return (struct run){worker->own - count, count};
     }
-    return -1;
+    return (struct run){-1, 0};
+}
+
+/* Adjacent pieces of one tile, or none when none is left. */
+INLINE struct run take_run(struct worker *worker, int pieces, int spared, int in_a_tile, int parts)
+{
+    if (!worker->held.count)
+        worker->held = claim_run(worker, pieces, spared, in_a_tile, parts);
+    const struct run held = worker->held;
+    const int count = min(held.count, in_a_tile - held.first % in_a_tile);
+    worker->held = (struct run){held.first + count, held.count - count};
+    return (struct run){held.first, count};
+}
+
+/* Returns -1 when none is left. */
+INLINE int take_piece(struct worker *worker, int pieces, int spared)
+{
+    return claim_run(worker, pieces, spared, 1, 1).first;
 }
 
 INLINE void finish_work(const struct worker *worker)

@@ -13,43 +13,14 @@
 #define PASS_STEPS                                                                                 \
     (VECTOR_BYTES == CACHE_LINE ? (TERMS == 1 ? 2 : 1) : ROWS * VECTORS > 16 ? 1 : 4 / TERMS)
 
-/* A span as the micro-kernel takes it. A strip's are listed once, for all its panels. Staged rows
- * are listed too: if LLVM saw that they are evenly spaced, it would find each address from the last
- * one, in a chain as long as the multiplications. */
-struct listed_span {
-    __global const accumulator *rows[ROWS];
-    int first, length; /* in words of the block */
-};
-
-/* The list leaves out what is all padding. Returns its length. */
-OUTLINE int list_spans(const struct call *restrict call, const struct block *restrict block,
-                       const struct scratch *restrict scratch, int row)
-{
-    __global struct listed_span *restrict list = scratch->spans;
-    if (STAGES_A) {
-        const long pitch = call->sizes->blocking.pitch;
-        const int first = SHARES_A && block->is_staged ? row : row % GROUP_ROWS;
-#pragma unroll
-        for (int i = 0; i < ROWS; i++)
-            list->rows[i] = (__global accumulator *)scratch->staged + (first + i) * pitch;
-        return 1;
-    }
-    struct strip strip;
-    start_strip(&strip, call, block, row);
-    struct depth depth = strip.first_depth;
-    int count = 0;
-    for (int k = 0; k < block->depth;) {
-        const struct span span = take_span(call, block, &strip, k, &depth, scratch->zeros);
-#pragma unroll
-        for (int i = 0; i < ROWS; i++)
-            list[count].rows[i] = (__global const accumulator *)span.rows[i];
-        list[count].first = k;
-        list[count].length = span.length;
-        count += !span.is_padding;
-        k += span.length;
-    }
-    return count;
-}
+/* As EACH_SUM, but the side with fewer values is the one that stays in registers. */
+#if ROWS < VECTORS
+#define EACH_PRODUCT(i, j)                                                                         \
+    _Pragma("unroll") for (int j = 0; j < VECTORS; j++)                                            \
+        _Pragma("unroll") for (int i = 0; i < ROWS; i++) if (i < height && j < width)
+#else
+#define EACH_PRODUCT EACH_SUM
+#endif
 
 /* A register tile's panel, in one of two places. */
 struct panel {
@@ -65,33 +36,49 @@ INLINE void add_products(accumulators sums[ROWS][VECTORS], int height, int width
     /* Given indices into prepared panels, LLVM would count a pointer for each step of a pass. */
     __global const input *prepared[VECTORS];
 #pragma unroll
-    for (int j = 0; j < VECTORS; j++)
+    for (int j = 0; j < VECTORS; j += VECTORS_IN_A_LINE)
         prepared[j] = PACKS_B ? 0 : prepared_address(&b->prepared, first, j);
 #define B_VECTOR(j)                                                                                \
     (PACKS_B ? b->packed[(first + k) * VECTORS + j]                                                \
-             : prepared_vector(call, &b->prepared, prepared[j], j))
+             : prepared_vector(call, &b->prepared, prepared[j - j % VECTORS_IN_A_LINE], j))
 #define ADD_STEP                                                                                   \
     do {                                                                                           \
-        EACH_SUM(i, j) sums[i][j] = add_words((accumulators)a[i][k], B_VECTOR(j), sums[i][j]);     \
-        _Pragma("unroll") for (int j = 0; j < VECTORS * !PACKS_B; j++) prepared[j] +=              \
-            B_PANEL_LINES * B_UNIT;                                                                \
+        EACH_PRODUCT(i, j) sums[i][j] = add_words((accumulators)a[i][k], B_VECTOR(j), sums[i][j]); \
+        _Pragma("unroll") for (int j = 0; j < VECTORS * !PACKS_B; j += VECTORS_IN_A_LINE)          \
+            prepared[j] += B_PANEL_LINES * B_UNIT;                                                 \
     } while (0)
+    __global const uchar *weights = ahead->weights.address;
+    const long pace = ahead->weights.pace;
     long k = 0;
     for (const int whole = length & -PASS_STEPS; k < whole;) {
         struct stream stream = next_stream(ahead, (uint)(whole - k) / PASS_STEPS, a[0]);
 #pragma nounroll
         for (long end = k + stream.passes * PASS_STEPS; k < end; stream.address += stream.pace) {
             prefetch_line(stream.address);
-            if (!PACKS_B)
-                prefetch_line(stream.address + CACHE_LINE);
+            if (!PACKS_B) {
+                prefetch_line(weights);
+                weights += pace;
+            }
 #pragma unroll
             for (int step = 0; step < PASS_STEPS; step++, k++)
                 ADD_STEP;
         }
     }
+    if (!PACKS_B)
+        ahead->weights.address = weights;
 #pragma nounroll
     for (; PASS_STEPS > 1 && k < length; k++)
         ADD_STEP;
+}
+
+/* Asked as the epilogue asks it of each vector, so that the compiler drops its code for edges. */
+INLINE bool has_whole_vectors(const struct call *call, int column, int width)
+{
+#pragma unroll
+    for (int j = 0; j < VECTORS; j++)
+        if (j < width && call->sizes->n - (column + j * VECTOR_WIDTH) < VECTOR_WIDTH)
+            return false;
+    return true;
 }
 
 /* After a store, a compiler would read the sizes and scalars again. So all stores come last. */
@@ -104,13 +91,19 @@ INLINE void write_whole_tile(accumulators sums[ROWS][VECTORS], int width, const 
     results x[ROWS][VECTORS];
     __global output *to[ROWS];
     EACH_SUM(i, j) x[i][j] = scale_sums(call, sums[i][j], PLACE(i, j));
-    if (SHORT_ADDEND && reads_c(call))
-        EACH_SUM(i, j) x[i][j] = add_c(call, x[i][j], batch, row + i, column + j * VECTOR_WIDTH);
+    if (SHORT_ADDEND && reads_c(call)) {
+        long from[ROWS];
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+            from[i] = PHASED || !i ? addend_index(call, batch, row + i, column)
+                                   : from[i - 1] + call->sizes->c.ld;
+        EACH_SUM(i, j) x[i][j] = add_c(call, x[i][j], from[i] + j * VECTOR_WIDTH);
+    }
     EACH_SUM(i, j) x[i][j] = complete_vector(call, x[i][j], PLACE(i, j));
 #pragma unroll
     for (int i = 0; i < ROWS; i++)
         to[i] =
-            PHASED || !i ? call->out + output_index(call, batch, row + i, column) : to[0] + i * ld;
+            PHASED || !i ? call->out + output_index(call, batch, row + i, column) : to[i - 1] + ld;
     EACH_SUM(i, j) STORE(OUTPUT, VECTOR_WIDTH, x[i][j], to[i] + j * VECTOR_WIDTH);
 }
 
@@ -142,20 +135,23 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
                           b.packed[(call->sizes->blocking.pitch - 1) * VECTORS + j];
         }
 
+    if (!PACKS_B)
+        start_part(&ahead->weights, scratch->spans);
     for (int span = 0; span < (STAGES_A ? 1 : spans); span++) {
         __global const struct listed_span *listed = scratch->spans + span;
         __global const accumulator *a[ROWS];
         /* A product with triangles has one span, of one term in a word. */
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
-            a[i] = listed->rows[i] + (TRIANGULAR ? depth.x : 0);
+            a[i] =
+                (__global const accumulator *)(size_t)listed->rows[i] + (TRIANGULAR ? depth.x : 0);
         add_products(sums, height, width, call, a, &b,
                      STAGES_A || TRIANGULAR ? depth.x : listed->first,
                      STAGES_A || TRIANGULAR ? WORDS(depth.y - depth.x) : listed->length, ahead);
     }
 
     if (SHORT_EPILOGUE && height == ROWS && block->last && (SHORT_ADDEND || !reads_c(call)) &&
-        row + height <= block->rows && column + width * VECTOR_WIDTH <= block->columns &&
+        row + height <= block->rows && has_whole_vectors(call, columns.x, width) &&
         avoids_diagonal(call->sizes, rows, columns)) {
         write_whole_tile(sums, width, call, block->batch, rows.x, columns.x);
         return;
@@ -183,9 +179,10 @@ INLINE int multiply_strip(const struct call *call, const struct block *block,
 {
     if (STAGES_A && !block->is_staged && row % GROUP_ROWS == 0)
         stage_a(scratch, call, block, row);
-    const int spans = list_spans(call, block, scratch, row);
+    const bool is_short = block->rows - row <= MOST_SHORT_STRIPS * SHORT_ROWS;
+    const int spans = list_spans(call, block, scratch, row, is_short ? SHORT_ROWS : ROWS);
     const int panels = panel_count(block);
-    if (block->rows - row <= MOST_SHORT_STRIPS * SHORT_ROWS) {
+    if (is_short) {
         multiply_short_tiles(call, block, scratch, spans, row, 0, panels, ahead);
         return SHORT_ROWS;
     }

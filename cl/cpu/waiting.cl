@@ -11,9 +11,13 @@ INLINE __global accumulators *waiting_sums(const struct scratch *scratch, const 
 
 #define SHORT_ADDEND (!COMPLEX && !C_STRIDED)
 
-INLINE results add_c(const struct call *call, results x, int batch, int row, int column)
+INLINE long addend_index(const struct call *call, int batch, int row, int column)
 {
-    long index = element_index(call, &call->sizes->c, false, batch, row, column);
+    return element_index(call, &call->sizes->c, false, batch, row, column);
+}
+
+INLINE results add_c(const struct call *call, results x, long index)
+{
     return MULTIPLY_ADD(RESULT, read_adjacent(call, SOURCE_C, index),
                         (results)SCALAR(call->sizes->scalars.beta[0]), x);
 }

@@ -150,7 +150,7 @@ static struct cpu_shape shape_of(const struct device *device, const struct contr
     shape.slice_k = max64(ceil_div(contraction->k, contraction->slices), 1);
     shape.blocks = ceil_div(shape.slice_k, (int64_t)design->block_k * shape.terms);
     shape.workers = useful_workers(device, contraction, design, &shape);
-    /* Only a tile of one block is cut into pieces, which many workers need more than a second. */
+    /* A tile of one block has finer pieces, which many workers need more than a second block. */
     if (shape.blocks == 2 && shape.workers > FEW_WORKERS && contraction->slices == 1 &&
         design->loop == PANELS)
         shape.blocks = 1;
@@ -162,16 +162,16 @@ static struct cpu_shape shape_of(const struct device *device, const struct contr
     return shape;
 }
 
-/* Enough pieces for workers to end together, each worth about a packing of B, and far more than
- * it takes to find one. */
+/* Enough pieces for workers to end together, each worth far more than it takes to start one. */
 static int pieces_of_a_tile(const struct kernel *kernel, const struct cpu_shape *shape,
                             const struct cpu_design *design)
 {
-    enum { FEWEST_ROWS = 48, PIECES_FOR_A_WORKER = 32, LEAST_VECTOR_PRODUCTS = 12 << 10 };
-    if (shape->blocks > 1 || design->loop != PANELS || kernel->tiling.slices.value > 1)
+    enum { FEWEST_ROWS = 24, REPACKING_ROWS = 240 };
+    enum { PIECES_FOR_A_WORKER = 64, LEAST_VECTOR_PRODUCTS = 12 << 10 };
+    if (design->loop != PANELS || kernel->tiling.slices.value > 1 ||
+        (shape->blocks > 1 && design->micro_kernel == AMX_TILES))
         return 1;
-    /* Among many workers, some always start late or share their core. */
-    int64_t rows = kernel->launch.groups > FEW_WORKERS ? FEWEST_ROWS / 2 : FEWEST_ROWS;
+    int64_t rows = repacks_for_runs(shape) ? REPACKING_ROWS : FEWEST_ROWS;
     int64_t row_products =
         ceil_div(shape->panels, shape->tiles_n) * design->vectors * (shape->depth / shape->terms);
     rows = max64(rows, LEAST_VECTOR_PRODUCTS / row_products);
@@ -210,8 +210,8 @@ static struct blocking blocking_of(const struct contraction *contraction,
     int64_t staged_bytes = design->loop != PANELS ? rows * SWEEP_ROWS * shape->bytes
                            : shape->stages_a      ? shape->group_rows * line_bytes
                                                   : 0;
-    int64_t span_bytes =
-        most_spans(contraction, shape) * (design->rows + 1) * (int64_t)sizeof(cl_long);
+    int64_t span_bytes = /* and what the last one's vector spills */
+        (most_spans(contraction, shape) + 1) * (design->rows + 1) * (int64_t)sizeof(cl_long);
     if (contraction->window.on_b)
         staged_bytes = max64(
             staged_bytes, GATHERED_PIXELS * (bytes_of(contraction->b.type, columns) + CACHE_LINE));
@@ -233,7 +233,7 @@ static struct blocking blocking_of(const struct contraction *contraction,
         .part_rows = (cl_int)rows,
         .pieces = shape->pieces,
         /* Another worker would have to pack their B, which one piece is not worth. */
-        .spared = shape->pieces > 1 && shape->packs_b && !shape->shares_b &&
+        .spared = shape->pieces > 1 && shape->blocks == 1 && shape->packs_b && !shape->shares_b &&
                   shape->tiles > shape->tiles_m,
         .depth = (cl_int)shape->depth,
         .pitch = (cl_int)(line_bytes / shape->bytes),
@@ -275,10 +275,10 @@ static int64_t plan_sharing(struct blocking *blocking, const struct contraction 
         COMMON_SOURCES, "cpu/memory.cl", "cpu/block.cl", "cpu/shares.cl", __VA_ARGS__,             \
             "cpu/slices.cl", "cpu/cpu.cl"                                                          \
     }
-#define PANEL_SOURCES(words, micro_kernel)                                                         \
+#define PANEL_SOURCES(words, ...)                                                                  \
     "cpu/words.cl", "cpu/window.cl", "cpu/prepared.cl", words, "cpu/transpose.cl",                 \
         "cpu/squares.cl", "cpu/pack.cl", "cpu/prefetch.cl", "cpu/shared_packing.cl",               \
-        "cpu/waiting.cl", micro_kernel, "cpu/panels.cl"
+        "cpu/waiting.cl", __VA_ARGS__, "cpu/panels.cl"
 
 static const char *const *sources_of(const struct cpu_design *design)
 {
@@ -287,9 +287,10 @@ static const char *const *sources_of(const struct cpu_design *design)
         [SWEEPS] = LOOP_SOURCES("cpu/sweeps.cl", "cpu/thin.cl"),
     };
     static const char *const panels[][CLG_MAX_SOURCES] = {
-        [ANY_VECTORS] = LOOP_SOURCES(PANEL_SOURCES("cpu/decoded.cl", "cpu/vector_tile.cl")),
-        [BF16_VECTORS] =
-            LOOP_SOURCES("isa/x86_matrix.cl", PANEL_SOURCES("cpu/raw.cl", "cpu/vector_tile.cl")),
+        [ANY_VECTORS] =
+            LOOP_SOURCES(PANEL_SOURCES("cpu/decoded.cl", "cpu/spans.cl", "cpu/vector_tile.cl")),
+        [BF16_VECTORS] = LOOP_SOURCES(
+            "isa/x86_matrix.cl", PANEL_SOURCES("cpu/raw.cl", "cpu/spans.cl", "cpu/vector_tile.cl")),
         [AMX_TILES] =
             LOOP_SOURCES("isa/x86_matrix.cl", PANEL_SOURCES("cpu/raw.cl", "cpu/amx_tile.cl")),
     };

@@ -38,6 +38,12 @@ struct cpu_shape {
     int pieces;    /* of a tile */
 };
 
+/* Each run of a tile's pieces packs the tile's B anew. */
+static inline bool repacks_for_runs(const struct cpu_shape *shape)
+{
+    return shape->blocks > 1 && shape->packs_b && !shape->shares_b;
+}
+
 /* The parameters that every family has, of which it names the places. */
 #define CPU_LOOP_PARAMETERS                                                                        \
     SPLIT_K_PARAMETER, [TURN] = {"turn", SWEPT, VALUES(0, 1), .is_optional = true},                \
