@@ -48,9 +48,46 @@ INLINE void stage_a(__global accumulator *to, const struct call *call, const str
     }
 }
 
+/* In a filter gradient k is a pixel, and a register tile's columns are channels of one tap. Along a
+ * row of the output, that tap's pixels are evenly spaced, and only those at its ends are padding.
+ */
+INLINE void add_window(const struct scratch *scratch, const struct call *call,
+                       const struct block *block)
+{
+    const struct window_arguments *window = window_of(call->sizes);
+    const int stride = window->stride[0];
+    __global accumulator *staged = (__global accumulator *)scratch->staged;
+    for (int k = 0, pixels; k < block->depth; k += pixels) {
+        const struct depth depth = depth_at(call, SIDE_B, block->k + k);
+        int rows = block->k + k, rest = window->output[0].value - divide(&rows, &window->output[0]);
+        pixels = min(min(block->depth - k, rest), SWEEP_ROWS);
+        stage_a(staged, call, block, k, pixels);
+        for (int column = 0; column < block->columns; column += COLUMNS) {
+            struct line line = line_at(call, SIDE_B, block->batch, block->column + column);
+            const long x = (long)line.position[0] + depth.shift[0];
+            line.position[0] = -depth.shift[0]; /* so that only the other axes count */
+            int first = 0, end = is_stored(call, SIDE_B, &line, &depth) ? pixels : 0;
+            while (first < end && x + (long)first * stride < 0)
+                first++;
+            while (first < end && x + (end - 1L) * stride >= window->input[0])
+                end--;
+            const struct patch b = {line.start + depth.offset, stride * window->input_pitch[0],
+                                    .batch = block->batch, .line = block->column + column};
+            for (int row = 0; first < end && row < block->rows; row += ROWS)
+                add_multiples(sums_at(scratch, block, row, column), call, &b,
+                              staged + row * SWEEP_ROWS + first, first, end - first, 0,
+                              (int2)(0, SWEEP_ROWS), true);
+        }
+    }
+}
+
 INLINE void add_block(const struct scratch *scratch, const struct call *call,
                       const struct block *block)
 {
+    if (IS_WINDOW(SIDE_B)) {
+        add_window(scratch, call, block);
+        return;
+    }
     const struct patch b = b_patch(call, block);
     __global accumulator *staged = (__global accumulator *)scratch->staged;
     for (int k = 0; k < block->depth; k += SWEEP_ROWS) {

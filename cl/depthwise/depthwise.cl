@@ -3,7 +3,7 @@
  * A work-group has a BLOCK of output channels, whose filters it transposes in local memory so that
  * the channels are adjacent. A work-item takes a strip of PIXELS outputs along axis 0 for
  * VECTOR_WIDTH channels at a time, and uses each input that it loads for every output that has it
- * under a tap.
+ * under a tap. In a strided data gradient, each phase has blocks of its own.
  */
 
 #define REACH ((PIXELS - 1) * STRIDE + (FILTER - 1) * DILATION + 1)
@@ -21,6 +21,8 @@ INLINE void share_filters(__local accumulator *filters, const struct call *call,
         uint at = i * GROUP_SIZE + get_local_id(0), channel = at / TERM_COUNT, k = at % TERM_COUNT;
         if (SPECIALISES && channel >= count)
             break;
+        if (PHASED && k >= call->sizes->k)
+            continue;
         uint wide = first + min(channel, count - 1U);
         const struct line line = line_at(call, SIDE_B, wide / GROUP_OUTS, wide % GROUP_OUTS);
         accumulator weight =
@@ -62,25 +64,25 @@ INLINE accumulators input_or_zero(const struct call *call, const struct line *li
     return is_stored ? value : (accumulators)0;
 }
 
-/* One row of the filter. `row` is the input under its first tap for the strip's first output. */
+/* One row of the filter, of `count` taps. `row` is the input under its first tap for the strip's
+ * first output. */
 INLINE void add_row(accumulators sums[PIXELS], const struct call *call, const struct line *line,
                     __global const input *row, __local const accumulators *weights, int channel,
-                    bool is_inside)
+                    int count, bool is_inside)
 {
-    const struct window_arguments *window = &call->sizes->window;
 #pragma unroll 1
     for (int i = 0; i < GROUP_INS; i++) {
         accumulators taps[FILTER];
 #pragma unroll
         for (int tap = 0; tap < FILTER; tap++)
-            taps[tap] = weights[(tap * GROUP_INS + i) * BLOCK_VECTORS];
+            taps[tap] = tap < count ? weights[(tap * GROUP_INS + i) * BLOCK_VECTORS] : 0;
 #pragma unroll
         for (int x = 0; x < REACH; x++) {
             accumulators value = input_or_zero(call, line, row, x, channel, i, is_inside);
 #pragma unroll
             for (int tap = 0; tap < FILTER; tap++) {
                 int distance = x - tap * DILATION, pixel = distance / STRIDE;
-                if (distance >= 0 && distance % STRIDE == 0 && pixel < PIXELS)
+                if (tap < count && distance >= 0 && distance % STRIDE == 0 && pixel < PIXELS)
                     sums[pixel] = ADD_PRODUCT(value, taps[tap], sums[pixel]);
             }
         }
@@ -89,14 +91,14 @@ INLINE void add_row(accumulators sums[PIXELS], const struct call *call, const st
 
 INLINE void multiply_strip(accumulators sums[PIXELS], const struct call *call,
                            const struct line *line, __local const accumulators *weights,
-                           int channel)
+                           int channel, int taps)
 {
     const struct window_arguments *window = &call->sizes->window;
     bool is_inside = line->position[0] >= 0 && line->position[0] <= window->input[0] - REACH;
     int layers = call->sizes->k == 0 ? 0 : RANK > 2 ? window->filter[2].value : 1;
     int rows = RANK > 1 ? window->filter[1].value : 1;
     for (int z = 0; z < layers; z++)
-        for (int y = 0; y < rows; y++, weights += FILTER * GROUP_INS * BLOCK_VECTORS) {
+        for (int y = 0; y < rows; y++, weights += taps * GROUP_INS * BLOCK_VECTORS) {
             const struct depth depth = {0, {0, y * window->dilation[1], z * window->dilation[2]}};
             bool stored = true;
             __global const input *row = line->start;
@@ -107,9 +109,9 @@ INLINE void multiply_strip(accumulators sums[PIXELS], const struct call *call,
                 row += depth.shift[axis] * window->input_pitch[axis];
             }
             if (stored && is_inside && SPECIALISES)
-                add_row(sums, call, line, row, weights, channel, true);
+                add_row(sums, call, line, row, weights, channel, taps, true);
             else if (stored)
-                add_row(sums, call, line, row, weights, channel, false);
+                add_row(sums, call, line, row, weights, channel, taps, false);
         }
 }
 
@@ -152,27 +154,41 @@ KERNEL
     __local accumulators filters[TERM_COUNT * BLOCK_VECTORS];
     struct call call = THIS_CALL;
     const struct strip_arguments *strips = &arguments.strips;
-    const struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
+    struct tile tile = tile_at(&arguments.tiling, get_group_id(0));
+#if PHASED
+    struct arguments phase = arguments;
+    const int blocks = (arguments.batch * arguments.n - 1) / BLOCK + 1;
+    tile.batch = tile.n / blocks * arguments.batch;
+    tile.n %= blocks;
+    call.sizes = &phase;
+    enter_phase(&call, &phase, &tile);
+#endif
     int first = tile.n * BLOCK, count = min(arguments.batch * arguments.n - first, BLOCK);
     if (arguments.k)
         share_filters((__local accumulator *)filters, &call, first, count);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     /* To the epilogue, the groups are one wide product. */
-    struct arguments own = arguments;
+    struct arguments own = *call.sizes;
     own.n *= arguments.batch;
     call.sizes = &own;
-    int width = arguments.window.output[0].value, start = tile.m * strips->in_a_tile;
+    int width = own.window.output[0].value, start = tile.m * strips->in_a_tile;
     int end = start + min(strips->in_a_tile, strips->count - start);
     for (int strip = start + get_local_id(0) / ITEM_LANES; strip < end;
          strip += GROUP_SIZE / ITEM_LANES) {
         int row = strip, x = divide(&row, &strips->in_a_row) * PIXELS;
+        if (PHASED && (x >= width || row * width >= own.m))
+            continue;
         const struct line line = line_at(&call, SIDE_A, 0, row * width + x);
         for (int at = get_local_id(0) % ITEM_LANES; at * VECTOR_WIDTH < count; at += ITEM_LANES) {
             accumulators sums[PIXELS] = {0};
             if (SPECIALISES && RANK > 1 && GROUP_INS == 1)
                 prefetch_next_strip(&call, &line, first + at * VECTOR_WIDTH);
-            multiply_strip(sums, &call, &line, filters + at, first + at * VECTOR_WIDTH);
+            if (PHASED && FILTER > 1 && own.window.filter[0].value < FILTER)
+                multiply_strip(sums, &call, &line, filters + at, first + at * VECTOR_WIDTH,
+                               FILTER - 1);
+            else
+                multiply_strip(sums, &call, &line, filters + at, first + at * VECTOR_WIDTH, FILTER);
             int pixel = row * width + x;
 #if defined(__NVPTX__) && VECTOR_WIDTH >= 8
             /* Or the outputs' addresses are made before the loop, in registers that its loads need.

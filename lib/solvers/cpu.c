@@ -28,6 +28,7 @@ static const struct preset presets[] = {
     {{0, 64, 6, 4, 1024, 128}, UNIVERSAL}, {{0, 64, 6, 4, 4096, 1024}, UNIVERSAL},
     {{0, 64, 6, 4, 192, 256}, UNIVERSAL},  {{0, 16, 6, 4, 256, 128}, UNIVERSAL},
     {{1, 16, 4, 4, 4096, 256}, GENERAL},   {{1, 16, 1, 8, 4096, 256}, GENERAL},
+    {{1, 32, 3, 4, 4096, 256}, SPECIAL},   {{1, 64, 4, 2, 4096, 256}, SPECIAL},
 };
 
 /* With `dots`, nothing is packed, and B's layout decides the loop. */
@@ -48,8 +49,9 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
     const struct operand *a = &contraction->a;
-    if (values[DOTS] && contraction->window.on_b)
-        return "dots have no filter gradient over a window";
+    const int columns = values[VECTORS] * values[VECTOR_BYTES] / type_bytes(sum_type(contraction));
+    if (values[DOTS] && contraction->window.on_b && contraction->window.channels % columns)
+        return "dots need the taps of a filter gradient to be whole tiles";
     if (values[DOTS] && has_structured_input(contraction))
         return "dots do not read a triangle";
     if (loop_of(contraction, values) == DOT_PRODUCTS && !a->k_major && a->ld != 1)

@@ -209,6 +209,9 @@ static double preparing_b(const struct largest_tile *tile)
     const enum loop loop = tile->design->loop;
     const bool is_raw = tile->design->micro_kernel != ANY_VECTORS;
     const double k = (double)shape->slice_k, vectors = tile->vectors * tile->steps * tile->pieces;
+    if (contraction->window.on_b && loop == SWEEPS) /* finding each tap, for a run of pixels */
+        return ceil(k / fmin((double)contraction->window.output[0], SWEPT_PIXELS)) * tile->panels *
+               (costs->span + tile->strips * costs->register_tile);
     if (contraction->window.on_b && shape->terms == 1 &&
         contraction->window.channels % shape->lanes == 0)
         return vectors * costs->convert;

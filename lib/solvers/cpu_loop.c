@@ -207,7 +207,7 @@ static struct blocking blocking_of(const struct contraction *contraction,
      * sets. */
     int64_t line_bytes = ceil_div(shape->depth / shape->terms * shape->bytes, CACHE_LINE) + 1;
     line_bytes = (line_bytes | 1) * CACHE_LINE;
-    int64_t staged_bytes = design->loop != PANELS ? rows * SWEEP_ROWS * shape->bytes
+    int64_t staged_bytes = design->loop != PANELS ? rows * SWEPT_PIXELS * shape->bytes
                            : shape->stages_a      ? shape->group_rows * line_bytes
                                                   : 0;
     int64_t span_bytes = /* and what the last one's vector spills */
@@ -231,7 +231,7 @@ static struct blocking blocking_of(const struct contraction *contraction,
         .parts_m = (cl_int)shape->tiles_m,
         .parts_n = (cl_int)shape->tiles_n,
         .part_rows = (cl_int)rows,
-        .pieces = shape->pieces,
+        .pieces = (unsigned char)shape->pieces,
         /* Another worker would have to pack their B, which one piece is not worth. */
         .spared = shape->pieces > 1 && shape->blocks == 1 && shape->packs_b && !shape->shares_b &&
                   shape->tiles > shape->tiles_m,
@@ -310,7 +310,9 @@ static void define_loop(struct launch *launch, const struct device *device,
     clg_define(launch, "NARROW_VECTORS", shape->narrow_vectors);
     clg_define(launch, "GROUP_ROWS", shape->group_rows);
     clg_define(launch, "SWEEP_ROWS",
-               SWEEP_ROWS >> (device->vector_bytes < 64 && design->rows <= FEW_SWEPT_ROWS));
+               contraction->window.on_b
+                   ? SWEPT_PIXELS
+                   : SWEEP_ROWS >> (device->vector_bytes < 64 && design->rows <= FEW_SWEPT_ROWS));
     clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
     clg_define(launch, "STAGES_A", shape->stages_a);
     clg_define(launch, "GATHERS_A", shape->gathers_a);

@@ -6,6 +6,7 @@
 #include "solvers/product.h"
 
 enum { FEW_WORKERS = 4 };
+enum { SWEPT_PIXELS = 32 }; /* at a time, in a filter gradient; more than any other sweep's rows */
 
 enum loop { PANELS, DOT_PRODUCTS, SWEEPS };
 

@@ -57,7 +57,8 @@ static double estimate(const struct kernel *kernel, const struct device *device,
         double per_vector =
             rows * (pieces * spills * (pixels * taps + (loads + taps) / 2) + 6) + 6 * pixels;
         groups += device->compute_units > 4 ? 0.5 : 0; /* among so many, some end late */
-        double slow = values[GROUP] > 1 ? 4 : 1;
+        /* A phase has few taps for each output, whose place takes divisions to find. */
+        double slow = (values[GROUP] > 1 ? 4 : 1) * (phase_count(contraction) > 1 ? 2 : 1);
         return clg_kernel_microseconds(device, contraction,
                                        groups * slow *
                                            (strips * vectors * per_vector + 3 * sharing + 500));
@@ -109,8 +110,10 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     static const char *const sources[] = {COMMON_SOURCES, "depthwise/depthwise.cl", NULL};
     const struct window *window = &contraction->window;
     int64_t channels = contraction->n * contraction->batch;
-    if (!window->rank || window->on_b || phase_count(contraction) > 1 || !contraction->k)
-        return "it has only forward convolutions, and data gradients at stride 1";
+    if (!window->rank || window->on_b || !contraction->k)
+        return "it has only forward convolutions and data gradients";
+    if (phase_count(contraction) > 1 && !device->is_cpu)
+        return "only a CPU has its strided data gradients";
     if (window->channels > MOST_CHANNELS || channels > INT64_C(1) << 30)
         return "a group has too many channels";
     if (window->filter[0] > MOST_TAPS_IN_A_ROW || reach_of(window, values[PIXELS]) > MOST_REACH)
@@ -130,8 +133,9 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         tiles_m = round_up(tiles_m, device->compute_units);
     int64_t in_a_tile = max64(round_up(ceil_div(strips, tiles_m), at_once), 1);
     const struct contraction whole = {.batch = 1, .slices = 1};
-    const char *refusal = clg_tile_kernel(kernel, &whole, ceil_div(strips, in_a_tile),
-                                          ceil_div(channels, values[BLOCK]), 0, 1);
+    const char *refusal = clg_tile_kernel(
+        kernel, &whole, ceil_div(strips, in_a_tile),
+        saturating_mul(ceil_div(channels, values[BLOCK]), phase_count(contraction)), 0, 1);
     if (refusal)
         return refusal;
     const struct strip_arguments own = {clg_divisor(in_a_row), (cl_int)strips, (cl_int)in_a_tile};

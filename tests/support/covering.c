@@ -27,6 +27,10 @@ static const struct subject {
      "conv batch=9 input=6x6 in_channels=45 out_channels=50 filter=3x3 pass=filter_gradient", 0},
     {"cpu dots=1", "matmul m=27 n=141 k=4203 trans_b=1", 0},
     {"cpu dots=1", "matmul m=27 n=301 k=203", 0},
+    {"cpu dots=1 turn=0",
+     "conv batch=2 input=7x75 in_channels=96 out_channels=3 filter=3x5 stride=1x2 padding=2x3 "
+     "pass=filter_gradient",
+     0},
     {"cpu dots=0", NARROW "trans_b=1", 64},
 
     {"int8", "matmul m=37 n=75 k=1280 trans_b=1 b_type=q4_k math=int8", 0},

@@ -1,0 +1,54 @@
+/* Paths for CPUs that the survey's small problems seldom take. The device is posed with more cores
+ * than it has, so some workers start only when others have taken from their shares. */
+#include "support/exercise.h"
+
+#define PANELS "cpu dots=0 vector_bytes=16 rows=4 vectors=3 turn=0 split_k=1 "
+#define LAYER "conv batch=2 in_channels=36 out_channels=96 "
+#define PHASES "depthwise width=4 pixels=4 block=16 group=1 fused=1"
+#define GROUPS "conv batch=2 in_channels=24 out_channels=48 groups=12 filter=3x3 stride=2x2 "
+
+/* Neighbours share a program. */
+static const struct {
+    const char *filter, *problem;
+} cases[] = {
+    /* Runs of pieces, in tiles of one block and of several. */
+    {PANELS "block_k=512 split_m=1", LAYER "input=33x31 filter=3x3 padding=1 constant_b=1"},
+    {PANELS "block_k=64 split_m=2", LAYER "input=33x31 filter=3x3 padding=2x1 constant_b=1"},
+    {PANELS "block_k=32 split_m=1",
+     LAYER "input=40x3 filter=2x5 dilation=3x1 padding=4 constant_b=1"},
+    {PANELS "block_k=128 block_kib=16", LAYER "input=3x2 filter=3x3 padding=1 constant_b=1"},
+    {PANELS "block_k=64 split_m=2 share=0", "matmul m=1501 n=70 k=333 trans_a=1"},
+    {PANELS "block_k=64 split_m=2 share=1", "matmul m=1501 n=70 k=333 trans_a=1"},
+    /* Phases with fewer taps, with fewer outputs, and with none. */
+    {PHASES, GROUPS "input=13x31 padding=1 pass=data_gradient"},
+    {PHASES, GROUPS "input=14x8 padding=0x2 pass=data_gradient"},
+    {PHASES, GROUPS "input=1x1 padding=1 pass=data_gradient"},
+};
+
+START_TEST(cases_match_the_reference)
+{
+    struct session session = *shared_session();
+    struct device device = session.context->device;
+    if (!device.is_cpu || device.is_llvmpipe) {
+        skip_test("the device is no CPU with a compiler for CPUs.");
+        return;
+    }
+    device.compute_units = 2 * device.compute_units + 1;
+    assert_ok(clg_context_create_bare(&session.context, session.context->cl, &device));
+    clgemm_plan *plan = session_plan(&session, cases[_i].filter, cases[_i].problem);
+    ck_assert_ptr_nonnull(plan);
+    struct exercise exercise;
+    /* In place, so that a piece which is computed twice shows. */
+    exercise_init(&exercise, &session, &plan->problem,
+                  (struct recipe){.alpha = 1, .beta = 1, .tail = 4096});
+    assert_ok(exercise_run(&exercise, plan, session.queue));
+    exercise_free(&exercise);
+    clgemm_plan_destroy(plan);
+    clgemm_context_destroy(session.context);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    add_table_test(tests, cases_match_the_reference, cases);
+}
