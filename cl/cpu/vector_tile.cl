@@ -2,7 +2,7 @@
  */
 
 /* Functions take the tile's `height` and `width` as constants: ROWS and VECTORS, but SHORT_ROWS for
- * a block's last rows, and NARROW_VECTORS for its last columns. */
+ * a block's last rows, and NARROW_VECTORS or TRIMMED_VECTORS for its last columns. */
 
 /* Those that are quicker than one full strip. Fewer than eight sums wait for each other. */
 #define MOST_SHORT_STRIPS LARGER((ROWS * VECTORS - 1) / LARGER(SHORT_ROWS * VECTORS, 8), ROWS > 1)
@@ -172,6 +172,7 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
 TILES_OF_SIZE(multiply_full_tiles, ROWS, VECTORS)
 TILES_OF_SIZE(multiply_short_tiles, SHORT_ROWS, VECTORS)
 TILES_OF_SIZE(multiply_narrow_tiles, ROWS, NARROW_VECTORS)
+TILES_OF_SIZE(multiply_trimmed_tiles, ROWS, TRIMMED_VECTORS)
 
 /* Returns the rows that it has done. */
 INLINE int multiply_strip(const struct call *call, const struct block *block,
@@ -186,10 +187,16 @@ INLINE int multiply_strip(const struct call *call, const struct block *block,
         multiply_short_tiles(call, block, scratch, spans, row, 0, panels, ahead);
         return SHORT_ROWS;
     }
-    const bool ends_narrow = NARROW_VECTORS < VECTORS && block->columns - (panels - 1) * COLUMNS <=
-                                                             NARROW_VECTORS * VECTOR_WIDTH;
-    multiply_full_tiles(call, block, scratch, spans, row, 0, panels - ends_narrow, ahead);
+    const int last_columns = block->columns - (panels - 1) * COLUMNS;
+    const bool ends_narrow =
+        NARROW_VECTORS < VECTORS && last_columns <= NARROW_VECTORS * VECTOR_WIDTH;
+    const bool ends_trimmed =
+        TRIMMED_VECTORS < VECTORS && last_columns <= TRIMMED_VECTORS * VECTOR_WIDTH;
+    multiply_full_tiles(call, block, scratch, spans, row, 0, panels - (ends_narrow || ends_trimmed),
+                        ahead);
     if (ends_narrow)
         multiply_narrow_tiles(call, block, scratch, spans, row, panels - 1, panels, ahead);
+    else if (ends_trimmed)
+        multiply_trimmed_tiles(call, block, scratch, spans, row, panels - 1, panels, ahead);
     return ROWS;
 }

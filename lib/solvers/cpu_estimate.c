@@ -115,9 +115,11 @@ static struct largest_tile largest_tile(const struct device *device,
     int64_t panels = ceil_div(shape->panels, shape->tiles_n);
     int64_t columns = min64(panels * shape->columns, contraction->n);
     int64_t unit = design->loop == PANELS ? shape->short_rows : design->rows;
-    const bool ends_narrow =
-        columns - (panels - 1) * shape->columns <= (int64_t)shape->narrow_vectors * shape->lanes;
-    const int spared = ends_narrow ? design->vectors - shape->narrow_vectors : 0;
+    const int64_t last_vectors = ceil_div(columns - (panels - 1) * shape->columns, shape->lanes);
+    const int spared =
+        last_vectors <= shape->narrow_vectors    ? design->vectors - shape->narrow_vectors
+        : last_vectors <= shape->trimmed_vectors ? design->vectors - shape->trimmed_vectors
+                                                 : 0;
     /* A dot product has a vector to itself, and a step takes as many values of k as it has lanes.
      */
     bool dots = design->loop == DOT_PRODUCTS, is_amx = design->micro_kernel == AMX_TILES;
@@ -331,11 +333,13 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
         shared_among(&tile, preparing_b(&tile), tile.columns,
                      shape->shares_b ? shape->tiles_m : 1) +
         between_blocks(&tile) + finishing(&tile);
-    /* Taking pieces from each other, workers even out about half of what their shares differ by. */
+    /* Taking pieces from each other, workers even out about half of what their shares differ by.
+     * With several blocks, that gains about what it costs to go through B again. */
+    const int pieces = shape->blocks > 1 ? 1 : shape->pieces;
     const int64_t workers = min64(shape->tiles, shape->workers);
-    double rounds = (double)ceil_div(shape->tiles * shape->pieces, workers) / shape->pieces;
+    double rounds = (double)ceil_div(shape->tiles * pieces, workers) / pieces;
     rounds = (rounds + (double)ceil_div(shape->tiles, workers)) / 2;
-    rounds += straggling(design, workers) / shape->pieces;
+    rounds += straggling(design, workers) / pieces;
     if (has_triangles(contraction) && design->loop == PANELS)
         rounds *= triangle_share(contraction, shape, workers);
     const double starting =

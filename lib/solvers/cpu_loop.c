@@ -41,6 +41,9 @@ static void shape_register_tile(struct cpu_shape *shape, const struct device *de
     shape->narrow_vectors = design->loop == PANELS && rows * (design->vectors / 2) >= 8
                                 ? design->vectors / 2
                                 : design->vectors;
+    /* With the widest vectors, common numbers of channels leave just one of four empty. */
+    shape->trimmed_vectors = design->vectors - (shape->narrow_vectors == 2 &&
+                                                design->vectors == 4 && shape->lanes == 16);
     shape->strips = max64(ceil_div(contraction->m, rows), 1);
     shape->panels = max64(ceil_div(contraction->n, shape->columns), 1);
     /* Few channels make short spans, which several panels would each have to find again. */
@@ -171,13 +174,18 @@ static int pieces_of_a_tile(const struct kernel *kernel, const struct cpu_shape 
     if (design->loop != PANELS || kernel->tiling.slices.value > 1 ||
         (shape->blocks > 1 && design->micro_kernel == AMX_TILES))
         return 1;
-    int64_t rows = repacks_for_runs(shape) ? REPACKING_ROWS : FEWEST_ROWS;
+    /* Whoever takes another's piece packs its B, and with several blocks so does every run. Among
+     * many workers that is worth it sooner, since some always start late or share their core. */
+    const bool packs = shape->packs_b;
+    int64_t rows = packs && !shape->shares_b && shape->blocks > 1  ? REPACKING_ROWS
+                   : packs && kernel->launch.groups <= FEW_WORKERS ? 2 * FEWEST_ROWS
+                                                                   : FEWEST_ROWS;
     int64_t row_products =
         ceil_div(shape->panels, shape->tiles_n) * design->vectors * (shape->depth / shape->terms);
     rows = max64(rows, LEAST_VECTOR_PRODUCTS / row_products);
     int64_t most =
         shape->strips / shape->tiles_m * design->rows / round_up(rows, shape->group_rows);
-    int64_t wanted = PIECES_FOR_A_WORKER * kernel->launch.groups / kernel->tiling.tiles;
+    int64_t wanted = (PIECES_FOR_A_WORKER >> packs) * kernel->launch.groups / kernel->tiling.tiles;
     return (int)max64(min64(most, wanted), 1);
 }
 
@@ -308,6 +316,7 @@ static void define_loop(struct launch *launch, const struct device *device,
     clg_define(launch, "B_STEP_BYTES", bytes_of(contraction->b.type, shape->k_step));
     clg_define(launch, "SHORT_ROWS", shape->short_rows);
     clg_define(launch, "NARROW_VECTORS", shape->narrow_vectors);
+    clg_define(launch, "TRIMMED_VECTORS", shape->trimmed_vectors);
     clg_define(launch, "GROUP_ROWS", shape->group_rows);
     clg_define(launch, "SWEEP_ROWS",
                contraction->window.on_b

@@ -28,7 +28,7 @@ struct cpu_design {
 struct cpu_shape {
     int bytes, lanes, columns; /* of an accumulator; of a vector; of a register tile */
     int terms, k_step;         /* the values of k in a word, and in the least part of a block */
-    int short_rows, narrow_vectors, group_rows;
+    int short_rows, narrow_vectors, trimmed_vectors, group_rows;
     bool stages_a, gathers_a, packs_b, streams_b, interleaves;
     bool shares_a, shares_b;
     int64_t strips, panels; /* register tiles down and across a matrix */
@@ -38,12 +38,6 @@ struct cpu_shape {
     int64_t tiles; /* of all matrices and slices */
     int pieces;    /* of a tile */
 };
-
-/* Each run of a tile's pieces packs the tile's B anew. */
-static inline bool repacks_for_runs(const struct cpu_shape *shape)
-{
-    return shape->blocks > 1 && shape->packs_b && !shape->shares_b;
-}
 
 /* The parameters that every family has, of which it names the places. */
 #define CPU_LOOP_PARAMETERS                                                                        \

@@ -18,7 +18,7 @@ static const struct preset presets[] = {
     {{8, 8, 64, 1, 256}, SPECIAL},    {{16, 8, 64, 1, 256}, SPECIAL},
     {{4, 7, 32, 1, 64}, SPECIAL},     {{1, 4, 16, 1, 64}, SPECIAL},
     {{16, 4, 128, 1, 1024}, SPECIAL}, {{16, 2, 128, 1, 1024}, SPECIAL},
-    {{8, 7, 256, 1, 1024}, SPECIAL},
+    {{8, 7, 256, 1, 1024}, SPECIAL},  {{16, 14, 64, 1, 64}, SPECIAL},
 };
 
 static int64_t reach_of(const struct window *window, int pixels)
