@@ -92,7 +92,7 @@ INLINE ushort8 narrow_f16(float8 x)
             return ((__global const whole_##scalar *)from)->vector;                                \
         if (!stride)                                                                               \
             return (scalar##8)(*from);                                                             \
-        int8 at = min(LANES, (int8)(count - 1)) * stride;                                                  \
+        int8 at = min(LANES, (int8)(count - 1)) * stride;                                          \
         return (scalar##8)(from[at.s0], from[at.s1], from[at.s2], from[at.s3], from[at.s4],        \
                            from[at.s5], from[at.s6], from[at.s7]);                                 \
     }                                                                                              \

@@ -6,6 +6,8 @@
 
 struct pool {
     struct allocation *latest;
+    char *spare; /* what small requests have left of a block */
+    size_t spare_bytes;
 };
 
 /* Zeroed. Without a pool, it is the caller's to free. */

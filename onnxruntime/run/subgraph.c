@@ -23,6 +23,7 @@ static void release_from(struct program *program)
 void close_subgraph(struct subgraph *subgraph)
 {
     release_from(subgraph->programs);
+    release_compiled(&subgraph->compiled);
     release_graph(&subgraph->graph);
     pthread_mutex_destroy(&subgraph->building);
     pthread_mutex_destroy(&subgraph->lock);
@@ -83,8 +84,10 @@ static void find_or_build(void *argument)
     struct subgraph *subgraph = request->subgraph;
     if ((request->program = find(subgraph, request->inputs)))
         return;
-    request->program = build_program(&subgraph->graph, subgraph->device, request->inputs);
+    request->program =
+        build_program(&subgraph->graph, subgraph->device, &subgraph->compiled, request->inputs);
     keep(subgraph, request->program);
+    drop_unused_plans(&subgraph->compiled);
 }
 
 struct program *borrow_program(struct subgraph *subgraph, const struct host_tensor *inputs)

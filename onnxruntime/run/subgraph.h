@@ -7,6 +7,7 @@
 struct subgraph {
     struct graph graph;
     struct device *device;
+    struct compiled compiled;
     pthread_mutex_t building, lock; /* the second is for the list, and is never held for long */
     struct program *programs;       /* the latest to run first */
 };

@@ -34,7 +34,7 @@ const char *vector_text(struct builder *builder, enum type type, union number nu
     return format_text(pool, "(T)as_float(0x%" PRIx32 "U)", bits);
 }
 
-static const char *source_of(struct builder *builder, const struct launch *launch)
+static const char *definitions_of(struct builder *builder, const struct launch *launch)
 {
     struct pool *pool = &builder->trace.pool;
     const char *names = "", *buffers = "__global char *buffer0";
@@ -46,11 +46,10 @@ static const char *source_of(struct builder *builder, const struct launch *launc
     }
     return format_text(pool,
                        "#define ON_CPU %d\n#define GROUP %d\n#define WITH_TEAMS %d\n"
-                       "#define OPERANDS %d\n#define BUFFERS %s\n%s%s\n%s%s%s%s",
+                       "#define OPERANDS %d\n#define BUFFERS %s\n%s%s\n",
                        builder->device->is_cpu, builder->device->group_size, launch->team > 0,
                        launch->count, buffers, names,
-                       launch->definitions ? launch->definitions : "", source_arguments,
-                       source_types, source_walk, launch->source);
+                       launch->definitions ? launch->definitions : "");
 }
 
 static struct walk walk_of(const struct launch *launch, const struct device *device)
@@ -84,8 +83,8 @@ void add_launch(struct builder *builder, struct launch launch)
                          : ceil_div((int64_t)walk.items * walk.team, device->group_size);
     step->group_size = (size_t)device->group_size;
     step->work_items = (size_t)groups * step->group_size;
-    check_library(clgemm_build_kernel(&step->kernel, device->context, source_of(builder, &launch),
-                                      device->build_options, "run"));
+    step->kernel =
+        create_kernel(builder->compiled, device, definitions_of(builder, &launch), launch.source);
     cl_uint after_walk = 1;
     for (int i = 0; i < launch.count; i++)
         after_walk += launch.views[i].buffer != NULL;

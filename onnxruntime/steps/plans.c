@@ -1,23 +1,11 @@
 /* Steps that are the library's, and their prepared weights. */
 #include "steps/steps.h"
 
-#include <string.h>
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
 
 static const enum slot prepared_slots[] = {B, SCALE_B, ZERO_B};
-
-static clgemm_plan *plan_for(struct builder *builder, const char *problem)
-{
-    for (const struct holding *each = builder->program->holdings; each; each = each->next)
-        if (each->plan && strcmp(each->problem, problem) == 0)
-            return each->plan;
-    struct holding *holding = add_holding(builder);
-    holding->problem = format_text(&builder->program->pool, "%s", problem);
-    check_library(clgemm_plan_text(&holding->plan, builder->device->context, problem));
-    return holding->plan;
-}
 
 struct preparation {
     const struct device *device;
@@ -66,7 +54,9 @@ static void prepare_weights(struct preparation job)
 void add_plan(struct builder *builder, const char *problem, struct view views[MOST_OPERANDS],
               clgemm_operands operands)
 {
-    clgemm_plan *plan = plan_for(builder, problem);
+    struct holding *holding = add_holding(builder);
+    holding->shared = share_plan(builder->compiled, builder->device, problem);
+    clgemm_plan *plan = holding->shared->plan;
     clgemm_weights **weights = is_product(builder->value) ? builder->value->product.weights : NULL;
     if (weights && !*weights)
         prepare_weights((struct preparation){builder->device, plan, views, weights});

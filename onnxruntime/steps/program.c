@@ -136,12 +136,13 @@ static void build(void *argument)
 }
 
 struct program *build_program(const struct graph *graph, const struct device *device,
-                              const struct host_tensor *inputs)
+                              struct compiled *compiled, const struct host_tensor *inputs)
 {
     struct program *program = NEW(NULL, struct program, 1);
     atomic_init(&program->references, 1);
     pthread_mutex_init(&program->lock, NULL);
-    struct building building = {{.device = device, .program = program}, graph, inputs};
+    struct building building = {
+        {.device = device, .compiled = compiled, .program = program}, graph, inputs};
     bool succeeded = attempt(build, &building);
     const struct node *node = building.builder.value ? building.builder.value->node : NULL;
     empty_pool(&building.builder.trace.pool);
@@ -163,7 +164,8 @@ void release_program(struct program *program)
     for (const struct holding *holding = program->holdings; holding; holding = holding->next) {
         if (holding->memory)
             clReleaseMemObject(holding->memory);
-        clgemm_plan_destroy(holding->plan);
+        if (holding->shared)
+            holding->shared->users--;
     }
     pthread_mutex_destroy(&program->lock);
     empty_pool(&program->pool);

@@ -2,10 +2,8 @@
 #ifndef PROVIDER_PROGRAM_H
 #define PROVIDER_PROGRAM_H
 
-#include "core/device.h"
+#include "steps/compiled.h"
 #include "trace/trace.h"
-
-#include <stdatomic.h>
 
 /* A plan's operands are numbered as the slots of a product, with the output last. */
 enum { OUT_SLOT = SLOTS };
@@ -42,8 +40,7 @@ struct port {
 struct holding {
     struct holding *next;
     cl_mem memory;
-    clgemm_plan *plan;
-    const char *problem; /* of that plan */
+    struct shared_plan *shared;
 };
 
 struct program {
@@ -62,7 +59,7 @@ struct program {
 
 /* With one reference. Only one thread at a time may build from a graph. */
 struct program *build_program(const struct graph *graph, const struct device *device,
-                              const struct host_tensor *inputs);
+                              struct compiled *compiled, const struct host_tensor *inputs);
 
 /* NULL is allowed. */
 void release_program(struct program *program);

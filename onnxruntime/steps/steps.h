@@ -17,6 +17,7 @@ struct draft {
 struct builder {
     struct trace trace;
     const struct device *device;
+    struct compiled *compiled;
     struct program *program;
     const struct value *value; /* being emitted */
     struct draft *first, *last;
