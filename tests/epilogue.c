@@ -182,6 +182,28 @@ START_TEST(an_activation_keeps_its_relative_accuracy)
 }
 END_TEST
 
+START_TEST(gelu_of_each_f16_is_as_accurate_before_its_rounding)
+{
+    static double inputs[OUTPUTS], outputs[OUTPUTS];
+    clgemm_plan *plan = plan_of("matmul m=16 n=256 k=1 type=f16 activation=gelu");
+    for (int first = 0; first <= UINT16_MAX; first += OUTPUTS) {
+        for (int i = 0; i < OUTPUTS; i++)
+            outputs[i] = inputs[i] = element_get(&(uint16_t){first + i}, CLGEMM_F16, 0);
+        finish(outputs, plan, default_operands());
+        for (int i = 0; i < OUTPUTS; i++) {
+            double expected = (double)exactly(CLGEMM_GELU, inputs[i]);
+            if (outputs[i] == expected || (isnan(outputs[i]) && isnan(expected)))
+                continue;
+            double error = (double)allowed_error(CLGEMM_GELU, inputs[i], CLGEMM_F32);
+            if (!(element_round(CLGEMM_F16, expected - error) <= outputs[i] &&
+                  outputs[i] <= element_round(CLGEMM_F16, expected + error)))
+                ck_abort_msg("%.9g gave %.9g, not %.9g", inputs[i], outputs[i], expected);
+        }
+    }
+    clgemm_plan_destroy(plan);
+}
+END_TEST
+
 /* ---- The host's reference -------------------------------------------------------------------- */
 
 static struct range reference_for(const char *text, double x, double out_scale)
@@ -224,6 +246,7 @@ void add_tests(TCase *tests)
     add_solver_test(tests, every_family_divides_exactly);
     tcase_add_loop_test(tests, an_activation_keeps_its_relative_accuracy, 0,
                         2 * COUNT_OF(activations));
+    tcase_add_test(tests, gelu_of_each_f16_is_as_accurate_before_its_rounding);
     add_table_test(tests, the_reference_sees_a_lost_tail, activations);
     tcase_add_test(tests, the_reference_divides_in_f32);
 }

@@ -28,9 +28,28 @@ typedef VECTOR(SIGNED(RESULT), VECTOR_WIDTH) reals;
     }
 BY_HARDWARE(reciprocal, "rcp")
 BY_HARDWARE(power_of_two, "ex2")
-#define exponential(factor, x) power_of_two((factor)*M_LOG2E_F *(x))
+#elif (defined(__x86_64__) || defined(__aarch64__)) && OUT_BYTES < 8
+#define reciprocal(x) (1 / (x))
+
+/* For x <= 0, and without subnormals. PoCL's own is a call that takes several times as long. The
+ * sum with `shifter` has x's nearest whole number as a biased exponent. */
+INLINE reals power_of_two(reals x)
+{
+    const float shifter = 0x1.8p23F + 127;
+    const reals whole = x + shifter, part = x - (whole - shifter);
+    reals power = MAD(MAD(part, 0.000153533736F, 0.00133988785F), part, 0.00961843692F);
+    power = MAD(MAD(MAD(power, part, 0.0555033237F), part, 0.240226477F), part, 0.693147182F);
+    power = MAD(power, part, 1) * AS(float, VECTOR_WIDTH, AS(uint, VECTOR_WIDTH, whole) << 23);
+    return x < -126 ? (reals)0 : power;
+}
 #else
 #define reciprocal(x) (1 / (x))
+#define power_of_two exp2
+#endif
+
+#if OUT_BYTES < 8
+#define exponential(factor, x) power_of_two((factor)*M_LOG2E_F *(x))
+#else
 #define exponential(factor, x) exp((factor) * (x))
 #endif
 
@@ -43,11 +62,25 @@ INLINE reals gated(reals x, reals y)
     return numerator * reciprocal(MAD(root, root, 1));
 }
 
+#define ENDS_EARLY_f16 1
+
 #if OUT_BYTES == 8
 /* The share of a normal distribution above `distance`, times that distance. */
 INLINE reals weighted_tail(reals distance)
 {
     return distance / 2 * erfc(distance * SQRT_HALF);
+}
+#elif JOIN(ENDS_EARLY_, OUTPUT) && !EXPRESSION
+/* The same, where all past 5.75 is stored as 0. Up to there, the share's logarithm has a minimax
+ * fit that is as accurate as the one below, and needs no reciprocal. */
+#define TAIL_END 5.75F
+INLINE reals weighted_tail(reals distance)
+{
+    const reals d = distance;
+    reals sum = MAD(MAD(d, 9.55896908e-8F, -2.47383946e-6F), d, 2.47837706e-5F);
+    sum = MAD(MAD(MAD(sum, d, -9.24054111e-5F), d, -4.13270871e-4F), d, 7.49272946e-3F);
+    sum = MAD(MAD(MAD(sum, d, -0.052848801F), d, -0.459067971F), d, -1.15112638F);
+    return d * power_of_two(MAD(sum, d, -0.999999464F));
 }
 #else
 /* The same. erfc() is too long to repeat for a tile's registers, so the share is exp(-distance^2 /
@@ -63,10 +96,14 @@ INLINE reals weighted_tail(reals distance)
 }
 #endif
 
+#ifndef TAIL_END
+#define TAIL_END 40
+#endif
+
 INLINE reals smooth_activation(reals x)
 {
-    if (ACTIVATION == CLGEMM_GELU) /* the tail is 0 from 40 on, and infinity would make it NaN */
-        return (x < 0 ? (reals)0 : x) - weighted_tail(fmin(fabs(x), (reals)40));
+    if (ACTIVATION == CLGEMM_GELU) /* the tail ends, or infinity would make it NaN */
+        return (x < 0 ? (reals)0 : x) - weighted_tail(fmin(fabs(x), (reals)TAIL_END));
     if (ACTIVATION == CLGEMM_GELU_TANH) /* 1 + tanh(y) is twice the sigmoid of 2y */
         return gated(x, x * MAD(x * x, SQRT_8_OVER_PI * CUBIC_WEIGHT, SQRT_8_OVER_PI));
     if (ACTIVATION == CLGEMM_SILU)

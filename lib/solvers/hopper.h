@@ -19,9 +19,19 @@ struct shape {
     bool promotes, take_turns, stores_boxes, stores_vectors;
 };
 
+/* Beside a copy engine that stores, a dozen instructions for each sum are still worth unrolling. */
+static inline bool unrolls_smooth_activation(const struct contraction *contraction)
+{
+    clgemm_activation activation = contraction->epilogue.activation;
+    return activation > CLGEMM_CLAMP && activation != CLGEMM_TANH &&
+           type_bytes(contraction->out.type) == 2 && !contraction->out.strided &&
+           clg_whole_vectors(contraction, &contraction->out, 8);
+}
+
 static inline bool has_long_epilogue(const struct contraction *contraction)
 {
-    return contraction->epilogue.activation > CLGEMM_CLAMP ||
+    return (contraction->epilogue.activation > CLGEMM_CLAMP &&
+            !unrolls_smooth_activation(contraction)) ||
            contraction->epilogue.expression.text || type_bytes(contraction->out.type) == 1;
 }
 

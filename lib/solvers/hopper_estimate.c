@@ -77,6 +77,8 @@ static double writing_of(const struct costs *cost, const struct contraction *con
                                           : cost->single_output;
     if (has_long_epilogue(contraction))
         each += shape->stores_vectors ? 0.2 : 0.5;
+    else if (unrolls_smooth_activation(contraction))
+        each += shape->stores_boxes ? 0.17 : 0.5;
     return cost->tile + outputs * each + (phase_count(contraction) > 1 ? cost->phase_tile : 0);
 }
 
