@@ -6,6 +6,7 @@ enum { ROUNDED_EXTRA_BYTES = 64 };
 
 struct int8_arguments {
     cl_long worker_bytes; /* of scratch, for a tile's rows of A */
+    cl_long decoded_at;   /* in that, for the lines that meet its panels */
     cl_int tile_rows, tile_columns;
 };
 

@@ -1,5 +1,4 @@
-/* One block of a line of weights times ROWS rounded rows of A. All is in integers, and exact, until
- * the block's and the row's scales apply. */
+/* The codes and integer scales of a block of weights, in vectors. */
 
 #define IS_SIGNED (FORMAT.code.is_signed || FORMAT.table)
 #define EACH_BYTE(bits) (((1U << (bits)) - 1) * 0x1010101U)
@@ -51,37 +50,11 @@ INLINE short16 integers_of(__global const uchar *block, bool are_mins)
     return as_short16(FIELDS(low) | FIELDS(high) << (ushort)form.low.bits) - (short)form.centre;
 }
 
-typedef __global const struct rounded_block *rounded_rows[ROWS];
-
-/* `offsets` gets what is the same for all of a block's weights. */
-INLINE void add_block(float8 *sums, float *offsets, __global const uchar *block, rounded_rows rows,
-                      int number)
+/* The core's own prefetcher stops at each page. */
+INLINE void prefetch_ahead(__global const uchar *block)
 {
-    const float2 factors = coefficients_from(block, 1, 1);
-    const short16 scales = BLOCK > 32 ? integers_of(block, false) : (short16)1;
-    int8 products[ROWS] = {0};
+    enum { PREFETCHED_BYTES = 2048 };
 #pragma unroll
-    for (int k = 0; k < BLOCK; k += 32) {
-        const uint8 codes = codes_at(block, k);
-        const short16 own = repeat_two(k < 128 ? scales.lo : scales.hi, k / 16 % 8, k / 16 % 8 + 1);
-#pragma unroll
-        for (int i = 0; i < ROWS; i++) {
-            const uint8 a = *(__global const uint8 *)(rows[i][number].codes + k);
-            products[i] += IS_SIGNED ? dot_signed(codes, a, own) : dot_unsigned(codes, a, own);
-        }
-    }
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        __global const struct rounded_block *a = rows[i] + number;
-        const short16 a_sums = *(__global const short16 *)a->sums;
-        if (BLOCK > 32 && FORMAT.code.centre)
-            products[i] -= add_pairs(a_sums, scales) * FORMAT.code.centre;
-        sums[i] += convert_float8(products[i]) * (factors.x * a->scale);
-        if (BLOCK > 32 && FORMAT.min_sign)
-            sums[i] += convert_float8(add_pairs(a_sums, integers_of(block, true))) *
-                       (factors.y * a->scale);
-        if (BLOCK == 32 && (FORMAT.min_sign || FORMAT.code.centre))
-            offsets[i] +=
-                a->total * (FORMAT.min_sign ? factors.y : -FORMAT.code.centre * factors.x);
-    }
+    for (int at = 0; at < FORMAT.block_bytes; at += CACHE_LINE)
+        prefetch_line(block + PREFETCHED_BYTES + at);
 }

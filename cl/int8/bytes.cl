@@ -8,26 +8,15 @@
     (((__global const struct __attribute__((packed, may_alias)) { uint##width whole; } *)(from))   \
          ->whole)
 
-/* add_pairs() gives the sums of each two adjacent products. dot_unsigned() and dot_signed() give
- * those of each four, of which two and two are scaled by an element of `scales`. Unsigned codes are
- * below 128, and no `a` is -128. */
+#define WORD_AT(from) WORDS_AT(, from)
+
+/* add_pairs() gives the sums of each two adjacent products. */
 #ifdef __AVX2__
 typedef char char32 __attribute__((ext_vector_type(32)));
 #define AS_BYTES(words) __builtin_astype(words, char32)
 #define AS_WORDS(bytes) __builtin_astype(bytes, uint8)
 
 #define add_pairs(a, b) as_int8(__builtin_ia32_pmaddwd256(a, b))
-
-INLINE int8 dot_unsigned(uint8 codes, uint8 a, short16 scales)
-{
-    return add_pairs(__builtin_ia32_pmaddubsw256(AS_BYTES(codes), AS_BYTES(a)), scales);
-}
-
-INLINE int8 dot_signed(uint8 codes, uint8 a, short16 scales)
-{
-    return dot_unsigned(AS_WORDS(__builtin_ia32_psignb256(AS_BYTES(codes), AS_BYTES(codes))),
-                        AS_WORDS(__builtin_ia32_psignb256(AS_BYTES(a), AS_BYTES(codes))), scales);
-}
 
 /* From the plain form, the compiler would work out each scale on its own. */
 INLINE short16 repeat_two(short8 scales, int first, int second)
@@ -48,19 +37,6 @@ INLINE int8 add_pairs(short16 a, short16 b)
     const int16 products = convert_int16(a) * convert_int16(b);
     return products.even + products.odd;
 }
-
-INLINE short8 dot_halves(uint4 codes, uint4 a)
-{
-    const short16 products = convert_short16(as_char16(codes)) * convert_short16(as_char16(a));
-    return products.even + products.odd;
-}
-
-INLINE int8 dot_signed(uint8 codes, uint8 a, short16 scales)
-{
-    return add_pairs((short16)(dot_halves(codes.lo, a.lo), dot_halves(codes.hi, a.hi)), scales);
-}
-
-#define dot_unsigned dot_signed
 
 INLINE short16 repeat_two(short8 scales, int first, int second)
 {

@@ -36,13 +36,3 @@ INLINE void round_block(__global struct rounded_block *to, const struct call *ca
     to->scale = largest < INFINITY ? largest / 127 : NAN;
     to->total = to->scale * total;
 }
-
-OUTLINE void round_rows(__global struct rounded_block *to, const struct call *call, int batch,
-                        int first, int rows)
-{
-    for (int row = first; row < first + rows; row++) {
-        const struct line line = line_at(call, SIDE_A, batch, row);
-        for (int k = 0; k < call->sizes->k; k += BLOCK)
-            round_block(to++, call, &line, k);
-    }
-}

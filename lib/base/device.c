@@ -94,10 +94,12 @@ static void query_instructions(struct device *device)
     cl_device_exec_capabilities can = 0;
     if (!device->is_cpu || device->is_llvmpipe)
         return;
-    if (device->vector_bytes == 64)
-        clGetDeviceInfo(device->id, CL_DEVICE_EXECUTION_CAPABILITIES, sizeof can, &can, NULL);
+    clGetDeviceInfo(device->id, CL_DEVICE_EXECUTION_CAPABILITIES, sizeof can, &can, NULL);
+    const bool is_host = can & CL_EXEC_NATIVE_KERNEL;
     const struct x86_features host =
-        can & CL_EXEC_NATIVE_KERNEL ? clg_x86_features() : (struct x86_features){0};
+        is_host && device->vector_bytes == 64 ? clg_x86_features() : (struct x86_features){0};
+    device->has_avx_vnni = is_host && clg_x86_features().avx_vnni;
+    device->has_neon_dots = is_host && clg_host_has_neon_dots();
     device->has_vnni = host.vnni;
     device->has_avx512_bf16 = host.avx512_bf16 || device->has_stand_ins;
     device->has_amx = host.amx || device->has_stand_ins;

@@ -25,9 +25,10 @@ struct device {
     uint64_t compiler_hash; /* of everything that can change what a source compiles to */
 
     bool is_cpu, is_gpu, has_f64;
-    bool is_discrete;          /* a GPU with memory of its own */
-    bool has_fma, has_f64_fma; /* in hardware; elsewhere fma() is a slow routine */
-    bool has_vnni;             /* AVX-512's dot products of bytes */
+    bool is_discrete;                 /* a GPU with memory of its own */
+    bool has_fma, has_f64_fma;        /* in hardware; elsewhere fma() is a slow routine */
+    bool has_vnni;                    /* AVX-512's dot products of bytes */
+    bool has_avx_vnni, has_neon_dots; /* the same in 256 bits, and on Arm */
     bool has_avx512_bf16, has_amx, has_neon;
     bool has_stand_ins; /* those two and the matrix unit are plain OpenCL C, for tests */
     bool is_llvmpipe;   /* Mesa's CPU device, which has limits that it does not report */

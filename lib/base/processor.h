@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 struct x86_features {
-    bool vnni, avx512_bf16, amx;
+    bool avx_vnni, vnni, avx512_bf16, amx;
 };
 
 /* Those that the CPU has and whose registers the operating system saves. None on other CPUs. */
@@ -16,6 +16,9 @@ bool clg_host_has_fma(bool otherwise);
 
 /* Every 64-bit Arm has NEON, with 32 registers of 16 bytes. */
 bool clg_host_has_neon(void);
+
+/* Whether that has dot products of bytes. */
+bool clg_host_has_neon_dots(void);
 
 /* Lets every thread of the process use AMX, or returns why it cannot. From then on the system
  * refuses signal stacks that are too small for its registers, so ask only for a kernel that has it.
