@@ -23,6 +23,7 @@
 #include "runtime/plan.h"
 #include "runtime/program.h"
 #include "runtime/trust.h"
+#include "solvers/gpu_core.h"
 #include "solvers/matrix_unit.h"
 #include "solvers/product.h"
 #include "solvers/sm_90a.h"

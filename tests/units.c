@@ -149,11 +149,59 @@ START_TEST(an_untuned_card_gets_its_matrix_unit_and_a_probe_for_it)
         struct schedule schedule;
         clg_query_ask(&query, &device, &problem);
         ck_assert(clg_lookup(&choice, &query) && !clg_estimate(&schedule, &query, &choice));
-        ck_assert_msg(schedule.unit_types, "%s gets %s for %s", targets[_i], choice.solver->name,
-                      problems[i]);
+        const bool is_inexact = device.matrix_unit == UNIT_gfx11 && problem.formula.zero_a;
+        ck_assert_msg(!schedule.unit_types == is_inexact, "%s gets %s for %s", targets[_i],
+                      choice.solver->name, problems[i]);
     }
     ck_assert(clg_has_probe(&device, solver_named("mma"), CLGEMM_F16));
     ck_assert(clg_has_probe(&device, solver_named("mma"), CLGEMM_I8));
+}
+END_TEST
+
+static double estimate_on(const char *target, const char *text, const char *kernel)
+{
+    struct device device;
+    const struct problem problem = problem_of(text);
+    struct query query = {.problem = text};
+    struct choice choice;
+    struct schedule schedule;
+    assert_ok(pose_target(&device, target));
+    assert_ok(clg_choice_parse(&query.filter, kernel));
+    clg_query_ask(&query, &device, &problem);
+    ck_assert(clg_lookup(&choice, &query) && !clg_estimate(&schedule, &query, &choice));
+    return schedule.microseconds;
+}
+
+/* From the makers' data sheets. The last is for f16 with sums in f32. */
+static const struct {
+    const char *target;
+    double gigabytes, f32_teraflops, unit_teraflops;
+} peaks[] = {
+    {"sm_75", 616, 13.4, 53.8},   {"sm_80", 1555, 19.5, 312},   {"sm_86", 936, 35.6, 71},
+    {"sm_89", 1008, 82.6, 165},   {"gfx906", 1024, 13.4, 0},    {"gfx90a", 1638, 22.6, 181},
+    {"gfx942", 5300, 81.7, 1307}, {"gfx1030", 512, 23, 0},      {"gfx1100", 960, 30.7, 123},
+    {"gfx1201", 640, 24.3, 195},  {"dg2", 560, 17.2, 138},      {"pvc", 1229, 22.2, 355},
+};
+
+static void assert_near_peak(double share, const char *what, const char *target)
+{
+    ck_assert_msg(share > 0.25 && share < 1, "%s is estimated at %.2f of its %s", target, share,
+                  what);
+}
+
+START_TEST(untuned_estimates_follow_the_data_sheet)
+{
+    const char *target = peaks[_i].target;
+    const double megaflop = 2 * 8192.0 * 8192 * 8192 / 1e6, kilobytes = 4 * 16384.0 * 16384 / 1e3;
+    const double reading = estimate_on(target, "matmul m=1 n=16384 k=16384 trans_b=1", "gemv");
+    assert_near_peak(kilobytes / reading / peaks[_i].gigabytes, "bandwidth", target);
+    const double plain = estimate_on(target, "matmul m=8192 n=8192 k=8192", "tiled");
+    assert_near_peak(megaflop / plain / peaks[_i].f32_teraflops, "f32 rate", target);
+    if (!peaks[_i].unit_teraflops)
+        return;
+    const double fast =
+        estimate_on(target, "matmul m=8192 n=8192 k=8192 type=f16 math=rounded", "mma");
+    assert_near_peak(megaflop / fast / peaks[_i].unit_teraflops, "matrix rate", target);
 }
 END_TEST
 
@@ -168,4 +216,5 @@ void add_tests(TCase *tests)
         return;
     add_table_test(tests, a_wrong_layout_leaves_the_portable_kernel_and_says_why, faults);
     add_table_test(tests, an_untuned_card_gets_its_matrix_unit_and_a_probe_for_it, targets);
+    add_table_test(tests, untuned_estimates_follow_the_data_sheet, peaks);
 }

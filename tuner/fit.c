@@ -163,6 +163,8 @@ static clgemm_status fit_and_store(struct fit *fit)
     double x[COUNT_OF(fit->unknowns)] = {0};
     const struct cost_table *table;
     clg_set_default_costs(&fit->defaults);
+    if (clg_gpu_core(device))
+        fit->defaults = *clg_costs_of_core(clg_gpu_core(device));
     device->costs = fit->defaults;
     for (int row = 0; (table = clg_cost_table(row)); row++)
         for (int i = 0; i < table->count; i++)

@@ -38,6 +38,11 @@ static clgemm_status read_device(struct device *device, json_t *root)
                        "compute_units", &device->compute_units, "driver", &driver, "facts",
                        FACTS(is_cpu, has_f64, device, ADDRESS)))
         return clg_fail(CLGEMM_INVALID, "%s", error.text);
+    const char *unit = json_string_value(json_object_get(root, "matrix_unit"));
+    if (unit)
+        CLG_TRY(clg_matrix_unit_parse(&device->matrix_unit, unit));
+    device->engines = (int)json_integer_value(json_object_get(root, "engines"));
+    device->compute_units /= (int)max64(device->engines, 1);
     if (device->compute_units < 1 || device->clock_mhz < 1 || device->vector_bytes < 1 ||
         device->max_group_size < 1)
         return clg_fail(CLGEMM_INVALID, "the device's numbers must be above 0");
@@ -130,6 +135,10 @@ clgemm_status timings_write(const struct timings *timings, const char *path)
                   "device", clg_device_identity(device), "driver", device->driver, "facts",
                   FACTS(device->is_cpu, device->has_f64, device, VALUE), "kernels", "entries");
     bool done = root != NULL;
+    if (done && device->matrix_unit)
+        done = !json_object_update_new(
+            root, json_pack("{s:s, s:i}", "matrix_unit", clg_matrix_unit_names[device->matrix_unit],
+                            "engines", device->engines));
     for (size_t i = 0; i < timings->count && done; i++) {
         const struct timing *timing = &timings->all[i];
         if (!i || timing->job != timing[-1].job) {

@@ -2,6 +2,11 @@
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 
+/* GPU_ENABLE_WAVE32_MODE=0 makes the driver compile for 64 lanes. */
+#if defined(__AMDGCN_WAVEFRONT_SIZE) && __AMDGCN_WAVEFRONT_SIZE != WARP_SIZE
+#error "the driver compiles for wavefronts of another size"
+#endif
+
 #define BY_TYPE(name) JOIN(name##_, A_TYPE)
 #define WORDS(count, type, from) JOIN(as_, type)(VLOAD(count, from))
 #define IS_SIGNED(type) ((STORAGE(type)) - 1 < 0)

@@ -14,6 +14,7 @@ static const struct preset presets[] = {
     {{16, 2, 16, 1, 2, 1}, UNIVERSAL}, {{16, 1, 16, 1, 2, 1}, UNIVERSAL},
     {{16, 8, 16, 1, 2, 2}, UNIVERSAL}, {{16, 4, 16, 1, 2, 4}, UNIVERSAL},
     {{16, 8, 16, 1, 2, 4}, UNIVERSAL}, {{16, 1, 16, 1, 2, 4}, UNIVERSAL},
+ {{16, 4, 16, 1, 2, 8}, UNIVERSAL}, {{16, 1, 16, 1, 2, 8}, UNIVERSAL},
 };
 
 enum {
@@ -53,11 +54,13 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     const int64_t most =
         min64(unit->item_registers - unit->spare_registers, REGISTERS / launch->group_size);
     const int64_t of_queries = values[WARP_ROWS] * depth / 256 * unit->fragment_words;
+    const int64_t held_vectors = ceil_div(keys * panel / 8, launch->group_size) * (depth / panel);
     int64_t registers = values[WARP_ROWS] * (columns + values[WARP_KEYS]) / unit->warp_size +
-                        (copies_ahead ? 0 : keys * depth / 2 / launch->group_size) +
-                        3 * (int64_t)unit->fragment_words + OTHER_REGISTERS;
+                        (copies_ahead ? 0 : 4 * held_vectors) + 3 * (int64_t)unit->fragment_words + OTHER_REGISTERS;
     if (!unit->has_matrix_loads) /* a second block of rows has addresses and pieces of its own */
         registers += 4 * ((int64_t)values[WARP_ROWS] - 16);
+    if (!unit->has_matrix_loads && attention->mask_type) /* its entries are loaded all at once */
+        registers += values[WARP_ROWS] * values[WARP_KEYS] / unit->warp_size;
     if (registers > most)
         return "the tile needs too many registers";
     const bool holds_queries = registers + of_queries <= most;
@@ -76,12 +79,12 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     /* A warp reads the keys from local memory for its own rows. */
     const struct gpu_core *core = clg_gpu_core(device);
     const double terms = (double)(keys * values[COLUMN_WARPS] * (depth + columns)); /* of a row */
-    const double products = (double)rows * terms / (core ? core->products : 1024);
+    const double products = (double)rows * terms / (core && core->products ? core->products : 1024);
     const int64_t copied = depth * (2 * keys + (holds_queries ? 0 : warps * values[WARP_ROWS]));
     const double reading =
         2 * (terms * values[ROW_WARPS] + (double)copied) / (core ? core->local_rate : 128);
     const double computing = overlapped(1.1 * products, 0.6 * reading, 0.2) +
-                             (double)(rows * keys * values[COLUMN_WARPS]) / 14;
+                             (double)(rows * keys * values[COLUMN_WARPS]) / 14 * clg_lane_shortage(device);
     const double cycles = overlapped(computing, 4.0 * (double)(keys * depth) / CACHE_RATE, 0.2);
     const double in_flight = (values[STAGES] - 1) / 2.0;
     const struct attention_pace pace = {
@@ -105,7 +108,7 @@ const struct solver clg_attention_mma_solver = {
             [WARP_KEYS] = {"warp_keys", COMPILED, VALUES(16, 32, 64, 128)},
             [KEY_WARPS] = {"key_warps", COMPILED, VALUES(1, 2, 4, 8)},
             [STAGES] = {"stages", COMPILED, VALUES(2, 3, 4, 6, 8)},
-            [COLUMN_WARPS] = {"column_warps", COMPILED, VALUES(1, 2, 4)},
+            [COLUMN_WARPS] = {"column_warps", COMPILED, VALUES(1, 2, 4, 8)},
         },
     .presets = presets,
     .preset_count = COUNT_OF(presets),

@@ -42,7 +42,7 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     const double products = 2.0 * (double)(rows * keys * depth) * (registers > 230 ? 3 : 1);
     const double cycles = products *
                           (0.9 + 2.0 / (double)item_rows + 4.0 * (double)lanes / (double)keys) /
-                          (device->is_cpu ? 1 : 128);
+                          (device->is_cpu ? 1 : 128 / clg_lane_shortage(device));
     const struct attention_pace pace = {
         .resident = clg_resident_groups(device, launch->group_size, registers, launch->local_bytes),
         .cycles = cycles,

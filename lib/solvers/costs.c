@@ -1,5 +1,6 @@
 #include "solvers/costs.h"
 
+#include "solvers/gpu_core.h"
 #include "solvers/solver.h"
 
 #include <string.h>
@@ -17,13 +18,14 @@ const struct cost_table *clg_cost_table(int row)
 
 const void *clg_costs(const struct device *device, const struct cost_table *table)
 {
-    if (!device->costs.exist)
+    const struct gpu_core *core = device->costs.exist ? NULL : clg_gpu_core(device);
+    if (!device->costs.exist && !core)
         return table->defaults;
     int row = table != &clg_shared_costs;
     for (const struct solver *const *solver = clg_solvers; row && (*solver)->costs != table;
          solver++)
         row += (*solver)->costs != NULL;
-    return device->costs.values[row];
+    return (core ? clg_costs_of_core(core) : &device->costs)->values[row];
 }
 
 void clg_set_default_costs(struct fitted_costs *costs)

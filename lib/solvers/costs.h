@@ -1,5 +1,6 @@
 /* The constants of the estimates for GPUs. A solver lists them by name, each with a default, and
- * clgemm-tune --fit replaces those for one device. All are above 0. */
+ * clgemm-tune --fit replaces those for one device. All are above 0. For other makes of GPU,
+ * gpu_core.c converts the defaults by their names. */
 #ifndef CLG_COSTS_H
 #define CLG_COSTS_H
 

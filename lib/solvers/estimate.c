@@ -1,7 +1,5 @@
 #include "solvers/estimate.h"
 
-#include "solvers/matrix_unit.h"
-
 /* Rates are bytes in a cycle of each compute unit: OpenCL reports no bandwidth, but makers balance
  * it against their compute units. */
 /* clang-format off */
@@ -22,10 +20,7 @@ static const struct costs *costs_of(const struct device *device)
 
 double clg_memory_microseconds(const struct device *device, double bytes)
 {
-    const struct gpu_core *core = device->costs.exist ? NULL : clg_gpu_core(device);
-    double bytes_per_cycle = device->is_cpu ? 6
-                             : core         ? (float)core->memory_rate
-                                            : costs_of(device)->memory_rate;
+    double bytes_per_cycle = device->is_cpu ? 6 : costs_of(device)->memory_rate;
     return bytes / (bytes_per_cycle * device->compute_units * device->clock_mhz);
 }
 
@@ -100,7 +95,7 @@ int64_t clg_resident_groups(const struct device *device, int64_t items, double r
     int64_t each = round_up((int64_t)fmin(fmax(registers, 1), MOST_OF_AN_ITEM), 8);
     const struct gpu_core *core = clg_gpu_core(device);
     if (core)
-        return max64(min64(min64(core->registers / each, core->items) / items,
+        return max64(min64(min64(core->registers / each, core->items) / clg_occupied_lanes(device, items),
                            core->local_bytes / max64(local_bytes, 1)),
                      1);
     int64_t by_items = min64(REGISTERS / each, ITEMS) / round_up(items, 32);

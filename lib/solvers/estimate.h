@@ -3,6 +3,7 @@
 #define CLG_ESTIMATE_H
 
 #include "solvers/costs.h"
+#include "solvers/gpu_core.h"
 #include "solvers/kernel.h"
 
 #include <math.h>

@@ -29,7 +29,6 @@
         .build_options =                                                                           \
             " -Dcl_intel_subgroup_matrix_multiply_accumulate -Dcl_intel_subgroup_local_block_io"
 
-/* A compute unit of gfx11 and gfx12 is a work-group processor, and one of Intel's is an Xe-core. */
 /* clang-format off */
 static const struct matrix_unit units[MATRIX_UNITS] = {
     [UNIT_sm_80] = {NVIDIA("sm_80.cl", 80), .types = SM_80_TYPES,
@@ -37,27 +36,18 @@ static const struct matrix_unit units[MATRIX_UNITS] = {
     [UNIT_sm_89] = {NVIDIA("sm_80.cl", 89), .types = SM_80_TYPES | TYPE(E4M3) | TYPE(E5M2),
                     .has_async_copies = true, .has_matrix_loads = true},
     [UNIT_plain] = {NVIDIA("sm_80.cl", 80), .types = HALVES | BYTES, .row_padding = 32},
-
-    /* core: lanes, schedulers, items, registers, local_bytes, products, local_rate, memory_rate */
     [UNIT_sm_75] = {NVIDIA("sm_75.cl", 75), .types = TYPE(F16) | BYTES,
-                    .has_matrix_loads = true, .spare_registers = 10,
-                    .core = {64, 4, 1024, 64 << 10, 64 << 10, 512, 64, 6}},
+                    .has_matrix_loads = true, .spare_registers = 10},
     [UNIT_gfx90a] = {AMD("mfma.cl", 2), LANES(64, 2, 1), .types = HALVES | TYPE(I8),
-                     .row_padding = 32, .flushes_f16 = true,
-                     .core = {64, 4, 2048, 128 << 10, 64 << 10, 512, 128, 8}},
+                     .row_padding = 32, .flushes_f16 = true},
     [UNIT_gfx942] = {AMD("mfma.cl", 3), LANES(64, 2, 1), .types = HALVES | TYPE(I8),
-                     .row_padding = 32,
-                     .core = {64, 4, 2048, 128 << 10, 64 << 10, 1024, 128, 8}},
+                     .row_padding = 32},
     [UNIT_gfx11] = {AMD("wmma.cl", 11), LANES(32, 8, 1), .types = HALVES | BYTES,
-                    .row_padding = 16, .spare_registers = 24,
-                    .core = {128, 4, 2048, 192 << 10, 128 << 10, 512, 256, 8}},
+                    .row_padding = 16, .spare_registers = 24, .adds_inexactly = true},
     [UNIT_gfx12] = {AMD("wmma.cl", 12), LANES(32, 4, 1), .types = HALVES | BYTES,
-                    .row_padding = 16, .spare_registers = 10,
-                    .core = {128, 4, 2048, 192 << 10, 128 << 10, 1024, 256, 7}},
-    [UNIT_dg2] = {INTEL, LANES(8, 16, 2),
-                  .core = {128, 16, 1024, 128 << 10, 128 << 10, 1024, 128, 8}},
-    [UNIT_pvc] = {INTEL, LANES(16, 8, 1),
-                  .core = {128, 8, 1024, 128 << 10, 128 << 10, 2048, 256, 12}},
+                    .row_padding = 16, .spare_registers = 10},
+    [UNIT_dg2] = {INTEL, LANES(8, 16, 2)},
+    [UNIT_pvc] = {INTEL, LANES(16, 8, 1)},
 };
 /* clang-format on */
 
@@ -65,12 +55,6 @@ const struct matrix_unit *clg_matrix_unit(const struct device *device)
 {
     const enum matrix_unit_id id = matrix_unit_of(device);
     return id ? &units[id] : NULL;
-}
-
-const struct gpu_core *clg_gpu_core(const struct device *device)
-{
-    const struct gpu_core *core = &units[matrix_unit_of(device)].core;
-    return core->lanes && !device->is_cpu && device->compute_capability < 80 ? core : NULL;
 }
 
 void clg_ask_for_registers(struct launch *launch, const struct device *device)

@@ -4,28 +4,19 @@
 
 #include "solvers/step.h"
 
-/* A compute unit as its maker documents it. Rates are for one cycle, and registers have 32 bits. */
-struct gpu_core {
-    int lanes;                         /* of f32 */
-    int schedulers;                    /* each issues for one warp at a time */
-    int items, registers, local_bytes; /* that all resident work-groups share */
-    int products;                      /* of 16 bits, in the matrix unit */
-    int local_rate, memory_rate;       /* bytes; the second is its share of the card's */
-};
-
 struct matrix_unit {
     const char *filling, *instructions, *stand_in; /* files of cl/ */
     int generation;                                /* where fillings share those */
     int warp_size, fragment_words;
     int sum_rows;       /* of a block, that a lane has sums of */
     int item_registers; /* the most that a work-item can have */
+    int spare_registers; /* of those, what a kernel must leave to the compiler */
     uint64_t types;     /* a bit for each clgemm_type */
     int row_padding;    /* bytes, that spread a warp's reads of a padded layout over the banks */
     bool has_async_copies, has_matrix_loads;
     bool flushes_f16;    /* its instruction takes subnormals for zero */
-    int spare_registers; /* of those, what a kernel must leave to the compiler */
+    bool adds_inexactly; /* even where every partial sum of floats is a small whole number */
     const char *build_options;
-    struct gpu_core core; /* zeros from sm_80 on, for which the costs are fitted */
 };
 
 /* NULL if the device has none. */
@@ -40,17 +31,6 @@ static inline bool unit_takes(const struct matrix_unit *unit, clgemm_type type)
 static inline bool unit_widens(const struct matrix_unit *unit, clgemm_type type, bool may_round)
 {
     return unit->flushes_f16 && type == CLGEMM_F16 && !may_round;
-}
-
-/* NULL unless the device's estimates go by its documented properties. */
-const struct gpu_core *clg_gpu_core(const struct device *device);
-
-/* How many times as long its ordinary instructions take as the costs say, which are for 128 lanes.
- */
-static inline double clg_lane_shortage(const struct device *device)
-{
-    const struct gpu_core *core = clg_gpu_core(device);
-    return core ? 128.0 / core->lanes : 1;
 }
 
 /* For a kernel with many sums. Intel's GPUs can give twice the registers to half as many threads.

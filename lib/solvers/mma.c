@@ -158,18 +158,17 @@ static double multiplying_of(const struct costs *cost, const struct device *devi
 {
     int capability = device->compute_capability;
     double work = (double)values[TILE_M] * values[TILE_N] * values[STEP_BYTES];
-    const struct gpu_core *core = clg_gpu_core(device);
-    if (core)
-        return cost->multiplying * work / (2 * core->products) *
-               (unit_widens(clg_matrix_unit(device), contraction->a.type, contraction->may_round)
-                    ? 4
-                    : 1);
     if (contraction->a.type == CLGEMM_F64)
         return cost->multiplying_f64 * work /
                (capability == 90   ? 1024
                 : capability == 80 ? 512
                                    : 16);
-    return cost->multiplying * work / (capability == 90 ? 2600 : capability == 80 ? 2048 : 1024);
+    const struct gpu_core *core = clg_gpu_core(device);
+    if (core && core->products && type_bytes(contraction->a.type) == 1)
+        work *= 2.0 * core->products / core->byte_products;
+    if (unit_widens(clg_matrix_unit(device), contraction->a.type, contraction->may_round))
+        work *= 4;
+    return cost->multiplying * work / 2600;
 }
 
 static double estimate(const struct kernel *kernel, const struct device *device,
@@ -189,7 +188,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     read *=
         shape->unit->warp_size * shape->unit->fragment_words / 128.0; /* lanes may repeat others */
     double moving = (read + copied) / (core ? (float)core->local_rate : cost->local_rate) +
-                    copies * 16 / cost->copy_rate * clg_lane_shortage(device) +
+                    copies * 16 / cost->copy_rate +
                     warps * cost->warp_step * 4 / schedulers;
     double step = overlapped(multiplying, moving, cost->issue_contest) *
                   (shape->registers > 215 ? cost->spilling : 1);
@@ -259,6 +258,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return "8-bit floats need pack_a and pack_b";
     if (!unit_takes(unit, contraction->a.type) || !unit_takes(unit, contraction->b.type))
         return "the matrix unit has no instruction for this type";
+    if (contraction->whole_numbers && unit->adds_inexactly)
+        return "the matrix unit would not keep widened integers exact";
     if (bytes == 8 && values[STEP_BYTES] != 128)
         return "f64 needs step_bytes=128";
     if (values[TILE_M] % values[WARP_M] || values[TILE_N] % values[WARP_N])
@@ -272,8 +273,9 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     if (shape.local_bytes >
         (device->compute_capability >= 80 ? local_limit(device) : device->local_bytes))
         return "the device has too little local memory";
+    const struct gpu_core *core = clg_gpu_core(device);
     if (shape.registers + unit->spare_registers > unit->item_registers ||
-        shape.registers * shape.items > (unit->core.registers ? unit->core.registers : 65536))
+        shape.registers * shape.items > (core ? core->registers : 65536))
         return "the tile needs too many registers";
     kernel->tile = (struct tile_size){values[TILE_M], values[TILE_N], values[STEP_BYTES] / bytes};
     refusal = clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[TILE_M]),

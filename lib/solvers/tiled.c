@@ -142,7 +142,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     work *= clg_lane_shortage(device);
 
     /* Four warps issue at once. Elements that must be widened are waited for as they load. */
-    double warps = (double)ceil_div(shape->items, 32);
+    double warps = (double)clg_occupied_lanes(device, shape->items) / 32;
     int64_t resident = clg_resident_groups(device, shape->items,
                                            cost->registers * registers_with_loads(shape, values),
                                            shape->local_bytes);

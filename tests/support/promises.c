@@ -336,7 +336,8 @@ static const struct promise *promise_of(const struct solver *solver)
 }
 
 /* Only NVIDIA's from sm_80 on have f32 and f64. Turing lacks bf16, and so the terms into which
- * scaled weights and the results of expressions are split. */
+ * scaled weights and the results of expressions are split. gfx11 would not keep integers exact
+ * that are widened to floats. */
 static bool matrix_unit_has_types(const struct device *device, const struct formula *formula)
 {
     const enum matrix_unit_id unit = matrix_unit_of(device);
@@ -345,6 +346,9 @@ static bool matrix_unit_has_types(const struct device *device, const struct form
                              has_own_scales(formula->b_type);
     if (unit == UNIT_sm_80 || unit == UNIT_sm_89)
         return true;
+    if (unit == UNIT_gfx11 && is_integer(formula->type) &&
+        (formula->zero_a || formula->zero_b || is_packed(formula->b_type)))
+        return false;
     if (unit == UNIT_sm_75 && needs_terms)
         return formula->type == CLGEMM_F16 && formula->math == CLGEMM_MATH_ROUNDED;
     return type_bytes(formula->type) <= 2 && (unit != UNIT_sm_75 || formula->type != CLGEMM_BF16);
