@@ -161,6 +161,9 @@ static struct subject draw_subject(struct sampler *sampler, const struct solver 
                                    int64_t number)
 {
     for (int i = 0; i < ATTEMPTS; i++) {
+        /* Some values fit only the registers of NVIDIA's later GPUs. */
+        if (i == ATTEMPTS / 2 && device->matrix_unit)
+            number = -1;
         struct subject subject = {.choice = draw_choice(sampler, solver, number)};
         clgemm_attention *kind = &subject.kind;
         clg_choice_restrict(&subject.choice, filter);

@@ -12,7 +12,8 @@ failed=0
 square='matmul m=4096 n=4096 k=4096'
 image='conv batch=32 input=28x28 in_channels=128 out_channels=128 filter=3x3 padding=1x1'
 weights='matmul m=2048 n=4096 k=4096 trans_b=1 b_type=q4_0'
-attention='attention heads=16 queries=2048 keys=2048 depth=64 causal=1'
+attention='attention heads=16 queries=2048 keys=2048 depth=128 causal=1'
+masked='attention batch=8 heads=12 queries=197 keys=197 mask=bool'
 
 # The instruction for TARGET and TYPE, as an extended expression. It fails if there is none.
 instruction() {
@@ -81,6 +82,8 @@ if [ "${CLGEMM_TEST_FULL:-}" ]; then
             "$attention"; do
             check_unit "$each" f16 "$problem"
         done
+        check_unit "$each" bf16 "$masked depth=128"
+        check_unit "$each" f16 "$masked depth=80"
     done
 else
     check_unit sm_75 f16 "$square"
@@ -92,6 +95,7 @@ else
     check_unit gfx1201 f16 "$weights math=rounded"
     check_unit dg2 f16 "$square"
     check_unit pvc bf16 "$square trans_b=1 bias=1 activation=gelu"
+    check_unit pvc bf16 "$masked depth=64"
 fi
 
 # The portable kernel.

@@ -121,7 +121,7 @@ INLINE void finish_tile(const struct call *call, uint memory, uint turn, const b
         if (!is_sliced(call))
             write_row(&target, sums, row, own < work.rows);
         else if (own < work.rows)
-            finish_pairs(&target, sums, row, 0);
+            finish_pairs(&target, sums, row, 0, SUM_BLOCKS);
     }
     if (is_sliced(call))
         join_as_consumers(call, &work, memory);

@@ -159,6 +159,8 @@ INLINE void add_values(struct warp *warp, local_address values, __local uint *me
                 multiply_block(warp->sums[row][own], weights[row], v);
         }
     }
+    UNROLLED (i, ROW_BLOCKS * SUM_BLOCKS)
+        compute_now(warp->sums[i / SUM_BLOCKS][i % SUM_BLOCKS][0]);
 }
 
 /* Each of the warps that shared the keys leaves its rows in local memory, as a slice would. */
@@ -204,15 +206,21 @@ INLINE void merge_warps(const struct warp *warp, __local float *merged, const st
     }
 }
 
-INLINE void write_rows(const struct warp *warp, const struct call *call, const struct work *work)
+INLINE void write_rows(struct warp *warp, const struct call *call, const struct work *work)
 {
-    UNROLLED (block, ROW_BLOCKS)
-        UNROLLED (row, SUM_ROWS) {
+    UNROLL_EPILOGUE
+    for (int at = 0; at < SUM_BLOCKS; at++)
+        UNROLLED (block, ROW_BLOCKS) {
             const struct rows *rows = &warp->rows[block];
-            const struct target target =
-                target_of(call, work, rows->numbers[row], rows->largest[row], rows->totals[row]);
-            if (warp->first_row + 16 * block + row_in_block(row) < work->rows)
-                finish_pairs(&target, warp->sums[block], row, warp->first_block);
+            UNROLLED (row, SUM_ROWS) {
+                const struct target target = target_of(call, work, rows->numbers[row],
+                                                       rows->largest[row], rows->totals[row]);
+                if (warp->first_row + 16 * block + row_in_block(row) < work->rows)
+                    finish_pairs(&target, warp->sums[block], row, warp->first_block + at, 1);
+            }
+            UNROLLED (next, SUM_BLOCKS - 1)
+                UNROLLED (i, BLOCK_SUMS)
+                    warp->sums[block][next][i] = warp->sums[block][next + 1][i];
         }
 }
 

@@ -138,11 +138,11 @@ INLINE void shrink_sums(block_sums *sums, const float *shrinks)
             sums[block][i] *= shrinks[SUM_ROW_NUMBER(i)];
 }
 
-/* Writes the lane's sums of one of its rows, two columns at a time. */
+/* Writes the lane's sums of one of its rows in so many `blocks`, two columns at a time. */
 INLINE void finish_pairs(const struct target *target, const block_sums *sums, int row,
-                         int first_block)
+                         int first_block, int blocks)
 {
-    UNROLLED (block, SUM_BLOCKS)
+    UNROLLED (block, blocks)
         UNROLLED (pair, BLOCK_SUMS / 2)
             if (SUM_ROW_NUMBER(2 * pair) == row)
                 finish_two(target, 16 * (first_block + block) + sum_column(2 * pair),

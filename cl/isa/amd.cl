@@ -13,6 +13,9 @@
 
 #if WARP_SIZE == 32
 
+#undef compute_now
+#define compute_now(value) __asm__ volatile("" ::"v"(value))
+
 #if UNIT_GENERATION == 11
 #define WMMA_f16(x, y, sums)                                                                       \
     __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(WORDS(8, half16, x), WORDS(8, half16, y), sums)

@@ -98,8 +98,7 @@ INLINE struct place place_of(const struct call *call, const struct tile *tile, i
 #define STRIP_PITCH (WARP_N + 8)
 #define STRIP_BYTES (STRIP_ROWS * STRIP_PITCH * sizeof(accumulator))
 
-/* Stores the first strip, and moves the others up. Intel's compiler will not unroll several copies
- * of the epilogue, and would keep sums in memory that its loop indexes. */
+/* Stores the first strip, and moves the others up. */
 INLINE void take_strip(__local accumulator *strip, warp_sums sums)
 {
     typedef VECTOR(ACCUMULATOR, 2) pair;
@@ -126,11 +125,7 @@ INLINE void write_sums(const struct call *call, const struct tile *tile, warp_su
                        uint2 corner, __local accumulator *strip)
 {
     enum { AT_ONCE = WARP_SIZE * VECTOR_WIDTH, STRIP_SUMS = STRIP_ROWS * WARP_N };
-#if defined(__NVPTX__) && !STAND_INS
-#pragma unroll
-#else
-#pragma unroll 1
-#endif
+    UNROLL_EPILOGUE
     for (int i = 0; i < WARP_M / STRIP_ROWS; i++) {
         take_strip(strip, sums);
         sync_warp();

@@ -24,6 +24,17 @@ typedef register_bits warp_register;
 #define UNROLL_BLOCKS _Pragma("unroll") /* for loops over fragments and blocks */
 #endif
 
+/* Intel's compiler will not unroll several copies of an epilogue, and would keep sums in memory
+ * that its loop indexes. So such a loop writes the first sums, and moves the others up. */
+#if defined(__NVPTX__) && !STAND_INS
+#define UNROLL_EPILOGUE _Pragma("unroll")
+#else
+#define UNROLL_EPILOGUE _Pragma("nounroll")
+#endif
+
+/* For a compiler that would put products off until after a branch, and keep their fragments. */
+#define compute_now(value) (void)0
+
 /* NVIDIA's instructions take addresses in local memory as numbers. */
 #if MATRIX_LOADS && !STAND_INS
 typedef uint local_address;

@@ -14,7 +14,8 @@ static const struct preset presets[] = {
     {{16, 2, 16, 1, 2, 1}, UNIVERSAL}, {{16, 1, 16, 1, 2, 1}, UNIVERSAL},
     {{16, 8, 16, 1, 2, 2}, UNIVERSAL}, {{16, 4, 16, 1, 2, 4}, UNIVERSAL},
     {{16, 8, 16, 1, 2, 4}, UNIVERSAL}, {{16, 1, 16, 1, 2, 4}, UNIVERSAL},
- {{16, 4, 16, 1, 2, 8}, UNIVERSAL}, {{16, 1, 16, 1, 2, 8}, UNIVERSAL},
+    {{16, 4, 16, 1, 2, 8}, UNIVERSAL}, {{16, 1, 16, 1, 2, 8}, UNIVERSAL},
+    {{16, 2, 16, 1, 2, 4}, UNIVERSAL},
 };
 
 enum {
@@ -56,12 +57,13 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     const int64_t of_queries = values[WARP_ROWS] * depth / 256 * unit->fragment_words;
     const int64_t held_vectors = ceil_div(keys * panel / 8, launch->group_size) * (depth / panel);
     int64_t registers = values[WARP_ROWS] * (columns + values[WARP_KEYS]) / unit->warp_size +
-                        (copies_ahead ? 0 : 4 * held_vectors) + 3 * (int64_t)unit->fragment_words + OTHER_REGISTERS;
+                        (copies_ahead ? 0 : 4 * held_vectors) + 3 * (int64_t)unit->fragment_words +
+                        OTHER_REGISTERS;
     if (!unit->has_matrix_loads) /* a second block of rows has addresses and pieces of its own */
         registers += 4 * ((int64_t)values[WARP_ROWS] - 16);
     if (!unit->has_matrix_loads && attention->mask_type) /* its entries are loaded all at once */
-        registers += values[WARP_ROWS] * values[WARP_KEYS] / unit->warp_size;
-    if (registers > most)
+        registers += values[WARP_ROWS] * values[WARP_KEYS] / unit->warp_size / 2;
+    if (registers > (unit->attention_registers ? unit->attention_registers : most))
         return "the tile needs too many registers";
     const bool holds_queries = registers + of_queries <= most;
     registers += holds_queries ? of_queries : 0;
@@ -83,8 +85,10 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     const int64_t copied = depth * (2 * keys + (holds_queries ? 0 : warps * values[WARP_ROWS]));
     const double reading =
         2 * (terms * values[ROW_WARPS] + (double)copied) / (core ? core->local_rate : 128);
-    const double computing = overlapped(1.1 * products, 0.6 * reading, 0.2) +
-                             (double)(rows * keys * values[COLUMN_WARPS]) / 14 * clg_lane_shortage(device);
+    const double staging = unit->has_async_copies ? 0 : (double)(keys * depth) / 16;
+    const double computing =
+        staging + overlapped(1.1 * products, 0.6 * reading, 0.2) +
+        (double)(rows * keys * values[COLUMN_WARPS]) / 14 * clg_lane_shortage(device);
     const double cycles = overlapped(computing, 4.0 * (double)(keys * depth) / CACHE_RATE, 0.2);
     const double in_flight = (values[STAGES] - 1) / 2.0;
     const struct attention_pace pace = {

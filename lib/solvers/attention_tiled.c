@@ -38,8 +38,12 @@ static const char *solve(struct schedule *schedule, const struct task *task,
     launch->local_bytes = 4 * ((rows + keys) * (chunk + 4) + rows * (keys + 4 + lanes) + 4);
 
     /* A vector from local memory costs as much as eight multiplications. */
-    const double registers = (double)item_rows * ((double)(depth + keys) / (double)lanes + 8) + 40;
-    const double products = 2.0 * (double)(rows * keys * depth) * (registers > 230 ? 3 : 1);
+    const int64_t entries = task->problem->attention.mask_type ? keys : 0;
+    const double registers =
+        (double)item_rows * ((double)(depth + keys + entries) / (double)lanes + 8) + 40;
+    const struct matrix_unit *unit = clg_matrix_unit(device);
+    const bool spills = registers > 230 - (unit ? unit->spare_registers : 0);
+    const double products = 2.0 * (double)(rows * keys * depth) * (spills ? 3 : 1);
     const double cycles = products *
                           (0.9 + 2.0 / (double)item_rows + 4.0 * (double)lanes / (double)keys) /
                           (device->is_cpu ? 1 : 128 / clg_lane_shortage(device));

@@ -92,12 +92,14 @@ int64_t clg_resident_groups(const struct device *device, int64_t items, double r
     enum { REGISTERS = 65536, MOST_OF_AN_ITEM = 256, ITEMS = 2048, GROUPS = 32, OWN_BYTES = 1024 };
     if (device->is_cpu)
         return 1;
-    int64_t each = round_up((int64_t)fmin(fmax(registers, 1), MOST_OF_AN_ITEM), 8);
     const struct gpu_core *core = clg_gpu_core(device);
+    int64_t each = round_up((int64_t)fmin(fmax(registers, 1), MOST_OF_AN_ITEM),
+                            core ? core->register_step : 8);
     if (core)
-        return max64(min64(min64(core->registers / each, core->items) / clg_occupied_lanes(device, items),
-                           core->local_bytes / max64(local_bytes, 1)),
-                     1);
+        return max64(
+            min64(min64(core->registers / each, core->items) / clg_occupied_lanes(device, items),
+                  core->local_bytes / max64(local_bytes, 1)),
+            1);
     int64_t by_items = min64(REGISTERS / each, ITEMS) / round_up(items, 32);
     int64_t by_memory = (local_limit(device) + OWN_BYTES) / (local_bytes + OWN_BYTES);
     return max64(min64(min64(by_items, by_memory), GROUPS), 1);

@@ -100,7 +100,8 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     b_cost = depth ? cost->block_decoding + cost->block / terms : b_cost;
     double per_step = terms * (rows * columns + rows * a_cost + columns * b_cost) +
                       cost->load * (rows + (k_major ? columns : 1));
-    double steps = kernel->tiling.slice_steps, items = (double)clg_occupied_lanes(device, values[GROUP]);
+    double steps = kernel->tiling.slice_steps,
+           items = (double)clg_occupied_lanes(device, values[GROUP]);
     double ends = cost->tile + cost->output * rows * columns;
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu) { /* a join leaves some tiles whole, with all the steps */

@@ -10,6 +10,7 @@ struct gpu_core {
     int lanes;                         /* of f32 */
     int schedulers, warp_size;         /* each issues for one warp at a time */
     int items, registers, local_bytes; /* that all resident work-groups share */
+    int register_step;                 /* a work-item gets a multiple of so many */
     int local_rate;                    /* bytes */
     int products, byte_products;       /* of the matrix unit, with sums of 32 bits */
     struct {

@@ -43,10 +43,11 @@ static const struct matrix_unit units[MATRIX_UNITS] = {
     [UNIT_gfx942] = {AMD("mfma.cl", 3), LANES(64, 2, 1), .types = HALVES | TYPE(I8),
                      .row_padding = 32},
     [UNIT_gfx11] = {AMD("wmma.cl", 11), LANES(32, 8, 1), .types = HALVES | BYTES,
-                    .row_padding = 16, .spare_registers = 24, .adds_inexactly = true},
+                    .row_padding = 16, .spare_registers = 24, .attention_registers = 204,
+                    .adds_inexactly = true},
     [UNIT_gfx12] = {AMD("wmma.cl", 12), LANES(32, 4, 1), .types = HALVES | BYTES,
                     .row_padding = 16, .spare_registers = 10},
-    [UNIT_dg2] = {INTEL, LANES(8, 16, 2)},
+    [UNIT_dg2] = {INTEL, LANES(8, 16, 2), .attention_registers = 200},
     [UNIT_pvc] = {INTEL, LANES(16, 8, 1)},
 };
 /* clang-format on */

@@ -8,11 +8,12 @@ struct matrix_unit {
     const char *filling, *instructions, *stand_in; /* files of cl/ */
     int generation;                                /* where fillings share those */
     int warp_size, fragment_words;
-    int sum_rows;       /* of a block, that a lane has sums of */
-    int item_registers; /* the most that a work-item can have */
-    int spare_registers; /* of those, what a kernel must leave to the compiler */
-    uint64_t types;     /* a bit for each clgemm_type */
-    int row_padding;    /* bytes, that spread a warp's reads of a padded layout over the banks */
+    int sum_rows;            /* of a block, that a lane has sums of */
+    int item_registers;      /* the most that a work-item can have */
+    int spare_registers;     /* of those, what a kernel must leave to the compiler */
+    int attention_registers; /* if not 0, what attention_mma may count on instead */
+    uint64_t types;          /* a bit for each clgemm_type */
+    int row_padding; /* bytes, that spread a warp's reads of a padded layout over the banks */
     bool has_async_copies, has_matrix_loads;
     bool flushes_f16;    /* its instruction takes subnormals for zero */
     bool adds_inexactly; /* even where every partial sum of floats is a small whole number */

@@ -188,8 +188,7 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     read *=
         shape->unit->warp_size * shape->unit->fragment_words / 128.0; /* lanes may repeat others */
     double moving = (read + copied) / (core ? (float)core->local_rate : cost->local_rate) +
-                    copies * 16 / cost->copy_rate +
-                    warps * cost->warp_step * 4 / schedulers;
+                    copies * 16 / cost->copy_rate + warps * cost->warp_step * 4 / schedulers;
     double step = overlapped(multiplying, moving, cost->issue_contest) *
                   (shape->registers > 215 ? cost->spilling : 1);
     double written = outputs * type_bytes(contraction->out.type);
