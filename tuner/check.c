@@ -8,7 +8,7 @@
 
 #define TIMEOUT_SECONDS 120.0
 #define REPORT_SECONDS 280.0     /* for all of it, so that it stays within five minutes */
-#define SPEEDS_SECONDS 100.0     /* of those, that are kept for the speeds */
+#define SPEEDS_SECONDS 120.0     /* of those, that are kept for the speeds */
 #define LONGEST_MICROSECONDS 1e6 /* of a launch that is timed */
 #define OUT_OF_REACH 4.0         /* times the best estimate: no lookup would choose such a family */
 
@@ -59,8 +59,20 @@ static const char speed_samples[] =
     "matmul m=128 n=3072 k=768 trans_b=1 type=f16\n"
     "attention heads=32 queries=2048 keys=2048 depth=128 causal=1 type=f16\n";
 
+/* A problem with one kernel. */
+struct run {
+    const struct job *job;
+    struct choice choice;
+};
+
+struct runs {
+    struct run *all;
+    size_t count;
+};
+
 struct check {
     struct runner runner;
+    struct builders builders;
     struct databases databases;
     int passed, failed;
 };
@@ -109,13 +121,32 @@ static const char *verdict(struct check *check, clgemm_status status, bool may_d
     return !status ? "ok" : failed ? "FAILED" : "not run";
 }
 
-static clgemm_status verify(struct check *check, const struct job *job, const struct choice *choice)
+static void add_run(struct runs *runs, const struct job *job, const struct choice *choice)
+{
+    runs->all = realloc(runs->all, (runs->count + 1) * sizeof *runs->all);
+    succeed_or_exit(runs->all ? CLGEMM_SUCCESS : clg_out_of_memory());
+    runs->all[runs->count++] = (struct run){job, *choice};
+}
+
+static struct query query_for(const struct check *check, const struct job *job)
+{
+    struct query query = {.databases = &check->databases, .problem = job->text};
+    clg_query_ask(&query, &check->runner.device, &job->problem);
+    query.filter = check->runner.forced;
+    return query;
+}
+
+static clgemm_status verify(struct check *check, const struct run *run)
 {
     fflush(stdout);
     if (!has_time(check))
         return CLGEMM_UNSUPPORTED;
-    CLG_TRY(runner_load(&check->runner, &job->problem));
-    return runner_verify(&check->runner, choice);
+    const struct query query = query_for(check, run->job);
+    if (check->runner.builders &&
+        builders_readiness(&check->builders, &query, &run->choice) == FAILED)
+        return CLGEMM_BUILD_FAILED;
+    CLG_TRY(runner_load(&check->runner, &run->job->problem));
+    return runner_verify(&check->runner, &run->choice);
 }
 
 static void print_kernel(const struct choice *choice, clgemm_status status)
@@ -127,18 +158,19 @@ static void print_kernel(const struct choice *choice, clgemm_status status)
         printf("        %s\n", clgemm_error_message());
 }
 
-static void check_one(struct check *check, const struct job *job, const struct choice *choice)
+static void check_one(struct check *check, const struct run *run)
 {
-    clgemm_status status = verify(check, job, choice);
-    printf("%-7s %-9s %s\n", verdict(check, status, true), choice->solver->name, job->text);
+    clgemm_status status = verify(check, run);
+    printf("%-7s %-9s %s\n", verdict(check, status, true), run->choice.solver->name,
+           run->job->text);
     if (status)
-        print_kernel(choice, status);
+        print_kernel(&run->choice, status);
 }
 
-/* With what a program gets now, and with each other family that it might get. */
-static void check_problem(struct check *check, struct job *job)
+/* What a program gets now, and each other family that it might get. */
+static void find_kernels(struct runs *usual_runs, struct runs *other_runs,
+                         const struct check *check, struct job *job)
 {
-    struct query query = {.databases = &check->databases, .problem = job->text};
     struct choice usual, other, fitted;
     if (!is_verifiable(&job->problem)) {
         printf(
@@ -147,21 +179,20 @@ static void check_problem(struct check *check, struct job *job)
         clg_drop_expressions(&job->problem);
         clg_problem_print(&job->problem, job->text);
     }
-    clg_query_ask(&query, &check->runner.device, &job->problem);
-    query.filter = check->runner.forced;
+    struct query query = query_for(check, job);
     if (is_empty(&query.task.contraction) || !clg_lookup(&usual, &query)) {
         printf("%-17s %s\n        %s\n", "not run", job->text,
                is_empty(&query.task.contraction) ? "the output is empty" : clgemm_error_message());
         return;
     }
-    check_one(check, job, &usual);
+    add_run(usual_runs, job, &usual);
     fitted = usual;
     double limit = OUT_OF_REACH * clg_fit(&fitted, &query);
     for (const struct solver *const *solver = clg_solvers; *solver; solver++)
         if (*solver != usual.solver && !check->runner.forced.solver &&
             !clg_choice_start(&query.filter, (*solver)->name) && clg_lookup(&other, &query) &&
             clg_fit(&other, &query) < limit)
-            check_one(check, job, &other);
+            add_run((*solver)->probes_matrix_unit ? usual_runs : other_runs, job, &other);
 }
 
 static void check_entries(struct check *check, const struct database *database)
@@ -170,7 +201,7 @@ static void check_entries(struct check *check, const struct database *database)
         struct job job;
         succeed_or_exit(clg_problem_parse(&job.problem, database->entries[i].problem, CLGEMM_F32));
         clg_problem_print(&job.problem, job.text);
-        check_one(check, &job, &database->entries[i].choice);
+        check_one(check, &(struct run){&job, database->entries[i].choice});
     }
 }
 
@@ -191,71 +222,113 @@ static void check_probes(struct check *check)
         }
 }
 
-static void time_one(struct check *check, const struct job *job, const struct query *query,
-                     const struct choice *choice)
+static double estimate_of(const struct check *check, const struct run *run)
 {
+    const struct query query = query_for(check, run->job);
     struct schedule schedule;
-    double microseconds = 0;
-    clg_estimate(&schedule, query, choice);
-    clgemm_status status =
-        schedule.microseconds > LONGEST_MICROSECONDS
-            ? clg_fail(CLGEMM_UNSUPPORTED, "it would take too long on this device")
-            : verify(check, job, choice);
-    if (!status)
-        status =
-            runner_measure(&microseconds, &check->runner, choice, INFINITY, schedule.microseconds);
-    printf("%-7s %-9s %s\n", verdict(check, status, true), choice->solver->name, job->text);
-    if (!status)
-        printf("        %.1f us, %.0f GFLOP/s; estimated at %.1f us\n", microseconds,
-               clg_flop_count(&query->task.contraction) / microseconds / 1e3,
-               schedule.microseconds);
-    print_kernel(choice, status);
+    return clg_estimate(&schedule, &query, &run->choice) ? 0 : schedule.microseconds;
 }
 
-/* With what a program gets, and what it would get without a matrix unit. */
-static void time_problem(struct check *check, const struct job *job)
+static void time_one(struct check *check, const struct run *run)
 {
-    struct query query = {.databases = &check->databases, .problem = job->text};
+    const struct query query = query_for(check, run->job);
+    const double estimate = estimate_of(check, run);
+    double microseconds = 0;
+    clgemm_status status =
+        estimate > LONGEST_MICROSECONDS
+            ? clg_fail(CLGEMM_UNSUPPORTED, "it would take too long on this device")
+            : verify(check, run);
+    if (!status)
+        status = runner_measure(&microseconds, &check->runner, &run->choice, INFINITY, estimate);
+    printf("%-7s %-9s %s\n", verdict(check, status, true), run->choice.solver->name,
+           run->job->text);
+    if (!status)
+        printf("        %.1f us, %.0f GFLOP/s; estimated at %.1f us\n", microseconds,
+               clg_flop_count(&query.task.contraction) / microseconds / 1e3, estimate);
+    print_kernel(&run->choice, status);
+}
+
+/* What a program gets, and what it would get without a matrix unit. */
+static void find_kernels_to_time(struct runs *runs, const struct check *check,
+                                 const struct job *job)
+{
+    struct query query = query_for(check, job);
     struct choice usual, portable;
+    if (is_empty(&query.task.contraction) || !is_verifiable(&job->problem) ||
+        !clg_lookup(&usual, &query))
+        return;
+    add_run(runs, job, &usual);
     struct device bare = check->runner.device;
     bare.matrix_unit = NO_UNIT;
     bare.compute_capability = (int)min64(bare.compute_capability, 70);
     clg_query_ask(&query, &bare, &job->problem);
-    const bool has_portable = clg_lookup(&portable, &query);
-    clg_query_ask(&query, &check->runner.device, &job->problem);
-    query.filter = check->runner.forced;
-    if (is_empty(&query.task.contraction) || !is_verifiable(&job->problem) ||
-        !clg_lookup(&usual, &query))
-        return;
-    time_one(check, job, &query, &usual);
-    if (has_portable && portable.solver != usual.solver && !query.filter.solver)
-        time_one(check, job, &query, &portable);
+    if (!query.filter.solver && clg_lookup(&portable, &query) && portable.solver != usual.solver)
+        add_run(runs, job, &portable);
+}
+
+/* Whether nobody is still to build the run's kernels. Idle builders get those that need one. */
+static bool is_built(struct check *check, const struct run *run)
+{
+    const struct query query = query_for(check, run->job);
+    builders_order(&check->builders, &query, &run->choice);
+    const enum readiness readiness = builders_readiness(&check->builders, &query, &run->choice);
+    return readiness == READY || readiness == FAILED;
+}
+
+/* Compiling takes most of the time, so the builders work ahead. */
+static void report_on(struct check *check, const char *title, struct runs *runs,
+                      void (*run_one)(struct check *, const struct run *))
+{
+    if (runs->count)
+        printf("\n%s\n", title);
+    for (const struct run *run = runs->all, *end = run + runs->count; run < end; run++) {
+        while (has_time(check) && !interruption() && !is_built(check, run)) {
+            for (const struct run *next = run + 1; next < end && builders_idle(&check->builders);
+                 next++)
+                is_built(check, next);
+            builders_work(&check->builders, check->runner.end - seconds_now());
+        }
+        run_one(check, run);
+    }
+    free(runs->all);
 }
 
 /* The problems that the user names take the place of all samples. */
 static void report(struct check *check, struct command *command, double start)
 {
     struct workload samples_to_time = {0};
+    struct runs usual = {0}, timed = {0}, others = {0};
     if (!command->argument_count)
         succeed_or_exit(workload_add_lines(&samples_to_time, "", speed_samples, CLGEMM_F32));
-    const struct workload *timed = command->argument_count ? &command->workload : &samples_to_time;
+    const struct workload *to_time =
+        command->argument_count ? &command->workload : &samples_to_time;
     check->runner.end = start + REPORT_SECONDS - SPEEDS_SECONDS;
     puts("Probes");
     check_probes(check);
-    puts("\nCorrectness");
     for (size_t i = 0; i < command->workload.count; i++)
-        check_problem(check, &command->workload.jobs[i]);
+        find_kernels(&usual, &others, check, &command->workload.jobs[i]);
+    for (size_t i = 0; i < to_time->count; i++)
+        find_kernels_to_time(&timed, check, &to_time->jobs[i]);
+    builders_start(&check->builders, &check->runner.device, TIMEOUT_SECONDS);
+    check->runner.builders = &check->builders;
+    report_on(check, "Correctness", &usual, check_one);
     check->runner.end = start + REPORT_SECONDS;
-    puts("\nSpeeds");
-    for (size_t i = 0; i < timed->count; i++)
-        time_problem(check, &timed->jobs[i]);
+    report_on(check, "Speeds", &timed, time_one);
+    report_on(check, "Correctness of the other families", &others, check_one);
+    builders_stop(&check->builders);
     workload_free(&samples_to_time);
+    printf("\nThe report took %.0f seconds.", seconds_now() - start);
 }
 
 static void check_all(struct check *check, struct command *command)
 {
-    for (size_t i = 0; i < command->workload.count; i++)
-        check_problem(check, &command->workload.jobs[i]);
+    for (size_t i = 0; i < command->workload.count; i++) {
+        struct runs runs = {0};
+        find_kernels(&runs, &runs, check, &command->workload.jobs[i]);
+        for (size_t j = 0; j < runs.count; j++)
+            check_one(check, &runs.all[j]);
+        free(runs.all);
+    }
     if (!command->argument_count) {
         check_entries(check, &check->databases.user);
         check_entries(check, &check->databases.shipped);
