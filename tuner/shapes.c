@@ -139,8 +139,12 @@ static void grouped_layer(struct draft *draft)
 static void first_layer(struct draft *draft)
 {
     int side = size(draft, 90, 400, 2), filter = one_in(draft, 2) ? 3 : 7;
-    add_window(draft, side, filter, filter == 3 && one_in(draft, 2) ? 1 : 2);
-    ADD(draft, " in_channels=3 out_channels=%d", size(draft, 12, 96, 16));
+    if (one_in(draft, 4)) /* a transformer's patches */
+        ADD(draft, "conv batch=%d input=%dx%d filter=4 stride=4", size(draft, 4, 64, 1), side,
+            side);
+    else
+        add_window(draft, side, filter, filter == 3 && one_in(draft, 2) ? 1 : 2);
+    ADD(draft, " in_channels=3 out_channels=%d", size(draft, 12, 128, 16));
 }
 
 void draw_shape(char text[CLGEMM_MAX_TEXT], int number, uint64_t *random)

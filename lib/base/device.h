@@ -9,7 +9,7 @@
 enum { CLG_MAX_NAME = 256, CLG_MAX_DEVICES = 64 };
 
 /* The constants of the cost estimates, where a database has them. See solvers/costs.h. */
-enum { CLG_COST_TABLES = 16, CLG_MAX_COSTS = 32 };
+enum { CLG_COST_TABLES = 16, CLG_MAX_COSTS = 40 };
 struct fitted_costs {
     bool exist;
     float values[CLG_COST_TABLES][CLG_MAX_COSTS];

@@ -12,7 +12,7 @@
     apply(phase_tile, 2600) apply(box_output, 0.021) apply(vector_output, 0.19) \
     apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.099) \
     apply(last_turn, 1.4) apply(wide_blocks, 1.11) apply(rereading, 0.21) apply(issue, 220) \
-    apply(window_issue, 1.25) apply(lone_joiner, 0.14)
+    apply(window_issue, 1.25) apply(lone_joiner, 0.14) apply(first_kib, 1.19)
 /* clang-format on */
 DEFINE_COSTS(hopper, EACH_COST);
 
@@ -116,6 +116,9 @@ double clg_hopper_microseconds(const struct kernel *kernel, const struct device 
         (double)min64(values[TILE_N], contraction->n) * straddling_of(cost, contraction, b);
     double cached = clg_cache_cycles(kernel, device, contraction,
                                      lines * contraction->planes * shape->slices * SLICE_BYTES);
-    return clg_gpu_microseconds(device, contraction, cost->start + last,
+    /* The first step arrives later, the more are asked for at once. */
+    double first = cost->first_kib * fmin(values[STAGES], busiest.steps) *
+                   (shape->a_bytes + shape->b_bytes) / 1024;
+    return clg_gpu_microseconds(device, contraction, cost->start + first + last,
                                 overlapped(cycles, cached, cost->cache_contest));
 }

@@ -83,7 +83,7 @@ static const char *refusal_of(const struct contraction *contraction, int columns
     apply(start, 2200) apply(step, 9.4) apply(gather, 6.1) apply(fragment, 18) \
     apply(single_outputs, 1.9) apply(vector_quad, 0.28) apply(quad, 0.44) apply(filter_quad, 4.9) \
     apply(tile_latency, 1500) apply(latency, 1700) apply(own_work, 1.08) apply(contest, 0.21) \
-    apply(hiding, 0.19)
+    apply(hiding, 0.19) apply(shared_lines, 1.02) apply(shared_sectors, 1.06)
 /* clang-format on */
 DEFINE_COSTS(patch, EACH_COST);
 
@@ -109,7 +109,13 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     double later = values[BUFFERS] > 1 ? overlapped(working, cost->latency, cost->hiding)
                                        : working + cost->latency;
     double alone = cost->tile_latency + filters + working + (patches - 1) * later;
-    return clg_gpu_microseconds(device, contraction, cost->start,
+    /* Work-groups that divide a pixel's outputs may share its lines in the cache. */
+    const int64_t piece = values[COLUMNS] * (int64_t)type_bytes(contraction->out.type);
+    const int64_t whole = contraction->n * contraction->batch * type_bytes(contraction->out.type);
+    double sharing = piece < whole && (piece | whole) % CACHE_LINE_BYTES ? cost->shared_lines : 1;
+    sharing *= piece < whole && (piece | whole) % SECTOR_BYTES ? cost->shared_sectors : 1;
+    return sharing *
+           clg_gpu_microseconds(device, contraction, cost->start,
                                 overlapped(groups * (filters + patches * (loading + multiplying)),
                                            ceil(groups / (double)resident) * alone, cost->contest));
 }
