@@ -42,8 +42,8 @@ const char *clg_join_slices(struct kernel *kernel, const struct device *device,
         .longer_slices = (cl_int)((tiling->steps + slices - 1) % slices + 1),
         .patience = parts <= at_once,
     };
-    kernel->scratch_bytes = max64(parts, 1) * bytes;
-    kernel->persistent_bytes = (int64_t)JOIN_COUNTERS * JOIN_COUNTER_BYTES;
+    kernel->scratch_bytes = parts * bytes;
+    kernel->persistent_bytes = parts ? (int64_t)JOIN_COUNTERS * JOIN_COUNTER_BYTES : 0;
     clg_add_sources(&kernel->launch, "common/arrivals.cl");
     clg_define(&kernel->launch, "JOIN_ROWS", tile.rows);
     clg_define(&kernel->launch, "JOIN_COLUMNS", tile.columns);

@@ -115,10 +115,13 @@ static void add_buffers(struct launch *launch, const struct kernel *kernel,
         if (slots[slot].spread)
             clg_add_input(launch, (struct address){slots[slot].buffer, 0},
                           OFFSET_AT(aux_offset) + slot * sizeof(cl_long));
-    if (kernel->scratch_bytes)
-        clg_add_output(launch, scratch, OFFSET_AT(scratch_offset));
-    if (kernel->persistent_bytes)
-        clg_add_output(launch, (struct address){PERSISTENT_BUFFER, 0}, NO_OFFSET);
+    /* A kernel that joins has both in any case, but a NULL buffer costs a launch next to nothing.
+     */
+    const struct address none = {NO_BUFFER, 0}, persistent = {PERSISTENT_BUFFER, 0};
+    if (kernel->scratch_bytes || contraction->joined_slices)
+        clg_add_output(launch, kernel->scratch_bytes ? scratch : none, OFFSET_AT(scratch_offset));
+    if (kernel->persistent_bytes || contraction->joined_slices)
+        clg_add_output(launch, kernel->persistent_bytes ? persistent : none, NO_OFFSET);
 }
 
 void clg_add_kernel_arguments(struct kernel *kernel, const struct contraction *contraction,

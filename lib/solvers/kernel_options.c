@@ -123,8 +123,8 @@ void clg_add_kernel_options(struct kernel *kernel, const struct device *device,
     clg_define(launch, "RANK", contraction->window.rank);
     clg_define(launch, "WINDOW_SIDE", contraction->window.on_b);
     clg_define(launch, "PLANES", contraction->planes);
-    clg_define(launch, "HAS_SCRATCH", kernel->scratch_bytes > 0);
-    clg_define(launch, "HAS_PERSISTENT", kernel->persistent_bytes > 0);
+    clg_define(launch, "HAS_SCRATCH", kernel->scratch_bytes || contraction->joined_slices);
+    clg_define(launch, "HAS_PERSISTENT", kernel->persistent_bytes || contraction->joined_slices);
     clg_define(launch, "COMPUTE_CAPABILITY", device->compute_capability);
     clg_define(launch, "HAS_FMA", device->has_fma);
     clg_define(launch, "HAS_F64_FMA", device->has_f64_fma);
