@@ -34,7 +34,8 @@ KERNEL(BUFFERS, const struct walk walk, const struct pool_arguments pool)
                     for (int x = 0; x < taps[0]; x++) {
                         int at = z * step[2] + y * step[1] + x * step[0] + column * STRIDE(1);
                         T tap = LOAD(1, corner + at, STRIDE(1), place.end - column);
-                        total = IS_MAXIMUM ? (tap > total ? tap : total) : total + tap;
+                        total =
+                            IS_MAXIMUM ? (tap > total || tap != tap ? tap : total) : total + tap;
                     }
             WRITE(column, IS_MAXIMUM ? total : total / (SCALAR(TYPE_0))max(count, 1));
         }

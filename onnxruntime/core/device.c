@@ -115,7 +115,8 @@ static void release_pinned(struct lane *lane)
         clEnqueueUnmapMemObject(lane->queue, lane->pinned, lane->staging, 0, NULL, NULL);
     if (lane->pinned)
         clReleaseMemObject(lane->pinned);
-    lane->staging = NULL, lane->pinned = NULL;
+    lane->staging = NULL;
+    lane->pinned = NULL;
 }
 
 /* With some room to spare, since a sequence often grows by one from run to run. */

@@ -12,7 +12,10 @@ struct order with_innermost(int axis, int rank)
 {
     struct order order;
     for (int i = 0; i < MAX_RANK; i++)
-        order.axis[i] = i == rank - 1 ? axis : i + (i >= axis && i < rank);
+        order.axis[i] = i;
+    for (int i = axis; i < rank - 1; i++)
+        order.axis[i] = i + 1;
+    order.axis[rank - 1] = axis;
     return order;
 }
 

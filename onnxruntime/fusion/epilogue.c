@@ -46,8 +46,10 @@ static bool take_built_in(struct value *host, const struct value *map, int posit
     bool scales = is_map(map, MULTIPLY) || (is_map(map, DIVIDE) && position == 0);
     if (scales && other && is_bare && is_scalar(other, &number)) {
         double alpha = is_map(map, DIVIDE) ? product->alpha / number : product->alpha * number;
-        product->alpha = isnormal((float)alpha) ? alpha : product->alpha;
-        return isnormal((float)alpha);
+        if (!isnormal((float)alpha))
+            return false;
+        product->alpha = alpha;
+        return true;
     }
     if (is_map(map, ADD) && other) {
         enum slot slot = is_per_column(other, host) && !host->inputs[BIAS] ? BIAS : RESIDUAL;
@@ -97,9 +99,12 @@ static void become(struct value *value, const struct value *host)
 {
     struct value own = *value;
     *value = *host;
-    value->type = own.type, value->shape = own.shape;
-    value->earlier = own.earlier, value->later = own.later;
-    value->uses = own.uses, value->is_output = own.is_output;
+    value->type = own.type;
+    value->shape = own.shape;
+    value->earlier = own.earlier;
+    value->later = own.later;
+    value->uses = own.uses;
+    value->is_output = own.is_output;
 }
 
 /* A matmul by one matrix does not mind how its rows are counted. */
@@ -111,20 +116,26 @@ static bool only_regroups_rows(const struct value *reshaped)
            reshaped->shape.size[reshaped->shape.rank - 1] == host->shape.size[column_axis(host)];
 }
 
+static bool take_map(struct trace *trace, struct value *host, const struct value *map, int position,
+                     bool by_expression)
+{
+    if (host->uses != 1 || !same_shape(host->shape, map->shape))
+        return false;
+    if (host->kind == NORM)
+        return take_into_norm(host, map, position);
+    if (!is_product(host))
+        return false;
+    return by_expression ? take_expression(trace, host, map, position)
+                         : take_built_in(host, map, position);
+}
+
 void join_epilogue(struct trace *trace, struct value *value)
 {
     if (value->kind == RESHAPE && only_regroups_rows(value))
         become(value, value->inputs[0]);
     /* An expression takes a program of its own, so it is the last resort. */
     for (int by_expression = 0; by_expression < 2; by_expression++)
-        for (int i = 0; value->kind == MAP && i < value->input_count; i++) {
-            struct value *host = value->inputs[i];
-            if (host->uses != 1 || !same_shape(host->shape, value->shape))
-                continue;
-            if (host->kind == NORM  ? take_into_norm(host, value, i)
-                : !is_product(host) ? false
-                : by_expression     ? take_expression(trace, host, value, i)
-                                    : take_built_in(host, value, i))
-                become(value, host);
-        }
+        for (int i = 0; value->kind == MAP && i < value->input_count; i++)
+            if (take_map(trace, value->inputs[i], value, i, by_expression))
+                become(value, value->inputs[i]);
 }

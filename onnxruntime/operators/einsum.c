@@ -52,14 +52,13 @@ static const char *refuse_einsum(const struct node *node)
     return strchr(term_of(node, LEFT), '.') && !strchr(term_of(node, RESULT), '.') ? refusal : NULL;
 }
 
-/* Those of `labels` that are in `first` or not, and in `second` or not, as asked. */
-static struct labels those_in(struct labels labels, struct labels first, bool is_in_first,
-                              struct labels second, bool is_in_second)
+/* Those that the other term has too, or else those that it lacks. */
+static struct labels those_in(struct labels labels, struct labels other, bool are_in)
 {
     struct labels found = {0};
     int count = 0;
     for (const char *label = labels.of; *label; label++)
-        if (!strchr(first.of, *label) != is_in_first && !strchr(second.of, *label) != is_in_second)
+        if ((strchr(other.of, *label) != NULL) == are_in)
             found.of[count++] = *label;
     return found;
 }
@@ -107,10 +106,9 @@ static struct value *trace_einsum(struct trace *trace, const struct node *node, 
     }
     read_term(&terms[RESULT], term_of(node, RESULT), widest);
     struct labels left = terms[LEFT], right = terms[RIGHT], result = terms[RESULT];
-    struct labels batch = those_in(left, right, true, result, true),
-                  summed = those_in(left, right, true, result, false);
-    struct labels rows = those_in(left, left, true, right, false),
-                  columns = those_in(right, right, true, left, false);
+    struct labels shared = those_in(left, right, true);
+    struct labels batch = those_in(shared, result, true), summed = those_in(shared, result, false);
+    struct labels rows = those_in(left, right, false), columns = those_in(right, left, false);
     const char *made = format_text(&trace->pool, "%s%s%s", batch.of, rows.of, columns.of);
     if (strlen(made) != strlen(result.of))
         fail("its equation does not give each axis of the result");

@@ -1,6 +1,9 @@
 #include "operators/operators.h"
 
 enum { SUM, MEAN, PRODUCT, LARGEST, LEAST, L1, L2, SUM_OF_SQUARES };
+static const enum function combinations[] = {
+    [SUM] = ADD,       [MEAN] = ADD, [PRODUCT] = MULTIPLY, [LARGEST] = MAXIMUM,
+    [LEAST] = MINIMUM, [L1] = ADD,   [L2] = ADD,           [SUM_OF_SQUARES] = ADD};
 
 /* Unless the node keeps them. */
 static struct value *without_reduced(struct trace *trace, struct value *x, unsigned axes)
@@ -16,10 +19,7 @@ static struct value *trace_reduce(struct trace *trace, const struct node *node, 
 {
     struct value *x = in[0];
     int kind = node->op->detail, rank = x->shape.rank;
-    struct reduction reduction = {.function = kind == PRODUCT   ? MULTIPLY
-                                              : kind == LARGEST ? MAXIMUM
-                                              : kind == LEAST   ? MINIMUM
-                                                                : ADD,
+    struct reduction reduction = {.function = combinations[kind],
                                   .axes = set_of_axes(list_of(trace, in[1], "axes"), rank),
                                   .is_mean = kind == MEAN};
     if (!reduction.axes && !integer_attribute(node, "noop_with_empty_axes", 0))
@@ -35,7 +35,7 @@ static struct value *trace_reduce(struct trace *trace, const struct node *node, 
     return without_reduced(trace, x, reduction.axes);
 }
 
-/* The first or the last place that the extreme does not beat. */
+/* The first or the last place of the extreme, which a NaN is. */
 static struct value *trace_place(struct trace *trace, const struct node *node, struct value **in)
 {
     struct value *x = in[0];
@@ -45,11 +45,12 @@ static struct value *trace_place(struct trace *trace, const struct node *node, s
         fail("axis %d of %s is empty", axis, print_shape(x->shape).text);
     bool is_last = integer_attribute(node, "select_last_index", 0);
     struct value *extreme = reduce(trace, x, (struct reduction){node->op->detail, 1U << axis});
-    struct value *is_beaten = node->op->detail == MAXIMUM ? binary(trace, LESS, x, extreme)
-                                                          : binary(trace, LESS, extreme, x);
+    struct value *is_extreme = binary(trace, EQUAL, x, extreme);
+    if (is_real(x->type))
+        is_extreme = binary(trace, OR, is_extreme, unary(trace, IS_NAN, x));
     struct value *places = along_axis(trace, counting(trace, 0, SHAPE(size)), x, axis);
     places =
-        ternary(trace, CHOOSE, is_beaten, scalar(trace, I64, is_last ? 0 : (double)size), places);
+        ternary(trace, CHOOSE, is_extreme, places, scalar(trace, I64, is_last ? 0 : (double)size));
     places = reduce(trace, places, (struct reduction){is_last ? MAXIMUM : MINIMUM, 1U << axis});
     return without_reduced(trace, places, 1U << axis);
 }

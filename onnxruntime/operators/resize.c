@@ -100,7 +100,8 @@ static struct value *trace_resize(struct trace *trace, const struct node *node, 
             fail("%g is not a scale or a size", number);
         x = resize_axis(trace, x, axis, (int64_t)size, (float)number / (has_sizes ? from : 1));
     }
-    return x;
+    /* ONNX Runtime and PyTorch leave it alone if no scale is enough to change a size. */
+    return same_shape(x->shape, in[0]->shape) ? in[0] : x;
 }
 
 static const int64_t *image_sizes(const struct value *x, int64_t block)

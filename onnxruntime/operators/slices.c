@@ -90,7 +90,7 @@ static struct value *pad_axis(struct trace *trace, struct value *x, int axis, in
         fail("its negative pads remove more than %" PRId64 " elements", size);
     size += smaller(before, 0) + smaller(after, 0);
     x = slice(trace, x, axis, larger(-before, 0), size, 1);
-    before = element_count(SHAPE(larger(before, 0))),
+    before = element_count(SHAPE(larger(before, 0)));
     after = element_count(SHAPE(larger(after, 0)));
     if (filler) {
         struct value *parts[] = {expand(trace, filler, with_size(x->shape, axis, before)), x,

@@ -96,7 +96,9 @@ static void merge(struct graph *graph, const struct projection *group, int count
     int64_t *widths = NEW(pool, int64_t, count);
     struct node *first = group->product, merged = *first;
     for (int i = 0; i < count; i++) {
-        weights[i] = group[i].weights, biases[i] = group[i].bias, results[i] = group[i].result;
+        weights[i] = group[i].weights;
+        biases[i] = group[i].bias;
+        results[i] = group[i].result;
         widths[i] = weights[i]->shape.size[1];
         *group[i].product = (struct node){0};
         if (group[i].addition)

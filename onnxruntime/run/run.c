@@ -22,7 +22,10 @@ static void enqueue_steps(void *argument)
 {
     struct run *run = argument;
     for (run->step = run->program->steps; run->step; run->step = run->step->next)
-        (run->step->plan ? enqueue_plan : enqueue_kernel)(run->step, run->lane);
+        if (run->step->plan)
+            enqueue_plan(run->step, run->lane);
+        else
+            enqueue_kernel(run->step, run->lane);
 }
 
 static _Noreturn void blame(const struct step *step, const char *cause)
@@ -44,9 +47,12 @@ static void run_in_lane(void *argument)
     if (!succeeded)
         blame(run->step, failure_message());
     download_outputs(run);
-    for (const struct step *step = program->steps; run->fault; step = step->next)
-        if (!--run->fault)
-            blame(step, step->fault);
+    if (!run->fault)
+        return;
+    const struct step *step = program->steps;
+    for (int number = 1; number < run->fault; number++)
+        step = step->next;
+    blame(step, step->fault);
 }
 
 void run_program(struct program *program, struct device *device, const struct host_tensor *inputs,

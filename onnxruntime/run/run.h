@@ -12,7 +12,7 @@ struct run {
     void *const *outputs;
     const struct threads *threads;
     const struct step *step; /* being enqueued */
-    cl_int fault;
+    cl_int fault;            /* the number of a step that reports one, counted from 1 */
 };
 
 /* The pinned memory that its copies go through. */

@@ -19,12 +19,14 @@ static size_t staged_bytes(const struct port *port)
 /* Outputs reuse the room of inputs, and the fault comes first. */
 size_t staging_bytes(const struct run *run)
 {
+    if (run->device->is_cpu)
+        return 0;
     size_t inputs = 0, outputs = ALIGNMENT;
     for (int i = 0; i < run->program->input_count; i++)
         inputs += staged_bytes(&run->program->inputs[i]);
     for (int i = 0; i < run->program->output_count; i++)
         outputs += staged_bytes(&run->program->outputs[i]);
-    return run->device->is_cpu ? 0 : inputs > outputs ? inputs : outputs;
+    return inputs > outputs ? inputs : outputs;
 }
 
 struct copy {
@@ -62,22 +64,26 @@ static void read_arena(const struct lane *lane, size_t offset, size_t bytes, voi
            NULL);
 }
 
+static void upload_in_chunks(const struct run *run, const struct port *port, char *staging,
+                             const char *from)
+{
+    for (size_t done = 0; done < port->bytes; done += CHUNK_BYTES) {
+        struct copy chunk = {staging + done, from + done, least(CHUNK_BYTES, port->bytes - done)};
+        copy_on_threads(run, chunk);
+        write_arena(run->lane, port->arena_offset + done, chunk.bytes, chunk.to);
+        OPENCL(clFlush, run->lane->queue);
+    }
+}
+
 void upload_inputs(const struct run *run)
 {
-    const struct lane *lane = run->lane;
-    for (size_t i = 0, staged = 0; i < (size_t)run->program->input_count; i++) {
+    size_t staged = 0;
+    for (int i = 0; i < run->program->input_count; i++) {
         const struct port *port = &run->program->inputs[i];
-        const char *from = run->inputs[i].data;
         if (port->is_copied && run->device->is_cpu)
-            write_arena(lane, port->arena_offset, port->bytes, from);
+            write_arena(run->lane, port->arena_offset, port->bytes, run->inputs[i].data);
         else if (port->is_copied)
-            for (size_t done = 0; done < port->bytes; done += CHUNK_BYTES) {
-                struct copy chunk = {lane->staging + staged + done, from + done,
-                                     least(CHUNK_BYTES, port->bytes - done)};
-                copy_on_threads(run, chunk);
-                write_arena(lane, port->arena_offset + done, chunk.bytes, chunk.to);
-                OPENCL(clFlush, lane->queue);
-            }
+            upload_in_chunks(run, port, run->lane->staging + staged, run->inputs[i].data);
         staged += staged_bytes(port);
     }
 }
@@ -98,36 +104,56 @@ static void download_in_chunks(const struct run *run, size_t arena_offset, char 
     copy_on_threads(run, arrived);
 }
 
-/* Small outputs share one wait. */
-void download_outputs(struct run *run)
+static void download_directly(struct run *run)
+{
+    const struct program *program = run->program;
+    if (program->may_fault)
+        read_arena(run->lane, 0, sizeof run->fault, &run->fault);
+    for (int i = 0; i < program->output_count; i++) {
+        const struct port *port = &program->outputs[i];
+        if (port->is_copied)
+            read_arena(run->lane, port->arena_offset, port->bytes, run->outputs[i]);
+    }
+    OPENCL(clFinish, run->lane->queue);
+}
+
+/* Outputs of one chunk share one wait. */
+static void download_through_staging(struct run *run)
 {
     const struct program *program = run->program;
     const struct lane *lane = run->lane;
-    bool is_direct = run->device->is_cpu;
     if (program->may_fault)
-        read_arena(lane, 0, sizeof run->fault, is_direct ? (void *)&run->fault : lane->staging);
-    for (size_t i = 0, staged = ALIGNMENT; i < (size_t)program->output_count; i++) {
+        read_arena(lane, 0, sizeof run->fault, lane->staging);
+    char *staged = lane->staging + ALIGNMENT;
+    for (int i = 0; i < program->output_count; i++) {
         const struct port *port = &program->outputs[i];
-        if (port->is_copied && (is_direct || port->bytes <= CHUNK_BYTES))
-            read_arena(lane, port->arena_offset, port->bytes,
-                       is_direct ? run->outputs[i] : lane->staging + staged);
+        if (port->is_copied && port->bytes <= CHUNK_BYTES)
+            read_arena(lane, port->arena_offset, port->bytes, staged);
         else if (port->is_copied)
-            download_in_chunks(run, port->arena_offset, lane->staging + staged, run->outputs[i],
-                               port->bytes);
-        else if (port->bytes)
-            memcpy(run->outputs[i], port->known, port->bytes);
+            download_in_chunks(run, port->arena_offset, staged, run->outputs[i], port->bytes);
         staged += staged_bytes(port);
     }
     OPENCL(clFinish, lane->queue);
-    if (is_direct)
-        return;
     if (program->may_fault)
         memcpy(&run->fault, lane->staging, sizeof run->fault);
-    for (size_t i = 0, staged = ALIGNMENT; i < (size_t)program->output_count; i++) {
+    staged = lane->staging + ALIGNMENT;
+    for (int i = 0; i < program->output_count; i++) {
         const struct port *port = &program->outputs[i];
         if (port->is_copied && port->bytes <= CHUNK_BYTES)
-            copy_on_threads(run,
-                            (struct copy){run->outputs[i], lane->staging + staged, port->bytes});
+            copy_on_threads(run, (struct copy){run->outputs[i], staged, port->bytes});
         staged += staged_bytes(port);
     }
+}
+
+void download_outputs(struct run *run)
+{
+    for (int i = 0; i < run->program->output_count; i++) {
+        const struct port *port = &run->program->outputs[i];
+        if (!port->is_copied && port->bytes)
+            memcpy(run->outputs[i], port->known, port->bytes);
+    }
+    if (run->device->is_cpu)
+        download_directly(run);
+    else
+        download_through_staging(run);
 }

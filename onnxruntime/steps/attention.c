@@ -48,7 +48,8 @@ static void read_keys_and_values(struct builder *builder, const struct value *va
                           same_shape(axes_between(keys->shape, 0, 2), outer) &&
                           same_shape(axes_between(values->shape, 0, 2), outer);
     for (int64_t kv_heads = 1; have_all_heads && kv_heads < outer.size[1]; kv_heads++) {
-        views[KEYS] = keys->view, views[VALUES] = values->view;
+        views[KEYS] = keys->view;
+        views[VALUES] = values->view;
         if (drop_repeats(&views[KEYS], keys->shape, kv_heads) &&
             drop_repeats(&views[VALUES], values->shape, kv_heads))
             return;
@@ -68,9 +69,12 @@ struct view emit_attention(struct builder *builder, const struct value *value)
     clgemm_attention attention;
     clgemm_attention_init(&attention, sizeof attention);
     attention.type = types[value->type].in_library;
-    attention.batch = shape.size[0], attention.heads = shape.size[1];
-    attention.queries = shape.size[2], attention.depth = shape.size[3];
-    attention.kv_heads = views[KEYS].shape.size[1], attention.keys = views[KEYS].shape.size[2];
+    attention.batch = shape.size[0];
+    attention.heads = shape.size[1];
+    attention.queries = shape.size[2];
+    attention.depth = shape.size[3];
+    attention.kv_heads = views[KEYS].shape.size[1];
+    attention.keys = views[KEYS].shape.size[2];
     views[QUERIES] = with_strides(builder, views[QUERIES], attention.stride_q);
     views[KEYS] = with_strides(builder, views[KEYS], attention.stride_k);
     views[VALUES] = with_strides(builder, views[VALUES], attention.stride_v);

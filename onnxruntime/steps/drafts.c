@@ -3,19 +3,29 @@
 
 struct operand_fields fields_of(clgemm_operands *operands, int slot)
 {
-#define FIELDS(name) ((struct operand_fields){&operands->name, &operands->name##_offset})
-    if (slot >= EXTRA && slot < SLOTS)
+    switch (slot) {
+    case A:
+        return (struct operand_fields){&operands->a, &operands->a_offset};
+    case B:
+        return (struct operand_fields){&operands->b, &operands->b_offset};
+    case RESIDUAL:
+        return (struct operand_fields){&operands->c, &operands->c_offset};
+    case BIAS:
+        return (struct operand_fields){&operands->bias, &operands->bias_offset};
+    case SCALE_A:
+        return (struct operand_fields){&operands->scale_a, &operands->scale_a_offset};
+    case SCALE_B:
+        return (struct operand_fields){&operands->scale_b, &operands->scale_b_offset};
+    case ZERO_A:
+        return (struct operand_fields){&operands->zero_a, &operands->zero_a_offset};
+    case ZERO_B:
+        return (struct operand_fields){&operands->zero_b, &operands->zero_b_offset};
+    case OUT_SLOT:
+        return (struct operand_fields){&operands->out, &operands->out_offset};
+    default:
         return (struct operand_fields){&operands->extra[slot - EXTRA],
                                        &operands->extra_offset[slot - EXTRA]};
-    return slot == A          ? FIELDS(a)
-           : slot == B        ? FIELDS(b)
-           : slot == RESIDUAL ? FIELDS(c)
-           : slot == BIAS     ? FIELDS(bias)
-           : slot == SCALE_A  ? FIELDS(scale_a)
-           : slot == SCALE_B  ? FIELDS(scale_b)
-           : slot == ZERO_A   ? FIELDS(zero_a)
-           : slot == ZERO_B   ? FIELDS(zero_b)
-                              : FIELDS(out);
+    }
 }
 
 struct holding *add_holding(struct builder *builder)
@@ -29,11 +39,11 @@ struct holding *add_holding(struct builder *builder)
 /* A CPU reads the model's constants where they are. */
 cl_mem upload_known(const struct device *device, const struct buffer *buffer)
 {
-    cl_mem_flags how = !buffer->bytes                       ? 0
-                       : buffer->constant && device->is_cpu ? CL_MEM_USE_HOST_PTR
-                                                            : CL_MEM_COPY_HOST_PTR;
-    return create_buffer(device, CL_MEM_READ_ONLY | how, how ? buffer->bytes : sizeof(int64_t),
-                         how ? (void *)buffer->data : NULL);
+    if (!buffer->bytes) /* OpenCL has no empty buffers */
+        return create_buffer(device, CL_MEM_READ_ONLY, sizeof(int64_t), NULL);
+    cl_mem_flags how =
+        buffer->constant && device->is_cpu ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR;
+    return create_buffer(device, CL_MEM_READ_ONLY | how, buffer->bytes, (void *)buffer->data);
 }
 
 static void use_buffer(struct builder *builder, struct buffer *buffer)
@@ -42,7 +52,8 @@ static void use_buffer(struct builder *builder, struct buffer *buffer)
         buffer->last_step = (int)larger(buffer->last_step, builder->step_count);
     } else if (!buffer->memory) {
         cl_mem *kept = buffer->constant ? &buffer->constant->memory : &add_holding(builder)->memory;
-        *kept = *kept ? *kept : upload_known(builder->device, buffer);
+        if (!*kept)
+            *kept = upload_known(builder->device, buffer);
         buffer->memory = *kept;
     }
 }
@@ -58,8 +69,13 @@ struct draft *add_draft(struct builder *builder, const struct view *views, int c
         if (views[i].buffer)
             use_buffer(builder, views[i].buffer);
     }
-    *(builder->last ? &builder->last->next : &builder->first) = draft;
-    *(builder->last ? &builder->last->step->next : &builder->program->steps) = draft->step;
+    if (builder->last) {
+        builder->last->next = draft;
+        builder->last->step->next = draft->step;
+    } else {
+        builder->first = draft;
+        builder->program->steps = draft->step;
+    }
     builder->step_count++;
     return builder->last = draft;
 }

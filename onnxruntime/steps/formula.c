@@ -12,9 +12,8 @@ static clgemm_type library_type(const struct value *value)
 static clgemm_math math_for(const struct value *value, clgemm_math allowed)
 {
     enum type type = value->inputs[A]->type;
-    bool applies = allowed == CLGEMM_MATH_ROUNDED
-                       ? type == F16
-                       : type == F32 && (allowed != CLGEMM_MATH_WINOGRAD || value->kind == CONV);
+    bool applies = type == (allowed == CLGEMM_MATH_ROUNDED ? F16 : F32) &&
+                   (allowed != CLGEMM_MATH_WINOGRAD || value->kind == CONV);
     return applies ? allowed : CLGEMM_MATH_PLAIN;
 }
 
@@ -29,9 +28,9 @@ static clgemm_spread spread_of(struct builder *builder, struct formula *formula,
     int64_t count = element_count(input->shape);
     if (value->product.weights && (slot == SCALE_B || slot == ZERO_B)) {
         *view = input->view;
-        return value->product.block && input->shape.rank ? CLGEMM_PER_BLOCK
-               : count == 1                              ? CLGEMM_PER_TENSOR
-                                                         : CLGEMM_PER_COLUMN;
+        if (value->product.block && input->shape.rank)
+            return CLGEMM_PER_BLOCK;
+        return count == 1 ? CLGEMM_PER_TENSOR : CLGEMM_PER_COLUMN;
     }
     if (slot == RESIDUAL || (slot >= EXTRA && count > value->shape.size[column_axis(value)])) {
         *view = packed(builder, reshaped(builder, input->view, value->shape), order);
@@ -76,8 +75,10 @@ struct formula formula_of(struct builder *builder, const struct value *value, st
     operands->beta = inputs[RESIDUAL] != NULL;
     if (product->activation == CLGEMM_LEAKY_RELU)
         operands->slope = product->low;
-    if (product->activation == CLGEMM_CLAMP)
-        operands->low = product->low, operands->high = product->high;
+    if (product->activation == CLGEMM_CLAMP) {
+        operands->low = product->low;
+        operands->high = product->high;
+    }
     operands->out_scale = product->out_scale;
     operands->out_zero = product->out_zero;
     return formula;

@@ -98,8 +98,12 @@ struct view emit_matmul(struct builder *builder, const struct value *value)
             b = matrices_of(builder, packed(builder, b.view, row_major()));
         }
     }
-    matmul->trans_a = a.trans, matmul->lda = a.ld, formula.views[A] = a.view;
-    matmul->trans_b = b.trans, matmul->ldb = b.ld, formula.views[B] = b.view;
+    matmul->trans_a = a.trans;
+    matmul->lda = a.ld;
+    formula.views[A] = a.view;
+    matmul->trans_b = b.trans;
+    matmul->ldb = b.ld;
+    formula.views[B] = b.view;
     matmul->block = value->product.block;
     matmul->constant_b = value->product.weights != NULL;
     char problem[CLGEMM_MAX_TEXT];

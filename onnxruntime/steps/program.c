@@ -60,9 +60,10 @@ static void place_tensors(struct builder *builder, struct view *inputs)
     const struct trace *trace = &builder->trace;
     const struct graph *graph = trace->graph;
     struct program *program = builder->program;
-    program->inputs = NEW(&program->pool, struct port, program->input_count = graph->inputs.count);
-    program->outputs =
-        NEW(&program->pool, struct port, program->output_count = graph->outputs.count);
+    program->input_count = graph->inputs.count;
+    program->output_count = graph->outputs.count;
+    program->inputs = NEW(&program->pool, struct port, program->input_count);
+    program->outputs = NEW(&program->pool, struct port, program->output_count);
     for (int i = 0; i < graph->outputs.count; i++) {
         struct value *value = value_of(trace, graph->outputs.at[i]);
         builder->value = value;

@@ -179,3 +179,15 @@ def test_einsum(node, equation, left, right):
 @pytest.mark.parametrize("equation", ["ii,ij->j", "ij,kl->il", "ij,jk"])
 def test_other_einsums_are_left(node, equation):
     node(f'Einsum<equation = "{equation}">', normal(3, 3), normal(3, 3), left=["Einsum"])
+
+
+def test_a_resize_to_the_same_size_copies(node):
+    node('Resize<mode = "linear">', normal(1, 2, 5, 4), None, [np.array([1, 1, 1.1, 1.1], "f4")])
+
+
+def test_a_nan_is_the_extreme(ours):
+    body = "p = MaxPool<kernel_shape = [2]>(x) most = ArgMax<axis = 2, keepdims = 0>(x)"
+    x = np.array([[[1, np.nan, 3, 2]]], "f4")
+    pooled, most = ours(model("float[1, 1, 4] x", "p most", body)).run({"x": x})
+    np.testing.assert_array_equal(pooled, [[[np.nan, np.nan, 3]]])
+    assert most == 1

@@ -17,8 +17,10 @@ struct value *reshape(struct trace *trace, struct value *x, struct shape shape)
 static struct value whole_selection(const struct value *x)
 {
     struct value value = {.kind = SELECT, .type = x->type, .shape = x->shape};
-    for (int axis = 0; axis < MAX_RANK; axis++)
-        value.selection.axis[axis] = axis, value.selection.step[axis] = 1;
+    for (int axis = 0; axis < MAX_RANK; axis++) {
+        value.selection.axis[axis] = axis;
+        value.selection.step[axis] = 1;
+    }
     return value;
 }
 
@@ -76,25 +78,30 @@ struct value *expand(struct trace *trace, struct value *x, struct shape shape)
 
 struct value *concat(struct trace *trace, struct value **parts, int count, int axis)
 {
-    struct value value = {.kind = CONCAT,
-                          .type = parts[0]->type,
-                          .shape = with_size(parts[0]->shape, axis, 0),
-                          .inputs = NEW(&trace->pool, struct value *, count),
-                          .axis = axis};
+    struct value **filled = NEW(&trace->pool, struct value *, count);
+    int filled_count = 0;
     for (int i = 0; i < count; i++)
         if (element_count(parts[i]->shape))
-            value.inputs[value.input_count++] = parts[i];
-    /* As in ONNX Runtime, an empty part among others may have any shape. */
-    if (value.input_count)
-        value.shape = with_size(value.inputs[0]->shape, axis, 0), parts = value.inputs,
-        count = value.input_count;
+            filled[filled_count++] = parts[i];
+    if (filled_count == 1)
+        return filled[0];
+    if (filled_count) { /* as in ONNX Runtime, an empty part among others may have any shape */
+        parts = filled;
+        count = filled_count;
+    }
+    struct shape shape = with_size(parts[0]->shape, axis, 0);
     for (int i = 0; i < count; i++) {
-        if (!same_shape(with_size(parts[i]->shape, axis, 0), with_size(value.shape, axis, 0)))
+        if (!same_shape(with_size(parts[i]->shape, axis, 0), with_size(shape, axis, 0)))
             fail("%s and %s cannot be joined along axis %d", print_shape(parts[0]->shape).text,
                  print_shape(parts[i]->shape).text, axis);
-        value.shape.size[axis] += parts[i]->shape.size[axis];
+        shape.size[axis] += parts[i]->shape.size[axis];
     }
-    return value.input_count == 1 ? value.inputs[0] : add_value(trace, value);
+    return add_value(trace, (struct value){.kind = CONCAT,
+                                           .type = parts[0]->type,
+                                           .shape = shape,
+                                           .input_count = filled_count,
+                                           .inputs = filled,
+                                           .axis = axis});
 }
 
 struct value *take(struct trace *trace, struct value *x, int axis, struct value *indices)

@@ -9,7 +9,10 @@ struct value *add_value(struct trace *trace, struct value given)
         value->inputs[i] = given.inputs[i];
     value->node = trace->node;
     value->earlier = trace->last;
-    *(trace->last ? &trace->last->later : &trace->first) = value;
+    if (trace->last)
+        trace->last->later = value;
+    else
+        trace->first = value;
     trace->last = value;
     fold(trace, value);
     return value;

@@ -20,6 +20,7 @@ __all__ = ["NAME", "library_path", "session"]
 NAME = "clgemm"
 FILE_NAME = "libclgemm_onnxruntime.so"
 DEVICE_KEY = f"ep.{NAME}.device"
+SPINNING_KEY = "session.intra_op.allow_spinning"
 
 registration_lock = threading.Lock()
 
@@ -48,12 +49,12 @@ def provider_devices() -> list[Any]:
     return registered()
 
 
-def has_provider(options: Any) -> bool:
+def has_entry(options: Any, key: str) -> bool:
     try:
-        options.get_session_config_entry(DEVICE_KEY)
+        options.get_session_config_entry(key)
     except RuntimeError:
         return False
-    return bool(options.has_providers())
+    return True
 
 
 def session(
@@ -73,11 +74,11 @@ def session(
     chosen = _contexts.select(_contexts.chosen_selector() if device is None else device)
     if options is None:
         options = onnxruntime.SessionOptions()
-        if chosen.kind == "cpu":  # its idle threads would spin on the device's cores
-            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     elif not isinstance(options, onnxruntime.SessionOptions):
         raise TypeError(f"options is {options!r}; give a dict or an onnxruntime.SessionOptions")
-    if not has_provider(options):
+    if chosen.kind == "cpu" and not has_entry(options, SPINNING_KEY):
+        options.add_session_config_entry(SPINNING_KEY, "0")  # or idle threads take its cores
+    if not (has_entry(options, DEVICE_KEY) and options.has_providers()):
         options.add_provider_for_devices(provider_devices(), {})
     for key, value in {"device": chosen.index, **settings}.items():
         options.add_session_config_entry(f"ep.{NAME}.{key}", str(value))
