@@ -41,11 +41,9 @@ void find_norm(struct trace *trace, struct value *value)
     if (!x || !same_shape(x->shape, value->shape))
         return;
     int axis = -1;
-    how.is_centred =
-        is_map(x, SUBTRACT) && averaged(x->inputs[1], &axis) == x->inputs[0] && axis == how.axis;
-    x = how.is_centred ? x->inputs[0] : x;
-    if (is_map(x, COPY) && x->type == F32 && x->inputs[0]->type == F16)
-        x = x->inputs[0]; /* the kernel widens it anyway */
+    how.is_centred = is_map(x, SUBTRACT) &&
+                     averaged(x->inputs[1], &axis) == unwidened(x->inputs[0]) && axis == how.axis;
+    x = unwidened(how.is_centred ? x->inputs[0] : x);
     value->kind = NORM;
     value->normalisation = how;
     value->input_count = NORM_INPUTS;

@@ -86,6 +86,56 @@ static const char *refuse_skip(const struct node *node)
     return output_of(node, 1) || output_of(node, 2) ? "its statistics are not served" : NULL;
 }
 
+/* Of each group of an image's channels, as batch x groups x 1. */
+static struct value *group_means(struct trace *trace, struct value *x, int64_t groups)
+{
+    const int64_t *size = x->shape.size;
+    unsigned pixels = (1U << x->shape.rank) - (1U << 2);
+    x = reduce(trace, cast(trace, x, F32), (struct reduction){ADD, pixels, true});
+    x = reshape(trace, x, SHAPE(size[0], groups, size[1] / groups));
+    return groups == size[1] ? x : reduce(trace, x, (struct reduction){ADD, 1U << 2, true});
+}
+
+/* From a number for each group to one that broadcasts over each channel of the image. */
+static struct value *for_each_channel(struct trace *trace, struct value *numbers,
+                                      struct shape image)
+{
+    int64_t groups = numbers->shape.size[numbers->shape.rank - 2];
+    numbers = expand(trace, numbers, SHAPE(image.size[0], groups, image.size[1] / groups));
+    return reshape(trace, numbers,
+                   joined_shapes(axes_between(image, 0, 2), with_rank(NO_AXES, image.rank - 2)));
+}
+
+/* Reductions and maps leave a large image channels-last, and give the whole device work, which its
+ * few long rows would not. The result is f32. */
+static struct value *normalise_image(struct trace *trace, struct value *x, int64_t groups)
+{
+    struct value *mean = for_each_channel(trace, group_means(trace, x, groups), x->shape);
+    struct value *centred = binary(trace, SUBTRACT, cast(trace, x, F32), mean);
+    struct value *variance = group_means(trace, binary(trace, MULTIPLY, centred, centred), groups);
+    variance = with_number(trace, ADD, variance, epsilon_of(trace->node));
+    struct value *factor =
+        unary(trace, SQUARE_ROOT, binary(trace, DIVIDE, scalar(trace, F32, 1), variance));
+    centred = binary(trace, SUBTRACT, cast(trace, x, F32), mean); /* again, so it is never stored */
+    return binary(trace, MULTIPLY, centred, for_each_channel(trace, factor, x->shape));
+}
+
+static bool is_large_image(struct shape shape)
+{
+    enum { LEAST_PIXELS = 1024 };
+    return element_count(shape) &&
+           element_count(axes_between(shape, 2, shape.rank)) >= LEAST_PIXELS;
+}
+
+/* PyTorch exports a group norm as an instance norm of an image that is reshaped into its groups. */
+static bool is_regrouped(const struct value *x)
+{
+    if (x->kind != RESHAPE || !is_large_image(x->inputs[0]->shape))
+        return false;
+    const int64_t *image = x->inputs[0]->shape.size;
+    return image[0] == x->shape.size[0] && image[1] % x->shape.size[1] == 0;
+}
+
 static struct value *trace_groups(struct trace *trace, const struct node *node, struct value **in)
 {
     struct value *x = in[0];
@@ -93,6 +143,15 @@ static struct value *trace_groups(struct trace *trace, const struct node *node, 
     int64_t groups = integer_attribute(node, "num_groups", channels);
     if (channels % larger(groups, 1) || (groups < 1 && channels))
         fail("num_groups does not divide the channels of %s", print_shape(x->shape).text);
+    struct value *image = is_regrouped(x) ? x->inputs[0] : x;
+    if (is_large_image(image->shape)) {
+        struct value *scale =
+            for_each_channel(trace, reshape(trace, in[1], SHAPE(channels, 1)), image->shape);
+        struct value *shift =
+            for_each_channel(trace, reshape(trace, in[2], SHAPE(channels, 1)), image->shape);
+        struct value *y = affine(trace, normalise_image(trace, image, groups), scale, shift);
+        return reshape(trace, cast(trace, y, x->type), x->shape);
+    }
     int64_t length = element_count(axes_between(x->shape, 1, x->shape.rank)) / larger(groups, 1);
     const struct normalisation how = {.axis = 2, .is_centred = true, .epsilon = epsilon_of(node)};
     x = norm(trace, reshape(trace, x, SHAPE(x->shape.size[0], groups, length)), how);

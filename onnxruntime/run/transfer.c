@@ -68,9 +68,10 @@ static void upload_in_chunks(const struct run *run, const struct port *port, cha
                              const char *from)
 {
     for (size_t done = 0; done < port->bytes; done += CHUNK_BYTES) {
-        struct copy chunk = {staging + done, from + done, least(CHUNK_BYTES, port->bytes - done)};
-        copy_on_threads(run, chunk);
-        write_arena(run->lane, port->arena_offset + done, chunk.bytes, chunk.to);
+        size_t bytes = least(CHUNK_BYTES, port->bytes - done);
+        char *staged = staging + done;
+        copy_on_threads(run, (struct copy){staged, from + done, bytes});
+        write_arena(run->lane, port->arena_offset + done, bytes, staged);
         OPENCL(clFlush, run->lane->queue);
     }
 }

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from graphs import model
+from graphs import model, normal
 from random_graphs import random_move
 
 
@@ -49,3 +49,37 @@ def test_running_sums_on_the_device_and_the_host(agreeing, attributes):
     body = f"y = CumSum<{attributes}>(x, one) z = CumSum<{attributes}>(c, one)"
     x = np.random.default_rng(3).random((3, 11, 2), "f4")
     agreeing(model("float[a, b, c] x", "y z", body, one=1, c=x), {"x": x}, optimise=False)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", ["cpu", "gpu"])
+def test_long_rows_are_reduced_in_parts(agreeing, monkeypatch, form):
+    if form == "gpu":
+        monkeypatch.setenv("CLGEMM_TEST_AS_GPU", "1")
+    body = "all = ReduceMean(x) down = ReduceMean(x, first) along = ReduceMean(x, last)"
+    graph = model("float[m, n] x", "all down along", body, first=[0], last=[1])
+    session = agreeing(
+        graph, {"x": normal(2053, 3) + 1}, {"x": normal(2, 9000) + 1}, {"x": normal(3000, 11) + 1}
+    )
+    assert session.kinds() == ["reduce"] * 5
+
+
+GROUP_NORMS = {
+    "instance": "n = InstanceNormalization(c, scale, shift)",
+    "group": "n = GroupNormalization<num_groups = 2>(c, scale, shift)",
+    "exported": """r = Reshape(c, groups) i = InstanceNormalization(r, two, two)
+        shape = Shape(c) n = Reshape(i, shape)""",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "dtype"), [("float", "f4"), ("float16", "f2")])
+@pytest.mark.parametrize("name", GROUP_NORMS)
+def test_a_large_image_stays_channels_last_in_its_norm(agreeing, name, kind, dtype):
+    body = f"c = Conv(x, w, shift) {GROUP_NORMS[name]} y = Conv(n, w)"
+    shapes = dict(w=(8, 8, 1, 1), scale=[8], shift=[8], two=[2])
+    constants = {name: normal(*shape, dtype=dtype) for name, shape in shapes.items()}
+    graph = model(f"{kind}[n, 8, h, w] x", "y", body, opset=21, groups=[0, 2, -1], **constants)
+    feeds = ({"x": normal(2, 8, size, 48, dtype=dtype)} for size in (3, 50))
+    session = agreeing(graph, *feeds, tolerance=2e-5 if dtype == "f4" else 5e-3)
+    assert sum(step.startswith("copy") and "2400" in step for step in session.steps) == 2

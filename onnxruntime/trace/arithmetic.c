@@ -72,10 +72,11 @@ struct value *reduce(struct trace *trace, struct value *x, struct reduction redu
     }
     if (!reduction.axes)
         return x;
-    return add_value(
-        trace,
-        (struct value){
-            .kind = REDUCE, .type = x->type, .shape = shape, .reduction = reduction, INPUTS(x)});
+    return add_value(trace, (struct value){.kind = REDUCE,
+                                           .type = x->type,
+                                           .shape = shape,
+                                           .reduction = reduction,
+                                           INPUTS(unwidened(x))});
 }
 
 struct value *softmax(struct trace *trace, struct value *x, struct normalisation how)

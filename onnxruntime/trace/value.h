@@ -124,6 +124,12 @@ static inline bool is_map(const struct value *value, enum function function)
     return value->kind == MAP && value->function == function;
 }
 
+/* Kernels widen what they read, so they can skip a cast that does. */
+static inline struct value *unwidened(struct value *x)
+{
+    return is_map(x, COPY) && x->type == F32 && x->inputs[0]->type == F16 ? x->inputs[0] : x;
+}
+
 static inline bool is_product(const struct value *value)
 {
     return value->kind == MATMUL || value->kind == CONV;
