@@ -77,8 +77,8 @@ static double writing_of(const struct costs *cost, const struct contraction *con
                                           : cost->single_output;
     if (has_long_epilogue(contraction))
         each += shape->stores_vectors ? 0.2 : 0.5;
-    else if (unrolls_smooth_activation(contraction))
-        each += shape->stores_boxes ? 0.17 : 0.5;
+    else if (unrolls_smooth_activation(contraction)) /* in a ping-pong, one warpgroup does it all */
+        each += !shape->stores_boxes ? 0.5 : values[PING_PONG] ? 0.28 : 0.17;
     return cost->tile + outputs * each + (phase_count(contraction) > 1 ? cost->phase_tile : 0);
 }
 
