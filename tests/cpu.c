@@ -19,6 +19,9 @@ static const struct {
     {PANELS "block_k=128 block_kib=16", LAYER "input=3x2 filter=3x3 padding=1 constant_b=1"},
     {PANELS "block_k=64 split_m=2 share=0", "matmul m=1501 n=70 k=333 trans_a=1"},
     {PANELS "block_k=64 split_m=2 share=1", "matmul m=1501 n=70 k=333 trans_a=1"},
+    /* A row of the filter in parts. */
+    {PHASES, "conv input=150 in_channels=8 out_channels=16 groups=4 filter=37 stride=2 padding=20 "
+             "pass=data_gradient"},
     /* Phases with fewer taps, with fewer outputs, and with none. */
     {PHASES, GROUPS "input=13x31 padding=1 pass=data_gradient"},
     {PHASES, GROUPS "input=14x8 padding=0x2 pass=data_gradient"},

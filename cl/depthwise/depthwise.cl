@@ -3,10 +3,12 @@
  * A work-group has a BLOCK of output channels, whose filters it transposes in local memory so that
  * the channels are adjacent. A work-item takes a strip of PIXELS outputs along axis 0 for
  * VECTOR_WIDTH channels at a time, and uses each input that it loads for every output that has it
- * under a tap. In a strided data gradient, each phase has blocks of its own.
+ * under a tap. On a CPU, a row of the filter that reaches too far is cut into EARLIER_PARTS of
+ * FILTER taps and one of LAST_TAPS. In a strided data gradient, each phase has blocks of its own.
  */
 
 #define REACH ((PIXELS - 1) * STRIDE + (FILTER - 1) * DILATION + 1)
+#define ROW_TAPS (EARLIER_PARTS * FILTER + LAST_TAPS)
 #define BLOCK_VECTORS (BLOCK / VECTOR_WIDTH)
 #define ITEM_LANES SMALLER(BLOCK_VECTORS, GROUP_SIZE) /* the work-items that share a strip */
 
@@ -64,8 +66,8 @@ INLINE accumulators input_or_zero(const struct call *call, const struct line *li
     return is_stored ? value : (accumulators)0;
 }
 
-/* One row of the filter, of `count` taps. `row` is the input under its first tap for the strip's
- * first output. */
+/* One row of the filter or a part of one, of `count` taps. `row` is the input under its first tap
+ * for the strip's first output. */
 INLINE void add_row(accumulators sums[PIXELS], const struct call *call, const struct line *line,
                     __global const input *row, __local const accumulators *weights, int channel,
                     int count, bool is_inside)
@@ -89,16 +91,32 @@ INLINE void add_row(accumulators sums[PIXELS], const struct call *call, const st
     }
 }
 
-INLINE void multiply_strip(accumulators sums[PIXELS], const struct call *call,
-                           const struct line *line, __local const accumulators *weights,
-                           int channel, int taps)
+/* From the row's `first` tap on. */
+INLINE void add_part(accumulators sums[PIXELS], const struct call *call, struct line line,
+                     __global const input *row, __local const accumulators *weights, int channel,
+                     int first, int count)
 {
     const struct window_arguments *window = &call->sizes->window;
-    bool is_inside = line->position[0] >= 0 && line->position[0] <= window->input[0] - REACH;
+    line.position[0] += first * DILATION;
+    row += first * DILATION * window->input_pitch[0];
+    weights += first * GROUP_INS * BLOCK_VECTORS;
+    if (SPECIALISES && line.position[0] >= 0 && line.position[0] <= window->input[0] - REACH)
+        add_row(sums, call, &line, row, weights, channel, count, true);
+    else
+        add_row(sums, call, &line, row, weights, channel, count, false);
+}
+
+INLINE void multiply_strip(accumulators sums[PIXELS], const struct call *call,
+                           const struct line *line, __local const accumulators *weights,
+                           int channel, int last_taps)
+{
+    const struct window_arguments *window = &call->sizes->window;
+    const int earlier = EARLIER_PARTS * FILTER;
     int layers = call->sizes->k == 0 ? 0 : RANK > 2 ? window->filter[2].value : 1;
     int rows = RANK > 1 ? window->filter[1].value : 1;
     for (int z = 0; z < layers; z++)
-        for (int y = 0; y < rows; y++, weights += taps * GROUP_INS * BLOCK_VECTORS) {
+        for (int y = 0; y < rows;
+             y++, weights += (earlier + last_taps) * GROUP_INS * BLOCK_VECTORS) {
             const struct depth depth = {0, {0, y * window->dilation[1], z * window->dilation[2]}};
             bool stored = true;
             __global const input *row = line->start;
@@ -108,10 +126,11 @@ INLINE void multiply_strip(accumulators sums[PIXELS], const struct call *call,
                     (uint)line->position[axis] + depth.shift[axis] < (uint)window->input[axis];
                 row += depth.shift[axis] * window->input_pitch[axis];
             }
-            if (stored && is_inside && SPECIALISES)
-                add_row(sums, call, line, row, weights, channel, taps, true);
-            else if (stored)
-                add_row(sums, call, line, row, weights, channel, taps, false);
+#pragma unroll 1
+            for (int first = 0; stored && first < earlier; first += FILTER)
+                add_part(sums, call, *line, row, weights, channel, first, FILTER);
+            if (stored)
+                add_part(sums, call, *line, row, weights, channel, earlier, last_taps);
         }
 }
 
@@ -184,11 +203,12 @@ KERNEL
             accumulators sums[PIXELS] = {0};
             if (SPECIALISES && RANK > 1 && GROUP_INS == 1)
                 prefetch_next_strip(&call, &line, first + at * VECTOR_WIDTH);
-            if (PHASED && FILTER > 1 && own.window.filter[0].value < FILTER)
+            if (PHASED && ROW_TAPS > 1 && own.window.filter[0].value < ROW_TAPS)
                 multiply_strip(sums, &call, &line, filters + at, first + at * VECTOR_WIDTH,
-                               FILTER - 1);
+                               LAST_TAPS - 1);
             else
-                multiply_strip(sums, &call, &line, filters + at, first + at * VECTOR_WIDTH, FILTER);
+                multiply_strip(sums, &call, &line, filters + at, first + at * VECTOR_WIDTH,
+                               LAST_TAPS);
             int pixel = row * width + x;
 #if defined(__NVPTX__) && VECTOR_WIDTH >= 8
             /* Or the outputs' addresses are made before the loop, in registers that its loads need.

@@ -5,6 +5,7 @@
 #include <math.h>
 
 enum { WIDTH = FIRST_OWN_PARAMETER, PIXELS, BLOCK, GROUP, ROUNDS };
+enum { TAPS_IN_A_PART = 6 };
 enum { MOST_CHANNELS = 16, MOST_TAPS_IN_A_ROW = 16, MOST_REACH = 64, MOST_LOCAL_BYTES = 64 << 10 };
 
 static const struct preset presets[] = {
@@ -21,9 +22,25 @@ static const struct preset presets[] = {
     {{8, 7, 256, 1, 1024}, SPECIAL},  {{16, 14, 64, 1, 64}, SPECIAL},
 };
 
-static int64_t reach_of(const struct window *window, int pixels)
+static int64_t reach_of(const struct window *window, int pixels, int64_t taps)
 {
-    return (pixels - 1) * window->stride[0] + (window->filter[0] - 1) * window->dilation[0] + 1;
+    return (pixels - 1) * window->stride[0] + (taps - 1) * window->dilation[0] + 1;
+}
+
+static bool is_within_reach(const struct window *window, int pixels, int64_t taps)
+{
+    return taps <= MOST_TAPS_IN_A_ROW && reach_of(window, pixels, taps) <= MOST_REACH;
+}
+
+/* Of a row of the filter: all, unless a CPU cuts it into parts. */
+static int64_t taps_at_once(const struct device *device, const struct window *window, int pixels)
+{
+    if (!device->is_cpu || is_within_reach(window, pixels, window->filter[0]))
+        return window->filter[0];
+    int64_t taps = min64(window->filter[0], TAPS_IN_A_PART);
+    while (taps > 1 && !is_within_reach(window, pixels, taps))
+        taps--;
+    return taps;
 }
 
 /* In instructions of a work-item, in cycles, or as instructions in a cycle. */
@@ -41,9 +58,10 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values, double strips)
 {
     const struct window *window = &contraction->window;
-    double taps = (double)window->filter[0], width = values[WIDTH], pixels = values[PIXELS];
+    const int64_t at_once = taps_at_once(device, window, values[PIXELS]);
+    double taps = (double)at_once, width = values[WIDTH], pixels = values[PIXELS];
     bool adjacent = contraction->n == 1 && window->channels == 1;
-    double loads = fmin((double)reach_of(window, values[PIXELS]), pixels * taps) *
+    double loads = fmin((double)reach_of(window, values[PIXELS], at_once), pixels * taps) *
                    (adjacent ? 1 : width / (double)gcd(contraction->n, values[WIDTH]));
     double rows = (double)contraction->k / taps,
            vectors =
@@ -86,9 +104,11 @@ static double estimate(const struct kernel *kernel, const struct device *device,
 }
 
 static void define_geometry(struct kernel *kernel, const struct device *device,
-                            const struct contraction *contraction, int width)
+                            const struct contraction *contraction, const int *values)
 {
     const struct window *window = &contraction->window;
+    const int width = values[WIDTH];
+    const int64_t taps = taps_at_once(device, window, values[PIXELS]);
     const struct contraction wide = clg_groups_side_by_side(contraction);
     clg_define_vectors(kernel, &wide, width, true);
     clg_define(&kernel->launch, "VECTOR_LANES", width);
@@ -96,7 +116,9 @@ static void define_geometry(struct kernel *kernel, const struct device *device,
                width * type_bytes(wide.a.type) <= 16 && clg_whole_vectors(&wide, &wide.a, width));
     clg_define(&kernel->launch, "GROUP_INS", window->channels);
     clg_define(&kernel->launch, "GROUP_OUTS", group_outputs(contraction));
-    clg_define(&kernel->launch, "FILTER", window->filter[0]);
+    clg_define(&kernel->launch, "FILTER", taps);
+    clg_define(&kernel->launch, "EARLIER_PARTS", (window->filter[0] - 1) / taps);
+    clg_define(&kernel->launch, "LAST_TAPS", (window->filter[0] - 1) % taps + 1);
     clg_define(&kernel->launch, "STRIDE", window->stride[0]);
     clg_define(&kernel->launch, "DILATION", window->dilation[0]);
     clg_define(&kernel->launch, "TERM_COUNT", contraction->k);
@@ -116,7 +138,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return "only a CPU has its strided data gradients";
     if (window->channels > MOST_CHANNELS || channels > INT64_C(1) << 30)
         return "a group has too many channels";
-    if (window->filter[0] > MOST_TAPS_IN_A_ROW || reach_of(window, values[PIXELS]) > MOST_REACH)
+    if (!is_within_reach(window, values[PIXELS], taps_at_once(device, window, values[PIXELS])))
         return "a strip reaches too far";
     if (saturating_mul(window->input_pitch[1], type_bytes(contraction->a.type)) > INT32_MAX)
         return "a row of the input is too long";
@@ -142,7 +164,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     clg_own_arguments(kernel, "depthwise/arguments.h", &own, sizeof own);
     kernel->sources = sources;
     kernel->launch.group_size = values[GROUP];
-    define_geometry(kernel, device, contraction, values[WIDTH]);
+    define_geometry(kernel, device, contraction, values);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, (double)in_a_tile);
     return NULL;
 }

@@ -54,6 +54,12 @@ static const struct subject {
      "conv batch=2 input=9x31 in_channels=272 out_channels=272 groups=272 filter=3x3 padding=1", 0},
     {"depthwise", DEPTHWISE "batch=2 input=9x11 pass=data_gradient", 0},
 
+    {"depthwise_gradient",
+     "conv batch=2 input=5x131 in_channels=96 out_channels=144 groups=48 filter=2x11 padding=1x7 "
+     "pass=filter_gradient",
+     0},
+    {"depthwise_gradient", DEPTHWISE "input=1x5 pass=filter_gradient", 1},
+
     {"stencil", DEPTHWISE "batch=2 input=19x31", 0},
     {"stencil", DEPTHWISE "batch=2 input=19x31 stride=2 pass=data_gradient", 0},
     {"stencil", DEPTHWISE "batch=2 input=19x31 pass=filter_gradient", 0},

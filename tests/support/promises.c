@@ -199,6 +199,14 @@ static bool merged_groups_problem(const struct problem *problem)
            conv->out_channels * taps_of(conv) <= 1 << 18;
 }
 
+static bool depthwise_gradient_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    return is_pass(problem, CLGEMM_FILTER_GRADIENT) && taps_of(conv) > 1 && terms_of(problem) &&
+           channels_read(conv) <= 8 && taps_of(conv) <= 1024 && conv->type == CLGEMM_F32 &&
+           conv->b_type == CLGEMM_F32 && !*conv->a_expression && !*conv->b_expression;
+}
+
 static bool winograd_problem(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
@@ -308,6 +316,7 @@ static const struct promise {
     {"tiled", work_group_device, any_problem},
     {"gemv", work_group_device, gemv_problem},
     {"depthwise", work_group_device, depthwise_problem},
+    {"depthwise_gradient", cpu_device, depthwise_gradient_problem},
     {"stencil", work_group_device, stencil_problem},
     {"overlap_add", any_device, overlap_add_problem},
     {"substitution", any_device, no_problem},
