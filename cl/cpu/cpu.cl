@@ -78,8 +78,9 @@ TARGET __attribute__((noinline)) void work(const struct call *restrict call, __g
 #if IS_AMX
     configure_tiles();
 #endif
-    /* With several blocks, each run goes through all of the tile's B again, so runs are longer. */
-    const int parts = call->sizes->k > blocking->depth ? 2 : 4;
+    /* With several blocks, each run goes through all of the tile's B again, so runs are long. Else
+     * they are short among many workers, of which some are always slow. */
+    const int parts = call->sizes->k > blocking->depth ? 2 : 2 * workers;
     struct run run;
     for (int done = 0, packed = -1;
          done || (run = take_run(&worker, pieces, spared, blocking->pieces, parts)).count;) {
