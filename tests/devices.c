@@ -105,11 +105,15 @@ START_TEST(two_devices_share_an_opencl_context_and_are_not_confused)
     cl_context both = clCreateContext(NULL, 2, ids, NULL, NULL, NULL);
     ck_assert_ptr_nonnull(both);
     for (int i = 1; i >= 0; i--) {
+        capture_log();
         assert_ok(clgemm_context_create(&sessions[i].context, both, ids[i]));
         sessions[i].queue = session_queue(&sessions[i], false);
         assert_ok(clgemm_plan_text(&plan, sessions[i].context, PRODUCT));
         assert_exact(&sessions[i], plan);
     }
+    fflush(stderr);
+    if (strcmp(sessions[0].context->device.name, sessions[1].context->device.name) == 0)
+        ck_assert_msg(!strstr(read_text("log"), "compiling"), "the second's binary was not cached");
 
     struct exercise exercise;
     assert_ok(clgemm_plan_text(&plan, sessions[0].context, PRODUCT));

@@ -49,17 +49,16 @@ static clgemm_status build_binary(cl_program *out, const clgemm_context *context
 }
 
 /* The caller frees `*bytes`, which ends with an extra NUL. A program from source belongs to all the
- * devices of its context. */
+ * devices of its context, but PoCL lists binaries only for the one that it was built for. */
 static clgemm_status binary_of(char **bytes, size_t *size, cl_program program, cl_device_id device)
 {
     cl_device_id devices[CLG_MAX_DEVICES];
-    size_t sizes[CLG_MAX_DEVICES], device_bytes, index = 0;
+    size_t sizes[CLG_MAX_DEVICES], size_bytes, index = 0;
     char *binaries[CLG_MAX_DEVICES] = {0};
-    CLG_TRY(CLG_CALL(clGetProgramInfo, program, CL_PROGRAM_DEVICES, sizeof devices, devices,
-                     &device_bytes));
-    size_t count = device_bytes / sizeof(cl_device_id);
-    CLG_TRY(CLG_CALL(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, count * sizeof *sizes,
-                     sizes, NULL));
+    CLG_TRY(CLG_CALL(clGetProgramInfo, program, CL_PROGRAM_DEVICES, sizeof devices, devices, NULL));
+    CLG_TRY(CLG_CALL(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes,
+                     &size_bytes));
+    const size_t count = size_bytes / sizeof *sizes;
     while (index + 1 < count && devices[index] != device)
         index++;
     /* NULL should skip a device, but some drivers write through it. */
