@@ -19,6 +19,7 @@ simulate() {
 # These two have asynchronous and plain copies. tools/test-units names them all.
 export CLGEMM_TEST_UNITS="${CLGEMM_TEST_UNITS:-sm_80 dg2}"
 simulate tests/units
+simulate tests/gemv
 
 export CLGEMM_TEST_LARGE=0 CLGEMM_TEST_LONGEST=15 CLGEMM_TEST_CASES="${CLGEMM_TEST_CASES:-3}" \
     CLGEMM_TEST_SHAPES=3

@@ -12,6 +12,7 @@ failed=0
 square='matmul m=4096 n=4096 k=4096'
 image='conv batch=32 input=28x28 in_channels=128 out_channels=128 filter=3x3 padding=1x1'
 weights='matmul m=2048 n=4096 k=4096 trans_b=1 b_type=q4_0'
+row='matmul m=1 n=14336 k=4096 trans_b=1 type=f16'
 attention='attention heads=16 queries=2048 keys=2048 depth=128 causal=1'
 masked='attention batch=8 heads=12 queries=197 keys=197 mask=bool'
 
@@ -105,4 +106,6 @@ check gfx1030 v_fma "$square trans_b=1 type=bf16 bias=1 activation=relu" tiled
 check gfx90a v_fma "matmul m=1001 n=1001 k=1001 trans_a=1 type=f64" tiled
 check gfx906 v_fma "matmul m=3001 n=3001 k=3001" tiled
 check gfx1030 v_fma "$image" tiled
+check gfx942 fma "$row b_type=q4_k" gemv
+check dg2 mad "$row b_type=q8_0" gemv
 exit $failed

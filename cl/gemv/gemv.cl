@@ -3,7 +3,9 @@
  * read adjacent vectors of B, whichever way it lies. */
 
 #define SETS (GROUP_SIZE / LANES) /* of COLUMNS columns in a tile */
+#if !STAGED
 #define STEP (LANES * ITEM_DEPTH)
+#endif
 #define PITCH (LANES + 1)
 
 INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column)
@@ -32,9 +34,14 @@ KERNEL
 
     accumulator sums[ROWS][COLUMNS] = {{0}};
     int end = min(tile.end_step * STEP, call.sizes->k);
+#if STAGED
+    __local struct stage stage;
+    add_steps(sums, &call, &tile, b_lines, end, &stage);
+#else
 #pragma unroll STEPS_AT_ONCE
     for (int k = tile.first_step * STEP + lane * (STEP / LANES); k < end; k += STEP)
         add_step(sums, &call, a_lines, b_lines, k);
+#endif
 
 #pragma unroll
     for (int i = 0; i < ROWS * COLUMNS; i++)

@@ -22,6 +22,9 @@ INLINE uint warp_id(void)
 /* Or the compiler keeps a pointer's base and index apart, and adds them again for each use. */
 #define keep_whole(pointer) __asm__("" : "+l"(pointer))
 
+/* Or it takes a selection apart again for each comparison. */
+#define keep_as_one(number) __asm__("" : "+r"(number))
+
 /* Tensor cores leave the sums of 16 x 8 outputs spread over a warp, four in each lane: two adjacent
  * columns of one row, then the same columns eight rows down. */
 INLINE int own_row(void)

@@ -27,12 +27,13 @@ INLINE void copy_step(local_address stage, struct copier *copier, const struct c
                       enum side side, int step, int part, int parts)
 {
 #pragma unroll
-    for (int i = 0; i < MOST_COPIES; i++)
-        if (has_copy(side, i) &&
-            part == (COPY_WIDTH(side) * INPUT_BYTES < 4 ? 0 : i * parts / COPIES(side)))
+    for (int i = 0; i < MOST_COPIES; i++) {
+        if (part != (COPY_WIDTH(side) * INPUT_BYTES < 4 ? 0 : i * parts / COPIES(side)))
+            continue;
+        if (has_copy(side, i))
             copy_vector(stage + SIDE_AT(side) + local_offset(side, i), copier, call, side, step, i);
-    if (part == parts - 1)
-        move_on(copier, call, side);
+        move_on(copier, call, side, i);
+    }
 }
 
 INLINE void begin_steps(struct copier *a, struct copier *b, const struct call *call,
@@ -50,8 +51,10 @@ INLINE void begin_steps(struct copier *a, struct copier *b, const struct call *c
 INLINE void copy_beside_slice(struct copier *a, struct copier *b, const struct call *call,
                               local_address stage, int step, int slice)
 {
-    copy_step(stage, a, call, SIDE_A, step + STAGES - 1, slice, SLICES - 1);
-    copy_step(stage, b, call, SIDE_B, step + STAGES - 1, slice, SLICES - 1);
+    /* Copies that need few instructions are quicker together than between loads of fragments. */
+    const int parts = SHARES_START(SIDE_A) && SHARES_START(SIDE_B) ? 1 : SLICES - 1;
+    copy_step(stage, a, call, SIDE_A, step + STAGES - 1, slice, parts);
+    copy_step(stage, b, call, SIDE_B, step + STAGES - 1, slice, parts);
 }
 
 INLINE void land_next_step(struct copier *a, struct copier *b, const struct call *call,

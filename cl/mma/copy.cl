@@ -44,9 +44,9 @@
 #define MOST_PIECES LARGER(PIECES(SIDE_A), PIECES(SIDE_B))
 #define IS_AFFINE(side) (!IS_WINDOW(side) && !IS_REVERSED(side))
 /* Where registers are short, one pointer serves all copies of a plain matrix, and moves on with
- * each step. */
-#define SHARES_START(side)                                                                         \
-    (IS_AFFINE(side) && (!ASYNC_COPIES || (INPUT_BYTES < 8 && WARP_M * WARP_N >= 4096)))
+ * each copy. */
+#define HAS_LARGE_WARPS (INPUT_BYTES < 8 && WARP_M * WARP_N >= 4096)
+#define SHARES_START(side) (IS_AFFINE(side) && (!ASYNC_COPIES || HAS_LARGE_WARPS))
 #define PIECES_HAVE_LINES(side) (IS_WINDOW(side) && !K_MAJOR(side))
 
 /* The vectors of a step that this work-item copies: the same part of runs that are evenly apart. */
@@ -143,25 +143,35 @@ INLINE void start_copier(struct copier *copier, const struct call *call, enum si
     }
 }
 
-/* After the last copy of a step. */
-INLINE void move_on(struct copier *copier, const struct call *call, enum side side)
+/* From a work-item's first vector to that of number `i`. */
+#define RUNS_BEFORE(side, i)                                                                       \
+    ((i) / ROW_RUNS(side) * ROWS_AT_ONCE(side) * ROW_RUNS(side) + (i) % ROW_RUNS(side))
+
+/* After copy `i`: to the next, or to the first of the next step. */
+INLINE void move_on(struct copier *copier, const struct call *call, enum side side, int i)
 {
-    if (SHARES_START(side))
-        copier->lines[0]->start += K_MAJOR(side) ? STEP : STEP * placement_of(call, side)->ld;
+    if (!SHARES_START(side) || i >= COPIES(side))
+        return;
+    const long ld = placement_of(call, side)->ld;
+    const long next = i + 1 < COPIES(side) ? RUNS_BEFORE(side, i + 1) * ld
+                      : K_MAJOR(side)      ? STEP
+                                           : STEP * ld;
+    copier->lines[0]->start += next - RUNS_BEFORE(side, i) * ld;
+    keep_whole(copier->lines[0]->start);
 }
 
 INLINE int find_plain_piece(__global const input **from, const struct copier *copier,
                             const struct call *call, enum side side, int step, int i, int along)
 {
-    const int runs = i / ROW_RUNS(side) * ROWS_AT_ONCE(side) * ROW_RUNS(side) + i % ROW_RUNS(side);
-    const int line = K_MAJOR(side) ? runs : along, k = step * STEP + (K_MAJOR(side) ? along : runs);
-    *from = copier->lines[0]->start + runs * placement_of(call, side)->ld + along;
-    const int own_k = copied_spot(side, 0).k, depth_left = call->sizes->k - k;
-    if (own_k >= depth_left || line >= copier->lines_left)
+    const int depth_left = call->sizes->k - step * STEP - copied_spot(side, 0).k;
+    const int adjacent = (K_MAJOR(side) ? depth_left : copier->lines_left) - along;
+    int runs = adjacent <= 0 ? 0 : K_MAJOR(side) ? copier->lines_left : depth_left;
+    if (PIECES(side) == 1)
+        keep_as_one(runs);
+    *from = copier->lines[0]->start + along;
+    if (RUNS_BEFORE(side, i) >= runs)
         return 0;
-    return WHOLE_COPIES ? COPY_WIDTH(side)
-                        : min(K_MAJOR(side) ? depth_left - own_k : copier->lines_left - line,
-                              COPY_WIDTH(side));
+    return WHOLE_COPIES ? COPY_WIDTH(side) : min(adjacent, COPY_WIDTH(side));
 }
 
 /* Finds a piece of vector `i`, and returns how many of its elements are stored. */

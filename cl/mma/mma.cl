@@ -39,15 +39,23 @@ INLINE void add_part(accumulator *totals, const warp_register *a, const warp_reg
     }
 }
 
-/* Walks back and forth, so that each product shares an operand with the one before. */
+/* Walks back and forth, so that each product shares an operand with the one before. With large
+ * warps, NVIDIA's instruction is quicker if that is B. */
 INLINE void multiply_slice(warp_sums sums, const struct fragments *fragments)
 {
-    enum { PARTS = WARP_N / 16 * BLOCK_PARTS };
+    enum {
+        PARTS = WARP_N / 16 * BLOCK_PARTS,
+        GOES_DOWN = HAS_LARGE_WARPS && ASYNC_COPIES,
+        WALKS = GOES_DOWN ? PARTS : WARP_M / 16,
+        LENGTH = GOES_DOWN ? WARP_M / 16 : PARTS
+    };
     UNROLL_BLOCKS
-    for (int i = 0; i < WARP_M / 16; i++) {
+    for (int walk = 0; walk < WALKS; walk++) {
         UNROLL_BLOCKS
-        for (int across = 0; across < PARTS; across++) {
-            int part = i % 2 ? PARTS - 1 - across : across, j = part / BLOCK_PARTS;
+        for (int done = 0; done < LENGTH; done++) {
+            const int along = walk % 2 ? LENGTH - 1 - done : done;
+            const int i = GOES_DOWN ? along : walk, part = GOES_DOWN ? walk : along,
+                      j = part / BLOCK_PARTS;
             add_part(sums[i][j], fragments->a[i], fragments->b[j], part % BLOCK_PARTS);
         }
     }
@@ -121,8 +129,9 @@ INLINE void take_strip(__local accumulator *strip, warp_sums sums)
     }
 }
 
+/* A tile that `is_plain` is inside the output and has no C, so its vectors need no branch. */
 INLINE void write_sums(const struct call *call, const struct tile *tile, warp_sums sums,
-                       uint2 corner, __local accumulator *strip)
+                       uint2 corner, __local accumulator *strip, bool is_plain)
 {
     enum { AT_ONCE = WARP_SIZE * VECTOR_WIDTH, STRIP_SUMS = STRIP_ROWS * WARP_N };
     UNROLL_EPILOGUE
@@ -137,17 +146,25 @@ INLINE void write_sums(const struct call *call, const struct tile *tile, warp_su
                 break;
             const accumulators vector =
                 *(__local accumulators *)(strip + row * STRIP_PITCH + column);
-            deliver_vector(call, tile, vector, corner.x + STRIP_ROWS * i + row, corner.y + column);
+            row += corner.x + STRIP_ROWS * i, column += corner.y;
+            const struct place at = place_of(call, tile, row, column);
+            if (is_plain)
+                store_vector(call, finish_vector(call, vector, at.batch, at.row, at.column, false),
+                             at.batch, at.row, at.column);
+            else
+                deliver_vector(call, tile, vector, row, column);
         }
         sync_warp();
     }
 }
 
+/* Such an epilogue can have more copies. */
+#define HAS_SHORT_EPILOGUE                                                                         \
+    (WHOLE_VECTORS && !JOINS && !TRIANGULAR && !SMOOTH_ACTIVATION && !EXPRESSION)
+
 /* A lane's pairs of doubles are whole vectors, and four lanes' fill two sectors. So they need no
- * strip, if the epilogue is short enough to have a copy for each. */
-#define WRITES_PAIRS                                                                               \
-    (INPUT_BYTES == 8 && WHOLE_VECTORS && !JOINS && !TRIANGULAR && !SMOOTH_ACTIVATION &&           \
-     !EXPRESSION)
+ * strip. */
+#define WRITES_PAIRS (INPUT_BYTES == 8 && HAS_SHORT_EPILOGUE)
 
 INLINE void write_pairs(const struct call *call, const struct tile *tile, warp_sums sums,
                         uint2 corner, bool with_c)
@@ -175,9 +192,13 @@ KERNEL
     warp_sums sums = {{{0}}};
     multiply(sums, &call, &tile, LOCAL_ADDRESS(memory), corner);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (!WRITES_PAIRS)
-        write_sums(&call, &tile, sums, corner,
-                   (__local accumulator *)(memory + warp * STRIP_BYTES));
+    __local accumulator *strip = (__local accumulator *)(memory + warp * STRIP_BYTES);
+    const struct place end = place_of(&call, &tile, TILE_M, TILE_N);
+    if (HAS_SHORT_EPILOGUE && HAS_LARGE_WARPS && ASYNC_COPIES && !reads_c(&call) &&
+        end.row <= call.sizes->m && end.column <= call.sizes->n)
+        write_sums(&call, &tile, sums, corner, strip, true);
+    else if (!WRITES_PAIRS)
+        write_sums(&call, &tile, sums, corner, strip, false);
     else if (reads_c(&call))
         write_pairs(&call, &tile, sums, corner, true);
     else

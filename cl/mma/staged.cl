@@ -56,10 +56,11 @@ INLINE uint4 load_vector(const struct copier *copier, const struct call *call, e
 INLINE void load_step(struct copier *copier, const struct call *call, enum side side, int step)
 {
 #pragma unroll
-    for (int i = 0; i < MOST_COPIES; i++)
+    for (int i = 0; i < MOST_COPIES; i++) {
         if (i < COPIES(side))
             copier->vectors[i] = has_copy(side, i) ? load_vector(copier, call, side, step, i) : 0;
-    move_on(copier, call, side);
+        move_on(copier, call, side, i);
+    }
 }
 
 INLINE void store_step(local_address stage, const struct copier *copier, enum side side)

@@ -14,3 +14,4 @@ INLINE uint warp_id(void)
 #define sync_warp() barrier(CLK_LOCAL_MEM_FENCE)
 
 #define keep_whole(pointer) (void)0
+#define keep_as_one(number) (void)0

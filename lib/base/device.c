@@ -169,6 +169,7 @@ static clgemm_status query_arithmetic(struct device *device)
     if (doubles)
         CLG_TRY(QUERY(device->id, CL_DEVICE_DOUBLE_FP_CONFIG, f64));
     device->has_f64 = doubles != 0;
+    device->has_subnormals = f32 & CL_FP_DENORM;
     device->has_fma = has_fast_fma(device, f32);
     device->has_f64_fma = device->has_f64 && has_fast_fma(device, f64);
     device->vector_bytes = 4 * (int)max64(floats, 1);

@@ -27,6 +27,7 @@ struct device {
     bool is_cpu, is_gpu, has_f64;
     bool is_discrete;                 /* a GPU with memory of its own */
     bool has_fma, has_f64_fma;        /* in hardware; elsewhere fma() is a slow routine */
+    bool has_subnormals;              /* of f32 */
     bool has_vnni;                    /* AVX-512's dot products of bytes */
     bool has_avx_vnni, has_neon_dots; /* the same in 256 bits, and on Arm */
     bool has_avx512_bf16, has_amx, has_neon;

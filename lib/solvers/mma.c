@@ -88,6 +88,8 @@ static int registers_of(const struct shape *shape, const struct contraction *con
     int registers = (sums + fragments) * words + vectors + 20;
     if (!unit->has_async_copies) /* the vectors themselves, and where a window's lie */
         registers += 4 * vectors + (window->rank ? (2 + window->rank) * window_vectors : 0);
+    if (!unit->has_async_copies && min64(shape->widths[0], shape->widths[1]) == 1)
+        registers += 8;               /* a vector's elements, before they are put together */
     if (has_byte_floats(contraction)) /* products wait to be added apart */
         registers += sums / 2;
     if (window->on_b) /* each piece has a tap of its own */
@@ -126,7 +128,8 @@ static struct shape shape_of(const struct matrix_unit *unit, const struct contra
     apply(queue_rate, 98) apply(latency, 950) apply(gather_latency, 670) \
     apply(own_products, 0.67) apply(own_copies, 21) apply(step, 24) apply(tile_latency, 2800) \
     apply(own_outputs, 5.9) apply(registers, 1.17) apply(raggedness, 1) apply(contest, 0.48) \
-    apply(cache_contest, 0.28) apply(spilling, 1.07) apply(uneven_warps, 0.84)
+    apply(cache_contest, 0.28) apply(spilling, 1.07) apply(gather_spilling, 1.5) \
+    apply(uneven_warps, 0.84)
 /* clang-format on */
 DEFINE_COSTS(mma, EACH_COST);
 
@@ -189,8 +192,11 @@ static double estimate(const struct kernel *kernel, const struct device *device,
         shape->unit->warp_size * shape->unit->fragment_words / 128.0; /* lanes may repeat others */
     double moving = (read + copied) / (core ? (float)core->local_rate : cost->local_rate) +
                     copies * 16 / cost->copy_rate + warps * cost->warp_step * 4 / schedulers;
-    double step = overlapped(multiplying, moving, cost->issue_contest) *
-                  (shape->registers > 215 ? cost->spilling : 1);
+    bool gathers = type_bytes(contraction->a.type) * min64(shape->widths[0], shape->widths[1]) < 4;
+    double step =
+        overlapped(multiplying, moving, cost->issue_contest) * (shape->registers <= 215 ? 1
+                                                                : gathers ? cost->gather_spilling
+                                                                          : cost->spilling);
     double written = outputs * type_bytes(contraction->out.type);
     double ends =
         cost->tile +
@@ -206,7 +212,6 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                      queued_bytes(kernel, contraction, values) / cost->queue_rate;
 
     /* A warp has one scheduler's share of the matrix unit. */
-    bool gathers = type_bytes(contraction->a.type) * min64(shape->widths[0], shape->widths[1]) < 4;
     double alone = cost->step + cost->own_products * multiplying * schedulers / warps +
                    cost->own_copies * copies / shape->items;
     alone = fmax(alone, (double)cost->latency / shape->steps_ahead) +

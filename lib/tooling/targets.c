@@ -34,6 +34,7 @@ static struct device device_of(const struct target *target)
         .is_discrete = true,
         .has_f64 = target->intel_unit != UNIT_dg2,
         .has_fma = true,
+        .has_subnormals = true,
         .has_f64_fma = target->intel_unit != UNIT_dg2,
         .clock_mhz = target->clock_mhz,
         .compute_capability = target->compute_capability,
