@@ -9,10 +9,9 @@
 typedef VECTOR(int, LANES) lane_words;
 
 #if defined(__AVX2__) && HAS_AVX_VNNI
-#define VNNI_8(name, sums, a, b)                                                                   \
-    __asm__("%{vex%} " name " %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b))
+#define VNNI_8(sums, a, b) __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(a), "x"(b))
 #elif defined(__AVX512VL__) && HAS_VNNI
-#define VNNI_8(name, sums, a, b) __asm__(name " %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b))
+#define VNNI_8(sums, a, b) __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b))
 #endif
 
 #ifdef __AVX2__
@@ -29,12 +28,10 @@ INLINE int8 add_scaled_dots(int8 sums, uint8 codes, uint8 a, short16 scales, boo
 {
     if (is_signed)
         move_signs(&codes, &a);
-#if !defined(VNNI_8)
-    sums += add_pairs(dots_of_two(codes, a), scales);
-#elif BLOCK == 32
-    VNNI_8("vpdpbusd", sums, codes, a);
+#if defined(VNNI_8) && BLOCK == 32 /* with scales, it would save no multiplication */
+    VNNI_8(sums, codes, a);
 #else
-    VNNI_8("vpdpwssd", sums, dots_of_two(codes, a), scales);
+    sums += add_pairs(dots_of_two(codes, a), scales);
 #endif
     return sums;
 }
@@ -84,7 +81,7 @@ INLINE int8 add_dots(int8 sums, uint word, int8 rows, bool is_signed)
 #if LANES == 16 && defined(__AVX512F__) && HAS_VNNI
 #define VNNI(sums, a, b) __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b))
 #elif LANES == 8 && defined(VNNI_8)
-#define VNNI(sums, a, b) VNNI_8("vpdpbusd", sums, a, b)
+#define VNNI(sums, a, b) VNNI_8(sums, a, b)
 #endif
 
 #ifdef VNNI

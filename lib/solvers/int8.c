@@ -10,7 +10,7 @@ enum { MOST_LINE_ROWS = 4, LINE_BYTES = 64, TILE_BYTES = 64 << 10, WORKER_BYTES 
 static const struct preset presets[] = {
     /* rows, block_kib */
     {{1, 128}, GENERAL}, {{4, 128}, GENERAL},  {{2, 128}, SPECIAL},
-    {{8, 512}, SPECIAL}, {{16, 512}, GENERAL}, {{32, 512}, GENERAL},
+    {{8, 512}, SPECIAL}, {{16, 512}, GENERAL}, {{32, 512}, SPECIAL},
 };
 
 /* How the kernel meets a format on a device. */
@@ -21,11 +21,8 @@ struct shape {
 
 static struct shape shape_of(const struct device *device, clgemm_type type, int rows)
 {
-    struct shape shape = {clg_types[type].elements, (int)clg_types[type].format(0).run,
-                          device->has_vnni && rows >= 16 ? 16
-                          : device->vector_bytes < 32    ? 4
-                                                         : 8,
-                          0};
+    const int lanes = device->has_vnni && rows >= 16 ? 16 : device->vector_bytes < 32 ? 4 : 8;
+    struct shape shape = {clg_types[type].elements, (int)clg_types[type].format(0).run, lanes, 0};
     /* Half the registers hold sums. Those of AVX's instructions are 16 on any CPU. */
     const int sums = shape.lanes == 16 || device->has_neon ? 16 : 8;
     if (rows > MOST_LINE_ROWS)
@@ -41,7 +38,8 @@ static double estimate(const struct device *device, const struct contraction *co
     const bool has_dots = device->has_vnni || device->has_avx_vnni || device->has_neon_dots;
     double decoding = is_small ? 2.5 : 2, multiplying = is_small ? 2.8 : 1.8, rounding = 40;
     if (shape->columns) {
-        decoding = 5.0 * rows / (double)round_up(tile_rows, rows);
+        const int64_t in_a_group = ceil_div(contraction->m, max64(contraction->groups, 1));
+        decoding = 5.0 / (double)ceil_div(min64(tile_rows, in_a_group), rows);
         multiplying = ((has_dots ? 4 : 4.5) + 64.0 / shape->run) / shape->lanes;
     }
     const double output = 30, slowness = device->vector_bytes < 32 && !has_dots ? 3 : 1;
