@@ -156,6 +156,15 @@ static clgemm_status put_costs(json_t *root, void *argument)
                : CLGEMM_SUCCESS;
 }
 
+/* The first table is shared, and one family must not bend it for the others. */
+static int first_row_to_fit(const struct timings *timings)
+{
+    for (size_t i = 1; i < timings->count; i++)
+        if (timings->all[i].choice.solver != timings->all[0].choice.solver)
+            return 0;
+    return 1;
+}
+
 static clgemm_status fit_and_store(struct fit *fit)
 {
     struct timings *timings = fit->timings;
@@ -166,7 +175,7 @@ static clgemm_status fit_and_store(struct fit *fit)
     if (clg_gpu_core(device))
         fit->defaults = *clg_costs_of_core(clg_gpu_core(device));
     device->costs = fit->defaults;
-    for (int row = 0; (table = clg_cost_table(row)); row++)
+    for (int row = first_row_to_fit(timings); (table = clg_cost_table(row)); row++)
         for (int i = 0; i < table->count; i++)
             fit->unknowns[fit->unknown_count++] = (struct unknown){row, i};
     for (size_t job = 0; job < timings->workload.count; job++) {

@@ -191,7 +191,7 @@ static clgemm_status add_drawn_problem(struct survey *survey, int number)
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         char text[CLGEMM_MAX_TEXT];
         struct problem problem;
-        struct query query = {.problem = text};
+        struct query query = {.problem = text, .filter = survey->runner.forced};
         struct choice choice;
         struct schedule schedule;
         draw_shape(text, number, &survey->random);
@@ -210,7 +210,7 @@ static clgemm_status measure(struct survey *survey, const struct workload *given
     const size_t problems = given->count ? given->count : MOST_PROBLEMS;
     for (size_t number = 0; number < problems && !must_stop(survey);) {
         const size_t first = workload->count;
-        for (int i = 0; i < PROBLEMS_AT_ONCE && number < problems; i++, number++)
+        for (; workload->count < first + PROBLEMS_AT_ONCE && number < problems; number++)
             CLG_TRY(given->count ? workload_add_problem(workload, &given->jobs[number].problem)
                                  : add_drawn_problem(survey, (int)number));
         for (size_t job = first; job < workload->count; job++)

@@ -40,11 +40,16 @@ static void few_rows(struct draft *draft)
     ADD(draft, " trans_b=%d", !one_in(draft, 3));
 }
 
+/* The weights are of each way to scale: by small blocks, with mins, by short runs and from a
+ * tensor. */
 static void quantised(struct draft *draft)
 {
-    int m = size(draft, 1, 100, 1), n = size(draft, 1500, 20000, 128);
-    add_sizes(draft, m, n, size(draft, 1500, 16000, 128));
-    ADD(draft, " trans_b=1 b_type=q4_0");
+    static const char *const weights[] = {
+        "q4_0", "q4_k", "q6_k", "u4 block=128 scale_b=block scale_type=bf16 zero_b=block"};
+    int m = one_in(draft, 6) ? 1 : size(draft, 2, 2500, 1), n = size(draft, 1500, 30000, 128);
+    add_sizes(draft, m, n, size(draft, 1500, 16000, 256));
+    ADD(draft, " trans_b=1 b_type=%s", weights[next_random(&draft->random) % COUNT_OF(weights)]);
+    ADD(draft, "%s", m > 100 && one_in(draft, 3) ? " math=rounded" : "");
 }
 
 static void general(struct draft *draft)
@@ -174,6 +179,7 @@ void draw_shape(char text[CLGEMM_MAX_TEXT], int number, uint64_t *random)
         {short_k, "f32"},          {dense_layer, "bf16"},
         {quantised, "bf16"},       {winograd_layer, "f32"},
         {first_layer, "bf16"},     {grouped_layer, "bf16"},
+        {quantised, "bf16"},
     };
     struct draft draft = {text, *random};
     size_t kind = (size_t)number % COUNT_OF(kinds);
