@@ -2,7 +2,6 @@
  * from local memory, as those of cp.async do. A warp loads one operand for every other team. */
 
 #define LOADER_SETS SMALLER(TEAMS, LOADERS / 64)
-#define BOX_DEPTH (TILE_M == 1 ? STEP : 64)
 
 /* What memory can deliver to a compute unit until the tensor maps are ready. */
 enum { WARMED_BYTES = 32 << 10 };
@@ -21,7 +20,7 @@ INLINE ulong fingerprint_of(const struct call *call)
 INLINE void stage_elements(uint staged, enum table table)
 {
     if (table == TABLE_A)
-        SET_ELEMENTS(A_TYPE, TILE_M == 1 ? 0 : 3);
+        SET_ELEMENTS(A_TYPE, 3);
     else
         SET_ELEMENTS(i32, 0);
 }
@@ -78,14 +77,28 @@ INLINE void load_stage(const struct call *call, tensor_map map, enum table table
         load_box(slot_at(ring), map, at, full, box->b_passes);
     }
 #pragma unroll
-    for (int k = 0; k < (table == TABLE_A ? TILE_K : 0); k += BOX_DEPTH) {
+    for (int k = 0; k < (table == TABLE_A ? TILE_K : 0); k += 64) {
         at[0] = step * STEP + part * TILE_K + k;
         load_box(stage_at(ring) + k / 64 * PANEL_BYTES, map, at, full, false);
     }
 }
 
-INLINE void load_operand(const struct call *call, const struct tile *tile, enum table table,
-                         uint memory, uint first_team)
+struct loader {
+    uint warp;
+    struct ring rings[TEAMS / LOADER_SETS];
+};
+
+INLINE struct loader loader_of(uint memory, uint warp)
+{
+    struct loader loader = {warp};
+#pragma unroll
+    for (int i = 0; i < TEAMS / LOADER_SETS; i++)
+        loader.rings[i] = ring_of(memory, warp / 2 + i * LOADER_SETS);
+    return loader;
+}
+
+INLINE void load_operand(struct loader *loader, const struct call *call, const struct tile *tile,
+                         enum table table)
 {
     const enum side side = table == TABLE_A ? SIDE_A : SIDE_B;
     const tensor_map map = map_entry(call, table);
@@ -93,26 +106,27 @@ INLINE void load_operand(const struct call *call, const struct tile *tile, enum 
     int at[5] = {
         0, first_line(call, tile, side).index - (side == SIDE_A ? rows_before(call, tile) : 0),
         placement_of(call, side)->batch_stride[0] ? matrix : 0};
-    struct ring turn = ring_of(memory, 0);
 #pragma unroll 1
-    for (int step = tile->first_step; step < tile->end_step; step += TEAMS)
+    for (int step = tile->first_step + loader->warp / 2; step < tile->end_step; step += TEAMS)
 #pragma unroll 1
-        for (int part = 0; part < PARTS; advance(&turn, part++))
+        for (int part = 0; part < PARTS; part++)
 #pragma unroll
-            for (uint i = 0; i < TEAMS; i += LOADER_SETS) {
-                struct ring ring = ring_of(memory, first_team + i);
-                ring.stage = turn.stage, ring.phase = turn.phase, ring.slot = turn.slot;
-                if (step + first_team + i < tile->end_step)
-                    load_stage(call, map, table, at, &ring, step + first_team + i, part);
-            }
+            for (int i = 0; i < TEAMS / LOADER_SETS; i++)
+                if (step + i * LOADER_SETS < tile->end_step) {
+                    load_stage(call, map, table, at, &loader->rings[i], step + i * LOADER_SETS,
+                               part);
+                    advance(&loader->rings[i], part);
+                }
 }
 
-INLINE void load(const struct call *call, const struct tile *tile, uint memory, uint warp)
+INLINE void load(struct loader *loader, const struct call *call, const struct tile *tile)
 {
-    if (warp >= 2 * LOADER_SETS || lane_id())
-        return;
-    if (warp % 2 == TABLE_A)
-        load_operand(call, tile, TABLE_A, memory, warp / 2);
-    else
-        load_operand(call, tile, TABLE_B, memory, warp / 2);
+    if (loader->warp < 2 * LOADER_SETS && lane_id() == 0) {
+        if (loader->warp % 2 == TABLE_A)
+            load_operand(loader, call, tile, TABLE_A);
+        else
+            load_operand(loader, call, tile, TABLE_B);
+    }
+    if (PERSISTENT)
+        sync_warp();
 }

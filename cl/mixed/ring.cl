@@ -10,25 +10,28 @@
 /* A panel has 64 values of each row, swizzled as wgmma wants them. */
 #define PANEL_BYTES (TILE_M * 128)
 #define STAGE_BYTES (TILE_K / 64 * PANEL_BYTES)
-#define SLOT_BYTES (TILE_N * LINE_PITCH)
+#define WEIGHTS_BYTES (TILE_N * LINE_PITCH)
+#define SLOT_BYTES (WEIGHTS_BYTES + RUN_SUMS_BYTES)
+#define STAGE_BARRIERS (2 + SHARES_RUN_SUMS)
 #define SLOTS_AT (TEAMS * RING_STAGES * STAGE_BYTES)
 
 struct ring {
     uint stages, slots, barriers; /* where the team's start */
-    uint stage, phase, slot;
+    uint team, stage, phase, slot;
 };
 
 INLINE struct ring ring_of(uint memory, uint team)
 {
     return (struct ring){memory + team * RING_STAGES * STAGE_BYTES,
                          memory + SLOTS_AT + team * SLOTS * SLOT_BYTES,
-                         memory + BARRIERS_AT + team * RING_STAGES * 16};
+                         memory + BARRIERS_AT + team * RING_STAGES * STAGE_BARRIERS * 8, team};
 }
 
 #define stage_at(ring) ((ring)->stages + (ring)->stage * STAGE_BYTES)
 #define slot_at(ring) ((ring)->slots + (ring)->slot * SLOT_BYTES)
-#define full_barrier(ring) ((ring)->barriers + (ring)->stage * 16)
+#define full_barrier(ring) ((ring)->barriers + (ring)->stage * STAGE_BARRIERS * 8)
 #define free_barrier(ring) (full_barrier(ring) + 8)
+#define summed_barrier(ring) (full_barrier(ring) + 16)
 
 INLINE void advance(struct ring *ring, int part)
 {
@@ -38,17 +41,27 @@ INLINE void advance(struct ring *ring, int part)
         ring->slot = 0;
 }
 
+#if LOADERS
 /* A warp would initialise those of its lanes one after another. */
 INLINE void init_barriers(uint memory, uint warp)
 {
 #pragma unroll
-    for (uint first = 0; first < 2 * TEAMS * RING_STAGES; first += GROUP_SIZE / 32) {
+    for (uint first = 0; first < STAGE_BARRIERS * TEAMS * RING_STAGES; first += GROUP_SIZE / 32) {
         const uint number = first + warp;
-        if (lane_id() == 0 && number < 2 * TEAMS * RING_STAGES)
+        if (lane_id() == 0 && number < STAGE_BARRIERS * TEAMS * RING_STAGES)
             init_barrier(memory + BARRIERS_AT + 8 * number,
-                         number % 2 ? TEAM_WARPS : LOADERS_ARRIVALS);
+                         number % STAGE_BARRIERS ? TEAM_WARPS : LOADERS_ARRIVALS);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+}
+#endif
+
+/* Without LOADERS, a team loads for itself, and has this in place of the stages' barriers. */
+INLINE void meet_team(const struct ring *ring)
+{
+    sync_warp();
+    if (TEAM_WARPS > 1)
+        PTX("bar.sync %0, %1;" ::"r"(2 + ring->team), "n"(32 * TEAM_WARPS) : "memory");
 }
 
 /* For a warp that has read all of a stage. */

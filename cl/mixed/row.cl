@@ -7,23 +7,21 @@
 /* Runs of 16 are twice as many, and the later ones follow in a[2] and a[3]. */
 INLINE void load_row(uint *a, uint stage)
 {
-    if (TAKES_OWN_WORD) {
-        uint words[4];
-        vstore4(
-            *(__local const uint4 *)(size_t)(stage + RUN_OF(own_row()) * 64 + lane_id() % 4 * 16),
-            0, words);
+    const uint apart = RUN == 16 ? STEP / 2 : 16;
 #pragma unroll
-        for (int i = 0; i < 4; i++)
-            a[i] = permute(words[i / 2], words[i / 2 + 2], i % 2 ? 0x7632 : 0x5410);
-        return;
+    for (int i = 0; i < 2 * TAKES_OWN_WORD; i++) {
+        const uint k = RUN_OF(own_row()) * RUN + lane_id() % 4 * 4 + i * apart;
+        const uint2 words = *(__local const uint2 *)(size_t)(stage + 2 * k);
+        a[2 * i] = permute(words.x, words.y, 0x5410);
+        a[2 * i + 1] = permute(words.x, words.y, 0x7632);
     }
-    const uint own = 2 * (RUN_OF(lane_id() % 8) * RUN + lane_id() / 8 % 2 * 8 +
-                          lane_id() / 16 * (RUN == 16 ? STEP / 2 : 16));
-    load_matrices(a, stage, &own, false);
+    const uint own =
+        2 * (RUN_OF(lane_id() % 8) * RUN + lane_id() / 8 % 2 * 8 + lane_id() / 16 * apart);
+    if (!TAKES_OWN_WORD)
+        load_matrices(a, stage, &own, false);
 }
 
-INLINE void multiply_stage(strip_sums *sums, struct in_flight *in_flight, const struct step *step,
-                           uint stage, uint frees, int first)
+INLINE void multiply_step(strip_sums *sums, const struct step *step, uint stage)
 {
     const uint slices = RUN / 16, ones[4] = {ONES, ONES, ONES, ONES};
     uint a[4];
@@ -52,7 +50,7 @@ INLINE void multiply_stage(strip_sums *sums, struct in_flight *in_flight, const 
         }
     }
 #pragma unroll
-    for (int own = 0; own < OWN_RUNS * ADDS_MINS; own += 2) {
+    for (int own = 0; own < OWN_RUNS * HAS_MIN; own += 2) {
         float totals[4] = {0};
 #pragma unroll
         for (int slice = 0; slice < slices; slice++)
@@ -62,11 +60,16 @@ INLINE void multiply_stage(strip_sums *sums, struct in_flight *in_flight, const 
             sums[i / 4][i % 4] =
                 fma(totals[i % 2], step->own[i / 2][own + i % 2].min, sums[i / 4][i % 4]);
     }
-    release(frees);
 }
 
-INLINE void finish_sums(strip_sums *sums, const struct in_flight *in_flight)
+INLINE void multiply(strip_sums *sums, struct reader *reader)
 {
+#pragma unroll 1
+    do {
+        enter_stage(reader, 0);
+        multiply_step(sums, &reader->step, stage_at(reader->ring));
+        free_stage(reader);
+    } while (leave_stage(reader, 0));
 #pragma unroll
     for (int j = 0; j < LINES; j++) {
         float *sum = &sums[j / 2][j % 2 * 2];

@@ -5,7 +5,7 @@
 #define LINES (2 * STRIPS)   /* of a lane */
 #define RUNS (STEP / RUN)
 #define OWN_RUNS LARGER(RUNS / 4, 1)
-#define ADDS_MINS (HAS_MIN && SCALING == SCALED_SUMS)
+#define SCALES_SUMS (SCALING == SCALED_SUMS || SCALING == SCALED_CODES)
 
 typedef float strip_sums[LARGER(TILE_M, 8) / 2];
 
@@ -18,11 +18,7 @@ struct coefficients {
 struct step {
     uint lines[LINES];
     struct coefficients own[LINES][OWN_RUNS];
-};
-
-/* Of the stage whose last products have only been started. */
-struct in_flight {
-    uint frees; /* its barrier; 0 if there is none */
+    float block_scales[LINES]; /* with SCALED_CODES */
 };
 
 /* In the tile. */
@@ -89,17 +85,17 @@ INLINE void load_side_tensors(struct side_tensors *loaded, const struct argument
 }
 
 /* Later, they would queue up behind the weights. */
-INLINE void prefetch_side_tensors(const struct call *call, const struct tile *tile)
+INLINE void prefetch_side_tensors(const struct call *call, const struct tile *tile, uint item,
+                                  uint items)
 {
-    const int sharers = MULTIPLIERS / TILE_N, apart = 32 * RUN;
-    const struct line line = line_of(call, tile, get_local_id(0) % TILE_N);
-    const long end = min((long)tile->end_step * STEP, (long)call->sizes->k);
-    if (!B_BLOCK_SCALE || get_local_id(0) >= sharers * TILE_N || !tile->end_step)
-        return;
+    const uint apart = 32 * RUN, first = tile->first_step * STEP;
+    const uint end = min((uint)tile->end_step * STEP, (uint)call->sizes->k);
 #pragma unroll 1
-    for (long k = tile->first_step * STEP + get_local_id(0) / TILE_N * apart; k < end + apart;
-         k += sharers * apart) {
-        const long index = coding_index(call, SIDE_B, CLGEMM_PER_BLOCK, &line, min(k, end - 1));
+    for (; B_BLOCK_SCALE && first < end && first + item / TILE_N * apart < end + apart;
+         item += items) {
+        const struct line line = line_of(call, tile, item % TILE_N);
+        const long index = coding_index(call, SIDE_B, CLGEMM_PER_BLOCK, &line,
+                                        min(first + item / TILE_N * apart, end - 1));
         prefetch_into_l2(AUX(call, SLOT_B_SCALE, B_SCALE_TYPE) + index);
         if (B_ZERO == CLGEMM_PER_BLOCK)
             prefetch_into_l2(AUX(call, SLOT_B_ZERO, B_ZERO_TYPE) + index);
@@ -117,11 +113,16 @@ INLINE struct coefficients coefficients_at(uint line, const struct side_tensors 
     __local const uchar *block =
         (__local const uchar *)(size_t)(line + k / FORMAT.block_weights * FORMAT.block_bytes);
     const float d = at.d_is_exponent ? power_of_exponent(block[at.d]) : LOCAL_HALF(block + at.d);
-    return (struct coefficients){
-        d * INTEGER_IN(block, at.scale),
-        HAS_MIN ? at.min_sign * LOCAL_HALF(block + at.dmin) * INTEGER_IN(block, at.min) : 0};
+    return (struct coefficients){(SCALING == SCALED_CODES ? 1 : d) * INTEGER_IN(block, at.scale),
+                                 HAS_MIN ? at.min_sign * CODE_UNIT * LOCAL_HALF(block + at.dmin) *
+                                               INTEGER_IN(block, at.min)
+                                         : 0};
 }
+
+#define block_scale_at(line) LOCAL_HALF((__local const uchar *)(size_t)(line) + FORMAT.d)
 #else
+#define block_scale_at(line) 0
+
 INLINE struct coefficients coefficients_at(uint line, const struct side_tensors *loaded, int j,
                                            int run)
 {
@@ -146,16 +147,18 @@ INLINE void enter_step(struct step *entered, const struct side_tensors *loaded,
         const int number = line_number(warp, j);
         entered->lines[j] =
             slot + number * LINE_PITCH + misalignment(first + number * call->sizes->b.ld);
+        if (SCALING == SCALED_CODES)
+            entered->block_scales[j] = block_scale_at(entered->lines[j]);
 #pragma unroll
         for (int run = 0; run < OWN_RUNS; run++) {
             struct coefficients own = coefficients_at(entered->lines[j], loaded, j, run);
             const float leading = from_bf16_pair(pair_of(own.scale)).x;
             if (SCALING == SCALED_TWICE)
                 own.scale = as_float(to_bf16_pair((float2)(leading, own.scale - leading)));
-            if (SCALING == SCALED_PAIRS) {
+            if (SCALING == SCALED_PAIRS || SCALING == SCALED_CODES)
                 own.scale = as_float(pair_of(own.scale));
+            if (SCALING == SCALED_PAIRS)
                 own.min = as_float(pair_of(own.min));
-            }
             entered->own[j][run] = own;
         }
     }
@@ -174,15 +177,16 @@ INLINE void share_run(struct coefficients *run, const struct step *step, int k)
     for (int j = 0; j < LINES; j++) {
         const struct coefficients own = step->own[j][k / RUN / 4];
         run[j].scale = SCALING != NO_SCALES && TILE_M > 1 ? from_owner(own.scale, k) : 0;
-        run[j].min = HAS_MIN && TILE_M > 1 ? from_owner(own.min, k) : 0;
+        run[j].min = HAS_MIN && !SCALES_SUMS ? from_owner(own.min, k) : 0;
         run[j].bias = B_ZERO == CLGEMM_PER_BLOCK ? from_lane(own.bias, k / RUN % 4) : own.bias;
     }
 }
 
 INLINE uint scaled(uint pair, const struct coefficients *run)
 {
-    if (SCALING == SCALED_PAIRS)
-        return fma_pairs(pair, as_uint(run->scale), HAS_MIN ? as_uint(run->min) : SIGN_BITS);
+    if (SCALING == SCALED_PAIRS || SCALING == SCALED_CODES)
+        return fma_pairs(pair, as_uint(run->scale),
+                         HAS_MIN && !SCALES_SUMS ? as_uint(run->min) : SIGN_BITS);
     if (SCALING == SCALED_TWICE) {
         uint leading, rest;
         __asm__("{.reg .b16 low, high; mov.b32 {low, high}, %2; mov.b32 %0, {low, low};"

@@ -1,28 +1,35 @@
-/* A stage with wgmma, whose first operand is the weights in registers, and whose second is A's rows
- * in local memory. The next CHUNK of k is decoded while one is multiplied. Whenever a warpgroup
- * waits for its sums, the others have the tensor cores. */
+/* The main loop with wgmma, whose first operand is the weights in registers, and whose second is
+ * A's rows in local memory. The next CHUNK of k is decoded while one is multiplied, also across
+ * stages and steps. The mins are further chunks after a step's last. */
 
-#define CHUNK (SCALING == SCALED_SUMS ? SMALLER(RUN, 32) : 32)
+#define CHUNK (SCALES_SUMS ? SMALLER(TERM_K, 32) : 32)
+#define STEP_AND_MINS (STEP + MIN_SLICES * CHUNK)
 
-typedef uint chunk_fragments[STRIPS][CHUNK / 16][4];
+/* A term is the products that one scale multiplies. With room for two sets of them, the tensor
+ * cores have one while the other is scaled. */
+#define TERM_K (SCALING == SCALED_SUMS ? RUN : STEP)
+#define TERMS (STEP / TERM_K + SHARES_RUN_SUMS)
+#define PRODUCT_SETS (1 + TWO_SETS)
+
+typedef uint strip_chunk[CHUNK / 16][4];
 
 /* The names of the sums follow three operands, so the weights come as two. */
-#define START_PRODUCT(adds)                                                                        \
+#define START_PRODUCT(form, adds, options)                                                         \
     PTX(SM_90A("{.reg .b32 w<4>; mov.b64 {w0, w1}, %0; mov.b64 {w2, w3}, %1;"                      \
-               "wgmma.mma_async.sync.aligned.m64n" STRING(TILE_M) "k16.f32" PTX_TYPE(A_TYPE)       \
-                   PTX_TYPE(A_TYPE) " {" JOIN(NAMES_, TILE_M) "}, {w0, w1, w2, w3}, %2, " adds     \
-                                                              ", 1, 1, 0;}")                       \
+               "wgmma.mma_async.sync.aligned.m64n" STRING(TILE_M) form                             \
+               " {" JOIN(NAMES_, TILE_M) "}, {w0, w1, w2, w3}, %2, " adds options ";}")            \
         : "+l"(low), "+l"(high), "+l"(rows), JOIN(SUMS_, TILE_M)(sums))
-
-INLINE void start_slice(float *sums, const uint *weights, uint stage, int k, bool adds)
-{
-    ulong low = as_ulong(vload2(0, weights)), high = as_ulong(vload2(1, weights));
-    ulong rows = describe(stage, k / 64 * PANEL_BYTES, true, k / 16 % 4);
-    if (adds)
-        START_PRODUCT("1");
-    else
-        START_PRODUCT("0");
-}
+#define DEFINE_START(name, form, options)                                                          \
+    INLINE void name(float *sums, const uint *weights, ulong rows, bool adds)                      \
+    {                                                                                              \
+        ulong low = as_ulong(vload2(0, weights)), high = as_ulong(vload2(1, weights));             \
+        if (adds)                                                                                  \
+            START_PRODUCT(form, "1", options);                                                     \
+        else                                                                                       \
+            START_PRODUCT(form, "0", options);                                                     \
+    }
+DEFINE_START(start_slice, "k16.f32" PTX_TYPE(A_TYPE) PTX_TYPE(A_TYPE), ", 1, 1, 0")
+DEFINE_START(start_tf32_slice, "k8.f32.tf32.tf32", ", 1, 1")
 
 /* Keeps the compiler from moving sums past this point: it cannot see products in flight. */
 INLINE void pin_strips(strip_sums *sums)
@@ -32,130 +39,140 @@ INLINE void pin_strips(strip_sums *sums)
         PTX("" : JOIN(SUMS_, TILE_M)(sums[strip])::"memory");
 }
 
-#define begin_sums pin_strips
-
-INLINE void decode_chunk(chunk_fragments weights, struct coefficients *run, const struct step *step,
+INLINE void decode_chunk(strip_chunk *weights, struct coefficients *run, const struct step *step,
                          int k)
 {
 #pragma unroll
     for (int slice = 0; slice < CHUNK / 16; slice++) {
-        if ((k + 16 * slice) % RUN == 0)
+        if (k < STEP && (k + 16 * slice) % RUN == 0)
             share_run(run, step, k + 16 * slice);
 #pragma unroll
         for (int strip = 0; strip < STRIPS; strip++) {
             uint *fragment = weights[strip][slice];
-            decode_slice(fragment, step, run, strip, k + 16 * slice);
+            if (k < STEP)
+                decode_slice(fragment, step, run, strip, k + 16 * slice);
+#if SHARES_RUN_SUMS
+            else if (slice == 0)
+                split_mins(weights[strip], step, strip, (k - STEP) / CHUNK);
+#endif
             PTX("" : "+r"(fragment[0]), "+r"(fragment[1]), "+r"(fragment[2]), "+r"(fragment[3]));
         }
     }
 }
 
-INLINE void start_chunk(strip_sums *sums, chunk_fragments weights, uint stage, int first)
+#if SHARES_RUN_SUMS
+INLINE void start_mins(strip_sums *sums, strip_chunk *mins, uint slot, int slice)
 {
-    begin_products();
 #pragma unroll
-    for (int i = 0; i < STRIPS * CHUNK / 16; i++) {
+    for (int i = 0; i < 3 * STRIPS; i++) {
+        const int product = i / STRIPS, between_runs = TILE_M, between_eight_rows = 8;
+        const uint from = run_sums_at(slot, product == 0, 8 * slice, 0);
+        start_tf32_slice(sums[i % STRIPS], mins[i % STRIPS][product == 1],
+                         upsample((uint)between_eight_rows, from / 16 + (between_runs << 16)),
+                         slice || product);
+    }
+}
+#else
+#define start_mins(sums, mins, slot, slice)
+#define await_run_sums(ring)
+#endif
+
+INLINE void start_chunk(strip_sums *sums, strip_chunk *weights, const struct ring *ring, int first)
+{
+    if (first == STEP)
+        await_run_sums(ring);
+    if (!TMA && first < STEP && first % TILE_K == 0)
+        publish_local_writes();
+    pin_strips(sums);
+    begin_products();
+    if (first >= STEP)
+        start_mins(sums, weights, slot_at(ring), (first - STEP) / CHUNK);
+#pragma unroll
+    for (int i = 0; i < (first < STEP) * STRIPS * CHUNK / 16; i++) {
         const int k = first + i / STRIPS * 16;
-        start_slice(sums[i % STRIPS], weights[i % STRIPS][i / STRIPS], stage, k,
-                    SCALING != SCALED_SUMS || k % RUN);
+        start_slice(sums[i % STRIPS], weights[i % STRIPS][i / STRIPS],
+                    describe(stage_at(ring), k % TILE_K / 64 * PANEL_BYTES, true, k / 16 % 4),
+                    !SCALES_SUMS || k % TERM_K);
     }
     commit_products();
 }
 
-#if SCALING_SUMS
-
-/* With room for two sets of products, the tensor cores have one while the other is scaled. */
-#define PRODUCT_SETS (TWO_SETS ? 2 : 1)
-
-/* A run's mins multiply the sums of A's rows over it, which are one more product. */
-#define TERMS (1 + ADDS_MINS)
-
-INLINE void add_term(strip_sums *sums, strip_sums *products, const struct coefficients *run,
-                     bool is_min)
+INLINE void add_term(strip_sums *sums, strip_sums *products, const float *scales)
 {
     pin_strips(products);
 #pragma unroll
     for (int strip = 0; strip < STRIPS; strip++)
 #pragma unroll
-        for (int i = 0; i < TILE_M / 2; i++) {
-            const struct coefficients *own = &run[2 * strip + i / 2 % 2];
-            sums[strip][i] = fma(products[is_min ? 0 : strip][i], is_min ? own->min : own->scale,
-                                 sums[strip][i]);
-        }
+        for (int i = 0; i < TILE_M / 2; i++)
+            sums[strip][i] = fma(products[strip][i], scales[2 * strip + i / 2 % 2], sums[strip][i]);
     pin_strips(sums);
 }
 
-/* A term's last products are awaited as late as can be: with two sets, after the next ones have
- * been started, and else after those have been decoded. */
-INLINE void multiply_stage(strip_sums *sums, struct in_flight *in_flight, const struct step *step,
-                           uint stage, uint frees, int first)
-{
-    const uint ones[4] = {ONES, ONES, ONES, ONES};
-    const int terms = TILE_K / RUN * TERMS;
+struct pipeline {
     strip_sums products[PRODUCT_SETS][STRIPS];
-    struct coefficients runs[2][LINES];
-    if (!TMA)
-        publish_local_writes();
-#pragma unroll
-    for (int term = 0; term < terms; term++) {
-        const int run = term / TERMS, last = max(term - 1, 0);
-        const bool is_min = term % TERMS;
-#pragma unroll
-        for (int k = run * RUN; k < run * RUN + (is_min ? CHUNK : RUN); k += CHUNK) {
-            const bool ends_last = term > 0 && k % RUN == 0;
-            chunk_fragments weights;
-            if (!is_min)
-                decode_chunk(weights, runs[run % 2], step, first + k);
-            if (ends_last && PRODUCT_SETS == 1) {
-                await_products(0);
-                add_term(sums, products[0], runs[last / TERMS % 2], last % TERMS);
-            }
-            if (is_min) {
-                begin_products();
-#pragma unroll
-                for (int at = 0; at < RUN; at += 16)
-                    start_slice(products[term % PRODUCT_SETS][0], ones, stage, k + at, at);
-                commit_products();
-            } else {
-                start_chunk(products[term % PRODUCT_SETS], weights, stage, k);
-            }
-            await_products(1);
-            if (ends_last && PRODUCT_SETS == 2)
-                add_term(sums, products[last % PRODUCT_SETS], runs[last / TERMS % 2], last % TERMS);
-        }
-    }
-    await_products(0);
-    release(frees);
-    add_term(sums, products[(terms - 1) % PRODUCT_SETS], runs[(terms - 1) / TERMS % 2], ADDS_MINS);
-}
-
-#define finish_sums(sums, in_flight)
-
-#else
-
-INLINE void multiply_stage(strip_sums *sums, struct in_flight *in_flight, const struct step *step,
-                           uint stage, uint frees, int first)
-{
+    float scales[LINES]; /* of the latest term */
     struct coefficients run[LINES];
-    if (!TMA)
-        publish_local_writes();
-#pragma unroll
-    for (int k = 0; k < TILE_K; k += CHUNK) {
-        chunk_fragments weights;
-        decode_chunk(weights, run, step, first + k);
-        pin_strips(sums);
-        start_chunk(sums, weights, stage, k);
-        await_products(1);
-        if (k == 0 && in_flight->frees)
-            release(in_flight->frees);
-    }
-    in_flight->frees = frees;
-}
+    strip_chunk weights[STRIPS]; /* of the next chunk */
+    uint frees;                  /* the barrier of the last stage that was left */
+    bool goes_on;
+};
 
-INLINE void finish_sums(strip_sums *sums, const struct in_flight *in_flight)
+INLINE void multiply_chunk(strip_sums *sums, struct pipeline *flow, struct reader *reader, int k)
 {
-    await_products(0);
-    pin_strips(sums);
+    const int term = min(k, STEP) / TERM_K, next = k + CHUNK;
+    const int set = term % PRODUCT_SETS, last_set = (term + TERMS - 1) % TERMS % PRODUCT_SETS;
+    const bool starts_term = SCALES_SUMS && k <= STEP && k % TERM_K == 0;
+    const bool starts_stage = k < STEP && k % TILE_K == 0;
+    if (starts_stage)
+        sum_runs(reader->ring, reader->warp, k / TILE_K);
+    if (starts_term && set == last_set) {
+        await_products(0);
+        add_term(sums, flow->products[last_set], flow->scales);
+    }
+    start_chunk(SCALES_SUMS ? flow->products[set] : sums, flow->weights, reader->ring, k);
+    await_products(1);
+    if (starts_stage && k > 0)
+        release(flow->frees);
+    if (starts_term && set != last_set)
+        add_term(sums, flow->products[last_set], flow->scales);
+#pragma unroll
+    for (int j = 0; j < LINES * starts_term; j++)
+        flow->scales[j] = k == STEP                ? 1
+                          : SCALING == SCALED_SUMS ? flow->run[j].scale
+                                                   : reader->step.block_scales[j];
+    if (next == STEP_AND_MINS || (next < STEP && next % TILE_K == 0)) {
+        flow->frees = free_barrier(reader->ring);
+        flow->goes_on = leave_stage(reader, min(k, STEP - 1) / TILE_K);
+        if (flow->goes_on)
+            enter_stage(reader, next % STEP_AND_MINS / TILE_K);
+    }
+    /* After the last step, this decodes its start again, for nothing. */
+    decode_chunk(flow->weights, flow->run, &reader->step, next % STEP_AND_MINS);
 }
 
-#endif
+/* Compilers refuse to unroll so large a loop. */
+#define MULTIPLY_CHUNK(i)                                                                          \
+    if ((i)*CHUNK < STEP_AND_MINS)                                                                 \
+        multiply_chunk(sums, &flow, reader, (i)*CHUNK);
+#define FOUR_FROM(i, apply) apply(i) apply(i + 1) apply(i + 2) apply(i + 3)
+
+/* No products are in flight from one step to the next, or the assembler would wait for each. */
+INLINE void multiply(strip_sums *sums, struct reader *reader)
+{
+    struct pipeline flow = {{{{0}}}};
+    strip_sums *last = SCALES_SUMS ? flow.products[(TERMS - 1) % PRODUCT_SETS] : sums;
+    enter_stage(reader, 0);
+    decode_chunk(flow.weights, flow.run, &reader->step, 0);
+#pragma unroll 1
+    do {
+        FOUR_FROM(0, MULTIPLY_CHUNK)
+        FOUR_FROM(4, MULTIPLY_CHUNK)
+        FOUR_FROM(8, MULTIPLY_CHUNK)
+        FOUR_FROM(12, MULTIPLY_CHUNK)
+        await_products(0);
+        pin_strips(last);
+        release(flow.frees);
+    } while (flow.goes_on);
+    if (SCALES_SUMS)
+        add_term(sums, last, flow.scales);
+}

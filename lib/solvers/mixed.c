@@ -6,51 +6,47 @@
 #include "solvers/sm_90a.h"
 
 static const struct preset presets[] = {
-    /* tile_m, tile_n, tile_k, warp_n, teams, stages, warpgroups, band. With few rows, a deeper ring
-     * only delays its first stages, which then arrive no sooner than its last. */
-    {{1, 64, 256, 16, 2, 2, 0, 8}, GENERAL},
-    {{1, 32, 256, 16, 4, 4, 0, 8}, GENERAL},
-    {{1, 80, 256, 16, 4, 2, 0, 8}, GENERAL},
-    {{1, 64, 256, 16, 4, 2, 0, 8}, GENERAL},
-    {{8, 64, 256, 16, 4, 2, 0, 8}, GENERAL},
-    {{8, 32, 256, 16, 4, 4, 0, 8}, GENERAL},
-    {{8, 80, 256, 16, 4, 2, 0, 8}, GENERAL},
-    {{16, 64, 256, 32, 4, 2, 0, 8}, GENERAL},
-    {{16, 32, 256, 16, 4, 4, 0, 8}, GENERAL},
-    {{16, 80, 256, 16, 4, 2, 0, 8}, GENERAL},
-    {{16, 128, 256, 16, 2, 4, 1, 8}, SPECIAL},
-    {{32, 64, 256, 16, 2, 4, 1, 8}, GENERAL},
-    {{32, 128, 256, 16, 2, 3, 1, 8}, GENERAL},
-    {{32, 32, 256, 16, 4, 2, 0, 8}, SPECIAL},
-    {{64, 64, 128, 16, 2, 4, 1, 8}, GENERAL},
-    {{64, 128, 128, 16, 2, 3, 1, 8}, GENERAL},
-    {{96, 64, 128, 16, 2, 3, 1, 8}, GENERAL},
-    {{96, 128, 128, 16, 1, 5, 1, 8}, GENERAL},
-    {{128, 64, 64, 16, 2, 5, 1, 8}, GENERAL},
-    {{128, 128, 128, 16, 1, 4, 1, 8}, GENERAL},
-    {{192, 128, 128, 16, 1, 3, 1, 8}, GENERAL},
-    {{256, 128, 64, 16, 1, 5, 1, 8}, GENERAL},
-    {{192, 192, 64, 16, 1, 5, 1, 8}, SPECIAL},
+    /* tile_m, tile_n, tile_k, warp_n, teams, stages, warpgroups, band, loaders. With few rows, a
+     * deeper ring only delays its first stages, which then arrive no sooner than its last. */
+    {{1, 16, 256, 16, 4, 2, 0, 8, 0}, GENERAL},
+    {{1, 16, 256, 16, 4, 1, 0, 8, 0}, GENERAL},
+    {{1, 16, 256, 16, 8, 2, 0, 8, 0}, GENERAL},
+    {{8, 16, 256, 16, 4, 2, 0, 8, 0}, GENERAL},
+    {{8, 32, 256, 16, 4, 2, 0, 8, 0}, GENERAL},
+    {{8, 64, 256, 16, 4, 2, 0, 8, 128}, GENERAL},
+    {{8, 32, 256, 16, 4, 4, 0, 8, 128}, GENERAL},
+    {{8, 80, 256, 16, 4, 2, 0, 8, 128}, GENERAL},
+    {{16, 64, 256, 32, 4, 2, 0, 8, 128}, GENERAL},
+    {{16, 32, 256, 16, 4, 4, 0, 8, 128}, GENERAL},
+    {{16, 80, 256, 16, 4, 2, 0, 8, 128}, GENERAL},
+    {{16, 128, 256, 16, 2, 4, 1, 8, 128}, GENERAL},
+    {{32, 64, 256, 16, 2, 4, 1, 8, 128}, GENERAL},
+    {{32, 128, 256, 16, 2, 3, 1, 8, 128}, GENERAL},
+    {{64, 64, 128, 16, 2, 5, 1, 8, 128}, GENERAL},
+    {{64, 128, 128, 16, 2, 3, 1, 8, 128}, GENERAL},
+    {{96, 64, 128, 16, 2, 3, 1, 8, 128}, GENERAL},
+    {{96, 128, 128, 16, 1, 5, 1, 8, 128}, GENERAL},
+    {{128, 64, 64, 16, 2, 5, 1, 8, 128}, GENERAL},
+    {{128, 128, 128, 16, 1, 4, 1, 8, 128}, GENERAL},
+    {{160, 128, 64, 16, 1, 6, 1, 8, 128}, GENERAL},
+    {{192, 128, 64, 16, 1, 6, 1, 8, 128}, GENERAL},
+    {{256, 128, 64, 16, 1, 5, 1, 8, 128}, GENERAL},
+    {{192, 192, 64, 16, 1, 5, 1, 8, 128}, SPECIAL},
     /* These fit the 48 KiB that other cards report. */
-    {{1, 32, 256, 16, 2, 2, 0, 8}, GENERAL},
-    {{8, 32, 256, 16, 2, 2, 0, 8}, GENERAL},
-    {{16, 64, 128, 16, 1, 3, 0, 8}, GENERAL},
-    {{32, 64, 128, 16, 1, 3, 0, 8}, GENERAL},
-    {{64, 64, 64, 16, 1, 3, 0, 8}, GENERAL},
-    {{32, 32, 128, 16, 1, 3, 0, 8}, GENERAL},
+    {{8, 32, 256, 32, 2, 2, 0, 8, 0}, GENERAL},
+    {{16, 64, 128, 16, 1, 3, 0, 8, 128}, GENERAL},
+    {{32, 64, 128, 16, 1, 3, 0, 8, 128}, GENERAL},
+    {{64, 64, 64, 16, 1, 3, 0, 8, 128}, GENERAL},
+    {{32, 32, 128, 16, 1, 3, 0, 8, 128}, GENERAL},
 };
 
-enum { WARPGROUP = 128, REGISTERS = 65536, MOST_ITEMS = 1024, PANEL_ALIGNMENT = 1024 };
-enum { STAGED_MAPS_BYTES = 4 * 128, FEWEST_REGISTERS = 64 /* for the loaders and the join */ };
+enum { PANEL_DEPTH = 64 };
 
-static bool is_coded_by_block(const struct operand *weights)
-{
-    return weights->block_scale.spread || weights->zero.spread == CLGEMM_PER_BLOCK;
-}
-
-static const char *refusal_of(const struct contraction *contraction)
+static const char *obstacle(const struct device *device, const struct contraction *contraction)
 {
     const struct operand *a = &contraction->a, *b = &contraction->b;
+    if (device->compute_capability < 80)
+        return "it needs an NVIDIA GPU of compute capability 8.0 or later";
     if (contraction->window.rank)
         return "it has no convolution over a window";
     if (type_bytes(a->type) != 2 ||
@@ -70,94 +66,15 @@ static const char *refusal_of(const struct contraction *contraction)
     return NULL;
 }
 
-static bool are_lines_aligned(const struct contraction *contraction)
-{
-    const struct type_facts *type = &clg_types[contraction->b.type];
-    return bytes_of(contraction->b.type, STEP) % 16 == 0 &&
-           clg_lines_aligned(contraction, &contraction->b,
-                             type->elements * 16 / (int)gcd(type->bytes, 16));
-}
-
-static void choose_scaling(struct mixed_shape *shape, const struct contraction *contraction,
-                           const int *values)
-{
-    const struct operand *b = &contraction->b;
-    const int longest = values[TILE_M] == 1 ? 32 : values[WARPGROUPS] ? values[TILE_K] : 64;
-    clgemm_type scale_type = b->block_scale.type;
-    shape->run = (int)gcd(is_coded_by_block(b) ? contraction->block : STEP, longest);
-    shape->has_min = false;
-    if (has_own_scales(b->type)) {
-        const struct gguf_weight format = clg_types[b->type].format(0);
-        bool is_plain = !format.scale.low.bits && !format.d_is_exponent;
-        shape->run = (int)format.run;
-        shape->has_min = format.min_sign;
-        scale_type = is_plain ? CLGEMM_F16 : CLGEMM_F32;
-    }
-    /* With few rows, their sums are fewer than the weights. */
-    bool rounds = contraction->may_round && (values[WARPGROUPS] || values[TILE_M] > 16);
-    if (!has_own_scales(b->type) && !b->block_scale.spread)
-        shape->scaling = NO_SCALES;
-    else if (!rounds)
-        shape->scaling = SCALED_SUMS;
-    else if (scale_type == contraction->a.type)
-        shape->scaling = SCALED_PAIRS;
-    else
-        shape->scaling =
-            contraction->a.type == CLGEMM_BF16 && !shape->has_min ? SCALED_TWICE : SCALED_FLOATS;
-}
-
-static void lay_out_memory(struct mixed_shape *shape, const struct contraction *contraction,
-                           const int *values, int most_bytes)
-{
-    const int parts = STEP / values[TILE_K], teams = values[TEAMS];
-    shape->step_bytes = (int)bytes_of(contraction->b.type, STEP);
-    shape->lines_aligned = are_lines_aligned(contraction);
-    shape->line_vectors = (int)ceil_div(shape->step_bytes + (shape->lines_aligned ? 0 : 15), 16);
-    shape->line_pitch = 16 * (shape->line_vectors | 1); /* eight lines lie in different banks */
-    shape->alignment = values[WARPGROUPS] || values[TMA] ? PANEL_ALIGNMENT : 128;
-    const int64_t totals = (int64_t)values[TILE_M] * (values[TILE_N] + 4) * 4;
-    /* Wide weights get fewer stages, so that one preset serves all formats. */
-    for (shape->stages = values[STAGES];; shape->stages--) {
-        /* A slot is free once the last stage of its step is. */
-        shape->slots = (int)ceil_div(shape->stages + parts - 1, parts);
-        const int ring = shape->stages * values[TILE_M] * values[TILE_K] * 2 +
-                         shape->slots * values[TILE_N] * shape->line_pitch;
-        shape->staged_maps_at = (int)round_up(teams * max64(ring, totals), 128);
-        shape->barriers_at = shape->staged_maps_at + values[TMA] * STAGED_MAPS_BYTES;
-        shape->local_bytes = shape->barriers_at + 16 * teams * shape->stages + shape->alignment;
-        if (shape->stages == 2 || shape->local_bytes <= most_bytes)
-            return;
-    }
-}
-
-static void count_registers(struct mixed_shape *shape, const int *values)
-{
-    const int strips = values[WARP_N] / 16, sums = strips * (int)max64(values[TILE_M], 8) / 2;
-    const int coefficients =
-        2 * strips * (int)max64(STEP / shape->run / 4, 1) * (1 + shape->has_min);
-    shape->multipliers = 32 * values[TEAMS] * values[TILE_N] / values[WARP_N];
-    shape->registers = sums * (values[WARPGROUPS] && shape->scaling == SCALED_SUMS ? 2 : 1) +
-                       coefficients + 12 * strips + (values[WARPGROUPS] ? 10 : 24);
-    /* Each quarter of a compute unit has its own registers. */
-    const int warpgroups = (int)ceil_div(shape->multipliers, WARPGROUP);
-    const int each = REGISTERS / WARPGROUP / (warpgroups + 1) / 8 * 8;
-    shape->register_limit = (int)min64(each, 255);
-    shape->traded_registers = shape->loader_registers = 0;
-    const int most = warpgroups == 1 ? 255 : warpgroups == 2 ? 232 : warpgroups == 3 ? 160 : 112;
-    shape->has_two_sets =
-        values[WARPGROUPS] && shape->scaling == SCALED_SUMS && shape->registers + sums + 10 <= most;
-    shape->registers += shape->has_two_sets * sums;
-    if (values[WARPGROUPS] && warpgroups > 1 && shape->registers + 30 > each) {
-        shape->loader_registers = warpgroups == 2 ? 40 : 32;
-        shape->register_limit = shape->traded_registers =
-            (each * (warpgroups + 1) - shape->loader_registers) / warpgroups / 8 * 8;
-    }
-}
-
 static void define_shape(struct launch *launch, const struct mixed_shape *shape, clgemm_type type)
 {
     clg_define(launch, "SCALING", shape->scaling);
-    clg_define(launch, "SCALING_SUMS", shape->scaling == SCALED_SUMS);
+    clg_define(launch, "SHARES_RUN_SUMS", shape->run_sums_bytes > 0);
+    clg_define(launch, "RUN_SUMS_BYTES", shape->run_sums_bytes);
+    clg_define(launch, "PERSISTENT", shape->is_persistent);
+    clg_define(launch, "ONE_ROW_OF_TILES", shape->has_one_row_of_tiles);
+    clg_define(launch, "PASS_ROWS", shape->pass_rows);
+    clg_define(launch, "TOTALS_AT", shape->totals_at);
     clg_define(launch, "TWO_SETS", shape->has_two_sets);
     clg_define(launch, "HAS_MIN", shape->has_min);
     clg_define(launch, "RUN", shape->run);
@@ -202,8 +119,7 @@ static const char *add_boxes(struct kernel *kernel, const struct contraction *co
     const int64_t line_bytes = bytes_of(b->type, contraction->k);
     struct box_arguments box = {0};
     if (contraction->batch_rank > 1 || line_bytes % 4 ||
-        !shape_tensor(&box.a, contraction, a, contraction->k, values[TILE_M] == 1 ? STEP : 64,
-                      values[TILE_M]) ||
+        !shape_tensor(&box.a, contraction, a, contraction->k, PANEL_DEPTH, values[TILE_M]) ||
         !shape_tensor(&box.b, contraction, b, line_bytes / 4, shape->line_pitch / 4,
                       values[TILE_N]))
         return "the copy engine needs aligned lines, and at most one axis of a batch";
@@ -221,13 +137,17 @@ static const char *add_boxes(struct kernel *kernel, const struct contraction *co
 
 static const char *refuse_tile(const struct device *device, const int *values)
 {
-    if (device->compute_capability < 80)
-        return "it needs an NVIDIA GPU of compute capability 8.0 or later";
     if ((values[WARPGROUPS] || values[TMA]) && device->compute_capability != 90)
         return "wgmma and the copy engine need an NVIDIA GPU of compute capability 9.0";
     if (values[WARPGROUPS] && (values[TILE_M] < 16 || values[TILE_N] % (4 * values[WARP_N])))
         return "wgmma needs 16 rows, and whole warpgroups in a team";
-    if (values[TILE_N] % values[WARP_N] || (values[TILE_M] == 1 && values[TILE_K] != STEP))
+    if (values[LOADERS] && (values[TEAMS] > values[LOADERS] / 32 || values[STAGES] < 2))
+        return "loaders need two stages, and a warp for each team";
+    if (!values[LOADERS] && (values[WARPGROUPS] || values[TMA] || values[TILE_K] != STEP))
+        return "wgmma, the copy engine and stages shorter than a step need loaders";
+    if (values[TILE_M] == 1 && values[LOADERS])
+        return "a single row needs no loaders";
+    if (values[TILE_N] % values[WARP_N])
         return "the tile does not divide among the warps";
     return NULL;
 }
@@ -238,34 +158,22 @@ static const char *configure(struct kernel *kernel, const struct device *device,
 #define SOURCES(...)                                                                               \
     {                                                                                              \
         COMMON_SOURCES, "common/join.cl", "isa/ptx.cl", "isa/sm_80.cl", "isa/sm_90a.cl",           \
-            "mixed/shape.h", "mixed/ring.cl", "mixed/codes.cl", "mixed/runs.cl", __VA_ARGS__,      \
-            "mixed/mixed.cl"                                                                       \
+            "mixed/shape.h", "mixed/ring.cl", __VA_ARGS__, "mixed/mixed.cl"                        \
     }
+#define DECODING "mixed/codes.cl", "mixed/runs.cl", "mixed/reader.cl", "mixed/mins.cl"
 #define WITH_EACH_LOOP(...)                                                                        \
     {                                                                                              \
-        SOURCES(__VA_ARGS__, "mixed/row.cl"), SOURCES(__VA_ARGS__, "mixed/warp.cl"),               \
-            SOURCES(__VA_ARGS__, "isa/wgmma.cl", "mixed/warpgroup.cl")                             \
+        SOURCES(__VA_ARGS__, DECODING, "mixed/row.cl"),                                            \
+            SOURCES(__VA_ARGS__, DECODING, "mixed/warp.cl"),                                       \
+            SOURCES(__VA_ARGS__, DECODING, "isa/wgmma.cl", "mixed/warpgroup.cl")                   \
     }
     static const char *const sources[2][3][CLG_MAX_SOURCES] = {
         WITH_EACH_LOOP("mixed/copies.cl"), WITH_EACH_LOOP("isa/tensor_map.cl", "mixed/boxes.cl")};
-    const char *refusal = refuse_tile(device, values);
-    if (refusal || (refusal = refusal_of(contraction)))
-        return refusal;
     struct mixed_shape shape;
-    choose_scaling(&shape, contraction, values);
-    lay_out_memory(&shape, contraction, values, local_limit(device));
-    count_registers(&shape, values);
-    const int items = shape.multipliers + LOADERS;
-    if (shape.local_bytes > local_limit(device))
-        return "the device has too little local memory";
-    if (items > MOST_ITEMS || shape.registers > shape.register_limit)
-        return "the tile needs too many registers";
-    shape.resident =
-        shape.traded_registers
-            ? 1
-            : clg_resident_groups(device, items,
-                                  SPARE_REGISTERS * fmax(shape.registers, FEWEST_REGISTERS),
-                                  shape.local_bytes);
+    const char *refusal = refuse_tile(device, values);
+    if (refusal || (refusal = obstacle(device, contraction)) ||
+        (refusal = clg_mixed_shape(&shape, device, contraction, values)))
+        return refusal;
     refusal = clg_tile_kernel(kernel, contraction, ceil_div(contraction->m, values[TILE_M]),
                               ceil_div(contraction->n, values[TILE_N]),
                               ceil_div(contraction->k, STEP), values[BAND]);
@@ -275,12 +183,20 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                             (struct join_tile){values[TILE_M], values[TILE_N], shape.resident});
     if (refusal)
         return refusal;
+    /* Several resident work-groups hide each other's start. */
+    if (values[TMA] && shape.resident == 1 && kernel->launch.groups > device->compute_units)
+        clg_mixed_persist(&shape, device, values);
+    if (shape.is_persistent)
+        kernel->launch.groups = device->compute_units;
+    shape.has_one_row_of_tiles = contraction->m <= values[TILE_M] && contraction->batch == 1 &&
+                                 !contraction->groups && contraction->slices == 1 &&
+                                 contraction->joined_slices <= 1;
     if (values[TMA] && (refusal = add_boxes(kernel, contraction, values, &shape)))
         return refusal;
     clg_define(&kernel->launch, "TMA", values[TMA]);
     kernel->sources = sources[values[TMA]][values[WARPGROUPS] ? 2 : values[TILE_M] > 1];
     kernel->launch.variant.rewrite = values[WARPGROUPS] || values[TMA] ? clg_uncover_sm_90a : NULL;
-    kernel->launch.group_size = items;
+    kernel->launch.group_size = shape.items;
     kernel->launch.local_bytes = shape.local_bytes;
     clg_define_vectors(kernel, contraction, (int)min64(widest_vector(contraction), 4), true);
     define_products(kernel, contraction);
@@ -316,16 +232,18 @@ const struct solver clg_mixed_solver =
                 [TILE_N] = {"tile_n", COMPILED, VALUES(16, 32, 48, 64, 80, 96, 128, 192, 256)},
                 [TILE_K] = {"tile_k", COMPILED, VALUES(64, 128, 256)},
                 [WARP_N] = {"warp_n", COMPILED, VALUES(16, 32)},
-                [TEAMS] = {"teams", COMPILED, VALUES(1, 2, 4)},
-                [STAGES] = {"stages", COMPILED, VALUES(2, 3, 4, 5, 6, 8)},
+                [TEAMS] = {"teams", COMPILED, VALUES(1, 2, 4, 8)},
+                [STAGES] = {"stages", COMPILED, VALUES(1, 2, 3, 4, 5, 6, 8)},
                 [WARPGROUPS] = {"warpgroups", COMPILED, VALUES(0, 1)},
                 [BAND] = {"band", RUN_TIME, VALUES(1, 2, 4, 8, 16)},
+                [LOADERS] = {"loaders", COMPILED, VALUES(0, 128)},
                 [TMA] = {"tma", SWEPT, VALUES(0, 1)},
             },
         .presets = presets,
         .preset_count = COUNT_OF(presets),
         .trusted_with = &clg_mma_solver,
         .trusted_on_sm_90_with = &clg_hopper_solver,
+        .obstacle = obstacle,
         .is_native = is_native,
         .costs = &clg_mixed_costs,
         .solve = clg_solve_product,

@@ -35,11 +35,6 @@ static enum coding coding_of(const struct contraction *contraction)
     }
 }
 
-static bool is_coded_by_block(const struct operand *weights)
-{
-    return weights->block_scale.spread || weights->zero.spread == CLGEMM_PER_BLOCK;
-}
-
 static const char *refusal_of(const struct contraction *contraction)
 {
     const struct operand *a = &contraction->a, *b = &contraction->b;

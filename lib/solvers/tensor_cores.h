@@ -58,6 +58,11 @@ static inline bool has_strides(const struct window *window)
     return window->rank && window->stride[0] > 1;
 }
 
+static inline bool is_coded_by_block(const struct operand *weights)
+{
+    return weights->block_scale.spread || weights->zero.spread == CLGEMM_PER_BLOCK;
+}
+
 static inline bool has_byte_floats(const struct contraction *contraction)
 {
     return type_bytes(contraction->a.type) == 1 && !is_integer(contraction->a.type);
