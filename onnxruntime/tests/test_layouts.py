@@ -83,3 +83,11 @@ def test_a_large_image_stays_channels_last_in_its_norm(agreeing, name, kind, dty
     feeds = ({"x": normal(2, 8, size, 48, dtype=dtype)} for size in (3, 50))
     session = agreeing(graph, *feeds, tolerance=2e-5 if dtype == "f4" else 5e-3)
     assert sum(step.startswith("copy") and "2400" in step for step in session.steps) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["Max", "Average"])
+def test_pooling_of_many_channels(agreeing, kind):
+    body = f"""t = Transpose<perm = [0, 3, 1, 2]>(x)
+        y = {kind}Pool<kernel_shape = [3, 2], pads = [1, 1, 1, 0], strides = [2, 1]>(t)"""
+    agreeing(model("float[2, 5, 4, 75] x", "y", body), {"x": normal(2, 5, 4, 75)}, optimise=False)
