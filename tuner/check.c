@@ -124,8 +124,10 @@ static const char *verdict(struct check *check, clgemm_status status, bool may_d
 static void add_run(struct runs *runs, const struct job *job, const struct choice *choice)
 {
     runs->all = realloc(runs->all, (runs->count + 1) * sizeof *runs->all);
-    succeed_or_exit(runs->all ? CLGEMM_SUCCESS : clg_out_of_memory());
-    runs->all[runs->count++] = (struct run){job, *choice};
+    if (runs->all)
+        runs->all[runs->count++] = (struct run){job, *choice};
+    else
+        succeed_or_exit(clg_out_of_memory());
 }
 
 static struct query query_for(const struct check *check, const struct job *job)

@@ -77,12 +77,11 @@ static int word_alignment(const struct operand *weights)
 /* By a work-item, of the next step. */
 static double held_words(const struct contraction *contraction, const int *values, int depth)
 {
-    const int64_t own = (int64_t)values[UNROLL] * depth;
-    const int64_t of_a =
-        values[ROWS] * bytes_of(contraction->a.type, own * values[LANES]) / values[GROUP];
-    return (double)(of_a + bytes_of(contraction->b.type, own * values[COLUMNS] * values[LANES]) /
-                               values[LANES]) /
-           4;
+    const int64_t step = (int64_t)values[UNROLL] * values[LANES] * depth;
+    const double of_a = (double)bytes_of(contraction->a.type, step) * values[ROWS] / values[GROUP];
+    const double of_b =
+        (double)bytes_of(contraction->b.type, step) * values[COLUMNS] / values[LANES];
+    return (of_a + of_b) / 4;
 }
 
 /* The most bytes of weights that cl/gemv/staged.cl can copy at a time. */
