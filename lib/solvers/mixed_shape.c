@@ -104,7 +104,10 @@ static void count_registers(struct mixed_shape *shape, const int *values)
     shape->has_two_sets = has_products && shape->scaling == SCALED_SUMS && shape->run <= 32 &&
                           shape->registers + sums + 10 <= most;
     shape->registers += shape->has_two_sets * sums;
-    if (values[WARPGROUPS] && warpgroups > 1 && shape->registers + 30 > each) {
+    /* The assembler wants the operands of one wgmma to fit even before the trade. */
+    if (values[WARPGROUPS] && values[TILE_M] / 2 + 30 > each) {
+        shape->register_limit = 0;
+    } else if (values[WARPGROUPS] && warpgroups > 1 && shape->registers + 30 > each) {
         const bool is_tight = values[TMA] && shape->registers + 20 > most;
         shape->loader_registers = warpgroups > 2 ? 32 : is_tight ? 24 : 40;
         shape->register_limit = shape->traded_registers =
