@@ -19,7 +19,12 @@ simulate() {
 # These two have asynchronous and plain copies. tools/test-units names them all.
 export CLGEMM_TEST_UNITS="${CLGEMM_TEST_UNITS:-sm_80 dg2}"
 simulate tests/units
-simulate tests/gemv
+
+# Each of its cases takes a minute here, so even a full run has only the first few.
+if [ "${CLGEMM_TEST_FULL:-}" ]; then
+    unset CLGEMM_TEST_FULL
+    simulate tests/gemv
+fi
 
 export CLGEMM_TEST_LARGE=0 CLGEMM_TEST_LONGEST=15 CLGEMM_TEST_CASES="${CLGEMM_TEST_CASES:-3}" \
     CLGEMM_TEST_SHAPES=3
