@@ -100,8 +100,9 @@ static void count_registers(struct mixed_shape *shape, const int *values)
     const int each = REGISTERS / (int)round_up(shape->items, WARPGROUP) / 8 * 8;
     shape->register_limit = (int)min64(each, 255);
     const int most = warpgroups == 1 ? 255 : warpgroups == 2 ? 232 : warpgroups == 3 ? 160 : 112;
-    /* Longer terms leave another warpgroup the time to scale its own. */
-    shape->has_two_sets = has_products && shape->scaling == SCALED_SUMS && shape->run <= 32 &&
+    /* Longer terms of many rows leave another warpgroup the time to scale its own. */
+    shape->has_two_sets = has_products && shape->scaling == SCALED_SUMS &&
+                          (shape->run <= 32 || (values[TILE_M] <= 64 && warpgroups <= 2)) &&
                           shape->registers + sums + 10 <= most;
     shape->registers += shape->has_two_sets * sums;
     /* The assembler wants the operands of one wgmma to fit even before the trade. */
