@@ -88,13 +88,15 @@ cl_int clGetProgramInfo(cl_program program, cl_program_info param_name, size_t p
                         void *param_value, size_t *param_value_size_ret)
 {
     const char *binary = latest.fault == NOT_PTX ? "\177ELF" : fake_ptx;
-    if (latest.poses_as_ptx && param_name == CL_PROGRAM_BINARY_SIZES)
+    if (latest.poses_as_ptx && param_name == CL_PROGRAM_BINARY_SIZES) {
         *(size_t *)param_value = strlen(binary);
-    else if (latest.poses_as_ptx && param_name == CL_PROGRAM_BINARIES)
+        *param_value_size_ret = sizeof(size_t);
+    } else if (latest.poses_as_ptx && param_name == CL_PROGRAM_BINARIES) {
         memcpy(*(char **)param_value, binary, strlen(binary));
-    else
+    } else {
         return DRIVER(clGetProgramInfo)(program, param_name, param_value_size, param_value,
                                         param_value_size_ret);
+    }
     return CL_SUCCESS;
 }
 
