@@ -37,14 +37,14 @@ INLINE void start_copier(struct copier *copier, const struct call *call, const s
     const int row = tile->m * ROWS, column = tile->n * TILE_COLUMNS;
     copier->a = line_at(call, SIDE_A, tile->batch, row).start + depth_at(call, SIDE_A, k).offset;
     copier->b = line_at(call, SIDE_B, tile->batch, column).start + BLOCK_OFFSET(k);
-    EACH_COPY(i, number, A_VECTORS)
-    copier->a_offsets[i] =
-        min((int)(number / (STEP / 8)), call->sizes->m - 1 - row) * (uint)call->sizes->a.ld +
-        number % (STEP / 8) * 8 * A_BYTES;
-    EACH_COPY(i, number, B_VECTORS)
-    copier->b_offsets[i] =
-        min((int)(number / LINE_VECTORS), call->sizes->n - 1 - column) * (uint)call->sizes->b.ld +
-        number % LINE_VECTORS * 4 * COPY_WORDS;
+    EACH_COPY (i, number, A_VECTORS)
+        copier->a_offsets[i] =
+            min((int)(number / (STEP / 8)), call->sizes->m - 1 - row) * (uint)call->sizes->a.ld +
+            number % (STEP / 8) * 8 * A_BYTES;
+    EACH_COPY (i, number, B_VECTORS)
+        copier->b_offsets[i] = min((int)(number / LINE_VECTORS), call->sizes->n - 1 - column) *
+                                   (uint)call->sizes->b.ld +
+                               number % LINE_VECTORS * 4 * COPY_WORDS;
 }
 
 /* Only `left` values of k remain, and may be none. */
@@ -52,14 +52,14 @@ INLINE void load_step(struct share *share, struct copier *copier, int left)
 {
     const uint depth = clamp(left, 0, STEP),
                vectors = depth / BLOCK_WEIGHTS * BLOCK_BYTES / (4 * COPY_WORDS);
-    EACH_COPY(i, number, B_VECTORS)
-    if (number < B_VECTORS && number % LINE_VECTORS < vectors)
-        share->b[i] = AT(uint, COPY_WORDS, copier->b + copier->b_offsets[i]);
-    EACH_COPY(i, number, A_VECTORS)
-    if (number < A_VECTORS && number % (STEP / 8) * 8 < depth)
+    EACH_COPY (i, number, B_VECTORS)
+        if (number < B_VECTORS && number % LINE_VECTORS < vectors)
+            share->b[i] = AT(uint, COPY_WORDS, copier->b + copier->b_offsets[i]);
+    EACH_COPY (i, number, A_VECTORS)
+        if (number < A_VECTORS && number % (STEP / 8) * 8 < depth)
 #pragma unroll
-        for (int part = 0; part < A_BYTES / 2; part++)
-            share->a[i][part] = AT(uint, 4, copier->a + copier->a_offsets[i] + 16 * part);
+            for (int part = 0; part < A_BYTES / 2; part++)
+                share->a[i][part] = AT(uint, 4, copier->a + copier->a_offsets[i] + 16 * part);
     copier->a += STEP * A_BYTES;
     copier->b += LINE_BYTES;
 }
@@ -73,11 +73,10 @@ INLINE void load_step(struct share *share, struct copier *copier, int left)
 
 INLINE void store_step(__local struct stage *stage, const struct share *share)
 {
-    EACH_COPY(i, number, B_VECTORS)
-    if (number < B_VECTORS)
-        ((__local copied_words *)stage->b)[number] = share->b[i];
-    EACH_COPY(i, number, A_VECTORS)
-    {
+    EACH_COPY (i, number, B_VECTORS)
+        if (number < B_VECTORS)
+            ((__local copied_words *)stage->b)[number] = share->b[i];
+    EACH_COPY (i, number, A_VECTORS) {
         if (number >= A_VECTORS)
             continue;
         const uint at = number * 8 % ITEM_DEPTH;
