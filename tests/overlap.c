@@ -152,7 +152,7 @@ END_TEST
 
 /* ---- Through the API ------------------------------------------------------------------------- */
 
-enum { PAGE = 4096, PAGES = 8 };
+enum { PAGE = 4096, PAGES = 64 };
 enum alias {
     SAME_BUFFER,
     SUB_BUFFER,

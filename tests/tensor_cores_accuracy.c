@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 /* The tiles are ragged, so that a NaN could leak through their padding. */
 enum { M = 72, N = 88, SHORT_K = 200, LONG_K = 4096 };
@@ -131,8 +132,11 @@ START_TEST(a_wide_range_of_exponents_costs_no_accuracy)
 }
 END_TEST
 
-static bool keeps_subnormals(void)
+static bool keeps_subnormals(const clgemm_plan *plan)
 {
+    const char *family = plan->choice.solver->name;
+    if (strcmp(family, "amx") == 0 || strcmp(family, "avx512_bf16") == 0)
+        return false;
     cl_device_fp_config config;
     assert_cl(clGetDeviceInfo(shared_session()->context->device.id, CL_DEVICE_SINGLE_FP_CONFIG,
                               sizeof config, &config, NULL));
@@ -144,8 +148,8 @@ START_TEST(every_binade_passes_through)
 {
     static const double relative[] = {[TF32] = 0x1p-11, [SPLIT] = 0x1p-23, [PLAIN] = 0, [BF16] = 0};
     static const double absolute[] = {[TF32] = 0x1p-136, [SPLIT] = 0x1p-133, [BF16] = 0};
-    double least = keeps_subnormals() ? absolute[_i] : FLT_MIN;
     product_open(_i, SHORT_K);
+    double least = keeps_subnormals(product.plan) ? absolute[_i] : FLT_MIN;
     for (int i = 0; i < M * SHORT_K; i++)
         product.a[i] = ldexp(product.a[i], i % 277 - 149);
     if (_i == SPLIT || _i == PLAIN) /* tf32 would round these up to infinity */
