@@ -20,6 +20,14 @@ int64_t element_count(struct shape shape)
     return (int64_t)count;
 }
 
+bool is_empty(struct shape shape)
+{
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (!shape.size[axis])
+            return true;
+    return false;
+}
+
 void append_axis(struct shape *shape, int64_t size)
 {
     if (shape->rank == MAX_RANK)

@@ -38,6 +38,8 @@ static inline int64_t ceil_div(int64_t a, int64_t b)
 int64_t element_count(struct shape shape);
 void append_axis(struct shape *shape, int64_t size);
 
+bool is_empty(struct shape shape);
+
 /* The axes from `first` up to `end`. */
 struct shape axes_between(struct shape shape, int first, int end);
 struct shape joined_shapes(struct shape outer, struct shape inner);

@@ -1,6 +1,8 @@
 /* softmax(Q K' + mask) V, with scales on Q, on K or on the scores, and masks that add or choose. */
 #include "fusion/fusion.h"
 
+#include <math.h>
+
 static bool is_plain_matmul(const struct value *value)
 {
     return value->kind == MATMUL && is_real(value->type) && !value->product.packed_type &&
@@ -13,12 +15,25 @@ static struct value *uncast(struct value *value)
     return is_map(value, COPY) && is_real(value->inputs[0]->type) ? value->inputs[0] : value;
 }
 
-/* PyTorch turns the NaNs of a query that sees no key into zeros, as the library's attention does.
+/* PyTorch asks whether the softmax gave NaN, and attend() whether the largest logit is -infinity.
  */
+static bool sees_no_key(const struct value *condition, const struct value *weights)
+{
+    if (is_map(condition, IS_NAN))
+        return condition->inputs[0] == weights;
+    if (!is_map(condition, EQUAL) || !is_number(condition->inputs[1], -INFINITY) ||
+        weights->kind != SOFTMAX)
+        return false;
+    const struct value *largest = condition->inputs[0];
+    return largest->kind == REDUCE && largest->reduction.function == MAXIMUM &&
+           largest->reduction.axes == 1U << weights->normalisation.axis &&
+           largest->inputs[0] == weights->inputs[0];
+}
+
+/* The library's attention gives zeros for a query that sees no key, too. */
 static struct value *unguarded(struct value *value)
 {
-    bool is_guard = is_map(value, CHOOSE) && is_map(value->inputs[0], IS_NAN) &&
-                    value->inputs[0]->inputs[0] == value->inputs[2] &&
+    bool is_guard = is_map(value, CHOOSE) && sees_no_key(value->inputs[0], value->inputs[2]) &&
                     is_number(value->inputs[1], 0) &&
                     same_shape(value->shape, value->inputs[2]->shape);
     return is_guard ? value->inputs[2] : value;

@@ -92,6 +92,14 @@ static struct value *as_matrices(struct trace *trace, struct value *x, struct la
     return reshape(trace, expand(trace, x, sums), shape);
 }
 
+static bool may_broadcast(struct shape shape)
+{
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (shape.size[axis] == 1)
+            return true;
+    return false;
+}
+
 static struct value *trace_einsum(struct trace *trace, const struct node *node, struct value **in)
 {
     struct labels terms[TERMS];
@@ -118,6 +126,9 @@ static struct value *trace_einsum(struct trace *trace, const struct node *node, 
     struct value *a = as_matrices(trace, in[LEFT], left, batch, rows, summed, sums);
     struct value *b = as_matrices(trace, in[RIGHT], right, batch, columns, summed, sums);
     struct value *x = multiply(trace, a, swap_last_axes(trace, b), in);
+    /* Such a constant makes another B for each shape of the input, so none is prepared. */
+    if (x->kind == MATMUL && may_broadcast(sizes_of(in[RIGHT], right, summed)))
+        x->product.weights = NULL;
     struct shape matrix =
         joined_shapes(sizes_of(in[LEFT], left, rows), sizes_of(in[RIGHT], right, columns));
     x = reshape(trace, x, joined_shapes(axes_between(x->shape, 0, x->shape.rank - 2), matrix));

@@ -61,7 +61,9 @@ struct value *attend(struct trace *trace, struct value *const operands[ATTENTION
         x = with_number(trace, MULTIPLY, unary(trace, TANH, with_number(trace, DIVIDE, x, cap)),
                         cap);
     x = reshape(trace, binary(trace, ADD, x, operands[MASK]), x->shape);
+    struct value *largest = reduce(trace, x, (struct reduction){MAXIMUM, 1U << 3});
+    struct value *sees_no_key = with_number(trace, EQUAL, largest, -INFINITY);
     x = softmax(trace, x, (struct normalisation){.axis = 3});
-    x = ternary(trace, CHOOSE, unary(trace, IS_NAN, x), scalar(trace, x->type, 0), x);
+    x = ternary(trace, CHOOSE, sees_no_key, scalar(trace, x->type, 0), x);
     return multiply(trace, x, for_each_head(trace, operands[VALUES], heads), in);
 }

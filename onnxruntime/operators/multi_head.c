@@ -7,8 +7,8 @@ enum { WEIGHTS = 1, WEIGHTS_BIAS, MASK_INDEX, PAST, ADDED_TO_SCORES };
 /* MultiHeadAttention has these after its queries, keys and values. */
 enum { HEADS_BIAS = VALUES + 1, KEY_PADDING, ATTENTION_BIAS, PAST_KEYS, PAST_VALUES, PAST_LENGTH };
 
-/* The padding is 0 for each key to hide, or else has the end of each sequence, and maybe then the
- * start of each. */
+/* The padding is 0 for each key to hide, or else starts with the end of each sequence. If it has
+ * just as many more numbers, they are the starts. */
 static struct value *padded_keys(struct trace *trace, struct value *padding, int64_t batch,
                                  int64_t keys)
 {
@@ -18,8 +18,11 @@ static struct value *padded_keys(struct trace *trace, struct value *padding, int
             reshape(trace, padding, SHAPE(batch, 1, shape.rank > 2 ? shape.size[1] : 1, keys));
         return with_number(trace, LESS_OR_EQUAL, padding, 0);
     }
-    bool has_starts = element_count(shape) > batch;
-    padding = reshape(trace, cast(trace, padding, I64), SHAPE(batch * (1 + has_starts), 1, 1, 1));
+    const int64_t count = element_count(shape);
+    const bool has_starts = count == 2 * batch;
+    if (count < batch)
+        fail("a padding of %s does not fit its batch", print_shape(shape).text);
+    padding = reshape(trace, cast(trace, padding, I64), SHAPE(count, 1, 1, 1));
     struct value *key = counting(trace, 0, SHAPE(keys));
     struct value *is_after =
         binary(trace, LESS_OR_EQUAL, slice(trace, padding, 0, 0, batch, 1), key);
@@ -60,7 +63,11 @@ static struct value *trace_projected(struct trace *trace, const struct node *nod
                                   integer_attribute(node, "num_heads", 0));
         start += width;
     }
-    return attend_unpadded(trace, operands, in[MASK_INDEX], in[ADDED_TO_SCORES], in);
+    /* One number for all keys changes no softmax. */
+    struct value *padding = in[MASK_INDEX];
+    if (padding && padding->shape.rank == 2 && padding->shape.size[1] == 1)
+        padding = NULL;
+    return attend_unpadded(trace, operands, padding, in[ADDED_TO_SCORES], in);
 }
 
 /* Keys and values that are in heads already have had their bias. */

@@ -107,9 +107,9 @@ struct value *add_product(struct trace *trace, struct value product, struct valu
         optional_input(node, at->out_scale) ? known_real(in[at->out_scale], 0) : 1;
     product.product.out_zero =
         optional_input(node, at->out_zero) ? known_real(in[at->out_zero], 0) : 0;
-    if (!element_count(a->shape) && !inputs[BIAS])
+    if (is_empty(a->shape) && !inputs[BIAS])
         return expand(trace, scalar(trace, product.type, product.product.out_zero), product.shape);
-    if (!element_count(a->shape) && element_count(product.shape))
+    if (is_empty(a->shape) && element_count(product.shape))
         fail("its input of %s is empty", print_shape(a->shape).text);
     if (at->b && is_constant_or_absent(node, at->b) && is_constant_or_absent(node, at->scale_b) &&
         is_constant_or_absent(node, at->zero_b) && (product.kind == CONV || b->shape.rank == 2))

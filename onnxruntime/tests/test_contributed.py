@@ -78,6 +78,40 @@ def test_attention_with_its_projections(node, padding):
     assert "attention" in session.kinds()
 
 
+@pytest.mark.parametrize("padding", [np.ones((2, 1), "i4"), np.zeros((1, 1), "i4")])
+def test_one_padding_for_all_keys(node, padding):
+    weights = [normal(24, 48, scale=0.2)], [normal(48)]
+    node("com.microsoft.Attention<num_heads = 2>", normal(2, 5, 24), *weights, padding)
+
+
+def test_a_padding_with_the_offsets_of_its_sequences(node):
+    call, padding = "com.microsoft.MultiHeadAttention<num_heads = 2>", ints(3, 2, 0, 3, 6, 0, 3, 6)
+    node(call, *normal(3, 2, 3, 16), None, padding)
+
+
+@pytest.mark.parametrize(("cap", "is_fused"), [(0.0, True), (50.0, False)])
+def test_attention_keeps_a_nan_and_zeroes_a_hidden_query(ours, cap, is_fused):
+    inputs = ", ".join(f"float[1, 1, 3, 8] {name}" for name in "qkv") + ", bool[3, 3] seen"
+    graph = model(inputs, "y", f"y = Attention<softcap = {cap}>(q, k, v, seen)", opset=23)
+    feeds = dict(zip("qkv", normal(3, 1, 1, 3, 8), strict=True), seen=np.tri(3, 3, -1, bool))
+    feeds["q"][0, 0, 2, 0] = np.nan
+    session = ours(graph, optimise=False)
+    hidden, first, spoilt = session.run(feeds)[0][0, 0]
+    assert ("attention" in session.kinds()) == is_fused
+    assert not hidden.any()
+    np.testing.assert_allclose(first, feeds["v"][0, 0, 0], rtol=1e-6)
+    assert np.isnan(spoilt).all()
+
+
+def test_scores_may_pass_the_limit_of_a_tensor(ours):
+    """There are 2^31 of them. Equal keys make each output the mean of the values."""
+    inputs = ", ".join(f"float[1, 32, 8192, 4] {name}" for name in "qkv")
+    q, v = normal(2, 1, 32, 8192, 4)
+    session = ours(model(inputs, "y", "y = Attention(q, k, v)", opset=23), optimise=False)
+    (y,) = session.run({"q": q, "k": np.zeros_like(q), "v": v})
+    np.testing.assert_allclose(y, np.broadcast_to(v.mean(2, keepdims=True), y.shape), atol=1e-5)
+
+
 def test_multi_head_attention(node):
     call, bias = "com.microsoft.MultiHeadAttention<num_heads = 2>", [normal(48)]
     queries, keys, values = normal(3, 2, 3, 16)
@@ -176,6 +210,12 @@ def test_einsum(node, equation, left, right):
     node(f'Einsum<equation = "{equation}">', normal(*left), [normal(*right)])
 
 
+def test_a_constant_of_einsum_broadcasts_to_each_shape(agreeing):
+    body = 'y = Einsum<equation = "bhd,hdn->bn">(x, w)'
+    feeds = ({"x": normal(2, heads, 8)} for heads in (1, 4, 5))
+    agreeing(model("float[b, h, 8] x", "y", body, w=normal(1, 8, 16)), *feeds, optimise=False)
+
+
 @pytest.mark.parametrize("equation", ["ii,ij->j", "ij,kl->il", "ij,jk"])
 def test_other_einsums_are_left(node, equation):
     node(f'Einsum<equation = "{equation}">', normal(3, 3), normal(3, 3), left=["Einsum"])
@@ -191,3 +231,9 @@ def test_a_nan_is_the_extreme(ours):
     pooled, most = ours(model("float[1, 1, 4] x", "p most", body)).run({"x": x})
     np.testing.assert_array_equal(pooled, [[[np.nan, np.nan, 3]]])
     assert most == 1
+
+
+def test_a_stored_product_past_the_limit_is_refused(ours):
+    session = ours(model("float[m, 1] a, float[1, m] b", "y", "p = MatMul(a, b) y = Tanh(p)"))
+    with pytest.raises(Exception, match=r"65536.* is past the limit"):
+        session.run({"a": normal(65536, 1), "b": normal(1, 65536)})

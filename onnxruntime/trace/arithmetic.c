@@ -64,7 +64,7 @@ struct value *reduce(struct trace *trace, struct value *x, struct reduction redu
     for (int axis = 0; axis < shape.rank; axis++)
         if (reduction.axes >> axis & 1)
             shape.size[axis] = 1;
-    if (!element_count(x->shape)) {
+    if (is_empty(x->shape)) {
         void *data;
         struct view view = host_view(&trace->pool, x->type, NO_AXES, &data);
         store_number(x->type, data, 0, neutral_element(reduction.function, x->type));

@@ -126,10 +126,16 @@ static void fold_gather(struct trace *trace, struct value *value)
     become_known(value, result);
 }
 
+/* Attention's scores are never stored, so the limit on elements waits until these get a tensor. */
+static bool may_be_scores(const struct value *value)
+{
+    return value->kind == MATMUL || value->kind == MAP || value->kind == SOFTMAX;
+}
+
 void fold(struct trace *trace, struct value *value)
 {
     void *nothing;
-    if (!element_count(value->shape))
+    if (may_be_scores(value) ? is_empty(value->shape) : !element_count(value->shape))
         become_known(value, host_view(&trace->pool, value->type, value->shape, &nothing));
     for (int i = 0; i < value->input_count; i++)
         if (value->inputs[i] && value->inputs[i]->kind != KNOWN)

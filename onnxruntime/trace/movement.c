@@ -3,9 +3,11 @@
 
 struct value *reshape(struct trace *trace, struct value *x, struct shape shape)
 {
+    if (same_shape(x->shape, shape))
+        return x;
     if (element_count(shape) != element_count(x->shape))
         fail("%s cannot be reshaped to %s", print_shape(x->shape).text, print_shape(shape).text);
-    if (x->kind == RESHAPE && !same_shape(x->shape, shape))
+    if (x->kind == RESHAPE)
         x = x->inputs[0];
     if (same_shape(x->shape, shape))
         return x;
