@@ -136,9 +136,9 @@ clgemm_status timings_write(const struct timings *timings, const char *path)
                   FACTS(device->is_cpu, device->has_f64, device, VALUE), "kernels", "entries");
     bool done = root != NULL;
     if (done && device->matrix_unit)
-        done = !json_object_update_new(root, json_pack("{s:s, s:i}", "matrix_unit",
-                                                       clg_matrix_unit_names[device->matrix_unit],
-                                                       "engines", device->engines));
+        done = !json_object_set_new(root, "matrix_unit",
+                                    json_string(clg_matrix_unit_names[device->matrix_unit])) &&
+               !json_object_set_new(root, "engines", json_integer(device->engines));
     for (size_t i = 0; i < timings->count && done; i++) {
         const struct timing *timing = &timings->all[i];
         if (!i || timing->job != timing[-1].job) {

@@ -60,7 +60,6 @@ struct span {
     __global const input *rows[ROWS];
     __global const input *zeros;
     int k, length;
-    bool is_padding; /* in every row */
 };
 
 INLINE bool avoids_padding(const struct window_arguments *window, const struct line *line, int axis)
@@ -124,13 +123,9 @@ INLINE struct span take_span(const struct call *call, const struct block *block,
         span.rows[i] = strip->lines[i].start + depth.offset;
     if (strip->is_inside)
         return span;
-    span.is_padding = true;
 #pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        bool stored = is_stored(call, SIDE_A, &strip->lines[i], &depth);
-        span.rows[i] = stored ? span.rows[i] : zeros;
-        span.is_padding &= !stored;
-    }
+    for (int i = 0; i < ROWS; i++)
+        span.rows[i] = is_stored(call, SIDE_A, &strip->lines[i], &depth) ? span.rows[i] : zeros;
     return span;
 }
 
