@@ -75,6 +75,7 @@ static const struct {
                        "type=bf16 pass=data_gradient"},
     {"amx block_k=32", LAYER "type=bf16 pass=filter_gradient"},
     {"avx512_bf16 block_k=32", LAYER "dilation=2 type=bf16"},
+    {"avx512_bf16 dots=1 block_k=32", "matmul m=9 n=35 k=211 trans_b=1 type=bf16 bias=column"},
 };
 
 START_TEST(hard_cases_match_the_reference)

@@ -25,19 +25,53 @@ INLINE void add_step(accumulators sums[ROWS][VECTORS], const struct call *call,
     }
 }
 
-/* The core's own prefetcher keeps up only with long lines that nothing interrupts. */
-INLINE void prefetch_later_lines(const struct call *call, const struct line b_lines[VECTORS], int k)
+/* K_STEP values of k, from `at` on. */
+INLINE void add_whole_step(accumulators sums[ROWS][VECTORS], const struct call *call,
+                           const struct strip *strip, const struct span *span,
+                           const struct line b_lines[VECTORS], long at, int k)
 {
+#if BF16_WORDS
+    const int height = ROWS, width = VECTORS;
+    EACH_SUM(i, j)
+    sums[i][j] = add_bf16_pairs(GET(float, 16, span->rows[i] + at),
+                                GET(float, 16, b_lines[j].start + span->k + at), sums[i][j]);
+#else
+#pragma unroll
+    for (int part = 0; part < K_STEP; part += VECTOR_WIDTH)
+        add_step(sums, call, strip, span, b_lines, at + part, k + part, VECTOR_WIDTH);
+#endif
+}
+
+/* Where a strip prefetches in the next tile's lines of B. Each has its part of the block, so that
+ * memory is busy all the while. `pace` is the bytes for a step, times 2^PACE_BITS. */
+struct prefetching {
+    long lead, pace;
+};
+enum { PACE_BITS = 12 };
+
+INLINE struct prefetching prefetching_of(const struct block *block, int row)
+{
+    const uint strips = padded_rows(block) / ROWS;
+    return (struct prefetching){block->k / K_STEP * (strips - 1L) +
+                                    (long)(row / ROWS) * (block->depth / K_STEP),
+                                (B_STEP_BYTES << PACE_BITS) / strips};
+}
+
+/* The core's own prefetcher keeps up only with long lines that nothing interrupts. */
+INLINE void prefetch_later_lines(const struct call *call, const struct line b_lines[VECTORS],
+                                 struct prefetching ahead, int k)
+{
+    const long at = (ahead.lead + (uint)k / K_STEP) * ahead.pace >> PACE_BITS;
 #pragma unroll
     for (int j = 0; j < VECTORS * (B_STEP_BYTES < 64 || B_PACKED || ROWS > 1); j++)
         prefetch_line((__global const uchar *)(b_lines[j].start + VECTORS * call->sizes->b.ld) +
-                      (size_t)((uint)k / K_STEP) * B_STEP_BYTES);
+                      at);
 }
 
 /* Adds a tile's dot products to `totals`, whose rows are `pitch` apart. */
 INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct call *call,
                           const struct block *block, const struct strip *strip, int column,
-                          __global const input *zeros)
+                          struct prefetching ahead, __global const input *zeros)
 {
     accumulators sums[ROWS][VECTORS];
 #pragma unroll
@@ -55,10 +89,8 @@ INLINE void multiply_tile(__global accumulator *totals, int pitch, const struct 
         for (; at + K_STEP <= span.length; at += K_STEP) {
             /* This tells the compiler which parts of a packed block the vectors are. */
             int first = (span.k + at) & (B_PACKED ? -K_STEP : -1);
-            prefetch_later_lines(call, b_lines, first);
-#pragma unroll
-            for (int part = 0; part < K_STEP; part += VECTOR_WIDTH)
-                add_step(sums, call, strip, &span, b_lines, at + part, first + part, VECTOR_WIDTH);
+            prefetch_later_lines(call, b_lines, ahead, first);
+            add_whole_step(sums, call, strip, &span, b_lines, at, first);
         }
 #pragma nounroll
         for (; at < span.length; at += VECTOR_WIDTH)
@@ -87,6 +119,6 @@ INLINE void add_block(const struct scratch *scratch, const struct call *call,
             start_strip(&strip, call, block, row);
             multiply_tile((__global accumulator *)sums_at(scratch, block, row, 0) + column,
                           padded_vectors(block) * VECTOR_WIDTH, call, block, &strip, column,
-                          scratch->zeros);
+                          prefetching_of(block, row), scratch->zeros);
         }
 }

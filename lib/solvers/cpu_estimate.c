@@ -136,8 +136,9 @@ static struct largest_tile largest_tile(const struct device *device,
         .vectors = (double)(dots     ? round_up(columns, design->vectors)
                             : is_amx ? ceil_div(columns, shape->lanes)
                                      : panels * design->vectors - spared),
-        .steps = (double)round_up(ceil_div(shape->slice_k, dots ? shape->lanes : shape->terms),
-                                  is_amx ? shape->lanes : 1),
+        .steps =
+            (double)round_up(ceil_div(shape->slice_k, (dots ? shape->lanes : 1) * shape->terms),
+                             is_amx ? shape->lanes : 1),
         .pieces = fmax(1, (double)design->vector_bytes / device->vector_bytes),
     };
 }

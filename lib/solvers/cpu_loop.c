@@ -7,10 +7,9 @@
 enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, MOST_SLICE_BYTES = 256 << 20 };
 enum { MOST_JOINED_CHANNELS = 16, GATHERED_STRIPS = 4, MOST_STREAMING_STRIPS = 4 };
 /* The rows of B that a sweep reads at a time. A core does not keep up with twice as many streams.
- * With narrow vectors and few sums to store, half as many are quicker still. */
+ * With small caches and few sums to store, half as many are quicker still. */
 enum { SWEEP_ROWS = 16, FEW_SWEPT_ROWS = 4 };
-/* The columns that a sweep prefetches ahead. A whole sweep ahead overflows the second-level cache,
- * except the larger one that comes with 512-bit vectors. */
+/* The columns that a sweep prefetches ahead. A whole sweep ahead overflows a small cache. */
 enum { SHORT_REACH = 256 };
 
 /* See cl/cpu/words.cl. */
@@ -302,6 +301,10 @@ static const char *const *sources_of(const struct cpu_design *design)
         [AMX_TILES] =
             LOOP_SOURCES("isa/x86_matrix.cl", PANEL_SOURCES("cpu/raw.cl", "cpu/amx_tile.cl")),
     };
+    static const char *const bf16_dots[CLG_MAX_SOURCES] =
+        LOOP_SOURCES("isa/x86_matrix.cl", "cpu/dots.cl", "cpu/thin.cl");
+    if (design->loop == DOT_PRODUCTS && design->micro_kernel == BF16_VECTORS)
+        return bf16_dots;
     return design->loop == PANELS ? panels[design->micro_kernel] : thin[design->loop];
 }
 
@@ -321,8 +324,8 @@ static void define_loop(struct launch *launch, const struct device *device,
     clg_define(launch, "SWEEP_ROWS",
                contraction->window.on_b
                    ? SWEPT_PIXELS
-                   : SWEEP_ROWS >> (device->vector_bytes < 64 && design->rows <= FEW_SWEPT_ROWS));
-    clg_define(launch, "SWEEP_REACH", device->vector_bytes == 64 ? CLGEMM_MAX_EXTENT : SHORT_REACH);
+                   : SWEEP_ROWS >> (!is_like_xeon(device) && design->rows <= FEW_SWEPT_ROWS));
+    clg_define(launch, "SWEEP_REACH", is_like_xeon(device) ? CLGEMM_MAX_EXTENT : SHORT_REACH);
     clg_define(launch, "STAGES_A", shape->stages_a);
     clg_define(launch, "GATHERS_A", shape->gathers_a);
     clg_define(launch, "PACKS_B", shape->packs_b);

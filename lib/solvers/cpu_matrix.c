@@ -4,7 +4,7 @@
 
 enum { BLOCK_K = FIRST_OWN_PARAMETER, BLOCK_KIB, SPLIT_M };
 enum { STRIP_K = SPLIT_M + 1 };
-enum { ROWS = SPLIT_M + 1, VECTORS, SHARE };
+enum { ROWS = SPLIT_M + 1, VECTORS, SHARE, DOTS };
 enum { VECTOR_BYTES = 64, AMX_ROWS = 32, AMX_VECTORS = 2 };
 
 #define PROBE "matmul m=50 n=70 k=200 trans_b=1"
@@ -108,9 +108,10 @@ const struct solver clg_amx_solver = {
 /* ---- vdpbf16ps ------------------------------------------------------------------------------- */
 
 static const struct preset bf16_presets[] = {
-    /* block_k, block_kib, split_m, rows, vectors */
-    {{512, 512, 1, 6, 4}, UNIVERSAL}, {{2048, 512, 1, 6, 4}, UNIVERSAL},
-    {{384, 256, 1, 12, 2}, SPECIAL},  {{768, 512, 1, 8, 3}, SPECIAL},
+    /* block_k, block_kib, split_m, rows, vectors, share, dots */
+    {{512, 512, 1, 6, 4}, UNIVERSAL},      {{2048, 512, 1, 6, 4}, UNIVERSAL},
+    {{384, 256, 1, 12, 2}, SPECIAL},       {{768, 512, 1, 8, 3}, SPECIAL},
+    {{4096, 256, 1, 4, 4, 0, 1}, GENERAL}, {{4096, 256, 1, 6, 4, 0, 1}, SPECIAL},
     {{384, 256, 1, 12, 1}, SPECIAL},
 };
 
@@ -125,12 +126,22 @@ static const char *configure_bf16(struct kernel *kernel, const struct device *de
 {
     if (!is_bf16(contraction))
         return "A and B must both be bf16";
+    if (values[DOTS] && (!contraction->a.k_major || !contraction->b.k_major ||
+                         contraction->window.rank || has_structured_input(contraction)))
+        return "dots need two plain matrices that are contiguous along k";
     struct cpu_design design = design_of(BF16_VECTORS, values);
+    design.loop = values[DOTS] ? DOT_PRODUCTS : PANELS;
+    design.packs_b = !values[DOTS];
     design.rows = values[ROWS];
     design.vectors = values[VECTORS];
     clg_define(&kernel->launch, "VECTOR_BYTES", VECTOR_BYTES);
     const char *refusal = check_operands(contraction);
     return refusal ? refusal : clg_configure_cpu_loop(kernel, device, contraction, &design);
+}
+
+static bool bf16_wants_window(const struct contraction *contraction, const int *values)
+{
+    return !values[DOTS] && wants_window(contraction, values);
 }
 
 const struct solver clg_avx512_bf16_solver = {
@@ -139,8 +150,9 @@ const struct solver clg_avx512_bf16_solver = {
     .parameters =
         {
             CPU_LOOP_PARAMETERS,
-            [ROWS] = {"rows", COMPILED, VALUES(4, 6, 8, 12)},
+            [ROWS] = {"rows", COMPILED, VALUES(1, 2, 4, 6, 8, 12)},
             [VECTORS] = {"vectors", COMPILED, VALUES(1, 2, 3, 4)},
+            [DOTS] = {"dots", COMPILED, VALUES(0, 1), .is_optional = true},
         },
     .presets = bf16_presets,
     .preset_count = COUNT_OF(bf16_presets),
@@ -148,7 +160,7 @@ const struct solver clg_avx512_bf16_solver = {
     .probe = PROBE,
     .solve = clg_solve_product,
     .main_loop = &(const struct main_loop){.configure = configure_bf16,
-                                           .wants_window = wants_window,
+                                           .wants_window = bf16_wants_window,
                                            .reverses_filter = reverses_filter,
                                            .adds_slices = true},
 };
