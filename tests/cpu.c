@@ -5,6 +5,8 @@
 #define PANELS "cpu dots=0 vector_bytes=16 rows=4 vectors=3 turn=0 split_k=1 "
 #define LAYER "conv batch=2 in_channels=36 out_channels=96 "
 #define PHASES "depthwise width=4 pixels=4 block=16 group=1 fused=1"
+#define STAGED "depthwise width=8 pixels=7 block=16 group=1"
+#define FIRST_LAYER "conv batch=2 in_channels=3 out_channels=24 filter=3x3 stride=2x2 "
 #define GROUPS "conv batch=2 in_channels=24 out_channels=48 groups=12 filter=3x3 stride=2x2 "
 
 /* Neighbours share a program. */
@@ -22,6 +24,12 @@ static const struct {
     /* A row of the filter in parts. */
     {PHASES, "conv input=150 in_channels=8 out_channels=16 groups=4 filter=37 stride=2 padding=20 "
              "pass=data_gradient"},
+    /* Staged rows: whole, cut by padding, shorter than a vector, with gaps, and in layers. */
+    {STAGED, FIRST_LAYER "input=9x61 padding=1 type=bf16"},
+    {STAGED, FIRST_LAYER "input=5x2 padding=2x19 type=bf16"},
+    {STAGED, FIRST_LAYER "input=9x33 in_pitch=4 type=bf16"},
+    {STAGED, "conv input=4x5x23 in_channels=2 out_channels=8 filter=2x3x3 dilation=2 padding=2 "
+             "type=u8 b_type=i8 zero_a=tensor"},
     /* Phases with fewer taps, with fewer outputs, and with none. */
     {PHASES, GROUPS "input=13x31 padding=1 pass=data_gradient"},
     {PHASES, GROUPS "input=14x8 padding=0x2 pass=data_gradient"},
@@ -44,6 +52,10 @@ START_TEST(cases_match_the_reference)
     /* In place, so that a piece which is computed twice shows. */
     exercise_init(&exercise, &session, &plan->problem,
                   (struct recipe){.alpha = 1, .beta = 1, .tail = 4096});
+    assert_ok(exercise_run(&exercise, plan, session.queue));
+    exercise_free(&exercise);
+    /* A and B are not read then. */
+    exercise_init(&exercise, &session, &plan->problem, (struct recipe){.alpha = 0, .beta = 1});
     assert_ok(exercise_run(&exercise, plan, session.queue));
     exercise_free(&exercise);
     clgemm_plan_destroy(plan);

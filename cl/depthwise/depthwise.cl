@@ -1,15 +1,9 @@
 /* Convolutions with few channels in a group, where vectors must run across the groups.
  *
  * A work-group has a BLOCK of output channels, whose filters it transposes in local memory so that
- * the channels are adjacent. A work-item takes a strip of PIXELS outputs along axis 0 for
- * VECTOR_WIDTH channels at a time, and uses each input that it loads for every output that has it
- * under a tap. On a CPU, a row of the filter that reaches too far is cut into EARLIER_PARTS of
- * FILTER taps and one of LAST_TAPS. In a strided data gradient, each phase has blocks of its own.
- */
+ * the channels are adjacent. A work-item takes a strip at a time, whose inputs come from
+ * in_place.cl or staged.cl. In a strided data gradient, each phase has blocks of its own. */
 
-#define REACH ((PIXELS - 1) * STRIDE + (FILTER - 1) * DILATION + 1)
-#define ROW_TAPS (EARLIER_PARTS * FILTER + LAST_TAPS)
-#define BLOCK_VECTORS (BLOCK / VECTOR_WIDTH)
 #define ITEM_LANES SMALLER(BLOCK_VECTORS, GROUP_SIZE) /* the work-items that share a strip */
 
 INLINE void share_filters(__local accumulator *filters, const struct call *call, int first,
@@ -34,123 +28,21 @@ INLINE void share_filters(__local accumulator *filters, const struct call *call,
     }
 }
 
-/* For the outputs from `channel` on: input `i` of each one's group, at one pixel. */
-INLINE accumulators inputs_at(const struct call *call, const struct line *line,
-                              __global const input *pixel, uint channel, int i)
+/* Those of the strip after the next, since a store waits for its line. */
+INLINE void prefetch_outputs(const struct call *call, int pixel, int channel)
 {
-    if (GROUP_OUTS == 1 && GROUP_INS == 1)
-        return elements(call, SIDE_A, line, pixel + (size_t)channel * A_UNIT, 0, ALIGNED_INPUT);
-    accumulator values[VECTOR_WIDTH];
+    __global const output *first = call->out + output_index(call, 0, pixel, channel);
 #pragma unroll
-    for (int lane = 0; lane < VECTOR_WIDTH; lane++) {
-        size_t group = (channel + (GROUP_OUTS % VECTOR_WIDTH ? lane : 0)) / GROUP_OUTS;
-        values[lane] = element(call, SIDE_A, line, pixel + (group * GROUP_INS + i) * A_UNIT, 0);
-    }
-    return VLOAD(VECTOR_WIDTH, values);
-}
-
-/* A GPU reads the row's first pixel in place of padding, since a branch would keep its loads apart.
- */
-INLINE accumulators input_or_zero(const struct call *call, const struct line *line,
-                                  __global const input *row, int x, int channel, int i,
-                                  bool is_inside)
-{
-    const struct window_arguments *window = &call->sizes->window;
-    bool is_stored = is_inside || (uint)line->position[0] + x < (uint)window->input[0];
-    if (SPECIALISES)
-        return is_stored ? inputs_at(call, line, row + x * window->input_pitch[0], channel, i)
-                         : (accumulators)0;
-    uint pitch = window->input_pitch[0], place = is_stored ? line->position[0] + x : 0;
-    accumulators value =
-        inputs_at(call, line, row - line->position[0] * (long)pitch + place * pitch, channel, i);
-    return is_stored ? value : (accumulators)0;
-}
-
-/* One row of the filter or a part of one, of `count` taps. `row` is the input under its first tap
- * for the strip's first output. */
-INLINE void add_row(accumulators sums[PIXELS], const struct call *call, const struct line *line,
-                    __global const input *row, __local const accumulators *weights, int channel,
-                    int count, bool is_inside)
-{
-#pragma unroll 1
-    for (int i = 0; i < GROUP_INS; i++) {
-        accumulators taps[FILTER];
-#pragma unroll
-        for (int tap = 0; tap < FILTER; tap++)
-            taps[tap] = tap < count ? weights[(tap * GROUP_INS + i) * BLOCK_VECTORS] : 0;
-#pragma unroll
-        for (int x = 0; x < REACH; x++) {
-            accumulators value = input_or_zero(call, line, row, x, channel, i, is_inside);
-#pragma unroll
-            for (int tap = 0; tap < FILTER; tap++) {
-                int distance = x - tap * DILATION, pixel = distance / STRIDE;
-                if (tap < count && distance >= 0 && distance % STRIDE == 0 && pixel < PIXELS)
-                    sums[pixel] = ADD_PRODUCT(value, taps[tap], sums[pixel]);
-            }
-        }
-    }
-}
-
-/* From the row's `first` tap on. */
-INLINE void add_part(accumulators sums[PIXELS], const struct call *call, struct line line,
-                     __global const input *row, __local const accumulators *weights, int channel,
-                     int first, int count)
-{
-    const struct window_arguments *window = &call->sizes->window;
-    line.position[0] += first * DILATION;
-    row += first * DILATION * window->input_pitch[0];
-    weights += first * GROUP_INS * BLOCK_VECTORS;
-    if (SPECIALISES && line.position[0] >= 0 && line.position[0] <= window->input[0] - REACH)
-        add_row(sums, call, &line, row, weights, channel, count, true);
-    else
-        add_row(sums, call, &line, row, weights, channel, count, false);
-}
-
-INLINE void multiply_strip(accumulators sums[PIXELS], const struct call *call,
-                           const struct line *line, __local const accumulators *weights,
-                           int channel, int last_taps)
-{
-    const struct window_arguments *window = &call->sizes->window;
-    const int earlier = EARLIER_PARTS * FILTER;
-    int layers = call->sizes->k == 0 ? 0 : RANK > 2 ? window->filter[2].value : 1;
-    int rows = RANK > 1 ? window->filter[1].value : 1;
-    for (int z = 0; z < layers; z++)
-        for (int y = 0; y < rows;
-             y++, weights += (earlier + last_taps) * GROUP_INS * BLOCK_VECTORS) {
-            const struct depth depth = {0, {0, y * window->dilation[1], z * window->dilation[2]}};
-            bool stored = true;
-            __global const input *row = line->start;
-#pragma unroll
-            for (int axis = 1; axis < RANK; axis++) {
-                stored &=
-                    (uint)line->position[axis] + depth.shift[axis] < (uint)window->input[axis];
-                row += depth.shift[axis] * window->input_pitch[axis];
-            }
-#pragma unroll 1
-            for (int first = 0; stored && first < earlier; first += FILTER)
-                add_part(sums, call, *line, row, weights, channel, first, FILTER);
-            if (stored)
-                add_part(sums, call, *line, row, weights, channel, earlier, last_taps);
-        }
-}
-
-/* A core's own prefetcher does not follow pixels that are far apart. */
-INLINE void prefetch_next_strip(const struct call *call, const struct line *line, uint channel)
-{
-    const struct window_arguments *window = &call->sizes->window;
-    __global const input *below =
-        line->start + channel / GROUP_OUTS * GROUP_INS * A_UNIT +
-        (window->filter[1].value - 1) * window->dilation[1] * window->input_pitch[1];
-    for (int y = 1; y <= window->stride[1]; y++)
-#pragma unroll
-        for (int x = 0; x < PIXELS * STRIDE; x++)
-            prefetch_line((__global const uchar *)(below + y * window->input_pitch[1] +
-                                                   (x + FILTER / 2) * window->input_pitch[0]));
+    for (int i = 0; i < PIXELS; i++)
+        prefetch_line((__global const uchar *)(first + (2 * PIXELS + i) * call->sizes->out.ld));
 }
 
 INLINE void write_strip(const struct call *call, accumulators sums[PIXELS], int pixel, int count,
                         int channel, bool with_c)
 {
+    /* It never is, but asking lets the compiler drop the epilogue's code for edges. */
+    if (SPECIALISES && call->sizes->n - channel < VECTOR_WIDTH)
+        return;
     if (SHORT_ACTIVATION && !EXPRESSION) {
 #pragma unroll
         for (int i = 0; i < PIXELS; i++)
@@ -199,8 +91,19 @@ KERNEL
         if (PHASED && (x >= width || row * width >= own.m))
             continue;
         const struct line line = line_at(&call, SIDE_A, 0, row * width + x);
+#if STAGES_INPUT
+        staged_row staged[FILTER_ROWS];
+        if (arguments.k)
+            stage_strip(staged, &call, &line);
+#endif
         for (int at = get_local_id(0) % ITEM_LANES; at * VECTOR_WIDTH < count; at += ITEM_LANES) {
             accumulators sums[PIXELS] = {0};
+            if (SPECIALISES && !PHASED)
+                prefetch_outputs(&call, row * width + x, first + at * VECTOR_WIDTH);
+#if STAGES_INPUT
+            if (arguments.k)
+                multiply_staged(sums, staged, filters + at);
+#else
             if (SPECIALISES && RANK > 1 && GROUP_INS == 1)
                 prefetch_next_strip(&call, &line, first + at * VECTOR_WIDTH);
             if (PHASED && ROW_TAPS > 1 && own.window.filter[0].value < ROW_TAPS)
@@ -209,15 +112,15 @@ KERNEL
             else
                 multiply_strip(sums, &call, &line, filters + at, first + at * VECTOR_WIDTH,
                                LAST_TAPS);
+#endif
             int pixel = row * width + x;
 #if defined(__NVPTX__) && VECTOR_WIDTH >= 8
             /* Or the outputs' addresses are made before the loop, in registers that its loads need.
              */
             __asm__ volatile("" : "+r"(pixel));
 #endif
-            if (SPECIALISES || reads_c(&call))
-                write_strip(&call, sums, pixel, width - x, first + at * VECTOR_WIDTH,
-                            reads_c(&call));
+            if (reads_c(&call))
+                write_strip(&call, sums, pixel, width - x, first + at * VECTOR_WIDTH, true);
             else
                 write_strip(&call, sums, pixel, width - x, first + at * VECTOR_WIDTH, false);
         }

@@ -5,7 +5,7 @@
 #include <math.h>
 
 enum { WIDTH = FIRST_OWN_PARAMETER, PIXELS, BLOCK, GROUP, ROUNDS };
-enum { TAPS_IN_A_PART = 6 };
+enum { TAPS_IN_A_PART = 6, MOST_STAGED_VALUES = 4096 };
 enum { MOST_CHANNELS = 16, MOST_TAPS_IN_A_ROW = 16, MOST_REACH = 64, MOST_LOCAL_BYTES = 64 << 10 };
 
 static const struct preset presets[] = {
@@ -43,6 +43,18 @@ static int64_t taps_at_once(const struct device *device, const struct window *wi
     return taps;
 }
 
+/* See cl/depthwise/staged.cl. */
+static bool stages_input(const struct device *device, const struct contraction *contraction,
+                         const int *values)
+{
+    const struct window *window = &contraction->window;
+    const int64_t taps = window->filter[0];
+    return device->is_cpu && !device->is_llvmpipe && values[GROUP] == 1 &&
+           contraction->batch == 1 && phase_count(contraction) == 1 &&
+           is_within_reach(window, values[PIXELS], taps) &&
+           contraction->k / taps * reach_of(window, values[PIXELS], taps) <= MOST_STAGED_VALUES;
+}
+
 /* In instructions of a work-item, in cycles, or as instructions in a cycle. */
 /* clang-format off */
 #define EACH_COST(apply) \
@@ -54,6 +66,37 @@ static int64_t taps_at_once(const struct device *device, const struct window *wi
 /* clang-format on */
 DEFINE_COSTS(depthwise, EACH_COST);
 
+/* A work-group's strips, a strip's vectors, and a filter's rows or their parts. Each of those has
+ * so many taps and loads. */
+struct counts {
+    double strips, vectors, rows, taps, loads;
+};
+
+static double cycles_on_cpu(const struct device *device, const struct contraction *contraction,
+                            const int *values, struct counts count)
+{
+    enum { ADDRESS_REGISTERS = 12 };
+    const double pixels = values[PIXELS], width = values[WIDTH], products = pixels * count.taps;
+    const double pieces = fmax(1, width * type_bytes(sum_type(contraction)) / device->vector_bytes);
+    /* Only the sums must stay in registers, with a few to work in. */
+    const double spills = pieces * (pixels + 3) > vector_registers(device) ? 2 : 1;
+    double per_row = products + (count.loads + count.taps) / 2, per_strip = 0, slow = 1;
+    if (stages_input(device, contraction, values)) {
+        per_row = 0.75 * products + count.taps;
+        per_strip = 150 + 6 * count.rows * count.loads / width;
+    } else {
+        slow *= pixels > ADDRESS_REGISTERS ? 1.2 : 1;
+        /* Short pieces of each pixel come slowly from memory. */
+        if (contraction->n * contraction->batch > values[BLOCK])
+            slow *= 1 + 24.0 / values[BLOCK] / type_bytes(contraction->a.type);
+    }
+    per_strip += count.vectors * (count.rows * (pieces * spills * per_row + 6) + 6 * pixels);
+    /* A phase has few taps for each output, whose place takes divisions to find. */
+    slow *= (values[GROUP] > 1 ? 4 : 1) * (phase_count(contraction) > 1 ? 2 : 1);
+    const double sharing = (double)contraction->k * count.vectors * width;
+    return slow * (count.strips * per_strip + 3 * sharing + 500);
+}
+
 static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct contraction *contraction, const int *values, double strips)
 {
@@ -63,24 +106,19 @@ static double estimate(const struct kernel *kernel, const struct device *device,
     bool adjacent = contraction->n == 1 && window->channels == 1;
     double loads = fmin((double)reach_of(window, values[PIXELS], at_once), pixels * taps) *
                    (adjacent ? 1 : width / (double)gcd(contraction->n, values[WIDTH]));
+    const int64_t channels = contraction->n * contraction->batch;
     double rows = (double)contraction->k / taps,
-           vectors =
-               ceil(fmin(values[BLOCK], (double)(contraction->n * contraction->batch)) / width);
-    double sharing = (double)contraction->k * vectors * width;
+           vectors = ceil(fmin(values[BLOCK], (double)channels) / width);
     double groups = (double)ceil_div(kernel->launch.groups, device->compute_units);
     if (device->is_cpu) {
-        double pieces = fmax(1, width * type_bytes(sum_type(contraction)) / device->vector_bytes);
-        /* Only the sums must stay in registers, with a few to work in. */
-        double spills = pieces * (pixels + 3) > vector_registers(device) ? 2 : 1;
-        double per_vector =
-            rows * (pieces * spills * (pixels * taps + (loads + taps) / 2) + 6) + 6 * pixels;
+        /* Each core has a share of the last block, which may be short. */
+        const double blocks = (double)ceil_div(channels, values[BLOCK]);
+        const struct counts count = {strips, (double)channels / width / blocks, rows, taps, loads};
         groups += device->compute_units > 4 ? 0.5 : 0; /* among so many, some end late */
-        /* A phase has few taps for each output, whose place takes divisions to find. */
-        double slow = (values[GROUP] > 1 ? 4 : 1) * (phase_count(contraction) > 1 ? 2 : 1);
         return clg_kernel_microseconds(device, contraction,
-                                       groups * slow *
-                                           (strips * vectors * per_vector + 3 * sharing + 500));
+                                       groups * cycles_on_cpu(device, contraction, values, count));
     }
+    double sharing = (double)contraction->k * vectors * width;
     const struct costs *cost = clg_costs(device, &clg_depthwise_costs);
     double per_vector =
         rows * (pixels * taps * width + loads * (cost->load + width * cost->loaded_element) +
@@ -122,6 +160,7 @@ static void define_geometry(struct kernel *kernel, const struct device *device,
     clg_define(&kernel->launch, "STRIDE", window->stride[0]);
     clg_define(&kernel->launch, "DILATION", window->dilation[0]);
     clg_define(&kernel->launch, "TERM_COUNT", contraction->k);
+    clg_define(&kernel->launch, "STAGES_INPUT", stages_input(device, contraction, values));
     /* A GPU's warp would mostly run both versions of a row. */
     clg_define(&kernel->launch, "SPECIALISES", device->is_cpu);
 }
@@ -129,7 +168,12 @@ static void define_geometry(struct kernel *kernel, const struct device *device,
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const sources[] = {COMMON_SOURCES, "depthwise/depthwise.cl", NULL};
+#define SOURCES(inputs)                                                                            \
+    {                                                                                              \
+        COMMON_SOURCES, "depthwise/strip.cl", inputs, "depthwise/depthwise.cl"                     \
+    }
+    static const char *const sources[2][CLG_MAX_SOURCES] = {SOURCES("depthwise/in_place.cl"),
+                                                            SOURCES("depthwise/staged.cl")};
     const struct window *window = &contraction->window;
     int64_t channels = contraction->n * contraction->batch;
     if (!window->rank || window->on_b || !contraction->k)
@@ -162,7 +206,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return refusal;
     const struct strip_arguments own = {clg_divisor(in_a_row), (cl_int)strips, (cl_int)in_a_tile};
     clg_own_arguments(kernel, "depthwise/arguments.h", &own, sizeof own);
-    kernel->sources = sources;
+    kernel->sources = sources[stages_input(device, contraction, values)];
     kernel->launch.group_size = values[GROUP];
     define_geometry(kernel, device, contraction, values);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, (double)in_a_tile);

@@ -1,0 +1,93 @@
+/* A strip of a first layer on a CPU, where all outputs have the same few inputs. Those are decoded
+ * once into private memory, with their padding, so that each is a broadcast from a constant offset.
+ */
+
+#define FILTER_ROWS (TERM_COUNT / (FILTER * GROUP_INS))
+#define ROW_VECTORS ((REACH * GROUP_INS - 1) / VECTOR_WIDTH + 1)
+
+typedef union {
+    accumulator values[ROW_VECTORS * VECTOR_WIDTH];
+    accumulators vectors[ROW_VECTORS];
+} staged_row;
+
+/* PoCL would cut vstore16() into four stores. */
+struct __attribute__((packed, may_alias)) unaligned_sums {
+    accumulators whole;
+};
+
+/* The pixels from `first` up to `end` are stored, and the rest of the reach is padding. */
+INLINE void stage_row(staged_row *to, const struct call *call, const struct line *line,
+                      __global const input *row, int first, int end)
+{
+    const long pitch = call->sizes->window.input_pitch[0];
+    if (end - first < REACH)
+#pragma unroll
+        for (int i = 0; i < ROW_VECTORS; i++)
+            to->vectors[i] = 0;
+    if (pitch == GROUP_INS * A_UNIT && (end - first) * GROUP_INS >= VECTOR_WIDTH) {
+        /* The last vector overlaps the one before it, so that nothing past the row is read. */
+        const int last = end * GROUP_INS - VECTOR_WIDTH;
+#pragma unroll
+        for (int i = 0; i < ROW_VECTORS; i++) {
+            const int at = min(first * GROUP_INS + i * VECTOR_WIDTH, last);
+            ((struct unaligned_sums *)(to->values + at))->whole =
+                elements(call, SIDE_A, line, row + at * A_UNIT, 0, false);
+        }
+        return;
+    }
+#pragma nounroll
+    for (int x = first; x < end; x++)
+        for (int i = 0; i < GROUP_INS; i++)
+            to->values[x * GROUP_INS + i] =
+                element(call, SIDE_A, line, row + x * pitch + i * A_UNIT, 0);
+}
+
+/* What is new to the strip below this one. A core's own prefetcher starts too late on each row. */
+INLINE void prefetch_rows_below(const struct window_arguments *window, const struct line *line)
+{
+    const long pitch = window->input_pitch[1];
+    __global const input *last =
+        line->start + (window->filter[1].value - 1L) * window->dilation[1] * pitch;
+    for (int y = 0; y < min(window->stride[1], FILTER_ROWS); y++)
+#pragma unroll
+        for (int at = 0; at < PIXELS * STRIDE * GROUP_INS * A_UNIT * sizeof(input); at += 64)
+            prefetch_line((__global const uchar *)(last + (window->stride[1] - y) * pitch) + at);
+}
+
+INLINE void stage_strip(staged_row staged[FILTER_ROWS], const struct call *call,
+                        const struct line *line)
+{
+    const struct window_arguments *window = &call->sizes->window;
+    const int first = clamp(-(long)line->position[0], 0L, (long)REACH);
+    const int end = clamp((long)window->input[0] - line->position[0], (long)first, (long)REACH);
+    if (RANK > 1)
+        prefetch_rows_below(window, line);
+#pragma nounroll
+    for (int i = 0, y = 0, z = 0; i < FILTER_ROWS; i++) {
+        const struct depth depth = {
+            .shift = {first, y * window->dilation[1], z * window->dilation[2]}, .remaining = 1};
+        __global const input *row = line->start + depth.shift[1] * window->input_pitch[1] +
+                                    depth.shift[2] * window->input_pitch[2];
+        stage_row(staged + i, call, line, row, first,
+                  is_stored(call, SIDE_A, line, &depth) ? end : first);
+        z += ++y == window->filter[1].value;
+        y = y == window->filter[1].value ? 0 : y;
+    }
+}
+
+INLINE void multiply_staged(accumulators sums[PIXELS], const staged_row staged[FILTER_ROWS],
+                            __local const accumulators *weights)
+{
+#pragma nounroll
+    for (int row = 0; row < FILTER_ROWS; row++, weights += FILTER * GROUP_INS * BLOCK_VECTORS)
+#pragma nounroll
+        for (int i = 0; i < GROUP_INS; i++) {
+            accumulators taps[FILTER];
+#pragma unroll
+            for (int tap = 0; tap < FILTER; tap++)
+                taps[tap] = weights[(tap * GROUP_INS + i) * BLOCK_VECTORS];
+#pragma unroll
+            for (int x = 0; x < REACH; x++)
+                add_input(sums, taps, FILTER, staged[row].values[x * GROUP_INS + i], x);
+        }
+}
