@@ -2,20 +2,8 @@
  * A step takes 16 words of k. */
 
 #define TILE_ROWS 16
+/* The matrix unit leaves the core idle, so each step fetches several lines. */
 #define LINES_IN_A_STEP 4
-
-/* The matrix unit leaves the core idle, so each step fetches several lines. They go no further than
- * the second level, since the strip fills the first. */
-INLINE void fetch_lines(struct lookahead *ahead)
-{
-    for (int count = LINES_IN_A_STEP; count > 0;) {
-        struct stream stream = next_stream(ahead, count, 0);
-#pragma nounroll
-        for (int i = 0; stream.pace && i < stream.passes; i++)
-            prefetch_far_line(stream.address + i * CACHE_LINE);
-        count -= stream.passes;
-    }
-}
 
 /* A tile at the block's edge has half the rows or columns, unless it is `tall` or `wide`. */
 INLINE void add_products(__global accumulators *sums, bool is_first, __global const uchar *a,
@@ -54,7 +42,7 @@ INLINE void add_products(__global accumulators *sums, bool is_first, __global co
         if (tall && wide)
             TILE_ADD_PRODUCT(3, 5, 7);
         if (ahead->current < REGIONS)
-            fetch_lines(ahead);
+            fetch_lines(ahead, LINES_IN_A_STEP);
     }
     EACH_TILE(TILE_STORE);
 }

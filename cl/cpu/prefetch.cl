@@ -94,3 +94,18 @@ INLINE struct stream next_stream(struct lookahead *ahead, int most_passes,
     }
     return stream;
 }
+
+/* On AMX they go no further than the second level, since the strip fills the first. */
+INLINE void fetch_lines(struct lookahead *ahead, int count)
+{
+    while (count > 0) {
+        struct stream stream = next_stream(ahead, count, 0);
+#pragma nounroll
+        for (int i = 0; stream.pace && i < stream.passes; i++)
+            if (IS_AMX)
+                prefetch_far_line(stream.address + i * CACHE_LINE);
+            else
+                prefetch_line(stream.address + i * CACHE_LINE);
+        count -= stream.passes;
+    }
+}

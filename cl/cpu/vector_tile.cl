@@ -150,6 +150,12 @@ INLINE void multiply_tile(const struct call *call, const struct block *block,
                      STAGES_A || TRIANGULAR ? WORDS(depth.y - depth.x) : listed->length, ahead);
     }
 
+    /* With wide vectors, a short k has fewer passes than a tile has lines of the output, and about
+     * as many of A. */
+    const int output_lines = height * width * (int)(VECTOR_WIDTH * sizeof(output)) / CACHE_LINE;
+    if (VECTOR_BYTES == CACHE_LINE)
+        fetch_lines(ahead, 2 * output_lines - WORDS(block->depth) / PASS_STEPS);
+
     if (SHORT_EPILOGUE && height == ROWS && block->last && (SHORT_ADDEND || !reads_c(call)) &&
         row + height <= block->rows && has_whole_vectors(call, columns.x, width) &&
         avoids_diagonal(call->sizes, rows, columns)) {
