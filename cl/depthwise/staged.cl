@@ -11,7 +11,7 @@ typedef union {
 } staged_row;
 
 /* PoCL would cut vstore16() into four stores. */
-struct __attribute__((packed, may_alias)) unaligned_sums {
+struct __attribute__((packed, may_alias)) unaligned_vector {
     accumulators whole;
 };
 
@@ -30,7 +30,7 @@ INLINE void stage_row(staged_row *to, const struct call *call, const struct line
 #pragma unroll
         for (int i = 0; i < ROW_VECTORS; i++) {
             const int at = min(first * GROUP_INS + i * VECTOR_WIDTH, last);
-            ((struct unaligned_sums *)(to->values + at))->whole =
+            ((struct unaligned_vector *)(to->values + at))->whole =
                 elements(call, SIDE_A, line, row + at * A_UNIT, 0, false);
         }
         return;

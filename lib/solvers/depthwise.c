@@ -80,9 +80,11 @@ static double cycles_on_cpu(const struct device *device, const struct contractio
     const double pieces = fmax(1, width * type_bytes(sum_type(contraction)) / device->vector_bytes);
     /* Only the sums must stay in registers, with a few to work in. */
     const double spills = pieces * (pixels + 3) > vector_registers(device) ? 2 : 1;
-    double per_row = products + (count.loads + count.taps) / 2, per_strip = 0, slow = 1;
+    double per_row = products + (count.loads + count.taps) / 2;
+    double per_output = 6, per_strip = 0, slow = 1;
     if (stages_input(device, contraction, values)) {
         per_row = 0.75 * products + count.taps;
+        per_output = 2;
         per_strip = 150 + 6 * count.rows * count.loads / width;
     } else {
         slow *= pixels > ADDRESS_REGISTERS ? 1.2 : 1;
@@ -90,7 +92,8 @@ static double cycles_on_cpu(const struct device *device, const struct contractio
         if (contraction->n * contraction->batch > values[BLOCK])
             slow *= 1 + 24.0 / values[BLOCK] / type_bytes(contraction->a.type);
     }
-    per_strip += count.vectors * (count.rows * (pieces * spills * per_row + 6) + 6 * pixels);
+    per_strip +=
+        count.vectors * (count.rows * (pieces * spills * per_row + 6) + per_output * pixels);
     /* A phase has few taps for each output, whose place takes divisions to find. */
     slow *= (values[GROUP] > 1 ? 4 : 1) * (phase_count(contraction) > 1 ? 2 : 1);
     const double sharing = (double)contraction->k * count.vectors * width;
@@ -168,12 +171,10 @@ static void define_geometry(struct kernel *kernel, const struct device *device,
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-#define SOURCES(inputs)                                                                            \
-    {                                                                                              \
-        COMMON_SOURCES, "depthwise/strip.cl", inputs, "depthwise/depthwise.cl"                     \
-    }
-    static const char *const sources[2][CLG_MAX_SOURCES] = {SOURCES("depthwise/in_place.cl"),
-                                                            SOURCES("depthwise/staged.cl")};
+    static const char *const in_place[] = {COMMON_SOURCES, "depthwise/strip.cl",
+                                           "depthwise/in_place.cl", "depthwise/depthwise.cl", NULL};
+    static const char *const staged[] = {COMMON_SOURCES, "depthwise/strip.cl",
+                                         "depthwise/staged.cl", "depthwise/depthwise.cl", NULL};
     const struct window *window = &contraction->window;
     int64_t channels = contraction->n * contraction->batch;
     if (!window->rank || window->on_b || !contraction->k)
@@ -206,7 +207,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
         return refusal;
     const struct strip_arguments own = {clg_divisor(in_a_row), (cl_int)strips, (cl_int)in_a_tile};
     clg_own_arguments(kernel, "depthwise/arguments.h", &own, sizeof own);
-    kernel->sources = sources[stages_input(device, contraction, values)];
+    kernel->sources = stages_input(device, contraction, values) ? staged : in_place;
     kernel->launch.group_size = values[GROUP];
     define_geometry(kernel, device, contraction, values);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, (double)in_a_tile);
