@@ -94,6 +94,7 @@ else
     check_unit gfx942 i8 "$square trans_b=1"
     check_unit gfx1100 f16 "$image bias=1"
     check_unit gfx1201 f16 "$weights math=rounded"
+    check_unit gfx1201 f16 "attention heads=32 kv_heads=8 queries=1 keys=4096 depth=256"
     check_unit dg2 f16 "$square"
     check_unit pvc bf16 "$square trans_b=1 bias=1 activation=gelu"
     check_unit pvc bf16 "$masked depth=64"

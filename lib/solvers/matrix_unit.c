@@ -46,7 +46,7 @@ static const struct matrix_unit units[MATRIX_UNITS] = {
                     .row_padding = 16, .spare_registers = 24, .attention_registers = 204,
                     .adds_inexactly = true},
     [UNIT_gfx12] = {AMD("wmma.cl", 12), LANES(32, 4, 1), .types = HALVES | BYTES,
-                    .row_padding = 16, .spare_registers = 10},
+                    .row_padding = 16, .spare_registers = 10, .attention_registers = 230},
     [UNIT_dg2] = {INTEL, LANES(8, 16, 2), .attention_registers = 200},
     [UNIT_pvc] = {INTEL, LANES(16, 8, 1)},
 };
