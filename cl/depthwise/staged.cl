@@ -20,16 +20,14 @@ INLINE void stage_row(staged_row *to, const struct call *call, const struct line
                       __global const input *row, int first, int end)
 {
     const long pitch = call->sizes->window.input_pitch[0];
-    if (end - first < REACH)
-#pragma unroll
-        for (int i = 0; i < ROW_VECTORS; i++)
-            to->vectors[i] = 0;
+    for (int i = 0; end - first < REACH && i < ROW_VECTORS; i++)
+        to->vectors[i] = 0;
     if (pitch == GROUP_INS * A_UNIT && (end - first) * GROUP_INS >= VECTOR_WIDTH) {
         /* The last vector overlaps the one before it, so that nothing past the row is read. */
         const int last = end * GROUP_INS - VECTOR_WIDTH;
-#pragma unroll
-        for (int i = 0; i < ROW_VECTORS; i++) {
-            const int at = min(first * GROUP_INS + i * VECTOR_WIDTH, last);
+#pragma nounroll
+        for (int next = first * GROUP_INS; next < end * GROUP_INS; next += VECTOR_WIDTH) {
+            const int at = min(next, last);
             ((struct unaligned_vector *)(to->values + at))->whole =
                 elements(call, SIDE_A, line, row + at * A_UNIT, 0, false);
         }
