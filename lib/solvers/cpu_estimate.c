@@ -120,9 +120,9 @@ static struct largest_tile largest_tile(const struct device *device,
         last_vectors <= shape->narrow_vectors    ? design->vectors - shape->narrow_vectors
         : last_vectors <= shape->trimmed_vectors ? design->vectors - shape->trimmed_vectors
                                                  : 0;
-    /* A dot product has a vector to itself, and a step takes as many values of k as it has lanes.
-     */
+    /* A dot product has a vector to itself, and a step takes a word of k in each lane. */
     bool dots = design->loop == DOT_PRODUCTS, is_amx = design->micro_kernel == AMX_TILES;
+    const int step = (dots ? shape->lanes : 1) * shape->terms;
     return (struct largest_tile){
         .device = device,
         .costs = device->vector_bytes == 64 ? &wide_costs : &narrow_costs,
@@ -136,9 +136,7 @@ static struct largest_tile largest_tile(const struct device *device,
         .vectors = (double)(dots     ? round_up(columns, design->vectors)
                             : is_amx ? ceil_div(columns, shape->lanes)
                                      : panels * design->vectors - spared),
-        .steps =
-            (double)round_up(ceil_div(shape->slice_k, (dots ? shape->lanes : 1) * shape->terms),
-                             is_amx ? shape->lanes : 1),
+        .steps = (double)round_up(ceil_div(shape->slice_k, step), is_amx ? shape->lanes : 1),
         .pieces = fmax(1, (double)design->vector_bytes / device->vector_bytes),
     };
 }
