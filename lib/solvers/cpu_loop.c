@@ -3,6 +3,7 @@
 #include "cpu/arguments.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { CACHE_LINE = 64, MOST_SUM_BYTES = 2 << 20, MOST_SLICE_BYTES = 256 << 20 };
 enum { MOST_JOINED_CHANNELS = 16, GATHERED_STRIPS = 4, MOST_STREAMING_STRIPS = 4 };
@@ -306,6 +307,12 @@ static const char *const *sources_of(const struct cpu_design *design)
     if (design->loop == DOT_PRODUCTS && design->micro_kernel == BF16_VECTORS)
         return bf16_dots;
     return design->loop == PANELS ? panels[design->micro_kernel] : thin[design->loop];
+}
+
+/* AMD's cores with 512-bit vectors have the caches and prefetchers of its earlier ones. */
+static bool is_like_xeon(const struct device *device)
+{
+    return device->vector_bytes == 64 && !strstr(device->vendor, "AMD");
 }
 
 static void define_loop(struct launch *launch, const struct device *device,

@@ -5,8 +5,6 @@
 
 #include "solvers/product.h"
 
-#include <string.h>
-
 enum { FEW_WORKERS = 4 };
 enum { SWEPT_PIXELS = 32 }; /* at a time, in a filter gradient; more than any other sweep's rows */
 
@@ -63,12 +61,6 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
 /* A window costs a strip only a few divisions. With one, the 1x1 layers of a network run the
  * program of its other layers, which saves seconds of compiling. */
 bool clg_cpu_wants_window(const struct contraction *contraction);
-
-/* AMD's cores with 512-bit vectors have the caches and prefetchers of its earlier ones. */
-static inline bool is_like_xeon(const struct device *device)
-{
-    return device->vector_bytes == 64 && !strstr(device->vendor, "AMD");
-}
 
 /* A is staged a vector's worth of rows at a time, since they may need transposing. */
 static inline bool stages_squares(const struct contraction *contraction)
