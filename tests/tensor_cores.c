@@ -26,10 +26,36 @@ START_TEST(the_intended_family_runs)
 }
 END_TEST
 
+/* Their sides are no powers of two, or their channels no multiples of 64. */
+static const char *const ragged_layers[] = {
+    "batch=5 input=13x13 in_channels=128 out_channels=200 filter=3x3 padding=1",
+    "batch=11 input=14x14 in_channels=64 out_channels=72 filter=3x3 padding=1 stride=2",
+    "batch=1 input=3x5 in_channels=64 out_channels=8 filter=3x3 padding=2 dilation=2",
+    "batch=3 input=16x16 in_channels=48 out_channels=192 filter=3x3 padding=1",
+    "batch=7 input=17x19 in_channels=160 out_channels=96 filter=1x7 padding=0x3 out_type=f32",
+    "batch=2 input=9x10 in_channels=192 out_channels=80 filter=3x3 groups=2",
+    "batch=4 input=19x19 in_channels=104 out_channels=136 filter=1x1 stride=2",
+    "batch=9 input=71 in_channels=24 out_channels=40 filter=5",
+    "batch=2 input=3x7x7 in_channels=80 out_channels=64 filter=3x3x3 padding=1",
+};
+
+START_TEST(filter_gradients_fill_part_of_a_box)
+{
+    char text[CLGEMM_MAX_TEXT] = "";
+    clg_append(text, sizeof text, "conv %s pass=filter_gradient type=bf16", ragged_layers[_i]);
+    clgemm_plan *plan = tensor_core_plan(text);
+    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1, .beta = _i % 2});
+    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
+    exercise_free(&exercise);
+    clgemm_plan_destroy(plan);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     run_in_one_process();
     tcase_add_test(tests, the_intended_family_runs);
+    add_table_test(tests, filter_gradients_fill_part_of_a_box, ragged_layers);
     add_map_tests(tests);
     add_accuracy_tests(tests);
 }

@@ -12,7 +12,8 @@ struct tensor_shape {
     cl_ushort box[5], box_stride[5];
 };
 
-/* A tile is a box of output pixels with power-of-two sides. */
+/* A tile is a box of output pixels with power-of-two sides. A step of a filter gradient is a box of
+ * A. */
 struct box_arguments {
     cl_ulong fingerprint; /* of the shapes and their types */
     struct tensor_shape a, b, out;

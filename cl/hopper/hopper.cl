@@ -45,7 +45,7 @@ INLINE void write_tile(const struct call *call, const struct tile *tile, block_s
 INLINE struct place place_of(const struct call *call, const struct tile *tile, int row, int column)
 {
     return (struct place){tile->out_batch, output_row(call->sizes, tile->m, row),
-                          tile->n * TILE_N + column};
+                          output_column(call->sizes, tile->n, column)};
 }
 
 #if JOINS
@@ -168,6 +168,7 @@ KERNEL
             acquire_map(&call, TABLE_OUT, &arguments.box.out, memory + STAGED_MAPS_AT);
         clear_row_ends(&arguments.box, memory, SIDE_A, get_local_id(0) - 128);
         clear_row_ends(&arguments.box, memory, SIDE_B, get_local_id(0) - 128);
+        clear_block_ends(&arguments.box, memory, get_local_id(0) - 128);
         PTX("bar.warp.sync -1; bar.sync %0, %1;" ::"n"(CONSUMERS_START), "n"(128 * CONSUMERS)
             : "memory");
         consume(&call, memory, warp - 4);

@@ -76,32 +76,35 @@ INLINE void pass_turn(uint turns_at, uint consumer)
     arrive_as_warp(turns_at + 8 * (1 - consumer));
 }
 
-/* The coordinates, on axes 1 and up, of one of a box's `pixels`: its place, then its image. */
-INLINE void locate_in_box(int *at, const struct box_arguments *box, int rank, int pixels,
-                          int box_number, int pixel)
-{
-#pragma unroll
-    for (int axis = 0; axis < RANK; axis++) {
-        int bits = box->log2_side[axis];
-        if (axis >= rank)
-            break;
-        at[1 + axis] =
-            (divide(&box_number, &box->boxes[axis]) << bits) + (pixel & ((1 << bits) - 1));
-        pixel >>= bits;
-        pixels >>= bits;
-    }
-    at[1 + rank] = box_number * pixels + pixel;
-}
-
 INLINE int tile_rows(const struct box_arguments *box)
 {
     return ROW_RANK || !A_K_MAJOR || GROUPED ? TILE_M : box->tile_rows;
 }
 
-/* A plain matrix has rank 0, so its rows count as images. */
+/* The coordinates, on axes 1 and up, of a tile's row: its place, then its image. A plain matrix has
+ * rank 0, so its rows count as images. */
 INLINE void locate_row(int *at, const struct box_arguments *box, int tile, int row)
 {
-    locate_in_box(at, box, ROW_RANK, tile_rows(box), tile, row);
+    int rows = tile_rows(box);
+#pragma unroll
+    for (int axis = 0; axis < ROW_RANK; axis++) {
+        int bits = box->log2_side[axis];
+        at[1 + axis] = (divide(&tile, &box->boxes[axis]) << bits) + (row & ((1 << bits) - 1));
+        row >>= bits;
+        rows >>= bits;
+    }
+    at[1 + ROW_RANK] = tile * rows + row;
+}
+
+/* The output's column for a column of the tile. With NARROW_BLOCKS, B's box fills only the start of
+ * each 64, and the rest gives n. */
+INLINE int output_column(const struct arguments *sizes, int tile, int column)
+{
+    const int used = sizes->box.b.box[0];
+    if (!NARROW_BLOCKS)
+        return tile * TILE_N + column;
+    return column % 64 < used ? (tile * (TILE_N / 64) + column / 64) * used + column % 64
+                              : sizes->n;
 }
 
 /* A batch's axes are the tensor's last, fastest last. An operand has size 1 where it is shared. */
@@ -154,18 +157,22 @@ INLINE void load_step(uint to, tensor_map map, const struct call *call, enum tab
     }
 }
 
-/* A step of a filter gradient is a box of pixels, and each block of B has 64 channels of one tap.
- */
+/* A step of a filter gradient is a box of pixels, and each block of B has channels of one tap. */
 INLINE void load_pixels(uint to, tensor_map map, const struct arguments *sizes, enum table table,
                         const int *origin, int step, uint full)
 {
     const int bytes = table == TABLE_A ? A_BYTES : B_BYTES;
     int box[5] = {0, 0, 0, 0, origin[4]};
-    locate_in_box(box, &sizes->box, RANK, STEP, step, 0);
+#pragma unroll
+    for (int axis = 0; axis <= RANK; axis++)
+        box[1 + axis] = sizes->box.a.box[1 + axis] *
+                        (axis < RANK ? divide(&step, &sizes->box.boxes[axis]) : step);
     arrive_expecting(full, table == TABLE_A ? sizes->box.a_bytes : sizes->box.b_bytes);
 #pragma unroll
     for (int block = 0; block < bytes / BLOCK_BYTES; block++) {
-        int line = origin[1] + 64 * block, at[5] = {line, box[1], box[2], box[3], box[4]};
+        int line =
+            origin[1] + (table == TABLE_B ? output_column(sizes, 0, 64 * block) : 64 * block);
+        int at[5] = {line, box[1], box[2], box[3], box[4]};
         if (table == TABLE_B) {
             at[0] = divide(&line, &window_of(sizes)->tap_pitch);
             shift_to_tap(at, window_of(sizes), line);
@@ -202,7 +209,7 @@ INLINE void produce(const struct call *call, uint memory, enum table table, bool
         struct call seen = *call;
         struct arguments own;
         const struct tile tile = enter_tile(&seen, &own, index, TILE_M);
-        int origin[5] = {0, tile.n * TILE_N};
+        int origin[5] = {0, output_column(sizes, tile.n, 0)};
         locate_matrix(origin, call, is_a ? &sizes->a : &sizes->b,
                       tile.batch + (is_a ? 0 : seen.first_matrix));
         origin[4] *= PLANES;
@@ -234,6 +241,8 @@ INLINE void produce(const struct call *call, uint memory, enum table table, bool
     }
 }
 
+#define clear_vector(at) PTX("st.shared.v4.b32 [%0], {0, 0, 0, 0};" ::"r"(at) : "memory")
+
 /* The copy engine leaves out the end of a row that is shorter than a step, so it is cleared once.
  */
 INLINE void clear_row_ends(const struct box_arguments *box, uint memory, enum side side, uint item)
@@ -245,10 +254,25 @@ INLINE void clear_row_ends(const struct box_arguments *box, uint memory, enum si
     for (uint at = item; at < STAGES * lines; at += 128 * CONSUMERS)
 #pragma unroll 1
         for (uint byte = box->short_row_bytes; byte < STEP_BYTES; byte += 16)
-            PTX("st.shared.v4.b32 [%0], {0, 0, 0, 0};" ::"r"(memory + at / lines * STAGE_BYTES +
-                                                             (side == SIDE_A ? 0 : A_BYTES) +
-                                                             swizzle(at % lines, byte, STEP_BYTES))
-                : "memory");
+            clear_vector(memory + at / lines * STAGE_BYTES + (side == SIDE_A ? 0 : A_BYTES) +
+                         swizzle(at % lines, byte, STEP_BYTES));
+    publish_local_writes();
+}
+
+/* The same for the rest of each block, after a box of fewer pixels than a step. */
+INLINE void clear_block_ends(const struct box_arguments *box, uint memory, uint item)
+{
+    uint loaded = ROW_BYTES;
+#pragma unroll
+    for (int axis = 0; axis <= RANK; axis++)
+        loaded *= box->a.box[1 + axis];
+    if (!PIXELS_ALONG_K || loaded == BLOCK_BYTES)
+        return;
+#pragma unroll 1
+    for (uint byte = loaded + 16 * item; byte < BLOCK_BYTES; byte += 16 * 128 * CONSUMERS)
+#pragma unroll
+        for (uint block = 0; block < STAGES * STAGE_BYTES; block += BLOCK_BYTES)
+            clear_vector(memory + block + byte);
     publish_local_writes();
 }
 

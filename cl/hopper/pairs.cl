@@ -8,7 +8,8 @@ INLINE void write_directly(const struct call *call, const struct tile *tile,
 #pragma unroll
     for (int i = 0; i < TILE_N / 4; i++)
         write_vector(call, (accumulators)(sums[2 * i], sums[2 * i + 1]), tile->out_batch,
-                     rows[i % 2], tile->n * TILE_N + i / 2 * 8 + own_column(), with_c);
+                     rows[i % 2], output_column(call->sizes, tile->n, i / 2 * 8 + own_column()),
+                     with_c);
 }
 
 /* Finishes 16 x SLAB_COLUMNS outputs. Those past the edge read C and the bias inside it. */

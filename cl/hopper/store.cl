@@ -59,8 +59,9 @@ INLINE void prefetch_addends(const struct call *call, const struct tile *tile, i
         int row = output_row(call->sizes, tile->m, first_row + 64 * block + lane_id() / 2);
 #pragma unroll 1
         for (int column = lane_id() % 2 * 32; column < TILE_N; column += 64)
-            fetch_addends_early(call,
-                                (struct place){tile->out_batch, row, tile->n * TILE_N + column},
-                                reads_c(call), 0);
+            fetch_addends_early(
+                call,
+                (struct place){tile->out_batch, row, output_column(call->sizes, tile->n, column)},
+                reads_c(call), 0);
     }
 }

@@ -9,44 +9,56 @@ static int64_t image_count(const struct contraction *contraction)
     return contraction->window.rank ? contraction->window.images : contraction->m;
 }
 
-/* INT64_MAX if the sides do not fit. */
-static int64_t count_boxes(const struct contraction *contraction, const int *log2_side, int pixels)
+/* The longest side that a box can have on an axis, up to `most`; 0 if that is 0. */
+static int side_within(const struct window *window, int axis, int most)
 {
-    const struct window *window = &contraction->window;
-    int64_t count = 1;
-    for (int axis = 0; axis < window->rank; axis++) {
-        int side = 1 << log2_side[axis];
-        /* Along k, a pixel past the edge would multiply inputs by 0, and they may be infinite. */
-        if (window->on_b && window->output[axis] % side)
-            return INT64_MAX;
-        if (side > pixels || (side > 1 && (window->stride[axis] > LARGEST_BOX_STRIDE ||
-                                           side * window->stride[axis] > LARGEST_BOX_SIDE)))
-            return INT64_MAX;
-        count *= (window->output[axis] + side - 1) >> log2_side[axis];
-        pixels /= side;
-    }
-    return count * ceil_div(image_count(contraction), pixels);
+    if (axis >= window->rank || window->stride[axis] > LARGEST_BOX_STRIDE || !most)
+        return most > 0;
+    int side = (int)min64(most, LARGEST_BOX_SIDE / window->stride[axis]);
+    if (!window->on_b)
+        return 1 << (31 - __builtin_clz((unsigned)side));
+    /* Along k, a pixel past the edge would multiply inputs by 0, and they may be infinite. */
+    side = (int)min64(side, window->output[axis]);
+    while (window->output[axis] % side)
+        side--;
+    return side;
 }
 
-int64_t clg_choose_boxes(struct box_arguments *box, const struct contraction *contraction,
-                         int pixels)
+static struct pixel_box box_of(const struct contraction *contraction, int x, int y, int z,
+                               int pixels)
 {
-    int rank = contraction->window.rank, most = __builtin_ctz((unsigned)pixels);
-    int64_t fewest = INT64_MAX;
+    const struct window *window = &contraction->window;
+    struct pixel_box box = {{x, y, z}, .images = pixels / (x * y * z)};
+    box.count = ceil_div(image_count(contraction), box.images);
+    if (window->on_b) /* few are then filled with zeros */
+        box.images = (int)ceil_div(image_count(contraction), box.count);
+    for (int axis = 0; axis < window->rank; axis++)
+        box.count *= ceil_div(window->output[axis], box.side[axis]);
+    return box;
+}
+
+struct pixel_box clg_choose_box(const struct contraction *contraction, int pixels)
+{
+    const struct window *window = &contraction->window;
+    struct pixel_box best = {.count = INT64_MAX};
     /* Of equals, the widest wins: its pixels are adjacent in memory. */
-    for (int x = rank > 0 ? most : 0; x >= 0; x--)
-        for (int y = rank > 1 ? most - x : 0; y >= 0; y--)
-            for (int z = rank > 2 ? most - x - y : 0; z >= 0; z--) {
-                const int log2_side[3] = {x, y, z};
-                int64_t count = count_boxes(contraction, log2_side, pixels);
-                for (int axis = 0; axis < rank && count < fewest; axis++)
-                    box->log2_side[axis] = log2_side[axis];
-                fewest = min64(fewest, count);
+    for (int x = side_within(window, 0, pixels); x; x = side_within(window, 0, x - 1))
+        for (int y = side_within(window, 1, pixels / x); y; y = side_within(window, 1, y - 1))
+            for (int z = side_within(window, 2, pixels / (x * y)); z;
+                 z = side_within(window, 2, z - 1)) {
+                const struct pixel_box box = box_of(contraction, x, y, z, pixels);
+                best = box.count < best.count ? box : best;
             }
-    for (int axis = 0; axis < rank; axis++)
-        box->boxes[axis] =
-            clg_divisor(ceil_div(contraction->window.output[axis], 1 << box->log2_side[axis]));
-    return fewest;
+    return best;
+}
+
+int clg_block_columns(const struct contraction *contraction)
+{
+    const struct window *window = &contraction->window;
+    int columns = 64;
+    while (window->on_b && tap_count(window) > 1 && columns > 8 && window->channels % columns)
+        columns -= 8;
+    return columns;
 }
 
 int64_t clg_tile_rows(const struct contraction *contraction, int tile_m)
@@ -61,7 +73,9 @@ int64_t clg_box_lines(const struct contraction *contraction, const struct operan
 {
     const int64_t count = operand == &contraction->a ? contraction->m : contraction->n;
     if (!operand->k_major)
-        return ceil_div(tile_lines, 64) * min64(block_lines(tile_lines), round_up(count, 8));
+        return ceil_div(tile_lines, 64) *
+               min64(operand == &contraction->b ? clg_block_columns(contraction) : 64,
+                     min64(block_lines(tile_lines), round_up(count, 8)));
     if (operand == &contraction->b)
         return min64(tile_lines, contraction->n);
     return contraction->window.rank ? tile_lines
@@ -109,12 +123,12 @@ static void set_batch_axes(struct shaper *shaper, const struct contraction *cont
     }
 }
 
-/* Of a convolution's output, or its gradient, for boxes of so many `pixels`. */
-static void set_output_axes(struct shaper *shaper, const struct box_arguments *box,
+/* Of a convolution's output, or its gradient, for the first `pixels` of a box. */
+static void set_output_axes(struct shaper *shaper, const struct pixel_box *box,
                             const struct window *window, int64_t pitch, int64_t pixels)
 {
     for (int axis = 0; axis < window->rank; axis++) {
-        int64_t side = min64(pixels, 1 << box->log2_side[axis]);
+        int64_t side = min64(pixels, box->side[axis]);
         set_axis(shaper, 1 + axis, window->output[axis], pitch, side, 1);
         pitch *= window->output[axis];
         pixels /= side;
@@ -122,17 +136,18 @@ static void set_output_axes(struct shaper *shaper, const struct box_arguments *b
     set_axis(shaper, 1 + window->rank, window->images, pitch, pixels, 1);
 }
 
-static void set_input_axes(struct shaper *shaper, const struct box_arguments *box,
-                           const struct window *window, int pixels)
+static void set_input_axes(struct shaper *shaper, const struct pixel_box *box,
+                           const struct window *window)
 {
-    for (int axis = 0; axis < window->rank; pixels >>= box->log2_side[axis++])
-        set_axis(shaper, 1 + axis, window->input[axis], window->input_pitch[axis],
-                 1 << box->log2_side[axis], window->stride[axis]);
-    set_axis(shaper, 1 + window->rank, window->images, window->image_pitch, pixels, 1);
+    for (int axis = 0; axis < window->rank; axis++)
+        set_axis(shaper, 1 + axis, window->input[axis], window->input_pitch[axis], box->side[axis],
+                 window->stride[axis]);
+    set_axis(shaper, 1 + window->rank, window->images, window->image_pitch, box->images, 1);
 }
 
 static bool shape_input(struct box_arguments *box, const struct contraction *contraction,
-                        const struct operand *operand, int tile_lines, int step_bytes)
+                        const struct pixel_box *pixels, const struct operand *operand,
+                        int tile_lines, int step_bytes)
 {
     const struct window *window = &contraction->window;
     bool is_a = operand == &contraction->a;
@@ -144,6 +159,8 @@ static bool shape_input(struct box_arguments *box, const struct contraction *con
     if (operand->k_major && planes == 1)
         row_bytes = (int)min64(step_bytes, round_up(depth * type_bytes(operand->type), 16));
     box->short_row_bytes |= (cl_uint)(row_bytes % step_bytes);
+    if (window->on_b)
+        row_bytes = pixel_count(pixels) * type_bytes(operand->type);
     *(is_a ? &box->a_bytes : &box->b_bytes) = (cl_uint)(lines * row_bytes);
     struct shaper shaper =
         start_shape(is_a ? &box->a : &box->b, operand->type,
@@ -152,9 +169,9 @@ static bool shape_input(struct box_arguments *box, const struct contraction *con
                                      : lines / ceil_div(tile_lines, 64));
     set_batch_axes(&shaper, contraction, operand, planes);
     if (is_window(contraction, operand)) {
-        set_input_axes(&shaper, box, window, window->on_b ? STEP_PIXELS : lines);
+        set_input_axes(&shaper, pixels, window);
     } else if (window->on_b) {
-        set_output_axes(&shaper, box, window, operand->ld, STEP_PIXELS);
+        set_output_axes(&shaper, pixels, window, operand->ld, pixel_count(pixels));
     } else if (!operand->k_major) {
         set_axis(&shaper, 1, depth, operand->ld, step, 1);
         if (operand->reversed)
@@ -168,28 +185,34 @@ static bool shape_input(struct box_arguments *box, const struct contraction *con
 }
 
 static bool shape_output(struct box_arguments *box, const struct contraction *contraction,
-                         int columns)
+                         const struct pixel_box *pixels, int columns)
 {
     const struct window *window = &contraction->window;
     struct shaper shaper = start_shape(&box->out, contraction->out.type, contraction->n, columns);
     set_batch_axes(&shaper, contraction, &contraction->out, 1);
     if (window->rank && !window->on_b)
-        set_output_axes(&shaper, box, window, contraction->out.ld, 16);
+        set_output_axes(&shaper, pixels, window, contraction->out.ld, 16);
     else
         set_axis(&shaper, 1, contraction->m, contraction->out.ld, 16, 1);
     return shaper.fits;
 }
 
 const char *clg_shape_tensors(struct box_arguments *box, const struct contraction *contraction,
-                              int tile_m, int tile_n, int step_bytes, int slab_columns)
+                              const struct pixel_box *pixels, int tile_m, int tile_n,
+                              int step_bytes, int slab_columns)
 {
     if (contraction->window.rank == 3 && contraction->batch * contraction->planes > 1)
         return "a 3-D convolution leaves no axis for groups or for math=split";
     if (contraction->batch_rank == CLGEMM_MAX_BATCH_RANK)
         return "the copy engine has three axes for a batch";
     box->tile_rows = (cl_int)clg_tile_rows(contraction, tile_m);
-    bool fits = shape_input(box, contraction, &contraction->a, tile_m, step_bytes) &&
-                shape_input(box, contraction, &contraction->b, tile_n, step_bytes) &&
-                (!slab_columns || shape_output(box, contraction, slab_columns));
+    for (int axis = 0; axis < contraction->window.rank; axis++) {
+        box->log2_side[axis] = __builtin_ctz((unsigned)pixels->side[axis]);
+        box->boxes[axis] =
+            clg_divisor(ceil_div(contraction->window.output[axis], pixels->side[axis]));
+    }
+    bool fits = shape_input(box, contraction, pixels, &contraction->a, tile_m, step_bytes) &&
+                shape_input(box, contraction, pixels, &contraction->b, tile_n, step_bytes) &&
+                (!slab_columns || shape_output(box, contraction, pixels, slab_columns));
     return fits ? NULL : "a stride is too large for the copy engine";
 }

@@ -46,15 +46,16 @@ static bool takes_byte_floats(const struct device *device, const struct contract
 
 static void choose_stores(struct shape *shape, const struct contraction *contraction, int tile_n)
 {
-    const int column_bytes = shape->consumers * 4 * 16 * 2; /* in a slab of each warp */
-    shape->stores_vectors = shape->spare_bytes >= WIDEST_SLAB * column_bytes &&
+    const int column_bytes = shape->consumers * 4 * 16 * 2;             /* in a slab of each warp */
+    const int room = shape->has_narrow_blocks ? 0 : shape->spare_bytes; /* slabs have no gaps */
+    shape->stores_vectors = room >= WIDEST_SLAB * column_bytes &&
                             (has_long_epilogue(contraction) || phase_count(contraction) > 1);
     shape->slab_columns =
         shape->stores_vectors ? WIDEST_SLAB : (int)min64(WIDEST_SLAB, tile_n & -tile_n);
     shape->slabs = shape->stores_vectors;
-    if (!shape->stores_vectors && type_bytes(contraction->out.type) == 2 &&
-        shape->spare_bytes > 0 && !contraction->out.strided)
-        shape->slabs = (int)min64(shape->spare_bytes / (column_bytes * shape->slab_columns),
+    if (!shape->stores_vectors && type_bytes(contraction->out.type) == 2 && room > 0 &&
+        !contraction->out.strided)
+        shape->slabs = (int)min64(room / (column_bytes * shape->slab_columns),
                                   MOST_SLABS * WIDEST_SLAB / shape->slab_columns);
     shape->stores_boxes = shape->slabs && !shape->stores_vectors && phase_count(contraction) == 1 &&
                           clg_whole_vectors(contraction, &contraction->out, 8);
@@ -75,8 +76,11 @@ static struct shape shape_of(const struct contraction *contraction, const int *v
     shape.a_bytes = tile_m * BOX_ROW_BYTES;
     shape.b_bytes =
         (int)round_up(tile_n, contraction->b.k_major ? 1 : block_lines(tile_n)) * BOX_ROW_BYTES;
-    int64_t tap_bytes = (contraction->window.rank ? contraction->window.channels : contraction->k) *
-                        type_bytes(contraction->a.type);
+    const struct window *window = &contraction->window;
+    shape.box = clg_choose_box(contraction, window->on_b ? STEP_PIXELS : tile_m);
+    shape.has_narrow_blocks = clg_block_columns(contraction) < 64;
+    int64_t depth = window->on_b ? STEP_PIXELS : window->rank ? window->channels : contraction->k;
+    int64_t tap_bytes = depth * type_bytes(contraction->a.type);
     /* Rows that end in zeros load slowly, so a few half steps beat a last one that is half full. */
     bool has_half_steps = tap_bytes % BOX_ROW_BYTES == 64 && tap_bytes < 3 * (int64_t)BOX_ROW_BYTES;
     shape.slices = tap_bytes <= 32 ? 1 : tap_bytes <= 64 || has_half_steps ? 2 : 4;
@@ -101,6 +105,7 @@ static void define_shape(struct kernel *kernel, const struct shape *shape)
     clg_define(&kernel->launch, "SLAB_COLUMNS", shape->slab_columns);
     clg_define(&kernel->launch, "SLABS", shape->slabs);
     clg_define(&kernel->launch, "STORES_BOXES", shape->stores_boxes);
+    clg_define(&kernel->launch, "NARROW_BLOCKS", shape->has_narrow_blocks);
     clg_define(&kernel->launch, "LOADERS", shape->loaders);
     clg_define(&kernel->launch, "MAP_ENTRIES", MAP_ENTRIES);
 }
@@ -138,8 +143,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
          SOURCES("hopper/promoted.cl", "hopper/vectors.cl")},
     };
     const struct window *window = &contraction->window;
-    if (window->on_b && (window->channels % 64 || values[TILE_N] % 64))
-        return "a filter gradient needs tile_n and the input's channels in multiples of 64";
+    if (window->on_b && values[TILE_N] % 64)
+        return "a filter gradient needs a tile_n that is a multiple of 64";
     const char *refusal = tensor_core_refusal(contraction, false);
     if (refusal)
         return refusal;
@@ -162,16 +167,17 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                     (contraction->batch == 1 || contraction->b.batch_stride[0]) &&
                     lines * (double)contraction->k * type_bytes(contraction->b.type) > CACHED_BYTES;
     box->steps_per_tap = clg_divisor(shape.steps_per_tap);
-    int64_t boxes = clg_choose_boxes(box, contraction, window->on_b ? STEP_PIXELS : values[TILE_M]);
+    int64_t boxes = shape.box.count;
     int64_t steps = (window->rank ? tap_count(window) : 1) * shape.steps_per_tap;
-    refusal = clg_tile_kernel(
-        kernel, contraction, window->on_b ? ceil_div(contraction->m, values[TILE_M]) : boxes,
-        ceil_div(contraction->n, values[TILE_N]), window->on_b ? boxes : steps, values[BAND]);
+    refusal = clg_tile_kernel(kernel, contraction,
+                              window->on_b ? ceil_div(contraction->m, values[TILE_M]) : boxes,
+                              ceil_div(contraction->n, tile_columns(contraction, values[TILE_N])),
+                              window->on_b ? boxes : steps, values[BAND]);
     if (!refusal)
         refusal = clg_join_slices(kernel, device, contraction,
                                   (struct join_tile){values[TILE_M], values[TILE_N], 1});
     if (!refusal)
-        refusal = clg_shape_tensors(box, contraction, values[TILE_M], values[TILE_N],
+        refusal = clg_shape_tensors(box, contraction, &shape.box, values[TILE_M], values[TILE_N],
                                     SLICE_BYTES * shape.slices,
                                     shape.stores_boxes ? shape.slab_columns : 0);
     if (refusal)

@@ -14,8 +14,10 @@ struct shape {
     int a_bytes, b_bytes; /* of one plane of a stage */
     int slices;           /* the 32-byte parts of a step */
     int64_t steps_per_tap;
+    struct pixel_box box; /* a tile's rows, or a step of a filter gradient */
     int spare_bytes, slab_columns, slabs;
-    bool has_short_step; /* the last of each tap */
+    bool has_short_step;    /* the last of each tap */
+    bool has_narrow_blocks; /* by clg_block_columns() */
     bool promotes, take_turns, stores_boxes, stores_vectors;
 };
 

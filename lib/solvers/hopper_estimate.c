@@ -21,8 +21,15 @@ static double share_inside(const struct contraction *contraction, const struct o
                            int tile_lines)
 {
     int64_t lines = operand == &contraction->a ? contraction->m : contraction->n;
+    int64_t apart = operand == &contraction->a ? tile_lines : tile_columns(contraction, tile_lines);
     return (double)lines /
-           (double)(ceil_div(lines, tile_lines) * clg_box_lines(contraction, operand, tile_lines));
+           (double)(ceil_div(lines, apart) * clg_box_lines(contraction, operand, tile_lines));
+}
+
+/* How much of a step the boxes fill. */
+static double share_loaded(const struct contraction *contraction, const struct shape *shape)
+{
+    return contraction->window.on_b ? (double)pixel_count(&shape->box) / STEP_PIXELS : 1;
 }
 
 /* A row that straddles is two requests, for the copy engine and for the cache. */
@@ -89,9 +96,9 @@ double clg_hopper_microseconds(const struct kernel *kernel, const struct device 
     const struct costs *cost = clg_costs(device, &clg_hopper_costs);
     const struct operand *a = &contraction->a, *b = &contraction->b;
     double multiplying = multiplying_of(cost, contraction, values, shape);
-    double loading =
-        contraction->planes * (loading_of(cost, contraction, a, values[TILE_M], shape) +
-                               loading_of(cost, contraction, b, values[TILE_N], shape));
+    double loading = contraction->planes * share_loaded(contraction, shape) *
+                     (loading_of(cost, contraction, a, values[TILE_M], shape) +
+                      loading_of(cost, contraction, b, values[TILE_N], shape));
     double issuing =
         (double)cost->issue * (contraction->window.rank ? cost->window_issue : 1) / shape->loaders;
     double step = overlapped(fmax(fmax(multiplying, issuing), loading),
@@ -113,9 +120,12 @@ double clg_hopper_microseconds(const struct kernel *kernel, const struct device 
             : writing * (values[PING_PONG] ? cost->last_turn : 1);
     double lines =
         (double)min64(values[TILE_M], contraction->m) * straddling_of(cost, contraction, a) +
-        (double)min64(values[TILE_N], contraction->n) * straddling_of(cost, contraction, b);
-    double cached = clg_cache_cycles(kernel, device, contraction,
-                                     lines * contraction->planes * shape->slices * SLICE_BYTES);
+        (double)min64(tile_columns(contraction, values[TILE_N]), contraction->n) *
+            straddling_of(cost, contraction, b);
+    double cached =
+        clg_cache_cycles(kernel, device, contraction,
+                         lines * contraction->planes * share_loaded(contraction, shape) *
+                             shape->slices * SLICE_BYTES);
     /* The first step arrives later, the more are asked for at once. */
     double first = cost->first_kib * fmin(values[STAGES], busiest.steps) *
                    (shape->a_bytes + shape->b_bytes) / 1024;

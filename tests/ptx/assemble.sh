@@ -48,6 +48,8 @@ assemble 90 "matmul m=1 n=4096 k=4096 trans_b=1 type=bf16 b_type=i4 scale_b=bloc
 assemble 90 "$square type=u8 b_type=i8 out_type=u8" 'hopper tile_m=128 tile_n=256 ping_pong=0'
 assemble 90 "$square type=e4m3 b_type=e5m2" 'hopper tile_m=256 tile_n=128'
 assemble 90 "$image type=bf16 pass=filter_gradient" 'hopper tile_m=128 tile_n=128'
+assemble 90 "${image%% in_*} in_channels=96 out_channels=128 filter=3 type=f16 pass=filter_gradient" \
+    'hopper tile_m=128 tile_n=256 fused=1'
 assemble 80 "$image type=u8 b_type=i8 zero_a=tensor" "mma $small"
 assemble 80 "$square type=i8" "mma $small"
 assemble 80 "$image type=f16 groups=16" 'patch tile_x=14 tile_y=7 columns=32 warps=4 buffers=2'

@@ -91,6 +91,7 @@ static const struct subject {
     {"hopper", "matmul m=601 n=523 k=901 type=f16 out_type=f32", 0},
     {"hopper", "matmul m=40 n=24 k=904 trans_a=1 type=bf16", 0},
     {"hopper", FEW_CHANNELS "type=bf16", 0},
+    {"hopper", GRADIENT "batch=5 input=13x21 in_channels=96 out_channels=264 type=f16", 0},
     {"hopper", NARROW "trans_b=1 type=bf16 out_type=f32", 128},
 
     {"skinny", "matmul m=37 n=250 k=4480 trans_b=1 type=bf16", 0},

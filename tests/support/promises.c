@@ -76,7 +76,7 @@ static bool mma_problem(const struct problem *problem)
     return tensor_core_problem(problem) && problem->formula.math != CLGEMM_MATH_SPLIT;
 }
 
-/* The copy engine has five axes, and loads a filter gradient's pixels in whole boxes. */
+/* The copy engine has five axes. */
 static bool hopper_problem(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
@@ -84,9 +84,7 @@ static bool hopper_problem(const struct problem *problem)
         return false;
     if (!is_conv(problem))
         return problem->matmul.batch[CLGEMM_MAX_BATCH_RANK - 1] == 1;
-    if (conv->rank == 3 && (conv->groups > 1 || conv->math == CLGEMM_MATH_SPLIT))
-        return false;
-    return conv->pass != CLGEMM_FILTER_GRADIENT || channels_read(conv) % 64 == 0;
+    return conv->rank < 3 || (conv->groups == 1 && conv->math != CLGEMM_MATH_SPLIT);
 }
 
 static bool skinny_problem(const struct problem *problem)
