@@ -13,7 +13,7 @@ static const struct subject {
 } subjects[] = {
     {SMALL_TILES "split_k=2", "matmul m=30 n=28 k=40000"},
     {SMALL_TILES "split_k=24", "matmul m=90 n=92 k=1000"},
-    {"stencil split_k=12", DEPTHWISE "batch=13 input=9x9 pass=filter_gradient"},
+    {"strip_gradient split_k=12", DEPTHWISE "batch=60 input=9x9 pass=filter_gradient"},
     {"mma split_k=3", "matmul m=70 n=90 k=3001 trans_a=1 type=f64"},
     {"mma split_k=256", "matmul m=100 n=120 k=40000 type=bf16 out_type=f32"},
     {"hopper split_k=5", "matmul m=100 n=1000 k=4000 type=bf16 out_type=f32"},
@@ -136,8 +136,8 @@ START_TEST(an_infinite_input_reaches_only_the_taps_that_meet_it)
 {
     enum { CHANNELS = 48, WIDTH = 7 };
     cl_command_queue queue = shared_session()->queue;
-    clgemm_plan *plan =
-        fused_plan("stencil split_k=12", DEPTHWISE "batch=13 input=3x7 pass=filter_gradient");
+    clgemm_plan *plan = fused_plan("strip_gradient split_k=12",
+                                   DEPTHWISE "batch=400 input=3x7 pass=filter_gradient");
     if (!plan)
         return;
     struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1, .seed = 1});

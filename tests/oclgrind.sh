@@ -28,7 +28,7 @@ fi
 
 export CLGEMM_TEST_LARGE=0 CLGEMM_TEST_LONGEST=15 CLGEMM_TEST_CASES="${CLGEMM_TEST_CASES:-3}" \
     CLGEMM_TEST_SHAPES=3
-for family in tiled gemv stencil depthwise substitution direct; do
+for family in tiled gemv stencil strip_gradient depthwise substitution direct; do
     export CLGEMM_KERNEL=$family
     simulate tests/kernels
 done

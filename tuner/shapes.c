@@ -127,7 +127,7 @@ static void winograd_layer(struct draft *draft)
 
 static void depthwise_layer(struct draft *draft)
 {
-    int side = size(draft, 6, 130, 1), filter = one_in(draft, 3) ? 5 : 3;
+    int side = size(draft, 6, 130, 1), filter = !one_in(draft, 2) ? 3 : one_in(draft, 3) ? 7 : 5;
     int channels = channels_at(draft, side / 2, one_in(draft, 2) ? 8 : 32);
     add_window(draft, side, filter, one_in(draft, 3) ? 2 : 1);
     ADD(draft, " in_channels=%d out_channels=%d groups=%d", channels, channels, channels);

@@ -7,8 +7,8 @@
 
 /* Each image is cut into tiles of `rows` rows of `strips` strips. */
 struct stencil_arguments {
-    struct divisor across, down, strips, tile_width, patch_width;
-    cl_int rows, patch_pixels, unused;
+    struct divisor across, down, strips, patch_width;
+    cl_int rows, patch_pixels;
 };
 
 #define OWN_ARGUMENTS struct stencil_arguments stencil

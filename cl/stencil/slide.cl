@@ -1,4 +1,4 @@
-/* The passes that write pixels. Going BACKWARD, a tap joins an output to an input only where the
+/* Slides the filters over a patch. Going BACKWARD, a tap joins an output to an input only where the
  * stride divides their distance. Tiles then start where the padding does, less whole strides, so
  * that the compiler knows which taps those are. */
 
@@ -105,7 +105,7 @@ INLINE void write_block(const struct call *call, lanes sums[ROWS][PIXELS], struc
 
 KERNEL
 {
-    __local lanes patch[ROOM(PATCH)], filters[FILTER_ROOM];
+    __local lanes patch[ROOM], filters[FILTER_ROOM];
     struct call call = THIS_CALL;
     const struct stencil_arguments *stencil = &arguments.stencil;
     const struct window_arguments *window = &arguments.window;
@@ -121,8 +121,7 @@ KERNEL
         corner.y -= window->padding[1] % STRIDE_Y;
     }
     if (arguments.k) {
-        share_rectangle(patch, &call, SIDE_A, patch_at(&call, SIDE_A, corner.image, left, top),
-                        first_channel, PATCH);
+        share_patch(patch, &call, (struct corner){left, top, corner.image}, first_channel);
         share_filters((__local accumulator *)filters, &call, first_channel);
     }
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -112,8 +112,9 @@ const char *clg_transpose_product(struct contraction *contraction);
 /* Has an input's elements moved one by one. */
 void clg_make_strided(struct operand *operand);
 
-/* Makes a plain k-major A the input of a convolution whose filter is one pixel. */
-void clg_add_pointwise_window(struct contraction *contraction, int rank);
+/* Makes a plain k-major A, or `on_b` the B of a filter gradient, the input of a convolution whose
+ * filter is one pixel. */
+void clg_add_pointwise_window(struct contraction *contraction, int rank, bool on_b);
 bool clg_is_pointwise(const struct contraction *contraction); /* whether its A is like that */
 
 static inline bool is_empty(const struct contraction *contraction)

@@ -133,15 +133,18 @@ static void lower_bias_gradient(struct contraction *contraction, const clgemm_co
     place(&contraction->c, contraction->n, 0, false);
 }
 
-void clg_add_pointwise_window(struct contraction *contraction, int rank)
+void clg_add_pointwise_window(struct contraction *contraction, int rank, bool on_b)
 {
+    const int64_t pixels = on_b ? contraction->k : contraction->m;
     contraction->window = (struct window){.images = 1,
-                                          .input = {contraction->m, 1, 1},
-                                          .output = {contraction->m, 1, 1},
+                                          .on_b = on_b,
+                                          .input = {pixels, 1, 1},
+                                          .output = {pixels, 1, 1},
                                           .filter = {1, 1, 1},
                                           .stride = {1, 1, 1},
                                           .dilation = {1, 1, 1}};
-    lay_out_input(&contraction->window, rank, contraction->k, contraction->a.ld);
+    lay_out_input(&contraction->window, rank, on_b ? contraction->n : contraction->k,
+                  on_b ? contraction->b.ld : contraction->a.ld);
     contraction->window.rank = rank;
 }
 

@@ -15,7 +15,7 @@ clgemm_status clg_choice_start(struct choice *choice, const char *solver)
                 choice->values[i] = (*each)->parameters[i].name ? ANY_VALUE : 0;
             return CLGEMM_SUCCESS;
         }
-    char known[128] = "";
+    char known[CLGEMM_MAX_TEXT] = "";
     for (const struct solver *const *each = clg_solvers; *each; each++)
         clg_append(known, sizeof known, " %s", (*each)->name);
     return clg_fail(CLGEMM_INVALID, "unknown family \"%.64s\"; use one of%s", solver, known);

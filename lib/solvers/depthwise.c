@@ -229,6 +229,6 @@ const struct solver clg_depthwise_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .costs = &clg_depthwise_costs,
-    .solve = clg_solve_product,
+    .solve = clg_solve_with_window,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -93,7 +93,11 @@ static int registers_of(const struct shape *shape, const struct contraction *con
     if (has_byte_floats(contraction)) /* products wait to be added apart */
         registers += sums / 2;
     if (window->on_b) /* each piece has a tap of its own */
-        registers += 4 * (16 / type_bytes(contraction->b.type) / shape->widths[1] - 1);
+        registers +=
+            (2 + window->rank) * (16 / type_bytes(contraction->b.type) / shape->widths[1] - 1);
+    if (window->on_b && unit->has_async_copies &&
+        shape->widths[1] * type_bytes(contraction->b.type) < 4)
+        registers += 8 * window_vectors; /* their elements are all in flight at once */
     if (window->on_b && values[TILE_N] & (values[TILE_N] - 1)) /* and so each vector */
         registers += 4 * vectors;
     return registers;

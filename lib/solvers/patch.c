@@ -63,7 +63,7 @@ static const char *refusal_of(const struct contraction *contraction, int columns
         !contraction->k)
         return "it has only forward convolutions and data gradients at stride 1, over one or two "
                "axes";
-    if (!has_plain_halves(contraction))
+    if (!multiplies_plain_halves(contraction))
         return "it needs plain inputs of one 16-bit type";
     const int64_t step_registers = 2 * min64(columns, WARP_COLUMNS) / BLOCK_COLUMNS + 1;
     if (tap_count(window) * ceil_div(window->channels, 4) >

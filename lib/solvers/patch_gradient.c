@@ -127,7 +127,7 @@ static const char *refusal_of(const struct device *device, const struct contract
         return "it needs an NVIDIA GPU of compute capability 8.0 or later";
     if (!window->on_b || window->rank > 2 || tap_count(window) < 2 || !contraction->k)
         return "it has only the gradients of filters of several taps, over one or two axes";
-    if (!has_plain_halves(contraction))
+    if (!multiplies_plain_halves(contraction))
         return "it needs plain inputs of one 16-bit type";
     if (!clg_whole_vectors(contraction, &contraction->a, OCTET))
         return "a group's outputs must be whole aligned vectors of 8";

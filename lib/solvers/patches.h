@@ -4,12 +4,6 @@
 
 #include "solvers/tensor_cores.h"
 
-static inline bool has_plain_halves(const struct contraction *contraction)
-{
-    return type_bytes(contraction->a.type) == 2 && contraction->a.type == contraction->b.type &&
-           !is_coded(&contraction->a) && !is_coded(&contraction->b);
-}
-
 static inline void find_patch(int64_t patch[2], const struct window *window, const int *rectangle)
 {
     for (int axis = 0; axis < 2; axis++)

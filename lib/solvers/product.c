@@ -47,7 +47,7 @@ const char *clg_solve_product(struct schedule *schedule, const struct task *task
     const struct main_loop *loop = choice->solver->main_loop;
     if (is_pointwise(task) && !choice->values[TURN] && loop->wants_window &&
         loop->wants_window(&product, choice->values))
-        clg_add_pointwise_window(&product, (int)task->problem->conv.rank);
+        clg_add_pointwise_window(&product, (int)task->problem->conv.rank, false);
     const int *values = choice->values;
     bool flips = product.phases.count && product.k && !product.phases.is_flipped;
     bool splits = values[SPLIT_K] > 1 && !values[FUSED] && !loop->adds_slices;
@@ -71,4 +71,17 @@ const char *clg_solve_product(struct schedule *schedule, const struct task *task
     if (!refusal && splits)
         refusal = clg_add_reduction(schedule, &whole, &product);
     return refusal;
+}
+
+const char *clg_solve_with_window(struct schedule *schedule, const struct task *task,
+                                  const struct choice *choice)
+{
+    const clgemm_conv *conv = &task->problem->conv;
+    if (task->problem->operation != OPERATION_CONV || task->contraction.window.rank ||
+        task->contraction.batch == 1)
+        return clg_solve_product(schedule, task, choice);
+    struct task windowed = *task;
+    clg_add_pointwise_window(&windowed.contraction, (int)conv->rank,
+                             conv->pass == CLGEMM_FILTER_GRADIENT);
+    return clg_solve_product(schedule, &windowed, choice);
 }

@@ -37,6 +37,24 @@ struct main_loop {
 const char *clg_solve_product(struct schedule *schedule, const struct task *task,
                               const struct choice *choice);
 
+/* The same for a main loop that has only windows, so that it also serves groups with a filter of
+ * one pixel. */
+const char *clg_solve_with_window(struct schedule *schedule, const struct task *task,
+                                  const struct choice *choice);
+
+static inline bool multiplies_plain_halves(const struct contraction *contraction)
+{
+    return type_bytes(contraction->a.type) == 2 && contraction->a.type == contraction->b.type &&
+           !is_coded(&contraction->a) && !is_coded(&contraction->b);
+}
+
+/* Whether an operand with one channel in a group has those of `width` groups as one aligned vector.
+ */
+static inline bool has_aligned_channels(const struct operand *operand, int width)
+{
+    return operand->aligned && operand->ld % width == 0 && width * type_bytes(operand->type) <= 16;
+}
+
 /* Those of the choice that are COMPILED. */
 void clg_define_parameters(struct launch *launch, const struct choice *choice);
 

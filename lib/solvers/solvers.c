@@ -3,11 +3,11 @@
 
 #define EACH_SOLVER(apply)                                                                         \
     apply(hopper) apply(mma) apply(skinny) apply(mixed) apply(patch) apply(patch_gradient)         \
-        apply(tiled) apply(gemv) apply(stencil) apply(depthwise) apply(amx) apply(avx512_bf16)     \
-            apply(int8) apply(cpu) apply(depthwise_gradient) apply(winograd) apply(merged_groups)  \
-                apply(overlap_add) apply(substitution) apply(transpose) apply(direct)              \
-                    apply(attention_hopper) apply(attention_mma) apply(attention_cpu)              \
-                        apply(attention_tiled)
+        apply(tiled) apply(gemv) apply(stencil) apply(strip_gradient) apply(depthwise) apply(amx)  \
+            apply(avx512_bf16) apply(int8) apply(cpu) apply(depthwise_gradient) apply(winograd)    \
+                apply(merged_groups) apply(overlap_add) apply(substitution) apply(transpose)       \
+                    apply(direct) apply(attention_hopper) apply(attention_mma)                     \
+                        apply(attention_cpu) apply(attention_tiled)
 
 #define DECLARATION(name) extern const struct solver clg_##name##_solver;
 #define ADDRESS(name) &clg_##name##_solver,

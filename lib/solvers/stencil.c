@@ -1,5 +1,5 @@
-/* Convolutions with one channel in each group, in all three passes. A work-group brings a patch of
- * pixels into local memory, so that all its loads are in flight at once. */
+/* Convolutions with one channel in each group, and their data gradients. A work-group brings a
+ * patch of pixels into local memory, so that all its loads are in flight at once. */
 #include "solvers/stencil.h"
 
 #include "stencil/arguments.h"
@@ -56,7 +56,7 @@ static int64_t side_within(const struct window *window, bool is_backward, int ax
 static bool choose_tiles(struct shape *shape, const struct window *window, const int *values)
 {
     const bool backward = shape->is_backward;
-    const int64_t units[2] = {values[PIXELS], window->on_b ? 1 : values[ROWS]};
+    const int64_t units[2] = {values[PIXELS], values[ROWS]};
     const int64_t at_once = max64(values[GROUP] / (values[BLOCK] / values[WIDTH]), 1);
     int64_t size[2], least = INT64_MAX;
     for (int axis = 0; axis < 2; axis++)
@@ -65,7 +65,6 @@ static bool choose_tiles(struct shape *shape, const struct window *window, const
     for (int64_t width = units[0]; width < size[0] + units[0]; width += units[0]) {
         int64_t reach = reach_of(window, backward, 0, width);
         int64_t rows = side_within(window, backward, 1, values[PATCH] / reach, units[1]);
-        rows = window->on_b ? min64(rows, shape->gradients / width) : rows;
         if (!rows)
             break;
         int64_t across = ceil_div(size[0], width), down = ceil_div(size[1], rows);
@@ -88,8 +87,6 @@ static const char *refusal_of(const struct contraction *contraction, bool is_bac
                               const int *values)
 {
     const struct window *window = &contraction->window;
-    const struct operand *input = window->on_b ? &contraction->b : &contraction->a;
-    int64_t gradient = saturating_mul(window->output[0] * window->output[1], contraction->a.ld);
     if (contraction->batch % values[WIDTH] || values[WIDTH] > values[BLOCK])
         return "the channels are not whole vectors";
     if (values[GROUP] > 1 && values[GROUP] < values[BLOCK] / values[WIDTH])
@@ -99,13 +96,10 @@ static const char *refusal_of(const struct contraction *contraction, bool is_bac
         return "a strip reaches too far";
     if (is_backward && (values[PIXELS] % window->stride[0] || values[ROWS] % window->stride[1]))
         return "a work-item's pixels are not whole strides";
-    if (!window->on_b && values[ROWS] > 1 && tap_count(window) > MOST_UNROLLED_TAPS)
+    if (values[ROWS] > 1 && tap_count(window) > MOST_UNROLLED_TAPS)
         return "the filter is too large for several rows";
-    if (saturating_mul(window->image_pitch, type_bytes(input->type)) > INT32_MAX ||
-        (window->on_b && saturating_mul(gradient, type_bytes(contraction->a.type)) > INT32_MAX))
+    if (saturating_mul(window->image_pitch, type_bytes(contraction->a.type)) > INT32_MAX)
         return "an image is too large";
-    if (!window->on_b && (values[SPLIT_K] > 1 || values[FUSED]))
-        return "only the filter's gradient is split";
     return NULL;
 }
 
@@ -113,10 +107,9 @@ static const char *refusal_of(const struct contraction *contraction, bool is_bac
 static bool loads_pairs(const struct device *device, const struct contraction *contraction,
                         const int *values)
 {
-    const struct operand *a = &contraction->a, *b = contraction->window.on_b ? &contraction->b : a;
+    const struct operand *a = &contraction->a;
     return device->compute_capability >= 80 && values[WIDTH] == 4 && type_bytes(a->type) == 2 &&
-           b->type == a->type && !is_coded(a) && !is_coded(b) && a->aligned && b->aligned &&
-           (a->ld | b->ld | contraction->batch) % 8 == 0;
+           !is_coded(a) && a->aligned && (a->ld | contraction->batch) % 8 == 0;
 }
 
 static const char *find_shape(struct shape *shape, const struct device *device,
@@ -125,23 +118,14 @@ static const char *find_shape(struct shape *shape, const struct device *device,
     const struct window *window = &contraction->window;
     const int64_t vectors = values[BLOCK] / values[WIDTH], group = values[GROUP];
     const int64_t bytes = (int64_t)values[WIDTH] * type_bytes(sum_type(contraction));
-    const int64_t row_jobs = vectors * window->filter[1], taps = tap_count(window);
-    if (window->on_b)
-        shape->gradients =
-            max64(3 * values[PATCH] / 4 / window->stride[0] / window->stride[1], values[PIXELS]);
     shape->load_vectors = loads_pairs(device, contraction, values) ? 2 : 1;
-    int64_t at_once = group * shape->load_vectors;
-    int64_t loaded =
-        round_up(values[PATCH] * vectors, at_once) + round_up(shape->gradients * vectors, at_once);
+    const int64_t loaded = round_up(values[PATCH] * vectors, group * shape->load_vectors);
     shape->local_bytes =
-        bytes * (window->on_b ? max64(loaded, max64(group / row_jobs, 1) * taps * (vectors + 1))
-                              : loaded + taps * (vectors + 1) + ceil_div(group, values[WIDTH]));
+        bytes * (loaded + tap_count(window) * (vectors + 1) + ceil_div(group, values[WIDTH]));
     if (shape->local_bytes > device->local_bytes)
         return "the device has too little local memory";
-    int64_t sums = window->on_b ? window->filter[0] + reach_of(window, false, 0, values[PIXELS])
-                                : window->filter[0] + (int64_t)values[ROWS] * values[PIXELS];
-    if (group > 1 && (loaded / group > MOST_IN_FLIGHT || sums * bytes / 4 > MOST_ITEM_SUMS ||
-                      (window->on_b && row_jobs > group)))
+    int64_t sums = window->filter[0] + (int64_t)values[ROWS] * values[PIXELS];
+    if (group > 1 && (loaded / group > MOST_IN_FLIGHT || sums * bytes / 4 > MOST_ITEM_SUMS))
         return "the tile needs too many registers";
     if (!choose_tiles(shape, window, values))
         return "the patch cannot hold a strip";
@@ -164,24 +148,17 @@ static void define_geometry(struct kernel *kernel, const struct contraction *con
     }
     clg_define(launch, "BACKWARD", shape->is_backward);
     clg_define(launch, "LOAD_VECTORS", shape->load_vectors);
-    clg_define(launch, "GRADIENTS", shape->gradients);
     clg_define(launch, "VECTOR_LANES", width);
-    const struct operand *inputs[] = {&contraction->a, &contraction->b};
-    for (int i = 0; i < 2; i++)
-        clg_define(launch, i ? "B_ALIGNED" : "A_ALIGNED",
-                   (!i || window->on_b) && inputs[i]->aligned && inputs[i]->ld % width == 0 &&
-                       width * type_bytes(inputs[i]->type) <= 16);
+    clg_define(launch, "A_ALIGNED", has_aligned_channels(&contraction->a, width));
     const struct contraction wide = clg_groups_side_by_side(contraction);
-    clg_define_vectors(kernel, &wide, window->on_b ? 1 : width, true);
+    clg_define_vectors(kernel, &wide, width, true);
 }
 
 static const char *add_patches(struct schedule *schedule, const struct contraction *contraction,
                                bool is_backward, const struct choice *choice)
 {
-    static const char *const sources[][CLG_MAX_SOURCES] = {
-        {COMMON_SOURCES, "stencil/patch.cl", "stencil/slide.cl"},
-        {COMMON_SOURCES, "common/join.cl", "stencil/patch.cl", "stencil/gradient.cl"},
-    };
+    static const char *const sources[] = {COMMON_SOURCES, "stencil/patch.cl", "stencil/slide.cl",
+                                          NULL};
     const struct device *device = schedule->device;
     const struct window *window = &contraction->window;
     const int *values = choice->values;
@@ -191,31 +168,21 @@ static const char *add_patches(struct schedule *schedule, const struct contracti
         return refusal;
     struct kernel kernel;
     clg_kernel_init(&kernel, schedule);
-    const struct contraction one = {.batch = 1, .slices = contraction->slices};
-    int64_t tiles = shape.tiles[0] * shape.tiles[1] * window->images;
-    refusal =
-        clg_tile_kernel(&kernel, &one, window->on_b ? 1 : tiles,
-                        ceil_div(contraction->batch, values[BLOCK]), window->on_b ? tiles : 1, 1);
-    if (!refusal)
-        refusal = clg_join_slices(
-            &kernel, device, contraction,
-            (struct join_tile){values[BLOCK], tap_count(window),
-                               clg_resident_groups(device, values[GROUP],
-                                                   SPARE_REGISTERS * shape.registers,
-                                                   shape.local_bytes)});
+    const struct contraction one = {.batch = 1, .slices = 1};
+    refusal = clg_tile_kernel(&kernel, &one, shape.tiles[0] * shape.tiles[1] * window->images,
+                              ceil_div(contraction->batch, values[BLOCK]), 1, 1);
     if (refusal)
         return refusal;
     const struct stencil_arguments own = {
         .across = clg_divisor(shape.tiles[0]),
         .down = clg_divisor(shape.tiles[1]),
         .strips = clg_divisor(shape.sides[0] / values[PIXELS]),
-        .tile_width = clg_divisor(shape.sides[0]),
         .patch_width = clg_divisor(shape.patch[0]),
         .rows = (cl_int)shape.sides[1],
         .patch_pixels = (cl_int)(shape.patch[0] * shape.patch[1]),
     };
     clg_own_arguments(&kernel, "stencil/arguments.h", &own, sizeof own);
-    kernel.sources = sources[window->on_b];
+    kernel.sources = sources;
     kernel.launch.group_size = values[GROUP];
     kernel.launch.local_bytes = shape.local_bytes;
     define_geometry(&kernel, contraction, &shape, values[WIDTH]);
@@ -230,26 +197,20 @@ static const char *solve(struct schedule *schedule, const struct task *task,
 {
     const struct contraction *whole = &task->contraction;
     const struct window *window = &whole->window;
-    const int *values = choice->values;
-    if (!window->rank || window->rank > 2 || window->channels != 1 ||
-        (window->on_b ? whole->m : whole->n) != 1 || !whole->k)
-        return "it has only convolutions over one or two axes with one channel in a group";
+    if (!window->rank || window->rank > 2 || window->on_b || window->channels != 1 ||
+        whole->n != 1 || !whole->k)
+        return "it has only forward convolutions and data gradients, over one or two axes, with "
+               "one channel in a group";
     if (whole->a.type == CLGEMM_F64 && !schedule->device->has_f64)
         return "the device has no f64";
     if (schedule->device->is_llvmpipe)
         return "this driver silently cuts long loops short";
     struct contraction product = *whole;
     bool is_backward = whole->phases.count && !whole->phases.is_flipped;
-    bool splits = values[SPLIT_K] > 1 && !values[FUSED];
     if (is_backward)
         restate_backward(&product);
-    product.joined_slices = values[FUSED] ? values[SPLIT_K] : 0;
-    const char *refusal = refusal_of(&product, is_backward, values);
-    if (!refusal && splits)
-        refusal = clg_split_k(schedule, &product, values[SPLIT_K]);
-    if (!refusal)
-        refusal = add_patches(schedule, &product, is_backward, choice);
-    return refusal || !splits ? refusal : clg_add_reduction(schedule, whole, &product);
+    const char *refusal = refusal_of(&product, is_backward, choice->values);
+    return refusal ? refusal : add_patches(schedule, &product, is_backward, choice);
 }
 
 const struct solver clg_stencil_solver = {
@@ -257,8 +218,6 @@ const struct solver clg_stencil_solver = {
     .revision = 1,
     .parameters =
         {
-            SPLIT_K_PARAMETER,
-            FUSED_PARAMETER,
             [WIDTH] = {"width", COMPILED, VALUES(1, 2, 4, 8, 16)},
             [ROWS] = {"rows", COMPILED, VALUES(1, 2, 3, 4)},
             [PIXELS] = {"pixels", COMPILED, VALUES(2, 4, 6, 8)},

@@ -9,7 +9,6 @@ enum { WIDTH = FIRST_OWN_PARAMETER, ROWS, PIXELS, BLOCK, GROUP, PATCH };
 struct shape {
     bool is_backward;
     int64_t tiles[2], sides[2], patch[2]; /* of an image; of a tile, and under it, in pixels */
-    int64_t gradients;                    /* the room for a tile of the output's gradient */
     int64_t load_vectors, local_bytes;
     double registers; /* of a work-item, roughly */
 };

@@ -53,6 +53,9 @@ static const struct subject {
     {"depthwise",
      "conv batch=2 input=9x31 in_channels=272 out_channels=272 groups=272 filter=3x3 padding=1", 0},
     {"depthwise", DEPTHWISE "batch=2 input=9x11 pass=data_gradient", 0},
+    {"depthwise",
+     "conv batch=2 input=9x11 in_channels=96 out_channels=48 groups=16 filter=1 pass=data_gradient",
+     0},
 
     {"depthwise_gradient",
      "conv batch=2 input=5x131 in_channels=96 out_channels=144 groups=48 filter=2x11 padding=1x7 "
@@ -62,8 +65,13 @@ static const struct subject {
 
     {"stencil", DEPTHWISE "batch=2 input=19x31", 0},
     {"stencil", DEPTHWISE "batch=2 input=19x31 stride=2 pass=data_gradient", 0},
-    {"stencil", DEPTHWISE "batch=2 input=19x31 pass=filter_gradient", 0},
-    {"stencil", DEPTHWISE "input=3x5 pass=filter_gradient", 1},
+
+    {"strip_gradient", DEPTHWISE "batch=2 input=19x31 pass=filter_gradient", 0},
+    {"strip_gradient",
+     "conv batch=3 input=6x56 in_channels=72 out_channels=72 groups=72 filter=9x11 stride=1x2 "
+     "padding=4x5 pass=filter_gradient",
+     0},
+    {"strip_gradient", DEPTHWISE "input=32x3 pass=filter_gradient", 1},
 
     {"substitution", "trsm m=301 n=75", 0},
 

@@ -29,17 +29,28 @@ static bool gemv_problem(const struct problem *problem)
 
 static bool depthwise_problem(const struct problem *problem)
 {
-    return slides_one_filter(problem) && channels_read(&problem->conv) <= 16 &&
-           terms_of(problem) <= 256 && steps_at_most(&problem->conv, 11, 4);
+    const clgemm_conv *conv = &problem->conv;
+    bool has_pointwise_groups = is_conv(problem) && conv->pass < CLGEMM_FILTER_GRADIENT &&
+                                conv->groups > 1 && terms_of(problem) && steps_at_most(conv, 1, 1);
+    return (slides_one_filter(problem) || has_pointwise_groups) && channels_read(conv) <= 16 &&
+           terms_of(problem) <= 256 && steps_at_most(conv, 11, 4);
 }
 
 static bool stencil_problem(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
-    return is_conv(problem) && conv->pass != CLGEMM_BIAS_GRADIENT && conv->rank <= 2 &&
+    return is_conv(problem) && conv->pass < CLGEMM_FILTER_GRADIENT && conv->rank <= 2 &&
            taps_of(conv) > 1 && terms_of(problem) && conv->in_channels == conv->groups &&
            conv->out_channels == conv->groups && steps_at_most(conv, 7, 2) &&
            product_of(conv->dilation, conv->rank) == 1;
+}
+
+static bool strip_gradient_problem(const struct problem *problem)
+{
+    const clgemm_conv *conv = &problem->conv;
+    return is_pass(problem, CLGEMM_FILTER_GRADIENT) && terms_of(problem) && conv->groups > 1 &&
+           conv->in_channels == conv->groups && conv->out_channels == conv->groups &&
+           steps_at_most(conv, 64, 8);
 }
 
 /* Whatever the layout, since repacking mends it; only the gradients over pixels are not repacked.
@@ -316,6 +327,7 @@ static const struct promise {
     {"depthwise", work_group_device, depthwise_problem},
     {"depthwise_gradient", cpu_device, depthwise_gradient_problem},
     {"stencil", work_group_device, stencil_problem},
+    {"strip_gradient", work_group_device, strip_gradient_problem},
     {"overlap_add", any_device, overlap_add_problem},
     {"substitution", any_device, no_problem},
     {"merged_groups", work_group_device, merged_groups_problem},
