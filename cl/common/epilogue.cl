@@ -143,22 +143,29 @@ INLINE results add_imaginary(results sum, results x, const ulong *scalar)
 
 INLINE results apply_expression(const struct call *call, results x, struct place at)
 {
-    result values[VECTOR_WIDTH], t0[VECTOR_WIDTH], t1[VECTOR_WIDTH], t2[VECTOR_WIDTH];
-    VSTORE(VECTOR_WIDTH, x, values);
-    VSTORE(VECTOR_WIDTH, T0 ? read_spread(call, SOURCE_T0, T0, at) : (results)0, t0);
-    VSTORE(VECTOR_WIDTH, T1 ? read_spread(call, SOURCE_T1, T1, at) : (results)0, t1);
-    VSTORE(VECTOR_WIDTH, T2 ? read_spread(call, SOURCE_T2, T2, at) : (results)0, t2);
+    /* PoCL cuts vstore16() into pieces, for which a load of the whole would wait. */
+    union {
+        results whole;
+        result lane[VECTOR_WIDTH];
+    } values = {x}, t0 = {T0 ? read_spread(call, SOURCE_T0, T0, at) : (results)0},
+      t1 = {T1 ? read_spread(call, SOURCE_T1, T1, at) : (results)0},
+      t2 = {T2 ? read_spread(call, SOURCE_T2, T2, at) : (results)0};
     int row = whole_row(call, at.row), batch = GROUPED ? call->first_matrix : at.batch;
     int first = at.column + (COORDINATES == PIXEL_AND_CHANNEL ? batch * call->sizes->n : 0);
     batch = COORDINATES == PIXEL_AND_CHANNEL ? 0 : batch;
+#if (defined(__x86_64__) || defined(__aarch64__)) &&                                               \
+    VECTOR_WIDTH >= 4 /* unrolled, it would stay scalar */
+#pragma clang loop unroll(disable) vectorize_width(VECTOR_WIDTH)
+#else
 #pragma unroll
+#endif
     for (int i = 0; i < VECTOR_WIDTH; i++)
         if (EXPRESSION && (WHOLE_VECTORS || at.column + i < call->sizes->n))
-            values[i] =
-                expression_of_result(values[i], COORDINATES == COLUMN_AND_ROW ? first + i : row,
-                                     COORDINATES == COLUMN_AND_ROW ? row : first + i, batch, t0[i],
-                                     t1[i], t2[i], SCALAR_ARGUMENTS(call));
-    return VLOAD(VECTOR_WIDTH, values);
+            values.lane[i] = expression_of_result(
+                values.lane[i], COORDINATES == COLUMN_AND_ROW ? first + i : row,
+                COORDINATES == COLUMN_AND_ROW ? row : first + i, batch, t0.lane[i], t1.lane[i],
+                t2.lane[i], SCALAR_ARGUMENTS(call));
+    return values.whole;
 }
 
 /* The epilogue before the addition of C, and after it. */

@@ -1,4 +1,4 @@
-/* GELU and SiLU, as exporters spell them out. */
+/* GELU, SiLU and hard swish, as exporters spell them out. */
 #include "fusion/fusion.h"
 
 #include <math.h>
@@ -39,11 +39,25 @@ static bool is_cubic(struct value *value, const struct value *x)
     return false;
 }
 
+/* factor * gate is clamp(x / 6 + 1 / 2, 0, 1), whether it is scaled inside or outside. */
+static bool is_hard_gate(const struct value *gate, const struct value *x, double factor)
+{
+    double low, high, offset;
+    if (!is_map(gate, CLAMP) || !is_real(x->type) || !is_scalar(gate->inputs[1], &low) ||
+        !is_scalar(gate->inputs[2], &high))
+        return false;
+    struct value *slope = beside_number(gate->inputs[0], ADD, &offset);
+    return slope && low == 0 && high > 0 && offset == high / 2 && is_multiple(slope, x, high / 6) &&
+           is_near(factor * high, 1, x->type);
+}
+
 /* Which activation factor * x * gate is, or COPY. */
 static enum function gated_function(const struct value *x, struct value *gate, double factor)
 {
     if (is_map(gate, SIGMOID) && gate->inputs[0] == x && factor == 1)
         return SILU;
+    if (is_hard_gate(gate, x, factor))
+        return HARD_SWISH;
     double one;
     const struct value *curve = beside_number(gate, ADD, &one);
     if (!curve || one != 1 || factor != 0.5)

@@ -61,12 +61,18 @@ static bool take_built_in(struct value *host, const struct value *map, int posit
     return position == 0 && take_activation(product, map);
 }
 
-/* Sums and products that come after those, such as a gate or a layer's scale. */
+/* A hard swish, and sums and products that come after those, such as a gate or a layer's scale. */
 static bool take_expression(struct trace *trace, struct value *host, const struct value *map,
                             int position)
 {
-    if (!is_real(host->type) || map->type != host->type ||
-        !(is_map(map, ADD) || is_map(map, MULTIPLY)))
+    const char *earlier = host->product.expression;
+    if (!is_real(host->type) || map->type != host->type)
+        return false;
+    if (is_map(map, HARD_SWISH) && !earlier) {
+        host->product.expression = "(x * clamp(x * (1.0f / 6) + 0.5f, 0.0f, 1.0f))";
+        return true;
+    }
+    if (!is_map(map, ADD) && !is_map(map, MULTIPLY))
         return false;
     struct value *other = map->inputs[!position];
     int extra = 0;
@@ -76,9 +82,8 @@ static bool take_expression(struct trace *trace, struct value *host, const struc
         !(is_per_column(other, host) || same_shape(other->shape, host->shape)))
         return false;
     host->inputs[EXTRA + extra] = other;
-    host->product.expression =
-        format_text(&trace->pool, "(%s %c t%d)", extra ? host->product.expression : "x",
-                    is_map(map, ADD) ? '+' : '*', extra);
+    host->product.expression = format_text(&trace->pool, "(%s %c t%d)", earlier ? earlier : "x",
+                                           is_map(map, ADD) ? '+' : '*', extra);
     return true;
 }
 

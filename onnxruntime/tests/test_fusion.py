@@ -39,11 +39,14 @@ def test_the_arena_reuses_memory(ours, capfd):
 
 GELU_TANH = """c = Pow(p, three) d = Mul(c, weight) e = Add(p, d) f = Mul(e, root) g = Tanh(f)
     h = Add(g, one) i = Mul(p, half) y = Mul(i, h)"""
+RELU6_SWISH = "a = Add(p, three) c = Clip(a, zero, six) m = Mul(p, c) y = Div(m, six)"
 EPILOGUES = {
     "scale": ("q = Div(p, three) y = Add(q, row)", "bias=1"),
     "clamp": ("y = Clip(p, half, three)", "activation=clamp"),
     "leaky": ("y = LeakyRelu<alpha = 0.3>(p)", "activation=leaky_relu"),
     "silu": ("s = Sigmoid(p) y = Mul(s, p)", "activation=silu"),
+    "hard_swish": ("h = HardSwish(p) y = Add(h, x)", "1.0f)) + t0)"),
+    "relu6_swish": (RELU6_SWISH, "clamp(x"),
     "gelu_tanh": (GELU_TANH, "activation=gelu_tanh"),
     "layer_scale": ("a = Add(p, row) b = Mul(a, row) y = Add(b, x)", "((x * t0) + t1)"),
     "gate": ("r = Relu(p) y = Mul(r, x)", "(x * t0)"),
@@ -54,6 +57,7 @@ EPILOGUES = {
     "crossed_bounds": ("y = Clip(p, three, half)", None),
     "two_users": ("r = Relu(p) y = Sub(r, p)", None),
     "per_row": ("y = Add(p, column)", None),
+    "nearly_swish": (RELU6_SWISH.replace("Div(m, six)", "Div(m, three)"), None),
     "nearly_gelu": (GELU_TANH.replace("Mul(c, weight)", "Mul(c, half)"), None),
 }
 
@@ -63,6 +67,7 @@ EPILOGUES = {
 def test_epilogues(agreeing, name):
     body, fused = EPILOGUES[name]
     numbers = dict(half=0.5, one=1.0, three=3.0, weight=0.044715, root=(2 / np.pi) ** 0.5)
+    numbers |= dict(zero=0.0, six=6.0)
     tensors = dict(w=normal(16, 16), row=normal(16), column=normal(5, 1), rows=[-1, 16])
     graph = model("float[b, 5, 16] x", "y", f"p = MatMul(x, w) {body}", **numbers, **tensors)
     session = agreeing(graph, {"x": normal(2, 5, 16)}, tolerance=1e-3, optimise=False)

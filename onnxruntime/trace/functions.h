@@ -31,6 +31,7 @@
     F(CLAMP, (a < b ? b : a) > c ? c : a < b ? b : a, (a < b ? b : a) > c ? c : a < b ? b : a)     \
     F(RELU, a < 0 ? (T)0 : a, a < 0 ? (T)0 : a)                                                    \
     F(LEAKY_RELU, a < 0 ? a * b : a, a < 0 ? a * b : a)                                            \
+    F(HARD_SWISH, a * fmin(fmax(a * ((T)1 / 6) + (T)0.5F, (T)0), (T)1), a)                         \
     F(FLOOR, floor(a), a)                                                                          \
     F(CEILING, ceil(a), a)                                                                         \
     F(ROUND, rint(a), a)                                                                           \
