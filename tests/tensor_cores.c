@@ -26,6 +26,15 @@ START_TEST(the_intended_family_runs)
 }
 END_TEST
 
+static void check_on_tensor_cores(const char *problem, double beta)
+{
+    clgemm_plan *plan = tensor_core_plan(problem);
+    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1, .beta = beta});
+    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
+    exercise_free(&exercise);
+    clgemm_plan_destroy(plan);
+}
+
 /* Their sides are no powers of two, or their channels no multiples of 64. */
 static const char *const ragged_layers[] = {
     "batch=5 input=13x13 in_channels=128 out_channels=200 filter=3x3 padding=1",
@@ -43,11 +52,23 @@ START_TEST(filter_gradients_fill_part_of_a_box)
 {
     char text[CLGEMM_MAX_TEXT] = "";
     clg_append(text, sizeof text, "conv %s pass=filter_gradient type=bf16", ragged_layers[_i]);
-    clgemm_plan *plan = tensor_core_plan(text);
-    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1, .beta = _i % 2});
-    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
-    exercise_free(&exercise);
-    clgemm_plan_destroy(plan);
+    check_on_tensor_cores(text, _i % 2);
+}
+END_TEST
+
+/* Each compute unit has several tiles, with a k of one step or a few. */
+static const char *const tall_products[] = {
+    "matmul m=70001 n=24 k=24 trans_b=1",
+    "matmul m=36000 n=136 k=168",
+    "matmul m=3001 n=520 k=72 trans_b=1 batch=5 stride_b=0",
+    "conv batch=3 input=150x151 in_channels=16 out_channels=40 filter=1x3",
+};
+
+START_TEST(tiles_share_a_small_b)
+{
+    char text[CLGEMM_MAX_TEXT] = "";
+    clg_append(text, sizeof text, "%s type=f16", tall_products[_i]);
+    check_on_tensor_cores(text, 0);
 }
 END_TEST
 
@@ -56,6 +77,7 @@ void add_tests(TCase *tests)
     run_in_one_process();
     tcase_add_test(tests, the_intended_family_runs);
     add_table_test(tests, filter_gradients_fill_part_of_a_box, ragged_layers);
+    add_table_test(tests, tiles_share_a_small_b, tall_products);
     add_map_tests(tests);
     add_accuracy_tests(tests);
 }

@@ -4,6 +4,7 @@
 #define CLG_SHARED_H
 
 #ifdef __OPENCL_C_VERSION__ /* the build puts clgemm.h's spreads and activations before this */
+typedef uchar cl_uchar;
 typedef ushort cl_ushort;
 typedef int cl_int;
 typedef uint cl_uint;

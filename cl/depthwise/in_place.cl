@@ -7,10 +7,13 @@ INLINE accumulators inputs_at(const struct call *call, const struct line *line,
 {
     if (GROUP_OUTS == 1 && GROUP_INS == 1)
         return elements(call, SIDE_A, line, pixel + (size_t)channel * A_UNIT, 0, ALIGNED_INPUT);
+    /* If this divides evenly, the compiler knows which lanes are alike. */
+    const uint first =
+        VECTOR_WIDTH % GROUP_OUTS && GROUP_OUTS % VECTOR_WIDTH ? channel % GROUP_OUTS : 0;
     accumulator values[VECTOR_WIDTH];
 #pragma unroll
-    for (int lane = 0; lane < VECTOR_WIDTH; lane++) {
-        size_t group = (channel + (GROUP_OUTS % VECTOR_WIDTH ? lane : 0)) / GROUP_OUTS;
+    for (uint lane = 0; lane < VECTOR_WIDTH; lane++) {
+        size_t group = channel / GROUP_OUTS + (first + lane) / GROUP_OUTS;
         values[lane] = element(call, SIDE_A, line, pixel + (group * GROUP_INS + i) * A_UNIT, 0);
     }
     return VLOAD(VECTOR_WIDTH, values);

@@ -14,7 +14,7 @@ INLINE void clear(block_sums *sums)
 }
 
 INLINE void multiply(block_sums *sums, struct products *products, uint memory, struct ring *ring,
-                     int steps, uint consumer, uint *leads)
+                     int steps, bool b_stays, uint consumer, uint *leads)
 {
     /* In a shorter tile, the first consumer could get two turns ahead. */
     const bool staggers = LEAD && steps >= STAGES;
@@ -22,10 +22,11 @@ INLINE void multiply(block_sums *sums, struct products *products, uint memory, s
 #pragma unroll 1
     for (int step = 0; step < steps; step++, advance(ring)) {
         uint stage = memory + ring->stage * STAGE_BYTES;
+        uint b_stage = memory + (b_stays ? step : ring->stage) * STAGE_BYTES;
         if (staggers && consumer && step == steps - LEAD)
             await_turn(memory + TURNS_AT, 1, (*leads)++);
         await_phase(memory + FULL_AT + 8 * ring->stage, ring->phase);
-        multiply_step(sums, products, stage + own_blocks, stage + PLANES * A_BYTES,
+        multiply_step(sums, products, stage + own_blocks, b_stage + PLANES * A_BYTES,
                       memory + FREE_AT + 8 * ring->stage, step == 0);
     }
     if (PING_PONG || (staggers && !consumer))
@@ -113,7 +114,8 @@ INLINE void consume(const struct call *call, uint memory, uint warp)
             await_turn(memory + TURNS_AT, consumer, turn / 2);
         if (PROMOTES || PHASED)
             clear(sums);
-        multiply(sums, &products, memory, &ring, tile.end_step - tile.first_step, consumer, &leads);
+        multiply(sums, &products, memory, &ring, tile.end_step - tile.first_step,
+                 keeps_b(call->sizes), consumer, &leads);
         if ((GROUPED || PHASED) && seen.sizes->m == 0)
             continue;
         if (tile.part >= 0) {

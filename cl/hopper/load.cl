@@ -49,6 +49,11 @@ INLINE void stage_elements(uint staged, enum table table)
         SET_ELEMENTS(INPUT, 3);
 }
 
+INLINE bool keeps_b(const struct arguments *sizes)
+{
+    return !GROUPED && !PHASED && !PIXELS_ALONG_K && sizes->box.b_stays;
+}
+
 struct ring {
     uint stage, phase;
 };
@@ -233,7 +238,9 @@ INLINE void produce(const struct call *call, uint memory, enum table table, bool
             await_phase(memory + FREE_AT + 8 * ring.stage, ring.phase ^ 1);
             uint to = memory + ring.stage * STAGE_BYTES + (is_a ? 0 : PLANES * A_BYTES);
             uint full = memory + FULL_AT + 8 * ring.stage;
-            if (PIXELS_ALONG_K)
+            if (!is_a && keeps_b(sizes) && index != get_group_id(0))
+                arrive_expecting(full, 0);
+            else if (PIXELS_ALONG_K)
                 load_pixels(to, map, seen.sizes, table, origin, step, full);
             else
                 load_step(to, map, &seen, table, origin, step, full);

@@ -65,6 +65,7 @@ INLINE uint to_bf16_pair(float2 values)
 #define LOAD_PAIRS_16(type, from) LOAD_##type(16, from)
 #define FROM_TWO_PAIRS(type, pairs)                                                                \
     (float4)(from_##type##_pair((pairs).x), from_##type##_pair((pairs).y))
+#define WIDEN_PAIRS(type, pairs) FROM_TWO_PAIRS(type, pairs) /* where `type` is a macro */
 
 #define STORE_PAIRS_1(type, value, to) STORE_##type(1, value, to)
 #define STORE_PAIRS_2(type, value, to) (AT(uint, 1, to) = TO_PAIR(type)(value))

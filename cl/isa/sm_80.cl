@@ -7,8 +7,8 @@ INLINE void start_copy(uint to, __global const void *from, int bytes)
         : "memory");
 }
 
-/* The same for `size` bytes: 4, 8 or 16. */
-INLINE void start_short_copy(uint to, __global const void *from, int bytes, int size)
+/* The same for `size` bytes: 4, 8 or 16. The last pass by the L1 cache unless they are `reused`. */
+INLINE void start_short_copy(uint to, __global const void *from, int bytes, int size, bool reused)
 {
 #define SHORT_COPY(size)                                                                           \
     PTX("cp.async.ca.shared.global [%0], [%1], " #size ", %2;" ::"r"(to), "l"(from), "r"(bytes)    \
@@ -17,6 +17,8 @@ INLINE void start_short_copy(uint to, __global const void *from, int bytes, int 
         SHORT_COPY(4);
     else if (size == 8)
         SHORT_COPY(8);
+    else if (reused)
+        SHORT_COPY(16);
     else
         start_copy(to, from, bytes);
 }

@@ -14,7 +14,8 @@ INLINE void copy_vector(local_address to, const struct copier *copier, const str
         if (piece >= PIECES(side))
             break;
         if (piece_bytes >= 4)
-            start_short_copy(to + piece * piece_bytes, from, count * INPUT_BYTES, piece_bytes);
+            start_short_copy(to + piece * piece_bytes, from, count * INPUT_BYTES, piece_bytes,
+                             side == SIDE_B && B_IS_HOT);
         else
             words[piece / 2 % 4] |= load_half_word(from, count) << piece % 2 * 16;
     }

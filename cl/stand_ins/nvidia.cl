@@ -47,13 +47,14 @@ INLINE uint round_to_tf32(uint bits)
 }
 
 /* A copy that lands at once is the one most likely to race with the step before. */
-STAND_IN void start_short_copy(local_address to, __global const void *from, int bytes, int size)
+STAND_IN void start_short_copy(local_address to, __global const void *from, int bytes, int size,
+                               bool reused)
 {
     for (int i = 0; i < size; i++)
         to[i] = i < bytes ? ((__global const uchar *)from)[i] : 0;
 }
 
-#define start_copy(to, from, bytes) start_short_copy(to, from, bytes, 16)
+#define start_copy(to, from, bytes) start_short_copy(to, from, bytes, 16, false)
 #define load_half_word(from, count) ((count) ? (uint) * (__global const ushort *)(from) : 0)
 #define commit_copies()
 #define await_copies(left)

@@ -23,8 +23,6 @@ INLINE struct corner corner_of(const struct stencil_arguments *stencil, int numb
     return corner;
 }
 
-#define WIDEN_PAIRS(type, pairs) FROM_TWO_PAIRS(type, pairs)
-
 /* Loads cost more than the arithmetic, so plain 16-bit elements come two vectors at a time. */
 INLINE void share_load(__local lanes *to, const struct call *call, __global const input *from,
                        bool is_stored)

@@ -9,11 +9,11 @@
 
 #if LOADED_PAIRS
 typedef VECTOR(uint, LOADED_PAIRS) loaded;
-#define WIDEN(words) JOIN(WIDEN_PAIRS_, LOADED_PAIRS)(A_TYPE, words)
-#define WIDEN_PAIRS_1(type, words) JOIN(JOIN(from_, type), _pair)(words)
-#define WIDEN_PAIRS_2(type, words) FROM_TWO_PAIRS(type, words)
-#define WIDEN_PAIRS_4(type, words)                                                                 \
-    (float8)(FROM_TWO_PAIRS(type, (words).lo), FROM_TWO_PAIRS(type, (words).hi))
+#if LOADED_PAIRS == 1
+#define WIDEN(words) JOIN(JOIN(from_, A_TYPE), _pair)(words)
+#else
+#define WIDEN(words) WIDEN_PAIRS(A_TYPE, words)
+#endif
 #else
 typedef lanes loaded;
 #define WIDEN(vector) (vector)

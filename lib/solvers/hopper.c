@@ -118,6 +118,20 @@ static uint64_t fingerprint_of(const struct box_arguments *box,
     return hash_bytes(hash_bytes(HASH_START, formats, sizeof formats), box, sizeof *box);
 }
 
+/* A short k fits the ring, so a work-group that keeps to one column of tiles loads B only once.
+ * Besides the traffic, that saves all of them from queueing for the few lines of a small B. */
+static bool can_keep_b(const struct device *device, const struct contraction *contraction,
+                       int64_t tiles_m, int64_t tiles_n, int64_t steps, int stages)
+{
+    if (steps > stages || contraction->window.on_b || contraction->groups ||
+        phase_count(contraction) > 1 || contraction->slices > 1 || contraction->joined_slices > 1 ||
+        !clg_is_shared(contraction, &contraction->b) || tiles_n > device->compute_units)
+        return false;
+    const int64_t rows = saturating_mul(tiles_m, contraction->batch);
+    const int64_t rounds = ceil_div(rows, device->compute_units / tiles_n);
+    return rounds > 1 && rounds == ceil_div(saturating_mul(rows, tiles_n), device->compute_units);
+}
+
 static const char *obstacle(const struct device *device, const struct contraction *contraction)
 {
     if (device->compute_capability != 90)
@@ -167,12 +181,16 @@ static const char *configure(struct kernel *kernel, const struct device *device,
                     (contraction->batch == 1 || contraction->b.batch_stride[0]) &&
                     lines * (double)contraction->k * type_bytes(contraction->b.type) > CACHED_BYTES;
     box->steps_per_tap = clg_divisor(shape.steps_per_tap);
-    int64_t boxes = shape.box.count;
-    int64_t steps = (window->rank ? tap_count(window) : 1) * shape.steps_per_tap;
-    refusal = clg_tile_kernel(kernel, contraction,
-                              window->on_b ? ceil_div(contraction->m, values[TILE_M]) : boxes,
-                              ceil_div(contraction->n, tile_columns(contraction, values[TILE_N])),
-                              window->on_b ? boxes : steps, values[BAND]);
+    const int64_t tiles_m =
+        window->on_b ? ceil_div(contraction->m, values[TILE_M]) : shape.box.count;
+    const int64_t tiles_n = ceil_div(contraction->n, tile_columns(contraction, values[TILE_N]));
+    const int64_t steps = window->on_b
+                              ? shape.box.count
+                              : (window->rank ? tap_count(window) : 1) * shape.steps_per_tap;
+    box->b_stays = shape.keeps_b =
+        can_keep_b(device, contraction, tiles_m, tiles_n, steps, values[STAGES]);
+    refusal = clg_tile_kernel(kernel, contraction, tiles_m, tiles_n, steps,
+                              shape.keeps_b ? 1 : values[BAND]);
     if (!refusal)
         refusal = clg_join_slices(kernel, device, contraction,
                                   (struct join_tile){values[TILE_M], values[TILE_N], 1});
@@ -199,7 +217,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     kernel->launch.groups =
         contraction->groups || (kernel->join.whole_tiles && contraction->joined_slices > 1)
             ? min64(kernel->launch.groups, device->compute_units)
-            : ceil_div(kernel->launch.groups, rounds);
+            : round_up(ceil_div(kernel->launch.groups, rounds), shape.keeps_b ? tiles_n : 1);
     kernel->launch.group_size = 128 * (int64_t)(1 + shape.consumers);
     clg_define_vectors(kernel, contraction,
                        shape.stores_vectors ? (int)max64(widest_vector(contraction), 2) : 2, true);

@@ -18,7 +18,7 @@ struct shape {
     int spare_bytes, slab_columns, slabs;
     bool has_short_step;    /* the last of each tap */
     bool has_narrow_blocks; /* by clg_block_columns() */
-    bool promotes, take_turns, stores_boxes, stores_vectors;
+    bool keeps_b, promotes, take_turns, stores_boxes, stores_vectors;
 };
 
 /* Beside a copy engine that stores, a dozen instructions for each sum are still worth unrolling. */

@@ -12,7 +12,8 @@
     apply(phase_tile, 2600) apply(box_output, 0.021) apply(vector_output, 0.19) \
     apply(pair_output, 0.11) apply(single_output, 0.5) apply(lead_overlap, 0.099) \
     apply(last_turn, 1.4) apply(wide_blocks, 1.11) apply(rereading, 0.21) apply(issue, 220) \
-    apply(window_issue, 1.25) apply(lone_joiner, 0.14) apply(first_kib, 1.19)
+    apply(window_issue, 1.25) apply(lone_joiner, 0.14) apply(first_kib, 1.19) \
+    apply(kept_b, 0.4)
 /* clang-format on */
 DEFINE_COSTS(hopper, EACH_COST);
 
@@ -96,9 +97,13 @@ double clg_hopper_microseconds(const struct kernel *kernel, const struct device 
     const struct costs *cost = clg_costs(device, &clg_hopper_costs);
     const struct operand *a = &contraction->a, *b = &contraction->b;
     double multiplying = multiplying_of(cost, contraction, values, shape);
+    /* A B that stays still costs something, since it leaves less of the ring for A. */
+    double of_b = shape->keeps_b
+                      ? fmin((double)kernel->launch.groups / kernel->tiling.tiles + cost->kept_b, 1)
+                      : 1;
     double loading = contraction->planes * share_loaded(contraction, shape) *
                      (loading_of(cost, contraction, a, values[TILE_M], shape) +
-                      loading_of(cost, contraction, b, values[TILE_N], shape));
+                      of_b * loading_of(cost, contraction, b, values[TILE_N], shape));
     double issuing =
         (double)cost->issue * (contraction->window.rank ? cost->window_issue : 1) / shape->loaders;
     double step = overlapped(fmax(fmax(multiplying, issuing), loading),
@@ -121,7 +126,7 @@ double clg_hopper_microseconds(const struct kernel *kernel, const struct device 
     double lines =
         (double)min64(values[TILE_M], contraction->m) * straddling_of(cost, contraction, a) +
         (double)min64(tile_columns(contraction, values[TILE_N]), contraction->n) *
-            straddling_of(cost, contraction, b);
+            straddling_of(cost, contraction, b) * of_b;
     double cached =
         clg_cache_cycles(kernel, device, contraction,
                          lines * contraction->planes * share_loaded(contraction, shape) *

@@ -234,6 +234,15 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                    cost->cache_contest));
 }
 
+/* If so many tiles read so small a B from the L2 cache, they queue for its few lines. */
+static bool is_hot(const struct device *device, const struct contraction *contraction, int tile_m)
+{
+    enum { MOST_BYTES = 16 << 10, FEWEST_ROUNDS = 4 };
+    return contraction->m > (int64_t)FEWEST_ROUNDS * device->compute_units * tile_m &&
+           saturating_mul(contraction->n, contraction->k) <=
+               MOST_BYTES / type_bytes(contraction->b.type);
+}
+
 static bool takes_byte_floats(const struct device *device, const struct contraction *contraction)
 {
     const struct matrix_unit *unit = clg_matrix_unit(device);
@@ -309,6 +318,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     clg_define(&kernel->launch, "WHOLE_COPIES",
                has_whole_pieces(contraction, &contraction->a, shape.widths[0]) &&
                    has_whole_pieces(contraction, &contraction->b, shape.widths[1]));
+    clg_define(&kernel->launch, "B_IS_HOT",
+               unit->has_async_copies && is_hot(device, contraction, values[TILE_M]));
     clg_define(&kernel->launch, "A_COPY_WIDTH", shape.widths[0]);
     clg_define(&kernel->launch, "B_COPY_WIDTH", shape.widths[1]);
     kernel->launch.microseconds = estimate(kernel, device, contraction, values, &shape);

@@ -12,13 +12,11 @@ enum { LINE_BYTES = 128, WIDEST_ELEMENT_BYTES = 8 };
 
 static const struct preset presets[] = {
     /* width, rows, pixels, block, group */
-    {{4, 3, 7, 32, 256}, SPECIAL}, {{4, 3, 4, 32, 256}, SPECIAL},  {{4, 3, 4, 64, 384}, SPECIAL},
-    {{4, 3, 4, 32, 384}, SPECIAL}, {{2, 3, 7, 32, 512}, SPECIAL},  {{2, 3, 4, 64, 512}, SPECIAL},
-    {{4, 1, 7, 32, 256}, SPECIAL}, {{4, 1, 7, 64, 384}, SPECIAL},  {{4, 1, 7, 32, 384}, SPECIAL},
-    {{4, 1, 7, 32, 512}, SPECIAL}, {{4, 1, 8, 32, 384}, SPECIAL},  {{4, 1, 4, 64, 512}, SPECIAL},
-    {{4, 1, 4, 32, 256}, SPECIAL}, {{4, 1, 14, 32, 256}, SPECIAL}, {{4, 1, 5, 32, 512}, SPECIAL},
-    {{8, 1, 7, 64, 256}, SPECIAL}, {{8, 1, 4, 64, 384}, SPECIAL},  {{8, 1, 4, 32, 256}, SPECIAL},
-    {{4, 1, 7, 16, 384}, SPECIAL}, {{2, 1, 7, 32, 512}, SPECIAL},  {{2, 1, 4, 16, 256}, SPECIAL},
+    {{4, 1, 5, 32, 512}, SPECIAL}, {{4, 1, 7, 32, 512}, SPECIAL}, {{4, 1, 8, 32, 384}, SPECIAL},
+    {{4, 1, 4, 64, 512}, SPECIAL}, {{4, 1, 7, 64, 384}, SPECIAL}, {{4, 1, 7, 32, 384}, SPECIAL},
+    {{4, 1, 7, 16, 384}, SPECIAL}, {{4, 3, 4, 32, 384}, SPECIAL}, {{4, 3, 4, 64, 384}, SPECIAL},
+    {{2, 3, 7, 32, 512}, SPECIAL}, {{2, 1, 7, 32, 512}, SPECIAL}, {{4, 1, 4, 32, 256}, SPECIAL},
+    {{4, 1, 7, 32, 256}, SPECIAL}, {{4, 3, 4, 32, 256}, SPECIAL}, {{2, 1, 4, 16, 256}, SPECIAL},
     {{1, 3, 4, 32, 256}, SPECIAL}, {{1, 1, 4, 16, 128}, SPECIAL},
 };
 
@@ -66,19 +64,20 @@ static const char *find_shape(struct shape *shape, const struct device *device,
     shape->registers = min64(needed + shape->loads * bytes / 4, available);
     shape->local_bytes =
         shape->shares * shape->tile_rows * window->filter[0] * (vectors + 1) * bytes;
-    return shape->local_bytes > local_limit(device) - COMPILERS_LOCAL_BYTES
-               ? "the device has too little local memory"
-               : NULL;
+    const int64_t room = device->compute_capability >= 80
+                             ? local_limit(device) - COMPILERS_LOCAL_BYTES
+                             : device->local_bytes;
+    return shape->local_bytes > room ? "the device has too little local memory" : NULL;
 }
 
 /* In instructions of a work-item, in cycles, or as what a compute unit does in a cycle. */
 /* clang-format off */
 #define EACH_COST(apply) \
-    apply(start, 1000) apply(product, 1.1) apply(ragged_product, 0.2) apply(load, 4) \
-    apply(loaded_element, 1.7) apply(strip, 50) apply(total, 20) apply(issue_rate, 110) \
-    apply(line_rate, 0.7) apply(issue_contest, 0.3) apply(narrow_block, 1.1) \
-    apply(latency, 1200) apply(own_work, 1.5) apply(tile_latency, 500) apply(own_total, 30) \
-    apply(raggedness, 0.8) apply(contest, 0.4)
+    apply(start, 610) apply(product, 0.44) apply(ragged_product, 0.54) apply(load, 5.2) \
+    apply(loaded_element, 1.4) apply(strip, 31) apply(total, 8.1) apply(issue_rate, 83) \
+    apply(line_rate, 2) apply(issue_contest, 0.31) apply(narrow_block, 1.07) apply(latency, 190) \
+    apply(own_work, 2.2) apply(tile_latency, 3700) apply(own_total, 18) apply(raggedness, 0.58) \
+    apply(contest, 0.71)
 /* clang-format on */
 DEFINE_COSTS(strip_gradient, EACH_COST);
 
@@ -87,11 +86,13 @@ static double estimate(const struct kernel *kernel, const struct device *device,
                        const struct shape *shape)
 {
     const struct costs *cost = clg_costs(device, &clg_strip_gradient_costs);
-    const double width = values[WIDTH], items = values[GROUP], loads = (double)shape->loads;
+    const double width = values[WIDTH], items = values[GROUP],
+                 loads = (double)shape->loads *
+                         (has_aligned_channels(&contraction->b, values[WIDTH]) ? 1 : width);
     const double products = (double)shape->taps * values[ROWS] * values[PIXELS] * width;
     const double strip =
         products * (cost->product + (shape->is_ragged ? cost->ragged_product : 0)) +
-        loads * (cost->load + width * cost->loaded_element) + cost->strip;
+        loads * cost->load + (double)shape->loads * width * cost->loaded_element + cost->strip;
     const struct load busiest = clg_busiest(kernel, contraction, device->compute_units, 1);
     if (device->is_cpu)
         return clg_kernel_microseconds(device, contraction, busiest.steps * items * strip);
@@ -185,9 +186,9 @@ const struct solver clg_strip_gradient_solver = {
         {
             SPLIT_K_PARAMETER,
             FUSED_PARAMETER,
-            [WIDTH] = {"width", COMPILED, VALUES(1, 2, 4, 8)},
+            [WIDTH] = {"width", COMPILED, VALUES(1, 2, 4)},
             [ROWS] = {"rows", COMPILED, VALUES(1, 3)},
-            [PIXELS] = {"pixels", COMPILED, VALUES(4, 5, 7, 8, 14)},
+            [PIXELS] = {"pixels", COMPILED, VALUES(4, 5, 7, 8)},
             [BLOCK] = {"block", COMPILED, VALUES(16, 32, 64)},
             [GROUP] = {"group", COMPILED, VALUES(64, 128, 256, 384, 512)},
         },

@@ -70,6 +70,6 @@ assemble 80 "${image%% in_*} in_channels=3 out_channels=32 filter=3 type=f16 pas
 for pass in forward data_gradient; do
     assemble 86 "$image groups=128 stride=2 type=bf16 pass=$pass" 'stencil width=4'
 done
-assemble 86 "$image groups=128 type=bf16 pass=filter_gradient" 'strip_gradient width=4 rows=3 fused=1'
+assemble 86 "$image groups=128 type=bf16 pass=filter_gradient" 'strip_gradient width=4 rows=3 group=256'
 assemble 90 "attention heads=32 queries=4096 keys=4096 depth=128 causal=1 type=bf16" attention_hopper
 assemble 90 "$square" 'tiled tile_m=128 tile_n=128 tile_k=8'
