@@ -141,10 +141,28 @@ START_TEST(an_untuned_workspace_is_within_32_mib_of_the_operands)
 }
 END_TEST
 
+/* A database may have any split_k that 49 steps of one pixel allow, though larger boxes need 14. */
+START_TEST(a_stored_split_of_a_filter_gradient_stays_usable)
+{
+    const struct device device = posed_gpu(90);
+    const struct problem problem =
+        problem_of("conv batch=16 input=7x7 in_channels=64 out_channels=64 filter=3x3 padding=1 "
+                   "pass=filter_gradient type=bf16");
+    struct choice choice = clg_choice_preset(solver_named("hopper"), 0);
+    for (int slices = 1; slices <= 49; slices++) {
+        choice.values[SPLIT_K] = slices;
+        ck_assert_msg(!fills_slices(49, slices) ||
+                          isfinite(estimate_of(&choice, &device, &problem)),
+                      "split_k=%d is refused", slices);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, an_untuned_workspace_is_within_32_mib_of_the_operands, 0, 3);
     tcase_add_loop_test(tests, an_untuned_card_keeps_its_tensor_cores_within_its_local_memory, 0,
                         2 * COUNT_OF(tensor_core_problems));
+    tcase_add_test(tests, a_stored_split_of_a_filter_gradient_stays_usable);
     tcase_add_test(tests, every_problem_gets_sound_launches_on_every_device);
 }

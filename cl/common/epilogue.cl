@@ -153,8 +153,8 @@ INLINE results apply_expression(const struct call *call, results x, struct place
     int row = whole_row(call, at.row), batch = GROUPED ? call->first_matrix : at.batch;
     int first = at.column + (COORDINATES == PIXEL_AND_CHANNEL ? batch * call->sizes->n : 0);
     batch = COORDINATES == PIXEL_AND_CHANNEL ? 0 : batch;
-#if (defined(__x86_64__) || defined(__aarch64__)) &&                                               \
-    VECTOR_WIDTH >= 4 /* unrolled, it would stay scalar */
+    /* Unrolled, the loop would stay scalar on a CPU. */
+#if (defined(__x86_64__) || defined(__aarch64__)) && VECTOR_WIDTH >= 4
 #pragma clang loop unroll(disable) vectorize_width(VECTOR_WIDTH)
 #else
 #pragma unroll

@@ -22,7 +22,7 @@ struct box_arguments {
     cl_int tile_rows;                 /* of a plain matrix; a multiple of 16 */
     cl_uint a_bytes, b_bytes;         /* that the boxes of one plane of a step have */
     cl_uint short_row_bytes;          /* of a k-major box, if they are fewer than a step's; or 0 */
-    cl_ushort b_stays;                /* in the stages where a work-group's first tile put it */
+    cl_ushort keeps_b;                /* in the stages where a work-group's first tile put it */
     cl_uchar b_passes, output_passes; /* too large to be in the cache when it is next read */
 };
 

@@ -14,7 +14,7 @@ INLINE void clear(block_sums *sums)
 }
 
 INLINE void multiply(block_sums *sums, struct products *products, uint memory, struct ring *ring,
-                     int steps, bool b_stays, uint consumer, uint *leads)
+                     int steps, bool b_is_kept, uint consumer, uint *leads)
 {
     /* In a shorter tile, the first consumer could get two turns ahead. */
     const bool staggers = LEAD && steps >= STAGES;
@@ -22,7 +22,7 @@ INLINE void multiply(block_sums *sums, struct products *products, uint memory, s
 #pragma unroll 1
     for (int step = 0; step < steps; step++, advance(ring)) {
         uint stage = memory + ring->stage * STAGE_BYTES;
-        uint b_stage = memory + (b_stays ? step : ring->stage) * STAGE_BYTES;
+        uint b_stage = memory + (b_is_kept ? step : ring->stage) * STAGE_BYTES;
         if (staggers && consumer && step == steps - LEAD)
             await_turn(memory + TURNS_AT, 1, (*leads)++);
         await_phase(memory + FULL_AT + 8 * ring->stage, ring->phase);

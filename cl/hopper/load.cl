@@ -51,7 +51,7 @@ INLINE void stage_elements(uint staged, enum table table)
 
 INLINE bool keeps_b(const struct arguments *sizes)
 {
-    return !GROUPED && !PHASED && !PIXELS_ALONG_K && sizes->box.b_stays;
+    return !GROUPED && !PHASED && !PIXELS_ALONG_K && sizes->box.keeps_b;
 }
 
 struct ring {

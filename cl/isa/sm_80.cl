@@ -7,7 +7,7 @@ INLINE void start_copy(uint to, __global const void *from, int bytes)
         : "memory");
 }
 
-/* The same for `size` bytes: 4, 8 or 16. The last pass by the L1 cache unless they are `reused`. */
+/* The same for `size` bytes: 4, 8 or 16. 16 bypass the L1 cache unless they are `reused`. */
 INLINE void start_short_copy(uint to, __global const void *from, int bytes, int size, bool reused)
 {
 #define SHORT_COPY(size)                                                                           \

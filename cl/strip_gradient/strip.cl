@@ -3,7 +3,7 @@
 
 /* Pixels share the inputs under their taps, unless those are far apart. */
 #define REACH ((PIXELS - 1) * STRIDE + (TAPS - 1) * DILATION + 1)
-#define SLOTS SMALLER(REACH, PIXELS *TAPS)
+#define SLOTS SMALLER(REACH, (PIXELS * TAPS))
 #define SLOT(pixel, tap) (SLOTS == REACH ? (pixel)*STRIDE + (tap)*DILATION : (pixel)*TAPS + (tap))
 #define X_OF(slot) (SLOTS == REACH ? (slot) : (slot) / TAPS * STRIDE + (slot) % TAPS * DILATION)
 

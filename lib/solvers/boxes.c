@@ -37,6 +37,14 @@ static struct pixel_box box_of(const struct contraction *contraction, int x, int
     return box;
 }
 
+/* A filter gradient's boxes are its steps, of which each slice of split_k needs one. */
+static bool is_better(const struct contraction *contraction, int64_t count, int64_t best)
+{
+    const int64_t slices = contraction->window.on_b ? contraction->slices : 1;
+    const bool fills = fills_slices(count, slices);
+    return best == INT64_MAX || (fills == fills_slices(best, slices) ? count < best : fills);
+}
+
 struct pixel_box clg_choose_box(const struct contraction *contraction, int pixels)
 {
     const struct window *window = &contraction->window;
@@ -47,7 +55,7 @@ struct pixel_box clg_choose_box(const struct contraction *contraction, int pixel
             for (int z = side_within(window, 2, pixels / (x * y)); z;
                  z = side_within(window, 2, z - 1)) {
                 const struct pixel_box box = box_of(contraction, x, y, z, pixels);
-                best = box.count < best.count ? box : best;
+                best = is_better(contraction, box.count, best.count) ? box : best;
             }
     return best;
 }

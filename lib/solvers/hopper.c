@@ -187,7 +187,7 @@ static const char *configure(struct kernel *kernel, const struct device *device,
     const int64_t steps = window->on_b
                               ? shape.box.count
                               : (window->rank ? tap_count(window) : 1) * shape.steps_per_tap;
-    box->b_stays = shape.keeps_b =
+    box->keeps_b = shape.keeps_b =
         can_keep_b(device, contraction, tiles_m, tiles_n, steps, values[STAGES]);
     refusal = clg_tile_kernel(kernel, contraction, tiles_m, tiles_n, steps,
                               shape.keeps_b ? 1 : values[BAND]);

@@ -24,7 +24,7 @@ const char *clg_tile(struct tiling *tiling, const struct contraction *contractio
                                    contraction->batch * slices * phase_count(contraction));
     if (tiles > CLGEMM_MAX_EXTENT)
         return "the output has more than two billion tiles";
-    if (slices > 1 && (slices - 1) * slice_steps >= steps)
+    if (!fills_slices(steps, slices))
         return "k is too short for split_k";
     band = max64(min64(band, tiles_m), 1);
     *tiling = (struct tiling){

@@ -30,4 +30,10 @@ static inline void move_to_workspace(struct schedule *schedule, struct operand *
     operand->aligned = true;
 }
 
+/* Whether the last of so many equal slices has a step. */
+static inline bool fills_slices(int64_t steps, int64_t slices)
+{
+    return slices <= 1 || (slices - 1) * ceil_div(steps, slices) < steps;
+}
+
 #endif
