@@ -17,9 +17,6 @@ static const char *obstacle(const struct device *device, const struct contractio
 {
     if (!device->is_cpu)
         return "the device is not a CPU";
-    if (!contraction->window.on_b || !contraction->k ||
-        contraction->window.channels > MOST_CHANNELS)
-        return "it has only filter gradients with up to 8 input channels in a group";
     if (is_coded(&contraction->a) || is_coded(&contraction->b))
         return "it takes no zero points or expressions of its inputs";
     return NULL;
@@ -75,6 +72,8 @@ static const char *configure(struct kernel *kernel, const struct device *device,
 {
     static const char *const sources[] = {COMMON_SOURCES, "depthwise_gradient/gradient.cl", NULL};
     const struct window *window = &contraction->window;
+    if (!window->on_b || !contraction->k || window->channels > MOST_CHANNELS)
+        return "it has only filter gradients with up to 8 input channels in a group";
     const int64_t channels = contraction->m * contraction->batch, width = values[WIDTH];
     const int64_t bytes = type_bytes(sum_type(contraction));
     const int64_t most_channels = TOTAL_BYTES / bytes / contraction->n / width * width;
@@ -112,6 +111,6 @@ const struct solver clg_depthwise_gradient_solver = {
     .presets = presets,
     .preset_count = COUNT_OF(presets),
     .obstacle = obstacle,
-    .solve = clg_solve_product,
+    .solve = clg_solve_with_window,
     .main_loop = &(const struct main_loop){.configure = configure},
 };

@@ -61,6 +61,10 @@ static const struct subject {
      "conv batch=2 input=5x131 in_channels=96 out_channels=144 groups=48 filter=2x11 padding=1x7 "
      "pass=filter_gradient",
      0},
+    {"depthwise_gradient",
+     "conv batch=2 input=9x11 in_channels=32 out_channels=48 groups=16 filter=1 "
+     "pass=filter_gradient",
+     0},
     {"depthwise_gradient", DEPTHWISE "input=1x5 pass=filter_gradient", 1},
 
     {"stencil", DEPTHWISE "batch=2 input=19x31", 0},

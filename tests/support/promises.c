@@ -211,9 +211,10 @@ static bool merged_groups_problem(const struct problem *problem)
 static bool depthwise_gradient_problem(const struct problem *problem)
 {
     const clgemm_conv *conv = &problem->conv;
-    return is_pass(problem, CLGEMM_FILTER_GRADIENT) && taps_of(conv) > 1 && terms_of(problem) &&
-           channels_read(conv) <= 8 && taps_of(conv) <= 1024 && conv->type == CLGEMM_F32 &&
-           conv->b_type == CLGEMM_F32 && !*conv->a_expression && !*conv->b_expression;
+    return is_pass(problem, CLGEMM_FILTER_GRADIENT) && (taps_of(conv) > 1 || conv->groups > 1) &&
+           terms_of(problem) && channels_read(conv) <= 8 && taps_of(conv) <= 1024 &&
+           conv->type == CLGEMM_F32 && conv->b_type == CLGEMM_F32 && !*conv->a_expression &&
+           !*conv->b_expression;
 }
 
 static bool winograd_problem(const struct problem *problem)
