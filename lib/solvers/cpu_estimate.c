@@ -15,15 +15,15 @@ struct costs {
     double convert, transpose, copy; /* a vector that is packed or staged */
     double edge;                     /* an element that is moved alone */
     double a[3], b[3], out;          /* by loop, four bytes on their way from memory, or to it */
-    double first_b;           /* a word of the first block to pack, which nothing prefetches */
-    double jump;              /* from a tile's part of a row of B to that of the next */
-    double sum[3], far_sum;   /* by loop, a vector of sums after a block; beyond the cache */
-    double far_a, far_b;      /* a vector that has left the first level, or the second */
-    double finish, add_slice; /* a vector of outputs, or of another slice's sums */
-    double block;             /* starting one */
-    double share, shared;     /* a worker's start at sharing; a word that is packed for all */
-    double far_shared[2];     /* one that is read, into vectors or into AMX's tiles */
-    double overlap;           /* the share of the shorter that memory and work hide */
+    double first_b;                  /* a word of the first block of panels */
+    double jump;                     /* from a tile's part of a row of B to that of the next */
+    double sum[3], far_sum;          /* by loop, a vector of sums after a block; beyond the cache */
+    double far_a, far_b;             /* a vector that has left the first level, or the second */
+    double finish, add_slice;        /* a vector of outputs, or of another slice's sums */
+    double block;                    /* starting one */
+    double share, shared; /* a worker's start at sharing; a word that is packed for all */
+    double far_shared[2]; /* one that is read, into vectors or into AMX's tiles */
+    double overlap;       /* the share of the shorter that memory and work hide */
     double first_level, second_level; /* bytes of cache that hold operands */
 };
 
@@ -304,6 +304,18 @@ static double moving(const struct largest_tile *tile)
     return (a_bytes * costs->a[loop] + b_bytes * costs->b[loop] + out_bytes * costs->out) / 4;
 }
 
+/* Nothing prefetches a worker's first block. Of prepared weights, only a large one counts: tiles
+ * that are narrower still lose more on the output than they gain. */
+static double starting(const struct largest_tile *tile)
+{
+    enum { SMALL_BLOCK_WORDS = 64 << 10 };
+    const struct cpu_shape *shape = tile->shape;
+    if (!shape->packs_b && tile->design->loop != PANELS)
+        return 0;
+    const double words = tile->columns * (double)shape->depth / shape->terms;
+    return tile->costs->first_b * fmax(words - (shape->packs_b ? 0 : SMALL_BLOCK_WORDS), 0);
+}
+
 /* Half, if each worker has whole columns of tiles, and pairs of them where they differ. */
 static double triangle_share(const struct contraction *contraction, const struct cpu_shape *shape,
                              int64_t workers)
@@ -341,8 +353,5 @@ double clg_cpu_microseconds(const struct device *device, const struct contractio
     rounds += straggling(design, workers) / pieces;
     if (has_triangles(contraction) && design->loop == PANELS)
         rounds *= triangle_share(contraction, shape, workers);
-    const double starting =
-        shape->packs_b ? tile.costs->first_b * tile.columns * (double)shape->depth / shape->terms
-                       : 0;
-    return clg_kernel_microseconds(device, contraction, rounds * cycles + starting);
+    return clg_kernel_microseconds(device, contraction, rounds * cycles + starting(&tile));
 }
