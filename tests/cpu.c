@@ -7,6 +7,7 @@
 #define PHASES "depthwise width=4 pixels=4 block=16 group=1 fused=1"
 #define STAGED "depthwise width=8 pixels=7 block=16 group=1"
 #define FIRST_LAYER "conv batch=2 in_channels=3 out_channels=24 filter=3x3 stride=2x2 "
+#define WIDE_GROUPS "conv batch=2 in_channels=48 out_channels=72 groups=3 filter=3x3 "
 #define GROUPS "conv batch=2 in_channels=24 out_channels=48 groups=12 filter=3x3 stride=2x2 "
 
 /* Neighbours share a program. */
@@ -30,6 +31,12 @@ static const struct {
     {STAGED, FIRST_LAYER "input=9x33 in_pitch=4 type=bf16"},
     {STAGED, "conv input=4x5x23 in_channels=2 out_channels=8 filter=2x3x3 dilation=2 padding=2 "
              "type=u8 b_type=i8 zero_a=tensor"},
+    /* Staged groups, which start inside a block and go on in the next. */
+    {STAGED, WIDE_GROUPS "input=6x23 padding=1 constant_b=1"},
+    {STAGED, WIDE_GROUPS "input=3x2 padding=2x11 in_pitch=51 constant_b=1"},
+    {STAGED, WIDE_GROUPS "input=7x33 stride=2x2 padding=1 type=u8 b_type=i8 zero_a=tensor"},
+    {STAGED, "conv input=5x17 in_channels=32 out_channels=32 groups=4 filter=3x2 padding=1 "
+             "type=bf16 pass=data_gradient"},
     /* Phases with fewer taps, with fewer outputs, and with none. */
     {PHASES, GROUPS "input=13x31 padding=1 pass=data_gradient"},
     {PHASES, GROUPS "input=14x8 padding=0x2 pass=data_gradient"},

@@ -1,32 +1,10 @@
 /* Convolutions with few channels in a group, where vectors must run across the groups.
  *
- * A work-group has a BLOCK of output channels, whose filters it transposes in local memory so that
- * the channels are adjacent. A work-item takes a strip at a time, whose inputs come from
- * in_place.cl or staged.cl. In a strided data gradient, each phase has blocks of its own. */
+ * A work-group has a BLOCK of output channels, whose filters it keeps in local memory. A work-item
+ * takes a strip at a time, whose inputs come from in_place.cl or staged.cl. In a strided data
+ * gradient, each phase has blocks of its own. */
 
 #define ITEM_LANES SMALLER(BLOCK_VECTORS, GROUP_SIZE) /* the work-items that share a strip */
-
-INLINE void share_filters(__local accumulator *filters, const struct call *call, int first,
-                          int count)
-{
-    /* A GPU has all of a work-item's loads in flight at once. */
-#if !SPECIALISES
-#pragma unroll 8
-#endif
-    for (uint i = 0; i < (BLOCK * TERM_COUNT + GROUP_SIZE - 1) / GROUP_SIZE; i++) {
-        uint at = i * GROUP_SIZE + get_local_id(0), channel = at / TERM_COUNT, k = at % TERM_COUNT;
-        if (SPECIALISES && channel >= count)
-            break;
-        if (PHASED && k >= call->sizes->k)
-            continue;
-        uint wide = first + min(channel, count - 1U);
-        const struct line line = line_at(call, SIDE_B, wide / GROUP_OUTS, wide % GROUP_OUTS);
-        accumulator weight =
-            element(call, SIDE_B, &line, line.start + depth_at(call, SIDE_B, k).offset, k);
-        if (channel < BLOCK)
-            filters[k * BLOCK + channel] = weight;
-    }
-}
 
 /* Those of the strip after the next, since a store waits for its line. */
 INLINE void prefetch_outputs(const struct call *call, int pixel, int channel)
@@ -93,14 +71,18 @@ KERNEL
         const struct line line = line_at(&call, SIDE_A, 0, row * width + x);
 #if STAGES_INPUT
         staged_row staged[FILTER_ROWS];
-        if (arguments.k)
-            stage_strip(staged, &call, &line);
 #endif
         for (int at = get_local_id(0) % ITEM_LANES; at * VECTOR_WIDTH < count; at += ITEM_LANES) {
             accumulators sums[PIXELS] = {0};
             if (SPECIALISES && !PHASED)
                 prefetch_outputs(&call, row * width + x, first + at * VECTOR_WIDTH);
 #if STAGES_INPUT
+            const uint channel = first + at * VECTOR_WIDTH;
+            if (arguments.k && (!at || (PIXEL_VECTORS && channel % GROUP_OUTS == 0))) {
+                struct line group = line;
+                group.start += (long)(channel / GROUP_OUTS) * GROUP_INS * A_UNIT;
+                stage_strip(staged, &call, &group);
+            }
             if (arguments.k)
                 multiply_staged(sums, staged, filters + at);
 #else

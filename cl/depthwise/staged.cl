@@ -1,9 +1,11 @@
-/* A strip of a first layer on a CPU, where all outputs have the same few inputs. Those are decoded
- * once into private memory, with their padding, so that each is a broadcast from a constant offset.
- */
+/* A strip on a CPU, where all of a vector's outputs have the same few inputs: in a first layer, or
+ * in groups of whole vectors. Those are decoded once into private memory, with their padding, so
+ * that each is a broadcast from a constant offset. */
 
 #define FILTER_ROWS (TERM_COUNT / (FILTER * GROUP_INS))
 #define ROW_VECTORS ((REACH * GROUP_INS - 1) / VECTOR_WIDTH + 1)
+/* Those of a group's inputs, or 0 if they are not whole. */
+#define PIXEL_VECTORS (GROUP_INS % VECTOR_WIDTH ? 0 : GROUP_INS / VECTOR_WIDTH)
 
 typedef union {
     accumulator values[ROW_VECTORS * VECTOR_WIDTH];
@@ -22,6 +24,14 @@ INLINE void stage_row(staged_row *to, const struct call *call, const struct line
     const long pitch = call->sizes->window.input_pitch[0];
     for (int i = 0; end - first < REACH && i < ROW_VECTORS; i++)
         to->vectors[i] = 0;
+    if (PIXEL_VECTORS) {
+        for (int x = first; x < end; x++)
+#pragma unroll
+            for (int i = 0; i < PIXEL_VECTORS; i++)
+                to->vectors[x * PIXEL_VECTORS + i] = elements(
+                    call, SIDE_A, line, row + x * pitch + i * VECTOR_WIDTH * A_UNIT, 0, false);
+        return;
+    }
     if (pitch == GROUP_INS * A_UNIT && (end - first) * GROUP_INS >= VECTOR_WIDTH) {
         /* The last vector overlaps the one before it, so that nothing past the row is read. */
         const int last = end * GROUP_INS - VECTOR_WIDTH;
@@ -46,10 +56,15 @@ INLINE void prefetch_rows_below(const struct window_arguments *window, const str
     const long pitch = window->input_pitch[1];
     __global const input *last =
         line->start + (window->filter[1].value - 1L) * window->dilation[1] * pitch;
+    const long apart = PIXEL_VECTORS ? window->input_pitch[0] * sizeof(input) : 64;
+    const int count = PIXEL_VECTORS
+                          ? PIXELS * STRIDE
+                          : (PIXELS * STRIDE * GROUP_INS * A_UNIT * sizeof(input) + 63) / 64;
     for (int y = 0; y < min(window->stride[1], FILTER_ROWS); y++)
 #pragma unroll
-        for (int at = 0; at < PIXELS * STRIDE * GROUP_INS * A_UNIT * sizeof(input); at += 64)
-            prefetch_line((__global const uchar *)(last + (window->stride[1] - y) * pitch) + at);
+        for (int i = 0; i < count; i++)
+            prefetch_line((__global const uchar *)(last + (window->stride[1] - y) * pitch) +
+                          i * apart);
 }
 
 INLINE void stage_strip(staged_row staged[FILTER_ROWS], const struct call *call,

@@ -49,8 +49,10 @@ static bool stages_input(const struct device *device, const struct contraction *
 {
     const struct window *window = &contraction->window;
     const int64_t taps = window->filter[0];
+    const bool has_whole_vectors =
+        values[WIDTH] > 1 && (contraction->n | window->channels) % values[WIDTH] == 0;
     return device->is_cpu && !device->is_llvmpipe && values[GROUP] == 1 &&
-           contraction->batch == 1 && phase_count(contraction) == 1 &&
+           (contraction->batch == 1 || has_whole_vectors) && phase_count(contraction) == 1 &&
            is_within_reach(window, values[PIXELS], taps) &&
            contraction->k / taps * reach_of(window, values[PIXELS], taps) <= MOST_STAGED_VALUES;
 }
@@ -86,6 +88,7 @@ static double cycles_on_cpu(const struct device *device, const struct contractio
         per_row = 0.75 * products + count.taps;
         per_output = 2;
         per_strip = 150 + 6 * count.rows * count.loads / width;
+        per_strip *= fmax(count.vectors * width / (double)contraction->n, 1); /* for each group */
     } else {
         slow *= pixels > ADDRESS_REGISTERS ? 1.2 : 1;
         /* Short pieces of each pixel come slowly from memory. */
@@ -96,7 +99,8 @@ static double cycles_on_cpu(const struct device *device, const struct contractio
         count.vectors * (count.rows * (pieces * spills * per_row + 6) + per_output * pixels);
     /* A phase has few taps for each output, whose place takes divisions to find. */
     slow *= (values[GROUP] > 1 ? 4 : 1) * (phase_count(contraction) > 1 ? 2 : 1);
-    const double sharing = (double)contraction->k * count.vectors * width;
+    const bool shares_vectors = contraction->b.in_panels && contraction->n % values[WIDTH] == 0;
+    const double sharing = (double)contraction->k * count.vectors * (shares_vectors ? 1 : width);
     return slow * (count.strips * per_strip + 3 * sharing + 500);
 }
 
@@ -168,13 +172,17 @@ static void define_geometry(struct kernel *kernel, const struct device *device,
     clg_define(&kernel->launch, "SPECIALISES", device->is_cpu);
 }
 
+#define SOURCES(inputs)                                                                            \
+    {                                                                                              \
+        COMMON_SOURCES, "depthwise/strip.cl", inputs, "depthwise/filters.cl",                      \
+            "depthwise/depthwise.cl", NULL                                                         \
+    }
+
 static const char *configure(struct kernel *kernel, const struct device *device,
                              const struct contraction *contraction, const int *values)
 {
-    static const char *const in_place[] = {COMMON_SOURCES, "depthwise/strip.cl",
-                                           "depthwise/in_place.cl", "depthwise/depthwise.cl", NULL};
-    static const char *const staged[] = {COMMON_SOURCES, "depthwise/strip.cl",
-                                         "depthwise/staged.cl", "depthwise/depthwise.cl", NULL};
+    static const char *const in_place[] = SOURCES("depthwise/in_place.cl");
+    static const char *const staged[] = SOURCES("depthwise/staged.cl");
     const struct window *window = &contraction->window;
     int64_t channels = contraction->n * contraction->batch;
     if (!window->rank || window->on_b || !contraction->k)
