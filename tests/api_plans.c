@@ -5,13 +5,6 @@
 
 #include <math.h>
 
-static void check_launch(clgemm_plan *plan, struct recipe recipe)
-{
-    struct exercise exercise = exercise_for(plan, recipe);
-    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
-    exercise_free(&exercise);
-}
-
 /* One launch, or several with a workspace between them. */
 static clgemm_plan *short_or_long_plan(int is_long)
 {

@@ -157,9 +157,7 @@ static void assert_served_by(clgemm_context *context, const char *solver)
     clgemm_plan *plan;
     assert_ok(clgemm_plan_text(&plan, context, PRODUCT));
     ck_assert_msg(strcmp(plan->choice.solver->name, solver) == 0, "%.2000s", read_text("log"));
-    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1});
-    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
-    exercise_free(&exercise);
+    check_launch(plan, (struct recipe){.alpha = 1});
     clgemm_plan_destroy(plan);
 }
 

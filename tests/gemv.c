@@ -43,10 +43,7 @@ START_TEST(quantised_weights_match_the_reference)
                cases[_i].kernel);
     assert_ok(clg_choice_parse(&choice, kernel));
     assert_ok(clg_plan_with(&plan, session->context, &problem, &choice));
-    struct exercise exercise =
-        exercise_for(plan, (struct recipe){.alpha = 1, .reals = true, .tail = 4096, .seed = 1});
-    assert_ok(exercise_run(&exercise, plan, session->queue));
-    exercise_free(&exercise);
+    check_launch(plan, (struct recipe){.alpha = 1, .reals = true, .tail = 4096, .seed = 1});
     clgemm_plan_destroy(plan);
 }
 END_TEST

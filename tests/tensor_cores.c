@@ -19,56 +19,43 @@ START_TEST(the_intended_family_runs)
     say("%s: %s", plan->context->device.name, clgemm_plan_kernel(plan));
     if (plan->context->device.compute_capability < 80)
         skip_part("this device has no tensor cores, so their tests ran on other kernels.");
-    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1});
-    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
-    exercise_free(&exercise);
+    check_launch(plan, (struct recipe){.alpha = 1});
     clgemm_plan_destroy(plan);
 }
 END_TEST
 
-static void check_on_tensor_cores(const char *problem, double beta)
+#define GRADIENT "conv pass=filter_gradient type=bf16 "
+
+static const struct {
+    const char *problem;
+    double beta;
+} awkward_shapes[] = {
+    /* Sides that are no powers of two, or channels that are no multiples of 64, fill part of a box.
+     */
+    {GRADIENT "batch=5 input=13x13 in_channels=128 out_channels=200 filter=3x3 padding=1", 0},
+    {GRADIENT "batch=11 input=14x14 in_channels=64 out_channels=72 filter=3x3 padding=1 stride=2",
+     1},
+    {GRADIENT "batch=1 input=3x5 in_channels=64 out_channels=8 filter=3x3 padding=2 dilation=2", 0},
+    {GRADIENT "batch=3 input=16x16 in_channels=48 out_channels=192 filter=3x3 padding=1", 1},
+    {GRADIENT
+     "batch=7 input=17x19 in_channels=160 out_channels=96 filter=1x7 padding=0x3 out_type=f32",
+     0},
+    {GRADIENT "batch=2 input=9x10 in_channels=192 out_channels=80 filter=3x3 groups=2", 1},
+    {GRADIENT "batch=4 input=19x19 in_channels=104 out_channels=136 filter=1x1 stride=2", 0},
+    {GRADIENT "batch=9 input=71 in_channels=24 out_channels=40 filter=5", 1},
+    {GRADIENT "batch=2 input=3x7x7 in_channels=80 out_channels=64 filter=3x3x3 padding=1", 0},
+    /* Each compute unit has several tiles that share a small B, with a k of one step or a few. */
+    {"matmul m=70001 n=24 k=24 trans_b=1 type=f16", 0},
+    {"matmul m=36000 n=136 k=168 type=f16", 0},
+    {"matmul m=3001 n=520 k=72 trans_b=1 batch=5 stride_b=0 type=f16", 0},
+    {"conv batch=3 input=150x151 in_channels=16 out_channels=40 filter=1x3 type=f16", 0},
+};
+
+START_TEST(awkward_shapes_match_the_reference)
 {
-    clgemm_plan *plan = tensor_core_plan(problem);
-    struct exercise exercise = exercise_for(plan, (struct recipe){.alpha = 1, .beta = beta});
-    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
-    exercise_free(&exercise);
+    clgemm_plan *plan = tensor_core_plan(awkward_shapes[_i].problem);
+    check_launch(plan, (struct recipe){.alpha = 1, .beta = awkward_shapes[_i].beta});
     clgemm_plan_destroy(plan);
-}
-
-/* Their sides are no powers of two, or their channels no multiples of 64. */
-static const char *const ragged_layers[] = {
-    "batch=5 input=13x13 in_channels=128 out_channels=200 filter=3x3 padding=1",
-    "batch=11 input=14x14 in_channels=64 out_channels=72 filter=3x3 padding=1 stride=2",
-    "batch=1 input=3x5 in_channels=64 out_channels=8 filter=3x3 padding=2 dilation=2",
-    "batch=3 input=16x16 in_channels=48 out_channels=192 filter=3x3 padding=1",
-    "batch=7 input=17x19 in_channels=160 out_channels=96 filter=1x7 padding=0x3 out_type=f32",
-    "batch=2 input=9x10 in_channels=192 out_channels=80 filter=3x3 groups=2",
-    "batch=4 input=19x19 in_channels=104 out_channels=136 filter=1x1 stride=2",
-    "batch=9 input=71 in_channels=24 out_channels=40 filter=5",
-    "batch=2 input=3x7x7 in_channels=80 out_channels=64 filter=3x3x3 padding=1",
-};
-
-START_TEST(filter_gradients_fill_part_of_a_box)
-{
-    char text[CLGEMM_MAX_TEXT] = "";
-    clg_append(text, sizeof text, "conv %s pass=filter_gradient type=bf16", ragged_layers[_i]);
-    check_on_tensor_cores(text, _i % 2);
-}
-END_TEST
-
-/* Each compute unit has several tiles, with a k of one step or a few. */
-static const char *const tall_products[] = {
-    "matmul m=70001 n=24 k=24 trans_b=1",
-    "matmul m=36000 n=136 k=168",
-    "matmul m=3001 n=520 k=72 trans_b=1 batch=5 stride_b=0",
-    "conv batch=3 input=150x151 in_channels=16 out_channels=40 filter=1x3",
-};
-
-START_TEST(tiles_share_a_small_b)
-{
-    char text[CLGEMM_MAX_TEXT] = "";
-    clg_append(text, sizeof text, "%s type=f16", tall_products[_i]);
-    check_on_tensor_cores(text, 0);
 }
 END_TEST
 
@@ -76,8 +63,7 @@ void add_tests(TCase *tests)
 {
     run_in_one_process();
     tcase_add_test(tests, the_intended_family_runs);
-    add_table_test(tests, filter_gradients_fill_part_of_a_box, ragged_layers);
-    add_table_test(tests, tiles_share_a_small_b, tall_products);
+    add_table_test(tests, awkward_shapes_match_the_reference, awkward_shapes);
     add_map_tests(tests);
     add_accuracy_tests(tests);
 }

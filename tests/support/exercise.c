@@ -260,3 +260,10 @@ clgemm_status exercise_run(struct exercise *exercise, clgemm_plan *plan, cl_comm
     free(again);
     return status;
 }
+
+void check_launch(clgemm_plan *plan, struct recipe recipe)
+{
+    struct exercise exercise = exercise_for(plan, recipe);
+    assert_ok(exercise_run(&exercise, plan, shared_session()->queue));
+    exercise_free(&exercise);
+}

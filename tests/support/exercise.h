@@ -69,4 +69,7 @@ clgemm_status exercise_prepare(struct exercise *exercise, clgemm_plan *plan,
  * if the problem needs them and the operands have none. */
 clgemm_status exercise_run(struct exercise *exercise, clgemm_plan *plan, cl_command_queue queue);
 
+/* Asserts that a new exercise runs right on the shared session. */
+void check_launch(clgemm_plan *plan, struct recipe recipe);
+
 #endif
